@@ -1,0 +1,19 @@
+"""Builds the native runtime. The rest of the packaging is in pyproject.toml."""
+
+from glob import glob
+
+import numpy
+from setuptools import Extension, setup
+
+RUNTIME = Extension(
+    "theano.native._runtime",
+    sources=sorted(glob("theano/native/*.c")),
+    depends=["theano/native/runtime.h"],
+    include_dirs=[numpy.get_include()],
+    extra_compile_args=["-O3", "-g0", "-std=gnu11", "-pthread", "-fno-strict-aliasing", "-fvisibility=hidden"],
+    extra_link_args=["-pthread"],
+    # Without a compiler the package still installs, and computes through NumPy.
+    optional=True,
+)
+
+setup(ext_modules=[RUNTIME])

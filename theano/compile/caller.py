@@ -1,0 +1,43 @@
+"""The base class of Function: from the runtime, or else the same protocol in Python."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+from theano.gof.op import Cell
+from theano.native import runtime
+
+
+class PythonCaller:
+    """Stores arguments in cells, runs a VM, and returns its results."""
+
+    trust_input = False
+    fn: Any
+    _bind: Any
+    _filter: Any
+
+    def _link(self, cells: list[Cell], arguments: list[Any], outputs: list[Cell], single: bool, pack: Any, absent: Any) -> None:
+        self._calling = cells, arguments, outputs, single, pack, absent
+        self._lock = threading.RLock()
+
+    def __call__(*args: Any, **kwargs: Any) -> Any:
+        self = args[0]  # an input may be named self
+        cells, arguments, outputs, single, pack, absent = self._calling
+        given = [(i, v) for i, v in enumerate(self._bind(args[1:], kwargs)) if v is not absent]
+        with self._lock:
+            former = {i: cells[i][0] for i, _ in given}
+            try:
+                for i, value in given:
+                    cells[i][0] = value if self.trust_input else self._filter(i, value)
+                results = self.fn()
+                former = {i: value for i, value in former.items() if arguments[i][2]}
+            finally:
+                for i, value in former.items():
+                    cells[i][0] = value
+                for cell in outputs:
+                    cell[0] = None
+        return results[0] if single else pack(results) if pack else results
+
+
+Caller: Any = runtime.Caller if runtime else PythonCaller

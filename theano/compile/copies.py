@@ -1,0 +1,53 @@
+"""The identity, as a view and as a copy."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+
+
+class Identity(NativeOp):
+    """The base of ops whose result equals their first input."""
+
+    __props__: tuple[str, ...] = ()
+
+    def make_node(self, x: Symbolic) -> Apply:  # type: ignore[override]
+        return Apply(self, [x], [x.type()])
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[:1]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return list(output_grads)
+
+
+class ViewOp(Identity):
+    """Returns its input itself."""
+
+    view_map = {0: [0]}
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = inputs[0]
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("view")
+
+
+class DeepCopyOp(Identity):
+    """Returns a copy of its input."""
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        is_tensor = node.inputs[0].type.array_layout() is not None
+        output_storage[0][0] = np.array(inputs[0]) if is_tensor else copy.deepcopy(inputs[0])
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("copy")
+
+
+view_op, deep_copy_op = ViewOp(), DeepCopyOp()

@@ -1,0 +1,156 @@
+"""``theano.function``: from what the user writes to a complete list of inputs and outputs."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from theano.compile.function_module import Function
+from theano.compile.io import In, Out, as_input, checked_update
+from theano.compile.maker import FunctionMaker
+from theano.compile.sharedvalue import SharedVariable
+from theano.compile.substitute import Substitution
+from theano.gof.graph import Constant, Symbolic, compile_for_eval, postorder
+from theano.gof.utils import as_list, as_pairs, collector_paused
+
+
+def function(
+    inputs: Any,
+    outputs: Any = None,
+    mode: Any = None,
+    updates: Any = None,
+    givens: Any = None,
+    no_default_updates: Any = False,
+    accept_inplace: bool = False,
+    name: str | None = None,
+    rebuild_strict: bool = True,
+    allow_input_downcast: bool | None = None,
+    profile: Any = None,
+    on_unused_input: str | None = None,
+) -> Function:
+    """Compile a callable that computes `outputs` from `inputs`.
+
+    :param inputs: a list of variables or of `In`.
+    :param outputs: a variable or `Out`, or a list or dict of them. The result has the same form.
+    :param mode: a `Mode` or its name.
+    :param updates: pairs of a shared variable and its next value. They take effect together,
+        after the outputs are computed, and only if the call succeeds.
+    :param givens: pairs of a variable and what to use in its place.
+    :param no_default_updates: True, or the shared variables whose ``default_update`` to skip.
+    :param accept_inplace: allow ops that overwrite their inputs in the graph as given.
+    :param name: shown in errors.
+    :param rebuild_strict: if False, `givens` may change types.
+    :param allow_input_downcast: allow conversions of arguments that lose precision. With None,
+        only a Python float may be narrowed, to ``floatX``.
+    :param profile: must be false; there is no profiler yet.
+    :param on_unused_input: "raise", "warn" or "ignore"; by default ``config.on_unused_input``.
+    """
+    keys = None
+    if isinstance(outputs, Mapping):
+        keys, outputs = list(outputs), list(outputs.values())
+    return pfunc(
+        inputs, outputs, mode, updates, givens, no_default_updates, accept_inplace, name, rebuild_strict,
+        allow_input_downcast, profile, on_unused_input, keys,
+    )  # fmt: skip
+
+
+def pfunc(
+    params: Any,
+    outputs: Any = None,
+    mode: Any = None,
+    updates: Any = None,
+    givens: Any = None,
+    no_default_updates: Any = False,
+    accept_inplace: bool = False,
+    name: str | None = None,
+    rebuild_strict: bool = True,
+    allow_input_downcast: bool | None = None,
+    profile: Any = None,
+    on_unused_input: str | None = None,
+    output_keys: list[Any] | None = None,
+) -> Function:
+    """The same as `function`, with the keys of a dict of outputs given apart."""
+    if profile:
+        raise NotImplementedError("profile= is not available: this release has no profiler")
+    if not isinstance(params, (list, tuple)):
+        raise TypeError(f"the inputs of a function must be a list, even of one; got {params!r}")
+    if not isinstance(no_default_updates, (bool, list, tuple)):
+        raise TypeError("no_default_updates must be True, False or a list of shared variables")
+    with collector_paused():
+        inputs = [_explicit_input(spec, allow_input_downcast) for spec in params]
+        rebuild = Substitution(givens, rebuild_strict, [spec.variable for spec in inputs])
+        for spec in inputs:
+            if spec.update is not None:
+                spec.update = checked_update(spec.variable, rebuild(spec.update))
+        results = [_output(out, rebuild) for out in ([] if outputs is None else as_list(outputs))]
+        roots = [out.variable for out in results] + [s.update for s in inputs if s.update]
+        inputs += _shared_inputs(roots, inputs, _checked_updates(updates), no_default_updates, rebuild)
+        form = results if isinstance(outputs, (list, tuple)) else next(iter(results), None)
+        return FunctionMaker(inputs, form, mode, accept_inplace, on_unused_input, output_keys, name).create()
+
+
+def _explicit_input(spec: Any, allow_downcast: bool | None) -> In:
+    spec = copy.copy(as_input(spec))
+    if isinstance(spec.variable, SharedVariable):
+        raise TypeError(
+            f"The shared variable {spec.variable} cannot be an input: it brings its own value. "
+            "To use another value in this function, replace it through givens."
+        )
+    if isinstance(spec.variable, Constant):
+        raise TypeError(f"The constant {spec.variable} cannot be an input.")
+    if spec.allow_downcast is None:
+        spec.allow_downcast = allow_downcast
+    return spec
+
+
+def _output(spec: Any, rebuild: Substitution) -> Out:
+    spec = spec if isinstance(spec, Out) else Out(spec)
+    return Out(rebuild(spec.variable), spec.borrow)
+
+
+def _checked_updates(updates: Any) -> dict[Symbolic, Symbolic]:
+    checked = {}
+    for variable, update in as_pairs(updates):
+        if not isinstance(variable, SharedVariable):
+            raise TypeError(f"only a shared variable can be updated, and {variable!r} is not one")
+        if variable in checked:
+            raise ValueError(f"the shared variable {variable} has two updates")
+        checked[variable] = checked_update(variable, update)
+    return checked
+
+
+def _shared_inputs(
+    roots: list[Symbolic],
+    explicit: Iterable[In],
+    updates: dict[Symbolic, Symbolic],
+    no_default_updates: Any,
+    rebuild: Substitution,
+) -> list[In]:
+    """Return an input for each shared variable that is updated, or that something needs."""
+    stop = {spec.variable for spec in explicit}
+    skipped = () if isinstance(no_default_updates, bool) else set(no_default_updates)
+    found: list[In] = []
+    pending, seen = [*roots, *updates], set(stop)
+
+    def parents(var: Symbolic) -> list[Symbolic]:
+        return [v for v in var.owner.inputs if v not in seen] if var.owner else []
+
+    for root in pending:  # grows as updates are met
+        for var in postorder([] if root in seen else [root], parents):
+            seen.add(var)
+            if not isinstance(var, SharedVariable):
+                continue
+            update = updates.get(var)
+            if update is None and no_default_updates is not True and var not in skipped:
+                default = getattr(var, "default_update", None)
+                update = None if default is None else checked_update(var, default)
+            if update is not None:
+                pending.append(update := rebuild(update))
+            found.append(In(var, value=var.container, update=update, borrow=True, shared=True))
+    return found
+
+
+@compile_for_eval.fill
+def _compile_for_eval(inputs: list[Symbolic], output: Symbolic) -> Function:
+    return function(inputs, output)

@@ -1,0 +1,199 @@
+"""Function: the callable that ``theano.function`` returns."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from theano.compile.caller import Caller
+from theano.compile.io import In, Out
+from theano.compile.substitute import Substitution
+from theano.configdefaults import config
+from theano.gof.container import Container
+from theano.gof.failure import extend_message
+from theano.gof.nativeop import layout_of
+from theano.gof.op import Cell
+from theano.gof.trace import creation_site
+
+_ABSENT, _AMBIGUOUS = object(), -1
+
+
+class _Lookup:
+    """An input's container, or its value, by position, name or variable."""
+
+    def __init__(self, containers: list[Container], positions: dict[Any, int], values: bool) -> None:
+        self._containers, self._positions, self._values = containers, positions, values
+
+    def position(self, key: Any) -> int:
+        """Return the position of the input that `key` stands for."""
+        position = self._positions.get(key)
+        if position is None:
+            raise TypeError(f"this function has no input {key!r}")
+        if position == _AMBIGUOUS:
+            raise TypeError(f"this function has several inputs named {key!r}")
+        return position
+
+    def __getitem__(self, key: Any) -> Any:
+        container = self._containers[self.position(key)]
+        return container.value if self._values else container
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if not self._values:
+            raise TypeError("a function's containers cannot be replaced; set their values")
+        self._containers[self.position(key)].value = value
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self._positions
+
+
+def _positions(inputs: list[In]) -> dict[Any, int]:
+    positions: dict[Any, int] = {}
+    # The name of an input that can be given in a call hides that of a shared variable.
+    for implicit in (True, False):
+        names: dict[Any, int] = {}
+        for position, spec in enumerate(inputs):
+            if bool(spec.implicit) == implicit:
+                positions[position] = positions[spec.variable] = position
+                if spec.name is not None:
+                    names[spec.name] = _AMBIGUOUS if spec.name in names else position
+        positions.update(names)
+    return positions
+
+
+class Function(Caller):
+    """A compiled graph. Call it with a value for each input, by position or by name.
+
+    ``f[key]`` is the stored value of an input, and ``f.container[key]`` its container. Setting
+    ``trust_input`` skips the conversion of arguments. ``f.fn`` is the VM, and ``f.maker.fgraph``
+    the optimized graph. Calls from several threads take turns.
+    """
+
+    def __init__(self, fn: Any, input_storage: list[Container], output_storage: list[Container], maker: Any) -> None:
+        positions = _positions(maker.inputs)
+        self.fn, self.maker, self.name, self.profile = fn, maker, maker.name, None
+        self.input_storage, self.output_storage = input_storage, output_storage
+        self.outputs, self.output_keys = maker.outputs, maker.output_keys
+        self.container = _Lookup(input_storage, positions, False)
+        self.value = _Lookup(input_storage, positions, True)
+        self._explicit = [i for i, spec in enumerate(maker.inputs) if not spec.implicit]
+        self._slots = {position: slot for slot, position in enumerate(self._explicit)}
+        specs = [maker.inputs[i] for i in self._explicit]
+        self._link(
+            [input_storage[i].storage for i in self._explicit],
+            [(layout_of(s.variable), not s.strict, s.update is None) for s in specs],
+            [container.storage for container in output_storage],
+            isinstance(maker.orig_outputs, Out),
+            self._packer(),
+            _ABSENT,
+        )
+        self._named = {k for k in positions if isinstance(k, str) and not hasattr(self, k)}
+
+    def _packer(self) -> Any:
+        keys = self.output_keys
+        if keys is not None:
+            return lambda results: dict(zip(keys, results))
+        return (lambda results: None) if self.maker.orig_outputs is None else None
+
+    def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any] | None) -> tuple[Any, ...]:
+        """Return a value, or `_ABSENT`, for each input that can be given."""
+        count = len(self._explicit)
+        if len(args) > count:
+            raise TypeError(f"{self._title()} takes {count} arguments, but {len(args)} were given")
+        values = [*args, *[_ABSENT] * (count - len(args))]
+        for name, value in (kwargs or {}).items():
+            slot = self._slots.get(self.container.position(name))
+            if slot is None:
+                raise TypeError(f"the input {name} is implicit, so it cannot be given in a call")
+            if values[slot] is not _ABSENT:
+                raise TypeError(f"{self._title()} got two values for the input {name}")
+            values[slot] = value
+        for value, position in zip(values, self._explicit):
+            if value is _ABSENT and self.maker.inputs[position].value is None:
+                raise TypeError(f"Missing required input: {self.maker.inputs[position].variable}")
+        return tuple(values)
+
+    def _filter(self, slot: int, value: Any) -> Any:
+        position = self._explicit[slot]
+        try:
+            return self.input_storage[position].convert(value)
+        except Exception as error:
+            variable = self.maker.inputs[position].variable
+            where = f'Bad input argument "{variable}" at index {slot} of {self._title()}: '
+            extend_message(error, creation_site(variable), where)
+            raise
+
+    def _title(self) -> str:
+        return f'the function "{self.name}"' if self.name else "the function"
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.value[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.value[key] = value
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("_named", ()):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return self.value[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self).get("_named", ()):
+            self.value[name] = value
+        else:
+            super().__setattr__(name, value)
+
+    def free(self) -> None:
+        """Release the memory that is kept for intermediate results."""
+        self.fn.plan.release()
+
+    def get_shared(self) -> list[Any]:
+        """Return the shared variables that the function uses."""
+        return [spec.variable for spec in self.maker.inputs if spec.shared]
+
+    def copy(
+        self,
+        share_memory: bool = False,
+        swap: Mapping[Any, Any] | None = None,
+        delete_updates: bool = False,
+        name: str | None = None,
+        profile: Any = None,
+    ) -> Function:
+        """Return a function on the same shared variables, but for those that `swap` replaces.
+
+        Large buffers come from one pool anyway, so `share_memory` has no effect.
+        """
+        if profile:
+            raise NotImplementedError("profile= is not available: this release has no profiler")
+        maker, swap = self.maker, dict(swap or {})
+        for variable in swap.keys() - set(self.get_shared()):
+            raise ValueError(f"cannot swap {variable}: it is not a shared variable of this function")
+        rebuild = Substitution(swap, True, [spec.variable for spec in maker.inputs])
+        inputs, cells = [copy.copy(spec) for spec in maker.inputs], []
+        for spec, container in zip(inputs, self.input_storage):
+            if spec.variable in swap:
+                spec.variable, spec.value = swap[spec.variable], swap[spec.variable].container
+            spec.update = None if delete_updates or spec.update is None else rebuild(spec.update)
+            is_shared = isinstance(spec.value, Container)
+            cells.append(spec.value.storage if is_shared else copy.deepcopy(container.storage))
+        outputs = [Out(rebuild(out.variable), out.borrow) for out in maker.outputs]
+        form = outputs if isinstance(maker.orig_outputs, list) else next(iter(outputs), None)
+        options = maker.mode, maker.accept_inplace, "ignore", maker.output_keys, name or self.name
+        return _restore(type(maker)(inputs, form, *options), cells, name or self.name, self.trust_input)
+
+    __copy__ = copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        cells = [container.storage for container in self.input_storage]
+        return _unpickle, (self.maker, cells, self.name, self.trust_input)
+
+
+def _restore(maker: Any, cells: list[Cell], name: str | None, trust_input: bool) -> Function:
+    function = maker.create(cells)
+    function.name, function.trust_input = name, trust_input
+    return function
+
+
+def _unpickle(*state: Any) -> Function | None:
+    """Stored functions name this, so it must keep its name and its arguments."""
+    return _restore(*state) if config.unpickle_function else None

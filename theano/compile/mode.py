@@ -1,0 +1,155 @@
+"""Modes, each an optimizer and a linker, and `optdb`, from which optimizers are drawn."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.configdefaults import config
+from theano.gof.destroyhandler import DestroyHandler
+from theano.gof.fg import FunctionGraph
+from theano.gof.link import CLinker, Linker, OpWiseCLinker, PerformLinker, VM_Linker
+from theano.gof.opt import MergeOptimizer, Optimizer, optimizer
+from theano.gof.optdb import EquilibriumDB, Query, SequenceDB
+from theano.gof.pickling import FORMAT_VERSION, check_version
+
+predefined_linkers: dict[str, Linker] = {
+    "py": PerformLinker(),
+    "c": CLinker(),
+    "c|py": OpWiseCLinker(),
+    "c|py_nogc": OpWiseCLinker(allow_gc=False),
+    "vm": VM_Linker(),
+    "vm_nogc": VM_Linker(allow_gc=False),
+    "cvm": VM_Linker(use_cloop=True),
+    "cvm_nogc": VM_Linker(use_cloop=True, allow_gc=False),
+}
+
+predefined_optimizers: dict[str | None, Query] = {
+    None: Query([]),
+    "None": Query([]),
+    "merge": Query(["merge"]),
+    "fast_compile": Query(["fast_compile"]),
+    "fast_run": Query(["fast_run"]),
+    "stabilize": Query(["fast_run"], position_cutoff=1.6),
+    "o1": Query(["fast_compile"]),
+    "o2": Query(["fast_compile", "fusion"]),
+    "o3": Query(["fast_run"], exclude=["inplace"]),
+    "o4": Query(["fast_run"]),
+}
+
+
+@optimizer
+def add_destroy_handler(fgraph: FunctionGraph) -> None:
+    """From here on, rewrites may introduce ops that overwrite their inputs."""
+    fgraph.attach_feature(DestroyHandler())
+
+
+def _rewrite_stage() -> EquilibriumDB:
+    stage = EquilibriumDB()
+    stage.register("merge", MergeOptimizer(), "fast_run", "fast_compile")
+    return stage
+
+
+optdb = SequenceDB()
+optdb.register("merge1", MergeOptimizer(), 0, "fast_run", "fast_compile", "merge")
+optdb.register("canonicalize", _rewrite_stage(), 1, "fast_run", "fast_compile")
+optdb.register("stabilize", _rewrite_stage(), 1.5, "fast_run")
+optdb.register("specialize", _rewrite_stage(), 2, "fast_run")
+optdb.register("merge2", MergeOptimizer(), 49.2, "fast_run", "merge")
+optdb.register("add_destroy_handler", add_destroy_handler, 49.5, "fast_run", "inplace")
+optdb.register("merge3", MergeOptimizer(), 100, "fast_run", "merge")
+
+
+def _look_up(table: dict[Any, Any], key: Any, what: str) -> Any:
+    if not (key is None or isinstance(key, str)):
+        return key
+    if key not in table:
+        raise ValueError(f"there is no {what} named {key!r}; choose from {[k for k in table if k]}")
+    return table[key]
+
+
+class Mode:
+    """How to compile: a `linker` and an `optimizer`, each an object or a name.
+
+    What is not given comes from ``config``. The optimizer may also be a Query of `optdb`.
+    """
+
+    def __init__(self, linker: Any = None, optimizer: Any = "default") -> None:
+        self.provided_linker = config.linker if linker is None else linker
+        self.provided_optimizer = config.optimizer if optimizer == "default" else optimizer
+        self.linker = _look_up(predefined_linkers, self.provided_linker, "linker")
+        self._optimizer = _look_up(predefined_optimizers, self.provided_optimizer, "optimizer")
+
+    @property
+    def optimizer(self) -> Optimizer:
+        """The optimizer, with whatever `optdb` holds now."""
+        return optdb.query(self._optimizer) if isinstance(self._optimizer, Query) else self._optimizer
+
+    def _refined(self, method: str, *arguments: Any) -> Mode:
+        if not isinstance(self._optimizer, Query):
+            raise TypeError(f"{method} needs a mode whose optimizer is a name or a Query")
+        return self.clone(optimizer=getattr(self._optimizer, method)(*arguments))
+
+    def including(self, *tags: str) -> Mode:
+        """Return this mode with the rewrites that have any of `tags`."""
+        return self._refined("including", *tags)
+
+    def excluding(self, *tags: str) -> Mode:
+        """Return this mode without the rewrites that have any of `tags`."""
+        return self._refined("excluding", *tags)
+
+    def requiring(self, *tags: str) -> Mode:
+        """Return this mode with only the rewrites that have all of `tags`."""
+        return self._refined("requiring", *tags)
+
+    def register(self, *optimizations: tuple[Optimizer, float]) -> Mode:
+        """Return this mode with further ``(optimizer, position)`` pairs."""
+        return self._refined("register", *optimizations)
+
+    def clone(self, optimizer: Any = "") -> Mode:
+        """Return a copy of this mode, with another `optimizer` if one is given."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        Mode.__init__(twin, self.provided_linker, self.provided_optimizer if optimizer == "" else optimizer)
+        return twin
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return FORMAT_VERSION, {k: v for k, v in vars(self).items() if k not in ("linker", "_optimizer")}
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        check_version(state[0], "Mode")
+        vars(self).update(state[1])
+        Mode.__init__(self, self.provided_linker, self.provided_optimizer)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(linker={self.provided_linker}, optimizer={self.provided_optimizer})"
+
+
+FAST_COMPILE = Mode("py", "fast_compile")
+FAST_RUN = Mode("cvm", "fast_run")
+predefined_modes: dict[str, Mode] = {"FAST_COMPILE": FAST_COMPILE, "FAST_RUN": FAST_RUN}
+
+
+def register_mode(name: str, mode: Mode) -> None:
+    """Let `name` stand for `mode`."""
+    if name in predefined_modes:
+        raise ValueError(f"a mode named {name!r} already exists")
+    predefined_modes[name] = mode
+
+
+def get_mode(orig_string: Any) -> Mode:
+    """Return the mode with this name, or ``config.mode`` for None, refined by the optimizer flags."""
+    if isinstance(orig_string, Mode):
+        return orig_string
+    name = config.mode if orig_string is None else orig_string
+    if not isinstance(name, str):
+        raise TypeError(f"a mode must be a Mode or its name, got {name!r}")
+    mode = Mode() if name == "Mode" else _look_up(predefined_modes, name, "mode")
+    for method in ("excluding", "including", "requiring"):
+        if tags := getattr(config, f"optimizer_{method}"):
+            mode = getattr(mode, method)(*tags.split(":"))
+    return mode
+
+
+def get_default_mode() -> Mode:
+    """Return the mode of a function that names none."""
+    return get_mode(None)

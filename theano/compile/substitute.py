@@ -1,0 +1,67 @@
+"""Copies of a graph in which some variables are replaced."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from theano.gof.graph import Symbolic, Variable, postorder
+from theano.gof.utils import as_pairs, collector_paused
+
+
+class Substitution:
+    """Rebuilds variables with the `pairs` replaced, all at once, and remembers what it has built.
+
+    Unless `strict`, a replacement may have another type. The walk stops at `inputs`.
+    """
+
+    def __init__(
+        self, pairs: Any, strict: bool, inputs: Iterable[Symbolic] = (), copy_nodes: bool = False, copy_leaves: bool = False
+    ) -> None:
+        self.strict, self.copy_nodes, self.copy_leaves = strict, copy_nodes, copy_leaves
+        self.built: dict[Symbolic, Symbolic] = {}
+        for old, new in as_pairs(pairs):
+            if not isinstance(old, Variable):
+                raise TypeError(f"only a Variable can be replaced, got {old!r}")
+            if old in self.built:
+                raise ValueError(f"{old} is given two replacements")
+            try:
+                keep = isinstance(new, Variable) and not strict
+                self.built[old] = new if keep else old.type.filter_variable(new)
+            except TypeError as error:
+                raise TypeError(f"Cannot replace {old}: {error}") from None
+        for var in inputs:
+            self.built.setdefault(var, var)
+
+    def __call__(self, root: Symbolic) -> Symbolic:
+        built = self.built
+
+        def parents(var: Symbolic) -> list[Symbolic]:
+            return [v for v in var.owner.inputs if v not in built] if var.owner else []
+
+        for var in postorder([] if root in built else [root], parents):
+            node = var.owner
+            if node is None:
+                built[var] = var.clone() if self.copy_leaves else var
+            elif var not in built:
+                inputs = [built[parent] for parent in node.inputs]
+                changed = self.copy_nodes or any(a is not b for a, b in zip(inputs, node.inputs))
+                twin = node.clone_with_new_inputs(inputs, self.strict) if changed else node
+                for old, new in zip(node.outputs, twin.outputs):
+                    built.setdefault(old, new)
+        return built[root]
+
+
+def clone(
+    output: Any, replace: Any = None, strict: bool = True, share_inputs: bool = True, copy_inputs: bool | None = None
+) -> Any:
+    """Return a copy of `output`, a variable or a list of them, with the pairs of `replace` swapped in.
+
+    Unless `strict`, replacements may have other types. Unless `share_inputs`, the inputs are copied
+    too, and shared variables then still share their values. `copy_inputs` is the older name of
+    `share_inputs`.
+    """
+    share = share_inputs if copy_inputs is None else copy_inputs
+    rebuild = Substitution(replace, strict, copy_nodes=True, copy_leaves=not share)
+    with collector_paused():
+        return [rebuild(var) for var in output] if isinstance(output, (list, tuple)) else rebuild(output)

@@ -1,0 +1,268 @@
+"""Every flag of ``theano.config``, with its type, default and meaning."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import shutil
+import struct
+import sys
+from typing import Any
+
+import numpy as np
+
+from theano.configparser import (
+    AddConfigVar,
+    BoolParam,
+    ConfigParam,
+    EnumStr,
+    FloatParam,
+    IntParam,
+    StrParam,
+    config,
+    report_unknown_settings,
+)
+from theano.configsources import complain
+from theano.version import version
+
+__all__ = ["config"]
+
+INERT = "Accepted, and has no effect."
+_SETERR = ("ignore", "warn", "raise", "call", "print", "log")
+_TEST_VALUES = ("off", "ignore", "warn", "raise", "pdb")
+_COMPILEDIR_KEYS = {
+    "platform": f"{platform.system()}-{platform.release()}",
+    "short_platform": platform.system(),
+    "processor": platform.machine(),
+    "python_version": platform.python_version(),
+    "python_bitwidth": 8 * struct.calcsize("P"),
+    "python_int_bitwidth": 8 * struct.calcsize("l"),
+    "theano_version": version,
+    "numpy_version": np.__version__,
+    "gxx_version": "any",
+    "hostname": platform.node(),
+    "device": "cpu",
+}
+
+
+def thread_count() -> int:
+    """Return ``OMP_NUM_THREADS`` if it is set, or else the cores this process may use."""
+    asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if asked.isdecimal() and int(asked) > 0:
+        return int(asked)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _device(value: str) -> str:
+    if not re.fullmatch(r"(cpu|(gpu|cuda)\d*|opencl\d+:\d+)?", value):
+        raise ValueError("expected cpu, gpu, gpuN, cuda, cudaN or openclP:D")
+    return value
+
+
+def _compiledir_format(value: str) -> str:
+    try:
+        value % _COMPILEDIR_KEYS
+    except KeyError as error:
+        raise ValueError(f"{error} is not one of {', '.join(_COMPILEDIR_KEYS)}") from None
+    return value
+
+
+def _default_compiledir() -> str:
+    name = re.sub(r"[()\s,]+", "_", config.compiledir_format % _COMPILEDIR_KEYS)
+    return os.path.join(config.base_compiledir, name)
+
+
+def _path(value: Any) -> str:
+    return os.path.abspath(os.path.expanduser(value))
+
+
+def _find_compiler() -> str:
+    names = ("clang++", "g++") if sys.platform == "darwin" else ("g++", "clang++", "c++")
+    return next(filter(None, map(shutil.which, names)), "")
+
+
+def _fixed(param: ConfigParam) -> ConfigParam:
+    param.allow_override = False
+    return param
+
+
+def _count(default: int) -> ConfigParam:
+    return IntParam(default, lambda value: value >= 0)
+
+
+_FLAGS: list[tuple[str, ConfigParam, str]] = [
+    ("compat", EnumStr("0.7", "1.0"), "Which release to follow where the two disagree."),
+    ("floatX", EnumStr("float64", "float32", "float16"), "The default floating-point dtype."),
+    (
+        "warn_float64",
+        EnumStr("ignore", "warn", "raise", "pdb"),
+        "What to do when a float64 tensor variable is created.",
+    ),
+    (
+        "cast_policy",
+        EnumStr("custom", "numpy+floatX"),
+        "How Python numbers get a dtype: the smallest that holds them, or NumPy's choice.",
+    ),
+    (
+        "int_division",
+        EnumStr("int", "floatX", "raise"),
+        "What the Python 2 operator __div__ does with two integers.",
+    ),
+    ("device", _fixed(ConfigParam("cpu", _device)), "Where to compute. Only cpu is available."),
+    ("force_device", _fixed(BoolParam(False)), "Fail, not warn, if the device is unavailable."),
+    ("mode", StrParam("Mode"), "The default mode. Mode means the flags linker and optimizer."),
+    (
+        "linker",
+        EnumStr("cvm", "cvm_nogc", "vm", "vm_nogc", "c|py", "c|py_nogc", "c", "py"),
+        "The linker of the default mode.",
+    ),
+    (
+        "optimizer",
+        EnumStr("fast_run", "fast_compile", "merge", "None", "stabilize", "o1", "o2", "o3", "o4"),
+        "The optimizer of the default mode.",
+    ),
+    ("optimizer_excluding", _fixed(StrParam("")), "Tags, joined by ':', to leave out."),
+    ("optimizer_including", _fixed(StrParam("")), "Tags, joined by ':', to add."),
+    ("optimizer_requiring", _fixed(StrParam("")), "Tags, joined by ':', that rewrites must have."),
+    ("optimizer_verbose", BoolParam(False), "Print each replacement that the optimizer makes."),
+    (
+        "optdb.max_use_ratio",
+        FloatParam(8),
+        "Stop a pass whose rewrite fires more often than this, per node: it is looping.",
+    ),
+    ("tensor.local_elemwise_fusion", BoolParam(True), "Fuse elementwise steps into one loop."),
+    (
+        "on_opt_error",
+        EnumStr("warn", "raise", "pdb", "ignore"),
+        "What to do when a rewrite raises.",
+    ),
+    ("on_shape_error", EnumStr("warn", "raise"), "What to do when an infer_shape raises."),
+    (
+        "on_unused_input",
+        EnumStr("raise", "warn", "ignore"),
+        "What to do when a function does not use one of its inputs.",
+    ),
+    ("allow_gc", BoolParam(True), "Free each large intermediate result after its last use."),
+    ("openmp", BoolParam(lambda: thread_count() > 1), "Split large operations over threads."),
+    ("openmp_elemwise_minsize", _count(200000), "The fewest elements for a loop to use threads."),
+    (
+        "compute_test_value",
+        EnumStr(*_TEST_VALUES),
+        "Evaluate each op on tag.test_value as it is applied; what to do if an input has none.",
+    ),
+    ("compute_test_value_opt", EnumStr(*_TEST_VALUES), "The same, while optimizing."),
+    ("exception_verbosity", EnumStr("low", "high"), "With high, errors print the node's graph."),
+    ("traceback.limit", IntParam(7), "Frames of user code kept per variable; -1 keeps all."),
+    ("unpickle_function", BoolParam(True), "If False, pickled functions load as None."),
+    ("cxx", StrParam(_find_compiler), "The C++ compiler. If empty, nothing is compiled."),
+    ("gcc.cxxflags", StrParam(""), "Further arguments for the compiler."),
+    ("blas.ldflags", StrParam(""), "-L and -l arguments that name a BLAS to use for SciPy's."),
+    ("nocleanup", BoolParam(False), "Keep the folders in which code was compiled."),
+    ("check_input", BoolParam(True), "Check the inputs of users' C ops."),
+    ("cmodule.warn_no_version", BoolParam(False), "Warn about C ops that cannot be cached."),
+    ("cmodule.remove_gxx_opt", BoolParam(False), "Compile without optimization."),
+    ("cmodule.debug", BoolParam(False), "Compile with debugging symbols."),
+    ("cmodule.compilation_warning", BoolParam(False), "Show the compiler's warnings."),
+    ("base_compiledir", _fixed(ConfigParam("~/.theano", _path)), "The parent of compiledir."),
+    (
+        "compiledir_format",
+        _fixed(
+            ConfigParam(
+                "compiledir_%(short_platform)s-%(processor)s-%(python_version)s-%(python_bitwidth)s",
+                _compiledir_format,
+            )
+        ),
+        f"The name of compiledir. Keys: {', '.join(_COMPILEDIR_KEYS)}.",
+    ),
+    ("compiledir", _fixed(ConfigParam(_default_compiledir, _path)), "Where code is cached."),
+    ("numpy.seterr_all", _fixed(EnumStr(*_SETERR, "None")), "Given to numpy.seterr on import."),
+    *[
+        (f"numpy.seterr_{kind}", _fixed(EnumStr("None", *_SETERR)), f"seterr_all, for {kind} only.")
+        for kind in ("divide", "over", "under", "invalid")
+    ],
+    ("unittests.rseed", StrParam("666"), "The seed of the test helpers, or random."),
+]
+
+# Flags of earlier releases that control nothing here, so that old settings still load.
+_INERT_FLAGS: dict[str, Any] = {
+    "init_gpu_device": _fixed(ConfigParam("", _device)),
+    "warn.ignore_bug_before": _fixed(StrParam("0.6")),
+    "warn.subtensor_merge_bug": False,
+    "warn.round": False,
+    "reoptimize_unpickled_function": True,
+    "print_active_device": True,
+    "assert_no_cpu_op": "ignore",
+    "cycle_detection": "regular",
+    "deterministic": "default",
+    "vm.lazy": "None",
+    "lib.amdlibm": False,
+    "compile.wait": 5,
+    "compile.timeout": 120,
+    "cmodule.mac_framework_link": False,
+    "cmodule.preload_cache": False,
+    "cmodule.age_thresh_use": 2073600,
+    "experimental.local_alloc_elemwise_assert": True,
+    "metaopt.optimizer_excluding": "",
+    "metaopt.optimizer_including": "",
+    "tensor.cmp_sloppy": 0,
+    "scan.allow_gc": False,
+    "profile": False,
+    "profile_memory": False,
+    "profile_optimizer": False,
+    "profiling.n_apply": 20,
+    "profiling.n_ops": 20,
+    "profiling.min_memory_size": 1024,
+    "profiling.min_peak_memory": False,
+    "profiling.destination": "stderr",
+    "ProfileMode.profile_memory": False,
+    "ProfileMode.n_apply_to_print": 15,
+    "ProfileMode.n_ops_to_print": 20,
+    "DebugMode.patience": 10,
+    "DebugMode.check_c": True,
+    "DebugMode.check_py": True,
+    "DebugMode.check_finite": True,
+    "DebugMode.check_strides": 1,
+    "DebugMode.check_preallocated_output": "",
+    "DebugMode.check_preallocated_output_ndim": 4,
+    "DebugMode.warn_input_not_reused": True,
+    "pycuda.init": False,
+    "cuda.root": "",
+    "nvcc.fastmath": False,
+    "nvcc.flags": "",
+    "gpuarray.preallocate": 0.0,
+    "dnn.enabled": "auto",
+    "dnn.include_path": "",
+    "dnn.library_path": "",
+    "dnn.conv.workmem": "small",
+    "dnn.conv.algo_fwd": "small",
+    "dnn.conv.algo_bwd_data": "none",
+    "dnn.conv.algo_bwd_filter": "none",
+}
+
+
+def _declare_flags() -> None:
+    for name, param, doc in _FLAGS:
+        AddConfigVar(name, doc, param)
+    makers = {bool: BoolParam, int: IntParam, float: FloatParam, str: StrParam}
+    for name, default in _INERT_FLAGS.items():
+        maker = makers.get(type(default))
+        AddConfigVar(name, INERT, maker(default) if maker else default)
+    report_unknown_settings()
+
+
+def _apply_flags() -> None:
+    for kind in ("all", "divide", "over", "under", "invalid"):
+        action = getattr(config.numpy, f"seterr_{kind}")
+        if action != "None":
+            np.seterr(**{kind: action})
+    if config.device not in ("cpu", ""):
+        if config.force_device:
+            raise RuntimeError(f"device={config.device} is not available and force_device is set")
+        complain(f"device={config.device}", "there is no GPU back end; computing on the CPU")
+
+
+_declare_flags()
+_apply_flags()

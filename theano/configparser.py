@@ -1,0 +1,200 @@
+"""Typed flags, and the object that exposes them as ``theano.config``."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from theano.configsources import complain, read_settings
+
+_BOOLEANS = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(
+    ("false", "0", "no", "off"), False
+)
+
+
+class ConfigParam:
+    """A flag. `filter` converts a value or raises ValueError; a callable default is called once."""
+
+    fullname = ""
+    doc = ""
+    val: Any
+    kind = "text"
+
+    def __init__(
+        self, default: Any, filter: Callable[[Any], Any] | None = None, allow_override: bool = True
+    ) -> None:
+        self.default, self.filter, self.allow_override = default, filter, allow_override
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else self.val
+
+    def __set__(self, instance: Any, value: Any) -> None:
+        if not self.allow_override:
+            raise AttributeError(
+                f"config.{self.fullname} cannot be changed once Theano is imported; "
+                "set it in THEANO_FLAGS or .theanorc"
+            )
+        self.val = self.convert(value)
+
+    def convert(self, value: Any, origin: str = "config") -> Any:
+        """Return `value` as this flag's type, or raise a ValueError that names both."""
+        try:
+            return self.filter(value) if self.filter else value
+        except (TypeError, ValueError) as error:
+            message = f"{origin}: invalid value {value!r} for {self.fullname}: {error}"
+            raise ValueError(message) from None
+
+
+class EnumStr(ConfigParam):
+    """One of several words; the first is the default."""
+
+    def __init__(self, default: str, *options: str, allow_override: bool = True) -> None:
+        super().__init__(default, self._choose, allow_override)
+        self.all = (default, *options)
+        self.kind = " | ".join(self.all)
+
+    def _choose(self, value: Any) -> str:
+        for option in self.all:
+            if option.lower() == str(value).lower():
+                return option
+        raise ValueError("expected one of " + ", ".join(self.all))
+
+
+class TypedParam(ConfigParam):
+    """A value made by `mytype` for which `is_valid` holds."""
+
+    def __init__(
+        self,
+        default: Any,
+        mytype: Callable[[Any], Any],
+        is_valid: Callable[[Any], bool] | None = None,
+        allow_override: bool = True,
+    ) -> None:
+        super().__init__(default, self._check, allow_override)
+        self.mytype, self.is_valid, self.kind = mytype, is_valid, mytype.__name__
+
+    def _check(self, value: Any) -> Any:
+        value = self.mytype(value)
+        if self.is_valid and not self.is_valid(value):
+            raise ValueError("outside the allowed values")
+        return value
+
+
+def boolean(value: Any) -> bool:
+    """Read a truth value from its usual spellings."""
+    if str(value).lower() not in _BOOLEANS:
+        raise ValueError("expected True or False")
+    return _BOOLEANS[str(value).lower()]
+
+
+def _typed(mytype: Callable[[Any], Any]) -> Callable[..., TypedParam]:
+    def make(default: Any, is_valid: Any = None, allow_override: bool = True) -> TypedParam:
+        """Return a flag of one type."""
+        return TypedParam(default, mytype, is_valid, allow_override)
+
+    return make
+
+
+StrParam, IntParam, FloatParam, BoolParam = map(_typed, (str, int, float, boolean))
+
+
+class Section:
+    """A group of flags. Each flag is a descriptor on a class made for its section."""
+
+    __slots__ = ()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not isinstance(getattr(type(self), name, None), ConfigParam):
+            raise AttributeError(f"there is no configuration flag named {name!r} here")
+        super().__setattr__(name, value)
+
+
+class TheanoConfigParser(Section):
+    """The type of ``theano.config``. Printing it lists every flag."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{flag.fullname} ({flag.kind})\n    Doc:  {flag.doc}\n    Value:  {flag.val}\n"
+            for flag in _config_var_list
+        )
+
+
+config: Any = TheanoConfigParser()
+_config_var_list: list[ConfigParam] = []
+_unclaimed = {setting.key.lower(): setting for setting in read_settings()}
+
+
+def AddConfigVar(
+    name: str, doc: str, configparam: ConfigParam, root: Any = config, in_c_key: bool = True
+) -> None:
+    """Declare the flag `name` and give it the user's value, or else its default.
+
+    `in_c_key` has no effect: compiled code is cached by its content.
+    """
+    *sections, leaf = name.split(".")
+    for section in sections:
+        if not hasattr(root, section):
+            setattr(type(root), section, type(section, (Section,), {"__slots__": ()})())
+        root = getattr(root, section)
+    if hasattr(root, leaf):
+        raise AttributeError(f"the flag {name} already exists")
+    configparam.fullname, configparam.doc = name, doc
+    setting, default = _unclaimed.pop(name.lower(), None), configparam.default
+    if setting:
+        configparam.val = configparam.convert(setting.value, setting.origin)
+    else:
+        configparam.val = configparam.convert(default() if callable(default) else default)
+    setattr(type(root), leaf, configparam)
+    _config_var_list.append(configparam)
+
+
+def report_unknown_settings() -> None:
+    """Warn about each setting that no flag has claimed, with the likeliest spelling."""
+    for setting in _unclaimed.values():
+        import difflib
+
+        names = [flag.fullname for flag in _config_var_list]
+        leaf = setting.key.rpartition(".")[2].lower()
+        near = [name for name in names if name.rpartition(".")[2].lower() == leaf]
+        near = near or difflib.get_close_matches(setting.key, names, 1)
+        hint = ""
+        if near:
+            section, _, key = near[0].rpartition(".")
+            hint = f"; did you mean {near[0]} ({key} under [{section or 'global'}])?"
+        complain(setting.origin, f"ignoring the unknown flag {setting.key}{hint}")
+
+
+class change_flags:
+    """Set flags for the length of a ``with`` block or of a decorated function's call."""
+
+    def __init__(self, args: Mapping[str, Any] | tuple = (), **kwargs: Any) -> None:
+        flags = {flag.fullname: flag for flag in _config_var_list}
+        wanted = dict(args, **kwargs)
+        for name in wanted.keys() - flags.keys():
+            raise AttributeError(f"there is no configuration flag named {name!r}")
+        self._values = [(flags[name], value) for name, value in wanted.items()]
+        self._saved: list[list[Any]] = []
+
+    def __enter__(self) -> None:
+        self._saved.append([flag.val for flag, _ in self._values])
+        try:
+            for flag, value in self._values:
+                flag.__set__(None, value)
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *exc_info: object) -> None:
+        for (flag, _), value in zip(self._values, self._saved.pop()):
+            flag.val = value
+
+    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def with_flags(*args: Any, **kwargs: Any) -> Any:
+            with self:
+                return function(*args, **kwargs)
+
+        return with_flags

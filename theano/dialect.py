@@ -1,0 +1,56 @@
+"""The calls to which releases 0.7 and 1.0 give different answers, chosen by ``config.compat``.
+
+Only user-facing functions ask. They bake the answer into the op that they build, so gradients
+and rewrites do not depend on the flag.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from theano.configdefaults import config
+
+
+class Dialect(NamedTuple):
+    """One release's answers."""
+
+    truth_dtype: str  # of comparisons, isnan, isinf, all and any
+    bool_data_dtype: str  # of a constant made from NumPy booleans
+    round_mode: str
+    narrow_arange: bool  # arange of integers has its arguments' dtype, not int64
+    rounding_keeps_integers: bool  # ceil, floor and trunc
+    ties_go_to_both: bool  # the gradient of maximum and minimum
+    var_positionals: tuple[str, ...]  # the arguments of var and std after the axis
+    names_statistics: bool  # the results of mean and var get a name
+    node_id: str  # in debugprint
+
+
+DIALECTS = {
+    "0.7": Dialect(
+        truth_dtype="int8",
+        bool_data_dtype="uint8",
+        round_mode="half_away_from_zero",
+        narrow_arange=True,
+        rounding_keeps_integers=True,
+        ties_go_to_both=True,
+        var_positionals=("keepdims",),
+        names_statistics=False,
+        node_id="[@{}]",
+    ),
+    "1.0": Dialect(
+        truth_dtype="bool",
+        bool_data_dtype="bool",
+        round_mode="half_to_even",
+        narrow_arange=False,
+        rounding_keeps_integers=False,
+        ties_go_to_both=False,
+        var_positionals=("ddof", "keepdims", "corrected"),
+        names_statistics=True,
+        node_id="[id {}]",
+    ),
+}
+
+
+def dialect() -> Dialect:
+    """Return the answers of the release that ``config.compat`` names now."""
+    return DIALECTS[config.compat]

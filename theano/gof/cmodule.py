@@ -1,0 +1,124 @@
+"""The cache of compiled libraries.
+
+``<key>.key`` names a library by the digest of its bytes, and ``<digest>.so`` holds it. Both are
+published by renaming and checked before use, so no lock is needed and damage only costs a rebuild.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from theano.configdefaults import config
+from theano.gof import compiler
+from theano.gof.trace import warn_user
+
+_by_key: dict[str, ctypes.PyDLL] = {}
+_by_digest: dict[str, ctypes.PyDLL] = {}
+
+
+class Job(NamedTuple):
+    """One library to build, and the keys under which it will be found."""
+
+    source: str
+    language: str  # "c" or "c++"
+    arguments: Sequence[str]
+    keys: Sequence[str]
+    keep: bool = True
+
+
+def digest(*parts: object) -> str:
+    """Return a name for the bytes, or the printed values, of `parts`."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        hashed.update(part if isinstance(part, bytes) else ascii(part).encode())
+    return hashed.hexdigest()[:32]
+
+
+def find(key: str) -> ctypes.PyDLL | None:
+    """Return the library filed under `key`, if there is one and it is whole."""
+    if key not in _by_key:
+        try:
+            name = Path(config.compiledir, f"{key}.key").read_text("ascii")
+            if name not in _by_digest:
+                path = Path(config.compiledir, f"{name}.so")
+                if not re.fullmatch(r"[0-9a-f]+", name) or digest(path.read_bytes()) != name:
+                    return None
+                _by_digest[name] = ctypes.PyDLL(str(path))
+        except (OSError, ValueError):
+            return None
+        _by_key[key] = _by_digest[name]
+    return _by_key[key]
+
+
+def _workspace() -> Path:
+    try:
+        os.makedirs(config.compiledir, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix="tmp", dir=config.compiledir))
+    except OSError as error:
+        compiler.warn_once(f"cannot write to {config.compiledir} ({error.strerror}); compiled code will not be kept")
+        return Path(tempfile.mkdtemp(prefix="theano"))
+
+
+def _publish(library: Path, keys: Sequence[str]) -> None:
+    name, scratch = digest(library.read_bytes()), library.with_suffix(".key")
+    os.replace(library, Path(config.compiledir, f"{name}.so"))
+    for key in keys:
+        scratch.write_text(name)
+        os.replace(scratch, Path(config.compiledir, f"{key}.key"))
+
+
+def _start(job: Job, folder: Path, number: int) -> tuple[subprocess.Popen[str], Path]:
+    source = folder / f"module{number}.{'c' if job.language == 'c' else 'cpp'}"
+    source.write_text(job.source, "utf-8")
+    words = [*compiler.command(), "-x", job.language, str(source), "-x", "none", *job.arguments]
+    words += ["-o", str(source.with_suffix(".so"))]
+    pipe, merged = subprocess.PIPE, subprocess.STDOUT
+    try:
+        return subprocess.Popen(words, stdout=pipe, stderr=merged, text=True, errors="replace"), source
+    except OSError as error:
+        raise compiler.CompileError(f"cannot run the compiler {words[0]}: {error}") from None
+
+
+def _finish(job: Job, process: subprocess.Popen[str], source: Path) -> None:
+    output, library = process.communicate()[0], source.with_suffix(".so")
+    if process.returncode != 0:
+        raise compiler.complaint(output, str(source), process.args)  # type: ignore[arg-type]
+    if output and config.cmodule.compilation_warning:
+        warn_user(f"The compiler said:\n{output}")
+    try:
+        _by_key.update(dict.fromkeys(job.keys, ctypes.PyDLL(str(library))))
+    except OSError as error:
+        raise compiler.CompileError(f"cannot load the compiled code: {error}") from None
+    if job.keep:
+        with contextlib.suppress(OSError):  # the cache is only a saving of time
+            _publish(library, job.keys)
+
+
+def build(jobs: Sequence[Job]) -> None:
+    """Compile `jobs` side by side, so that `find` knows their keys."""
+    folder, running, keep_sources = _workspace(), [], config.nocleanup
+    try:
+        for number, job in enumerate(jobs):
+            running.append(_start(job, folder, number))
+        for job, (process, source) in zip(jobs, running):
+            _finish(job, process, source)
+    except compiler.CompileError:
+        keep_sources = True
+        raise
+    finally:
+        for process, _ in running:
+            if process.returncode is None:
+                process.kill()
+                process.communicate()
+        if not keep_sources:
+            shutil.rmtree(folder, ignore_errors=True)

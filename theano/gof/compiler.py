@@ -1,0 +1,100 @@
+"""The C compiler: where it is, what it is told, and how its complaints are reported."""
+
+from __future__ import annotations
+
+import functools
+import os
+import platform
+import shlex
+import shutil
+import sys
+import sysconfig
+from collections.abc import Sequence
+
+import numpy as np
+
+from theano.configdefaults import config
+from theano.gof.trace import warn_user
+
+_SHOWN_LINES = 30
+
+
+class CompileError(Exception):
+    """The compiler refused some code, or could not be run."""
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    """Warn, unless this process has already said the same."""
+    warn_user(message, RuntimeWarning)
+
+
+@functools.cache
+def _locate(cxx: str) -> tuple[str, ...]:
+    words = [cxx] if shutil.which(cxx) else shlex.split(cxx)
+    path = shutil.which(words[0]) if words else None
+    if path is None:
+        warn_once(f"the compiler {cxx!r} (config.cxx) does not exist; loops will run in NumPy")
+        return ()
+    return (path, *words[1:])
+
+
+def command() -> tuple[str, ...]:
+    """Return the words that start the compiler, or none if there is no compiler."""
+    return _locate(config.cxx) if config.cxx else ()
+
+
+def is_clang() -> bool:
+    """Tell whether the compiler is Clang, which on macOS also answers to g++."""
+    return sys.platform == "darwin" or "clang" in os.path.basename(os.path.realpath(command()[-1]))
+
+
+@functools.cache
+def _processor() -> str:
+    try:
+        with open("/proc/cpuinfo") as file:
+            lines = file.read(8192).split("\n\n")[0].splitlines()
+    except OSError:
+        return f"{platform.machine()} {platform.node()}"
+    return " ".join(line for line in lines if line.startswith(("model", "flags", "Features")))
+
+
+def identity() -> str:
+    """Return a text that changes with the compiler, the processor or the binary interface."""
+    status = os.stat(command()[0])
+    abi = sysconfig.get_config_var("SOABI"), np.__version__
+    return repr((command(), status.st_size, status.st_mtime_ns, _processor(), abi))
+
+
+def base_arguments() -> list[str]:
+    """Return the arguments that every library is built with."""
+    native = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
+    return [
+        *("-shared", "-fPIC", "-pipe", "-fno-math-errno", "-fwrapv", native),
+        "-O0" if config.cmodule.remove_gxx_opt else "-O2",
+        *(["-g"] if config.cmodule.debug else []),
+        *([] if config.cmodule.compilation_warning else ["-w"]),
+        *(["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []),
+    ]
+
+
+def python_arguments() -> list[str]:
+    """Return the further arguments for C++ that uses the Python and NumPy headers."""
+    folders = [sysconfig.get_paths()["include"], np.get_include()]
+    return ["-fvisibility=hidden", *(f"-I{folder}" for folder in folders)]
+
+
+def user_arguments() -> list[str]:
+    """Return ``gcc.cxxflags``, split into words."""
+    return shlex.split(config.gcc.cxxflags)
+
+
+def complaint(output: str, source_path: str, arguments: Sequence[str]) -> CompileError:
+    """Return the error for a failed run: its first errors, and how to see the rest."""
+    lines = output.splitlines()
+    first = next((i for i, line in enumerate(lines) if "error" in line), 0)
+    shown = "\n".join(lines[max(first - 1, 0) :][:_SHOWN_LINES])
+    return CompileError(
+        f"Compilation failed:\n{shown}\nThe source is kept in {source_path}\n"
+        f"The command was: {shlex.join(arguments)}"
+    )

@@ -1,0 +1,141 @@
+"""Which variables share memory, and the order that makes overwriting it safe."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from theano.gof.graph import Apply, Constant, Symbolic, io_toposort
+from theano.gof.toolbox import AlreadyThere, Bookkeeper, InconsistencyError
+
+
+def destroyed_positions(op: Any) -> list[int]:
+    """Return the positions of the inputs that `op` overwrites."""
+    return [i for positions in getattr(op, "destroy_map", {}).values() for i in positions]
+
+
+def view_roots(nodes: Iterable[Apply], through_destroyers: bool = False) -> dict[Symbolic, Symbolic]:
+    """Map each view among the outputs of the sorted `nodes` to the variable that owns its memory.
+
+    An output written over an input counts as new memory, unless `through_destroyers`.
+    """
+    roots: dict[Symbolic, Symbolic] = {}
+    for node in nodes:
+        links = getattr(node.op, "view_map", {})
+        if through_destroyers:
+            links = {**getattr(node.op, "destroy_map", {}), **links}
+        for out, positions in links.items():
+            if len(positions) != 1 and not through_destroyers:
+                raise NotImplementedError(f"an output of {node.op} is a view of several inputs")
+            source = node.inputs[positions[0]]
+            roots[node.outputs[out]] = roots.get(source, source)
+    return roots
+
+
+def is_protected(var: Symbolic) -> bool:
+    """Tell whether the memory of `var` may never be overwritten."""
+    return isinstance(var, Constant) or var.tag.__dict__.get("indestructible", False)
+
+
+def _tolerates(op: Any, destroyed: int, other: int, same: bool) -> bool:
+    pairs = list(getattr(op, "destroyhandler_tolerate_aliased", ()))
+    if same:
+        pairs += getattr(op, "destroyhandler_tolerate_same", ())
+    return any(tuple(pair) == (destroyed, other) for pair in pairs)
+
+
+class DestroyHandler(Bookkeeper):
+    """Refuses graphs that overwrite a value still needed, and orders readers before writers.
+
+    A check walks the whole graph, but only if the graph has changed and overwrites something.
+    """
+
+    follows_copies = True
+    provides = ("destroyers",)
+
+    def __init__(self, do_imports_on_attach: bool = True, algo: str | None = None) -> None:
+        self._writers: dict[Apply, None] = {}
+        self._analysis: tuple[dict[Apply, list[Apply]], dict[Symbolic, Apply]] | None = None
+
+    def on_attach(self, function_graph: Any) -> None:
+        if hasattr(function_graph, "destroy_handler"):
+            raise AlreadyThere("DestroyHandler")
+        super().on_attach(function_graph)
+        function_graph.destroy_handler = self
+
+    def on_detach(self, function_graph: Any) -> None:
+        super().on_detach(function_graph)
+        del function_graph.destroy_handler
+
+    def on_import(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        if getattr(node.op, "destroy_map", None):
+            self._writers[node] = None
+        self._analysis = None
+
+    def on_prune(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        self._writers.pop(node, None)
+        self._analysis = None
+
+    def on_change_input(
+        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+    ) -> None:
+        self._analysis = None
+
+    def validate(self, fgraph: Any) -> None:
+        """Raise InconsistencyError unless some order of the nodes is safe."""
+        self._analyse(fgraph)
+
+    def orderings(self, function_graph: Any) -> dict[Apply, Any]:
+        return self._analyse(function_graph)[0]
+
+    def destroyers(self, fgraph: Any, r: Symbolic) -> list[Apply]:
+        """Return the node that overwrites the memory of `r`, if any, in a list."""
+        writer = self._analyse(fgraph)[1].get(r)
+        return [writer] if writer else []
+
+    def _analyse(self, fgraph: Any) -> tuple[dict[Apply, list[Apply]], dict[Symbolic, Apply]]:
+        if not self._writers:
+            return {}, {}
+        if self._analysis is None:
+            roots = view_roots(_sorted(fgraph, {}))
+            views: dict[Symbolic, list[Symbolic]] = {}
+            for view, root in roots.items():
+                views.setdefault(root, []).append(view)
+            before: dict[Apply, list[Apply]] = {}
+            writer_of: dict[Symbolic, Apply] = {}
+            for node in self._writers:
+                for position in destroyed_positions(node.op):
+                    root = roots.get(node.inputs[position], node.inputs[position])
+                    if is_protected(root):
+                        raise InconsistencyError(f"{node} overwrites {root}, which is not mutable")
+                    if root in writer_of:
+                        raise InconsistencyError(f"{root} is overwritten twice")
+                    aliases = [root, *views.get(root, ())]
+                    writer_of.update(dict.fromkeys(aliases, node))
+                    before.setdefault(node, []).extend(_readers(fgraph, node, position, aliases))
+            _sorted(fgraph, before)
+            self._analysis = before, writer_of
+        return self._analysis
+
+
+def _sorted(fgraph: Any, orderings: dict[Apply, list[Apply]]) -> list[Apply]:
+    try:
+        return io_toposort((), fgraph.outputs, orderings)
+    except ValueError:
+        raise InconsistencyError("no order of the nodes reads each value while it exists") from None
+
+
+def _readers(fgraph: Any, writer: Apply, position: int, aliases: Sequence[Symbolic]) -> list[Apply]:
+    """Return the other nodes that read the memory which `writer` overwrites."""
+    readers = []
+    for alias in aliases:
+        for client, i in fgraph.uses[alias]:
+            if client == "output":
+                raise InconsistencyError(f"{writer} overwrites {alias}, an output of the graph")
+            if client is not writer:
+                readers.append(client)
+            elif i != position and not _tolerates(
+                writer.op, position, i, alias is writer.inputs[position]
+            ):
+                raise InconsistencyError(f"{writer} overwrites memory that it also reads")
+    return readers

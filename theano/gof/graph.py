@@ -1,0 +1,327 @@
+"""Variables, the Apply nodes that connect them, and walks over both. Nothing here recurses."""
+
+from __future__ import annotations
+
+import copy
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from theano.gof.pickling import graph_state, restore_graph_state
+from theano.gof.utils import Hook, Scratchpad
+
+#: A variable whose attributes and operators come from its type, or a value that converts to one.
+Symbolic: TypeAlias = Any
+
+compile_for_eval = Hook("compile_for_eval")
+
+
+class Node:
+    """A variable or an Apply node. Both hash and compare by identity."""
+
+    #: The FunctionGraph that owns this object, if any.
+    fgraph: Any = None
+
+    def get_parents(self) -> list[Any]:
+        """Return the nodes that this one is computed from."""
+        raise NotImplementedError
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        restore_graph_state(self, state)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class Apply(Node):
+    """The application of `op` to `inputs`. It becomes the owner of `outputs`."""
+
+    def __init__(self, op: Any, inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> None:
+        for role, variables in (("inputs", inputs), ("outputs", outputs)):
+            if not isinstance(variables, (list, tuple)):
+                raise TypeError(f"the {role} of an Apply must be a list, got {variables!r}")
+            for var in variables:
+                if not isinstance(var, Variable):
+                    raise TypeError(f"the {role} of {op} must be Variables, got {var!r}")
+        self.op, self.inputs, self.outputs = op, list(inputs), list(outputs)
+        self.tag = Scratchpad()
+        for index, var in enumerate(outputs):
+            if var.owner is not None:
+                raise ValueError(f"{var} cannot be an output of {op}: another node computes it")
+            var.owner, var.index = self, index
+
+    nin = property(lambda self: len(self.inputs), doc="The number of inputs.")
+    nout = property(lambda self: len(self.outputs), doc="The number of outputs.")
+    out = property(lambda self: self.default_output(), doc="The default output.")
+
+    def default_output(self) -> Symbolic:
+        """Return the only output, or the one that ``op.default_output`` selects."""
+        index = getattr(self.op, "default_output", None)
+        if index is None and len(self.outputs) != 1:
+            raise AttributeError(f"{self.op} has several outputs and no default_output")
+        return self.outputs[index or 0]
+
+    def get_parents(self) -> list[Any]:
+        """Return the inputs."""
+        return list(self.inputs)
+
+    def clone(self) -> Apply:
+        """Return a node with the same op and inputs, and new outputs."""
+        return self.clone_with_new_inputs(self.inputs)
+
+    def clone_with_new_inputs(self, inputs: Sequence[Symbolic], strict: bool = True) -> Apply:
+        """Apply the same op to `inputs`. Unless `strict`, their types may differ."""
+        inputs = list(inputs)
+        for i, (old, new) in enumerate(zip(self.inputs, inputs, strict=True)):
+            if old.type is not new.type and old.type != new.type:
+                if not strict:
+                    return self.op.make_node(*inputs)
+                inputs[i] = old.type.filter_variable(new)
+        twin = type(self)(self.op, inputs, [out.clone() for out in self.outputs])
+        twin.tag.__update__(self.tag)
+        return twin
+
+    def __str__(self) -> str:
+        return f"{self.op}({', '.join(map(str, self.inputs))})"
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return graph_state(self, self)
+
+
+class Variable(Node):
+    """A symbolic value of some `type`: an input, or output number `index` of the node `owner`."""
+
+    def __init__(
+        self, type: Any, owner: Any = None, index: int | None = None, name: str | None = None
+    ) -> None:
+        if name is not None and not isinstance(name, str):
+            raise TypeError(f"a variable's name must be a string, got {name!r}")
+        if owner is not None and not isinstance(owner, Apply):
+            raise TypeError(f"a variable's owner must be an Apply, got {owner!r}")
+        self.type, self.owner, self.index, self.name = type, owner, index, name
+        self.tag = Scratchpad()
+
+    @property
+    def clients(self) -> list[tuple[Any, int]]:
+        """The uses of this variable in its FunctionGraph: ``(node or "output", position)``."""
+        if self.fgraph is None:
+            raise AttributeError(f"{self} has no clients: it is not part of a FunctionGraph")
+        return self.fgraph.clients(self)
+
+    def get_parents(self) -> list[Any]:
+        """Return the owner, if there is one."""
+        return [self.owner] if self.owner else []
+
+    def clone(self) -> Symbolic:
+        """Return a variable with this type, name and tag, and no owner."""
+        twin = type(self)(self.type, None, None, self.name)
+        twin.tag.__update__(self.tag)
+        return twin
+
+    def eval(self, inputs_to_values: Mapping[Variable, Any] | None = None) -> Any:
+        """Compute this variable. The function is compiled once for each set of inputs."""
+        given = dict(inputs_to_values or {})
+        inputs = tuple(sorted(given, key=id))
+        cache = self.__dict__.setdefault("_fn_cache", {})
+        if inputs not in cache:
+            cache[inputs] = compile_for_eval(list(inputs), self)
+        return cache[inputs](*[given[var] for var in inputs])
+
+    def __str__(self) -> str:
+        if self.name is not None:
+            return self.name
+        if self.owner is None:
+            return f"<{self.type}>"
+        op = self.owner.op
+        return f"{op}.{'out' if self.index == getattr(op, 'default_output', None) else self.index}"
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return graph_state(self, self.owner)
+
+
+class Constant(Variable):
+    """A variable whose value, `data`, is fixed."""
+
+    def __init__(self, type: Any, data: Any, name: str | None = None) -> None:
+        super().__init__(type, None, None, name)
+        self.data = type.filter(data)
+
+    value = property(lambda self: self.data, doc="The same as ``data``.")
+
+    def signature(self) -> Any:
+        """Return a hashable key that is equal for constants that can stand for one another."""
+        if type(self.data) in (bool, int, float, complex, str, bytes, type(None)):
+            return self.type, repr(self.data)
+        return self.type, id(self.data)
+
+    def equals(self, other: Any) -> bool:
+        """Tell whether `other` is a constant with this type and value."""
+        return isinstance(other, Constant) and self.signature() == other.signature()
+
+    def clone(self) -> Symbolic:
+        """Return another constant that shares this one's data."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(
+            type=self.type, owner=None, index=None, name=self.name, data=self.data
+        )
+        twin.tag = copy.copy(self.tag)
+        return twin
+
+    def __str__(self) -> str:
+        if self.name is not None:
+            return self.name
+        text = " ".join(str(self.data).split())
+        return f"{type(self).__name__}{{{text if len(text) <= 20 else text[:10] + '..' + text[-10:]}}}"
+
+
+def stack_search(
+    start: Iterable[Any], expand: Callable[[Any], Any], mode: str = "bfs", build_inv: bool = False
+) -> Any:
+    """Return everything reachable from `start` through `expand`, breadth or depth first."""
+    if mode not in ("bfs", "dfs"):
+        raise ValueError(f"mode must be 'bfs' or 'dfs', got {mode!r}")
+    pending, found = deque(start), {}
+    reached_from: dict[Any, list[Any]] = {}
+    while pending:
+        item = pending.popleft() if mode == "bfs" else pending.pop()
+        if id(item) not in found:
+            found[id(item)] = item
+            for successor in expand(item) or ():
+                pending.append(successor)
+                if build_inv:
+                    reached_from.setdefault(successor, []).append(item)
+    return (list(found.values()), reached_from) if build_inv else list(found.values())
+
+
+def ancestors(variable_list: Iterable[Symbolic], blockers: Any = None) -> list[Symbolic]:
+    """Return the variables and all they are computed from, without looking past `blockers`."""
+    stop = set(blockers or ())
+    return stack_search(
+        reversed(list(variable_list)),
+        lambda var: var.owner and var not in stop and reversed(var.owner.inputs),
+        "dfs",
+    )
+
+
+def inputs(variable_list: Iterable[Symbolic], blockers: Any = None) -> list[Symbolic]:
+    """Return the ancestors that have no owner."""
+    return [var for var in ancestors(variable_list, blockers) if var.owner is None]
+
+
+def postorder(roots: Iterable[Any], parents: Callable[[Any], Iterable[Any]]) -> Iterator[Any]:
+    """Yield each item reachable from `roots` once, after its `parents`; refuse a cycle."""
+    finished: dict[Any, bool] = {}
+    stack: list[tuple[Any, Iterator[Any]]] = [(None, iter(roots))]
+    while stack:
+        item, remaining = stack[-1]
+        for parent in remaining:
+            state = finished.get(parent)
+            if state is None:
+                finished[parent] = False
+                stack.append((parent, iter(parents(parent))))
+                break
+            if not state:
+                raise ValueError("the graph contains a cycle")
+        else:
+            stack.pop()
+            if stack:
+                finished[item] = True
+                yield item
+
+
+def io_toposort(
+    inputs: Iterable[Symbolic], outputs: Iterable[Symbolic], orderings: Any = None
+) -> list[Apply]:
+    """Return the nodes between `inputs` and `outputs`, each after those it depends on.
+
+    `orderings` maps a node to further nodes that must come before it.
+    """
+    stop = set(inputs)
+
+    def owners(variables: Iterable[Symbolic]) -> list[Apply]:
+        return [var.owner for var in variables if var.owner is not None and var not in stop]
+
+    def parents(node: Apply) -> list[Apply]:
+        before = owners(node.inputs)
+        return [*before, *orderings.get(node, ())] if orderings else before
+
+    return list(postorder(owners(outputs), parents))
+
+
+def variables(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> list[Symbolic]:
+    """Return every variable between the inputs `i` and the outputs `o`."""
+    computed = [out for node in io_toposort(i, o) for out in node.outputs]
+    return list(dict.fromkeys([*ancestors(o, i), *computed]))
+
+
+def orphans(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> list[Symbolic]:
+    """Return the variables without an owner that `o` needs and `i` does not list."""
+    given = set(i)
+    return [var for var in inputs(o, i) if var not in given]
+
+
+def clone_get_equiv(
+    inputs: Sequence[Symbolic],
+    outputs: Sequence[Symbolic],
+    copy_inputs: bool = True,
+    copy_orphans: bool = True,
+    memo: dict[Any, Any] | None = None,
+) -> dict[Any, Any]:
+    """Copy a graph, and return the map from its variables and nodes to their copies."""
+    memo = {} if memo is None else memo
+
+    def twin_of(var: Symbolic, copied: bool) -> Symbolic:
+        if var not in memo:
+            memo[var] = var.clone() if copied else var
+        return memo[var]
+
+    for var in inputs:
+        twin_of(var, copy_inputs)
+    for node in io_toposort(inputs, outputs):
+        twin = memo[node] = node.clone_with_new_inputs(
+            [twin_of(var, copy_orphans) for var in node.inputs]
+        )
+        for old, new in zip(node.outputs, twin.outputs):
+            memo.setdefault(old, new)
+    for var in outputs:
+        twin_of(var, copy_orphans)
+    return memo
+
+
+def clone(
+    i: Sequence[Symbolic],
+    o: Sequence[Symbolic],
+    copy_inputs: bool = True,
+    copy_orphans: bool | None = None,
+) -> tuple[list[Symbolic], list[Symbolic]]:
+    """Copy the graph between `i` and `o`, and return the new inputs and outputs."""
+    equiv = clone_get_equiv(i, o, copy_inputs, copy_inputs if copy_orphans is None else copy_orphans)
+    return [equiv[var] for var in i], [equiv[var] for var in o]
+
+
+def as_string(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> list[str]:
+    """Write each of `o` as nested calls. A node used twice is labelled ``*1 ->``, then ``*1``."""
+    stop, uses = set(i), {}
+    for var in [*o, *(var for node in io_toposort(i, o) for var in node.inputs)]:
+        uses[var.owner] = var.owner in uses
+    labels: dict[Apply, str] = {}
+    texts = []
+    for root in o:
+        pieces, stack = [], [root]
+        while stack:
+            item = stack.pop()
+            if isinstance(item, str) or item.owner is None or item in stop:
+                pieces.append(str(item))
+                continue
+            node = item.owner
+            suffix = f"::{item.index}" if len(node.outputs) > 1 else ""
+            if node in labels:
+                pieces.append(labels[node] + suffix)
+                continue
+            if uses[node]:
+                labels[node] = f"*{len(labels) + 1}"
+                pieces.append(f"{labels[node]} -> ")
+            arguments = [piece for var in node.inputs for piece in (", ", var)][1:]
+            stack += reversed([f"{node.op}(", *arguments, ")" + suffix])
+        texts.append("".join(pieces))
+    return texts

@@ -1,0 +1,87 @@
+"""Generated kernels: plain C functions, compiled together and cached one by one."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from theano.configdefaults import thread_count
+from theano.gof import cmodule, compiler
+
+#: Stands in a kernel's source for the prefix that makes its functions' names unique.
+NAME = "KERNEL_"
+# Starting the compiler and the linker costs about as much as compiling this much source.
+_CHARACTERS_PER_RUN = 1500
+
+
+class Toolchain(NamedTuple):
+    """What is needed to compile a family of kernels."""
+
+    preamble: str
+    language: str
+    arguments: tuple[str, ...]
+    shared: bool = True  # False for users' code, whose globals may collide
+    keep: bool = True
+
+
+class Kernel(NamedTuple):
+    """The source of some functions whose names start with `NAME`."""
+
+    source: str
+    toolchain: Toolchain
+
+    def key(self) -> str:
+        """Return the name under which the kernel is cached."""
+        if self not in _keys:
+            _keys[self] = cmodule.digest(self, compiler.identity())
+        return _keys[self]
+
+    def address(self, function: str) -> int | None:
+        """Return where `function` is loaded, compiling if need be; None if that is impossible."""
+        compile_kernels([self])
+        if self in _refused:
+            return None
+        pointer = getattr(cmodule.find(self.key()), f"k{self.key()}_{function}")
+        return ctypes.cast(pointer, ctypes.c_void_p).value
+
+
+_keys: dict[Kernel, str] = {}
+_refused: set[Kernel] = set()
+
+
+def _job(kernels: list[Kernel]) -> cmodule.Job:
+    preamble, language, arguments, _, keep = kernels[0].toolchain
+    sources = [kernel.source.replace(NAME, f"k{kernel.key()}_") for kernel in kernels]
+    keys = [kernel.key() for kernel in kernels]
+    return cmodule.Job("\n".join([preamble, *sources]), language, arguments, keys, keep)
+
+
+def _deal(kernels: list[Kernel]) -> list[list[Kernel]]:
+    """Split `kernels` into piles of about equal size, one per core."""
+    size = sum(len(kernel.source) for kernel in kernels)
+    count = max(1, min(thread_count(), len(kernels), size // _CHARACTERS_PER_RUN))
+    ordered = sorted(kernels, key=lambda kernel: -len(kernel.source))
+    return [ordered[start::count] for start in range(count)]
+
+
+def compile_kernels(kernels: Iterable[Kernel]) -> None:
+    """Build those of `kernels` that the cache lacks.
+
+    Users' code that does not compile raises. Our own is given up after a warning.
+    """
+    families: dict[Toolchain, list[Kernel]] = {}
+    for kernel in dict.fromkeys(kernels):
+        if kernel not in _refused and cmodule.find(kernel.key()) is None:
+            families.setdefault(kernel.toolchain, []).append(kernel)
+    for toolchain, missing in families.items():
+        if not toolchain.shared:
+            for kernel in missing:
+                cmodule.build([_job([kernel])])
+            continue
+        try:
+            cmodule.build([_job(pile) for pile in _deal(missing)])
+        except compiler.CompileError as error:
+            if not _refused:
+                compiler.warn_once(f"Some loops will run in NumPy, more slowly. {error}")
+            _refused.update(missing)

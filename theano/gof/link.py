@@ -1,0 +1,166 @@
+"""Linkers: they turn an optimized FunctionGraph into something that can be called."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from theano import native
+from theano.configdefaults import config
+from theano.gof import compiler
+from theano.gof.cc import Module
+from theano.gof.commit import find_commits, state_writers
+from theano.gof.container import Container
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply, Constant
+from theano.gof.kernels import compile_kernels
+from theano.gof.nativeop import NativeOp
+from theano.gof.op import Cell, CellMap, thunk_for
+from theano.gof.vm import CVM, VM, Loop, Plan, on_copies
+
+Schedule = Callable[[FunctionGraph], list[Apply]]
+
+
+class Linker:
+    """The base class of linkers. A subclass supplies `make_vm`."""
+
+    fgraph: FunctionGraph
+
+    def __init__(self, allow_gc: bool | None = None, schedule: Schedule | None = None) -> None:
+        self.allow_gc, self._schedule = allow_gc, schedule
+
+    def accept(self, fgraph: FunctionGraph, no_recycling: Any = None) -> Linker:
+        """Return a copy of this linker for `fgraph`. No output's memory is ever recycled."""
+        linker = copy.copy(self)
+        linker.fgraph = fgraph
+        return linker
+
+    def schedule(self, fgraph: FunctionGraph) -> list[Apply]:
+        """Return the nodes in the order in which they will run."""
+        return self._schedule(fgraph) if self._schedule else fgraph.toposort()
+
+    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
+        """Return the callable that runs `order` and stores the results in `outputs`."""
+        raise NotImplementedError
+
+    def make_plan(self, steps: Any, storage_map: CellMap, outputs: list[Cell]) -> Plan:
+        """Return the plan for `steps`, each a node and its thunk."""
+        allow_gc = config.allow_gc if self.allow_gc is None else self.allow_gc
+        return Plan(self.fgraph, steps, storage_map, outputs, allow_gc)
+
+    def make_thunk(
+        self, input_storage: Sequence[Cell] | None = None, output_storage: Sequence[Cell] | None = None
+    ) -> tuple[Any, list[Container], list[Container]]:
+        """Return a callable without arguments, and the containers of its inputs and outputs."""
+        fgraph = self.fgraph
+        storage_map = {v: [v.data if isinstance(v, Constant) else None] for v in fgraph.variables}
+        storage_map.update(zip(fgraph.inputs, input_storage or ()))
+        outputs = list(output_storage or ([None] for _ in fgraph.outputs))
+        return (
+            self.make_vm(self.schedule(fgraph), storage_map, outputs),
+            [Container(var, storage_map[var]) for var in fgraph.inputs],
+            [Container(var, cell, readonly=True) for var, cell in zip(fgraph.outputs, outputs)],
+        )
+
+    def make_function(self, unpack_single: bool = True) -> Callable[..., Any]:
+        """Return a plain function of the graph's inputs."""
+        vm, inputs, _ = self.make_thunk()
+
+        def run(*values: Any) -> Any:
+            if len(values) != len(inputs):
+                raise TypeError(f"expected {len(inputs)} arguments, got {len(values)}")
+            for container, value in zip(inputs, values):
+                container.value = value
+            results = vm()
+            return results[0] if unpack_single and len(results) == 1 else results
+
+        return run
+
+
+def _build_kernels(order: list[Apply]) -> None:
+    if native.runtime is None:
+        compiler.warn_once(
+            f"Theano's C runtime is not built ({native.problem}), so everything runs in NumPy, "
+            "more slowly. Install a C compiler, then install Theano again."
+        )
+        return
+    kernels = (node.op.kernel(node) for node in order if isinstance(node.op, NativeOp))
+    compile_kernels(filter(None, kernels))
+
+
+class VM_Linker(Linker):
+    """Gives each node a thunk: C where there is any, unless `c_thunks` is false.
+
+    The thunks are run by the C VM if `use_cloop`, and otherwise by a loop in Python.
+    """
+
+    impl: str | None = None
+
+    def __init__(
+        self,
+        allow_gc: bool | None = None,
+        use_cloop: bool = False,
+        schedule: Schedule | None = None,
+        c_thunks: bool = True,
+    ) -> None:
+        super().__init__(allow_gc, schedule)
+        self.use_cloop = use_cloop
+        if not c_thunks:
+            self.impl = "py"
+
+    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
+        if self.impl != "py":
+            _build_kernels(order)
+        # Every node runs, in order, so a thunk that asks always finds its inputs computed.
+        computed = {var: [True] for var in storage_map}
+        thunks = {node: thunk_for(node, storage_map, computed, [], self.impl) for node in order}
+        in_c = self.use_cloop and native.runtime is not None
+        writers = state_writers(self.fgraph, order)
+        commits = find_commits(self.fgraph, thunks, writers) if in_c and writers else {}
+        for node in writers.keys() - commits.keys():
+            thunks[node] = on_copies(thunks[node], [storage_map[var] for var in writers[node]])
+        order = [*(node for node in order if node not in commits), *commits]
+        plan = self.make_plan([(node, thunks[node]) for node in order], storage_map, outputs)
+        return CVM(plan, len(order) - len(commits)) if in_c else Loop(plan)
+
+
+class PerformLinker(VM_Linker):
+    """Runs each node's ``perform``, in a Python loop."""
+
+    def __init__(self, allow_gc: bool | None = None, schedule: Schedule | None = None) -> None:
+        super().__init__(allow_gc, schedule=schedule, c_thunks=False)
+
+
+class OpWiseCLinker(VM_Linker):
+    """Runs each node's C code, in a Python loop. Errors always describe their node."""
+
+    def __init__(
+        self,
+        fallback_on_perform: bool = True,
+        allow_gc: bool | None = None,
+        nice_errors: bool = True,
+        schedule: Schedule | None = None,
+    ) -> None:
+        super().__init__(allow_gc, schedule=schedule)
+        self.impl = None if fallback_on_perform else "c"
+
+
+class CLinker(Linker):
+    """Compiles the whole graph into one module. Every op must have C code."""
+
+    def __init__(self, schedule: Schedule | None = None) -> None:
+        super().__init__(False, schedule)
+
+    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
+        if not compiler.command():
+            raise compiler.CompileError("linker='c' needs a compiler, and config.cxx names none")
+        steps = []
+        if order:
+            _build_kernels(order)
+            thunk = Module(order, self.fgraph.outputs).thunk(storage_map)
+            if state_writers(self.fgraph, order):
+                state = [self.fgraph.inputs[i] for i in self.fgraph.update_mapping.values()]
+                thunk = on_copies(thunk, [storage_map[var] for var in state])
+            steps.append((None, thunk))
+        return Loop(self.make_plan(steps, storage_map, outputs))

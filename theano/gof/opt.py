@@ -1,0 +1,435 @@
+"""Optimizers: whole-graph passes, local rewrites, and the drivers that apply the latter."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TextIO
+
+from theano.configdefaults import config
+from theano.gof.destroyhandler import DestroyHandler
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply, Constant, Symbolic, io_toposort
+from theano.gof.toolbox import Feature, InconsistencyError
+from theano.gof.trace import not_recording
+
+_logger = logging.getLogger("theano.gof.opt")
+
+
+class Named:
+    """What global and local optimizers have in common."""
+
+    name: str | None = None
+
+    def add_requirements(self, fgraph: FunctionGraph) -> None:
+        """Attach the features that this optimizer needs."""
+
+    def parts(self) -> Sequence[Any]:
+        """Return the optimizers that this one is made of."""
+        return ()
+
+    def print_summary(self, stream: TextIO | None = None, level: int = 0, depth: int = -1) -> None:
+        """Print this optimizer and, `depth` levels deep, its parts."""
+        print(f"{' ' * level}{type(self).__name__} {self.name or ''}", file=stream or sys.stdout)
+        if depth != 0:
+            for part in self.parts():
+                part.print_summary(stream, level + 2, depth - 1)
+
+    def __str__(self) -> str:
+        return self.name or type(self).__name__
+
+
+def report_failure(error: Exception, optimizer: Any, node: Apply | None = None) -> None:
+    """Deal with an optimizer that raised, as ``config.on_opt_error`` says."""
+    if config.on_opt_error == "raise":
+        raise error
+    if config.on_opt_error == "pdb":
+        import pdb
+
+        pdb.post_mortem(error.__traceback__)
+    elif config.on_opt_error == "warn":
+        where = f" on {node}" if node else ""
+        _logger.error("Skipping %s, which failed%s: %r", optimizer, where, error, exc_info=error)
+
+
+class Optimizer(Named):
+    """A pass over a whole FunctionGraph. A subclass supplies `apply`."""
+
+    def apply(self, fgraph: FunctionGraph) -> Any:
+        """Edit `fgraph`, whose requirements are already attached."""
+
+    def optimize(self, fgraph: FunctionGraph, *args: Any, **kwargs: Any) -> Any:
+        """Attach the requirements, then apply the pass."""
+        with not_recording():
+            self.add_requirements(fgraph)
+            return self.apply(fgraph, *args, **kwargs)
+
+    def __call__(self, fgraph: FunctionGraph) -> Any:
+        return self.optimize(fgraph)
+
+
+class FromFunctionOptimizer(Optimizer):
+    """A pass given as a function of the graph."""
+
+    def __init__(self, fn: Callable[[FunctionGraph], Any]) -> None:
+        self.fn, self.name, self.__name__, self.__doc__ = fn, fn.__name__, fn.__name__, fn.__doc__
+
+    def apply(self, fgraph: FunctionGraph) -> Any:
+        return self.fn(fgraph)
+
+
+def optimizer(f: Callable[[FunctionGraph], Any]) -> FromFunctionOptimizer:
+    """Decorate a function of a FunctionGraph to make it an Optimizer."""
+    return FromFunctionOptimizer(f)
+
+
+class SeqOptimizer(Optimizer, list):
+    """Several passes, one after another."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+    def __init__(self, *opts: Any, failure_callback: Any = None) -> None:
+        list.__init__(self, opts[0] if len(opts) == 1 and type(opts[0]) in (list, tuple) else opts)
+        self.failure_callback = failure_callback
+
+    def parts(self) -> Sequence[Any]:
+        return self
+
+    def apply(self, fgraph: FunctionGraph) -> None:
+        for step in self:
+            try:
+                step.optimize(fgraph)
+            except Exception as error:
+                if self.failure_callback is None:
+                    raise
+                self.failure_callback(error, self, step)
+
+    @staticmethod
+    def warn(exc: Exception, sequence: Any, optimizer: Any) -> None:
+        """A failure callback that obeys ``config.on_opt_error``."""
+        report_failure(exc, optimizer)
+
+
+class LocalOptimizer(Named):
+    """A rewrite of one node. A subclass supplies `transform`."""
+
+    def tracks(self) -> Sequence[Any] | None:
+        """Return the ops and op classes that this may rewrite, or None for all."""
+        return None
+
+    def transform(self, node: Apply) -> Any:
+        """Return replacements for the outputs (a list, or a dict from old to new), or None."""
+        raise NotImplementedError(f"{self} has no transform")
+
+
+class FromFunctionLocalOptimizer(LocalOptimizer):
+    """A rewrite given as a function of the node."""
+
+    def __init__(self, fn: Callable[[Apply], Any], tracks: Any = None, requirements: Any = ()) -> None:
+        self.fn, self._tracks, self.requirements = fn, tracks, requirements
+        self.name, self.__name__, self.__doc__ = fn.__name__, fn.__name__, fn.__doc__
+
+    def tracks(self) -> Sequence[Any] | None:
+        return self._tracks
+
+    def transform(self, node: Apply) -> Any:
+        return self.fn(node)
+
+    def add_requirements(self, fgraph: FunctionGraph) -> None:
+        for requirement in self.requirements:
+            requirement(fgraph)
+
+
+def local_optimizer(
+    tracks: Sequence[Any] | None, inplace: bool = False, requirements: Sequence[Any] = ()
+) -> Callable[[Callable[[Apply], Any]], FromFunctionLocalOptimizer]:
+    """Decorate a function of a node to make it a rewrite of the ops and op classes in `tracks`.
+
+    A scalar op or its class also selects the nodes that apply it elementwise.
+    """
+    if inplace:
+        requirements = (*requirements, lambda fgraph: fgraph.attach_feature(DestroyHandler()))
+    return lambda fn: FromFunctionLocalOptimizer(fn, tracks, requirements)
+
+
+class _Dispatch:
+    """Finds the rewrites that track an op, and remembers the answer."""
+
+    def __init__(self, rewrites: Iterable[LocalOptimizer]) -> None:
+        self._rewrites = [(rewrite, rewrite.tracks()) for rewrite in rewrites]
+        self._found: dict[Any, list[LocalOptimizer]] = {}
+
+    def __call__(self, op: Any) -> list[LocalOptimizer]:
+        found = self._found.get(op)
+        if found is None:
+            faces = [op, op.scalar_op] if getattr(op, "is_elementwise", False) else [op]
+            found = self._found[op] = [
+                rewrite
+                for rewrite, tracks in self._rewrites
+                if not tracks or any(_selects(track, face) for track in tracks for face in faces)
+            ]
+        return found
+
+
+def _selects(track: Any, op: Any) -> bool:
+    return isinstance(op, track) if isinstance(track, type) else track is None or track == op
+
+
+class LocalOptGroup(LocalOptimizer):
+    """Several rewrites, of which the first that fires is taken."""
+
+    def __init__(self, *optimizers: LocalOptimizer) -> None:
+        self.opts, self._dispatch = optimizers, _Dispatch(optimizers)
+
+    def parts(self) -> Sequence[Any]:
+        return self.opts
+
+    def add_requirements(self, fgraph: FunctionGraph) -> None:
+        for rewrite in self.opts:
+            rewrite.add_requirements(fgraph)
+
+    def transform(self, node: Apply) -> Any:
+        return next(filter(None, (r.transform(node) for r in self._dispatch(node.op))), None)
+
+
+class _Worklist(Feature):
+    """The nodes still to be visited. New nodes go first, so producers settle before consumers."""
+
+    def __init__(self, nodes: Iterable[Apply], imports: bool, neighbours: bool) -> None:
+        self.queue = deque(nodes)
+        self.waiting = set(self.queue)
+        self.fresh: list[Apply] = []
+        self.imports, self.neighbours = imports, neighbours
+
+    def _add(self, node: Any) -> None:
+        if node != "output" and node not in self.waiting:
+            self.waiting.add(node)
+            self.fresh.append(node)
+
+    def on_import(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        if self.imports:
+            self._add(node)
+
+    def on_prune(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        # Many rewrites wait for a variable to have a single client.
+        if self.neighbours:
+            for var in node.inputs:
+                if var.owner is not None and len(function_graph.uses[var]) == 1:
+                    self._add(next(iter(function_graph.uses[var]))[0])
+
+    def on_change_input(
+        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+    ) -> None:
+        if self.neighbours and node != "output" and node not in self.waiting:
+            self._add(node)
+            for out in node.outputs:
+                for client, _ in function_graph.uses.get(out, ()):
+                    self._add(client)
+
+    def pop(self) -> Apply | None:
+        """Return the next node, or None at the end."""
+        if self.fresh:
+            self.queue.extendleft(reversed(self.fresh))
+            self.fresh.clear()
+        if not self.queue:
+            return None
+        node = self.queue.popleft()
+        self.waiting.discard(node)
+        return node
+
+
+class NavigatorOptimizer(Optimizer):
+    """The base of passes that apply local rewrites node by node."""
+
+    failure_callback: Any = None
+
+    @staticmethod
+    def warn(exc: Exception, nav: Any, repl_pairs: Any, local_opt: Any, node: Any = None) -> None:
+        """A failure callback that obeys ``config.on_opt_error``."""
+        report_failure(exc, local_opt, node)
+
+    @staticmethod
+    def warn_inplace(
+        exc: Exception, nav: Any, repl_pairs: Any, local_opt: Any, node: Any = None
+    ) -> None:
+        """The same as `warn`, but silent when a feature merely refused the replacement."""
+        if not isinstance(exc, InconsistencyError):
+            report_failure(exc, local_opt, node)
+
+    def process_node(self, fgraph: FunctionGraph, node: Apply, lopt: LocalOptimizer) -> bool:
+        """Try one rewrite on `node`, and tell whether the graph changed."""
+        pairs: list[tuple[Symbolic, Symbolic]] = []
+        try:
+            result = lopt.transform(node)
+            if not result:
+                return False
+            found = result.items() if isinstance(result, dict) else zip(node.outputs, result, strict=True)
+            pairs = [
+                (old, new) for old, new in found if new is not None and new is not old and fgraph.uses.get(old)
+            ]
+            if pairs:
+                fgraph.replace_all_validate(pairs, lopt)
+        except Exception as error:
+            if self.failure_callback is None:
+                raise
+            self.failure_callback(error, self, pairs, lopt, node)
+            return False
+        return bool(pairs)
+
+
+class TopoOptimizer(NavigatorOptimizer):
+    """Applies one rewrite to each node once, and to new nodes too unless `ignore_newtrees`."""
+
+    def __init__(
+        self,
+        local_opt: LocalOptimizer,
+        order: str = "in_to_out",
+        ignore_newtrees: bool = False,
+        failure_callback: Any = None,
+    ) -> None:
+        if order not in ("in_to_out", "out_to_in"):
+            raise ValueError(f"order must be 'in_to_out' or 'out_to_in', got {order!r}")
+        self.local_opt, self.order, self.ignore_newtrees = local_opt, order, ignore_newtrees
+        self.failure_callback = failure_callback
+
+    def parts(self) -> Sequence[Any]:
+        return [self.local_opt]
+
+    def add_requirements(self, fgraph: FunctionGraph) -> None:
+        self.local_opt.add_requirements(fgraph)
+
+    def apply(self, fgraph: FunctionGraph) -> None:
+        nodes = io_toposort((), fgraph.outputs)[:: 1 if self.order == "in_to_out" else -1]
+        work, dispatch = _Worklist(nodes, not self.ignore_newtrees, False), _Dispatch([self.local_opt])
+        fgraph.attach_feature(work)
+        try:
+            while node := work.pop():
+                if node in fgraph.apply_nodes and dispatch(node.op):
+                    self.process_node(fgraph, node, self.local_opt)
+        finally:
+            fgraph.remove_feature(work)
+
+
+def _topo_pass(order: str, rewrites: Sequence[LocalOptimizer], name: str | None) -> TopoOptimizer:
+    rewrite = rewrites[0] if len(rewrites) == 1 else LocalOptGroup(*rewrites)
+    result = TopoOptimizer(rewrite, order, failure_callback=TopoOptimizer.warn_inplace)
+    result.name = name
+    return result
+
+
+def in2out(*local_opts: LocalOptimizer, name: str | None = None) -> TopoOptimizer:
+    """Return a pass that applies the rewrites from the inputs to the outputs."""
+    return _topo_pass("in_to_out", local_opts, name)
+
+
+def out2in(*local_opts: LocalOptimizer, name: str | None = None) -> TopoOptimizer:
+    """Return a pass that applies the rewrites from the outputs to the inputs."""
+    return _topo_pass("out_to_in", local_opts, name)
+
+
+class _Merger:
+    """Replaces a node or constant by an equal one seen earlier, found by hashing."""
+
+    def __init__(self, fgraph: FunctionGraph) -> None:
+        self.fgraph = fgraph
+        self.nodes: dict[Any, Apply] = {}
+        self.constants: dict[Any, Constant] = {}
+        self.signatures: dict[Constant, Any] = {}
+
+    def visit(self, node: Apply) -> bool:
+        """Merge the constant inputs of `node`, then `node`; tell whether it has gone."""
+        for var in list(node.inputs):
+            if isinstance(var, Constant) and var.fgraph is self.fgraph:
+                if var not in self.signatures:
+                    self.signatures[var] = var.signature()
+                first = self.constants.setdefault(self.signatures[var], var)
+                if first is not var:
+                    self._replace([(var, first)])
+        key = (node.op, *node.inputs)
+        twin = self.nodes.setdefault(key, node)
+        if twin is node:
+            return False
+        if twin in self.fgraph.apply_nodes and twin.inputs == node.inputs:
+            same_types = all(a.type == b.type for a, b in zip(node.outputs, twin.outputs))
+            return same_types and self._replace(list(zip(node.outputs, twin.outputs)))
+        self.nodes[key] = node
+        return False
+
+    def _replace(self, pairs: list[tuple[Symbolic, Symbolic]]) -> bool:
+        try:
+            self.fgraph.replace_all_validate(pairs, "MergeOptimizer")
+        except InconsistencyError:
+            return False
+        return True
+
+
+class MergeOptimizer(Optimizer):
+    """Computes equal nodes once."""
+
+    def apply(self, fgraph: FunctionGraph) -> None:
+        merger = _Merger(fgraph)
+        for node in io_toposort((), fgraph.outputs):
+            merger.visit(node)
+
+
+merge_optimizer = MergeOptimizer()
+
+
+class EquilibriumOptimizer(NavigatorOptimizer):
+    """Applies rewrites until none fires, revisiting only the nodes near each change.
+
+    Equal nodes are merged on the way if a MergeOptimizer is among `optimizers`. Other global
+    passes run before each round. `ignore_newtrees` and `tracks_on_change_inputs` have no effect.
+    """
+
+    def __init__(
+        self,
+        optimizers: Iterable[Any],
+        failure_callback: Any = None,
+        ignore_newtrees: bool = True,
+        tracks_on_change_inputs: bool = False,
+        max_use_ratio: float | None = None,
+        final_optimizers: Iterable[Optimizer] | None = None,
+        cleanup_optimizers: Iterable[Optimizer] | None = None,
+    ) -> None:
+        self.optimizers = [*optimizers, *(final_optimizers or ()), *(cleanup_optimizers or ())]
+        self.failure_callback, self.max_use_ratio = failure_callback, max_use_ratio
+
+    def parts(self) -> Sequence[Any]:
+        return self.optimizers
+
+    def add_requirements(self, fgraph: FunctionGraph) -> None:
+        for part in self.optimizers:
+            part.add_requirements(fgraph)
+
+    def apply(self, fgraph: FunctionGraph) -> None:
+        dispatch = _Dispatch(o for o in self.optimizers if isinstance(o, LocalOptimizer))
+        passes = [o for o in self.optimizers if not isinstance(o, (LocalOptimizer, MergeOptimizer))]
+        merges = any(isinstance(o, MergeOptimizer) for o in self.optimizers)
+        merger = _Merger(fgraph) if merges else None
+        limit = (self.max_use_ratio or config.optdb.max_use_ratio) * (len(fgraph.apply_nodes) + 20)
+        counts: Counter[Any] = Counter()
+        work = _Worklist(io_toposort((), fgraph.outputs), True, True)
+        fgraph.attach_feature(work)
+        try:
+            while True:
+                for step in passes:
+                    step.apply(fgraph)
+                if not (work.queue or work.fresh):
+                    return
+                while node := work.pop():
+                    if node not in fgraph.apply_nodes or (merger and merger.visit(node)):
+                        continue
+                    for rewrite in dispatch(node.op):
+                        if self.process_node(fgraph, node, rewrite):
+                            counts[rewrite] += 1
+                            if counts[rewrite] > limit:
+                                return report_failure(RuntimeError(f"{rewrite} never settles"), self)
+                            break
+                counts[self] += 1
+                if counts[self] > limit:
+                    return report_failure(RuntimeError("a global pass never settles"), self)
+        finally:
+            fgraph.remove_feature(work)

@@ -1,0 +1,84 @@
+"""Versioned pickling of graphs of any depth.
+
+Pickle recurses into attributes, so a long chain of nodes would exhaust the stack. A variable's
+state therefore starts with the ancestors that this dump has not met, in topological order: by the
+time pickle follows ``owner.inputs``, all of them are in its memo.
+"""
+
+from __future__ import annotations
+
+import pickle
+import threading
+import weakref
+from typing import Any
+
+FORMAT_VERSION = 1
+
+_local = threading.local()
+
+
+def check_version(version: int, what: str) -> None:
+    """Refuse state written in a format that this release does not know."""
+    if version > FORMAT_VERSION:
+        raise pickle.UnpicklingError(
+            f"this {what} was saved in format {version} by a later release of Theano; "
+            f"this one reads formats up to {FORMAT_VERSION}"
+        )
+
+
+class _Dump:
+    """The nodes met by one pickler, whose memo keeps this object alive."""
+
+    def __init__(self) -> None:
+        self.seen: set[Any] = set()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Each pickler gets here once, before it writes any node.
+        self.seen = set()
+        return list, ()
+
+
+class _Ancestors:
+    """Pickles as the list of a node's unseen ancestors, found when its turn comes."""
+
+    def __init__(self, dump: _Dump, node: Any) -> None:
+        self.dump, self.node = dump, node
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        seen, order = self.dump.seen, []
+        stack = [(self.node, False)]
+        while stack:
+            node, expanded = stack.pop()
+            if expanded:
+                order.append(node)
+            elif node is not None and node not in seen:
+                seen.add(node)
+                stack.append((node, True))
+                stack.extend((var.owner, False) for var in node.inputs)
+        return list, (order[:-1],)
+
+
+def graph_state(obj: Any, node: Any) -> tuple[Any, ...]:
+    """Return the state of a variable or node `obj`, whose ancestry starts at `node`."""
+    dump = getattr(_local, "dump", lambda: None)()
+    if dump is None:
+        dump = _Dump()
+        _local.dump = weakref.ref(dump)
+    attributes = {k: v for k, v in vars(obj).items() if k not in ("fgraph", "_fn_cache")}
+    return FORMAT_VERSION, dump, node and _Ancestors(dump, node), attributes
+
+
+def restore_graph_state(obj: Any, state: tuple[Any, ...]) -> None:
+    """Undo `graph_state`."""
+    check_version(state[0], type(obj).__name__)
+    obj.__dict__.update(state[-1])
+
+
+class Versioned:
+    """A base class whose attributes are pickled with the format version."""
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return FORMAT_VERSION, vars(self)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        restore_graph_state(self, state)

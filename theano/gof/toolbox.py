@@ -1,0 +1,190 @@
+"""Features: objects that follow the edits of a FunctionGraph and add abilities to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from theano.gof.graph import Apply, Symbolic, io_toposort
+
+
+class AlreadyThere(Exception):
+    """Raised by ``on_attach`` when the graph already has such a feature."""
+
+
+class InconsistencyError(Exception):
+    """A feature refuses the graph as it stands."""
+
+
+class Feature:
+    """The base class of features. Override the events that you need."""
+
+    #: Methods that are bound to the graph and become its attributes.
+    provides: tuple[str, ...] = ()
+
+    def on_attach(self, function_graph: Any) -> None:
+        """Called when the feature is attached."""
+        if self.provides and all(hasattr(function_graph, name) for name in self.provides):
+            raise AlreadyThere(type(self).__name__)
+        for name in self.provides:
+            setattr(function_graph, name, partial(getattr(self, name), function_graph))
+
+    def on_detach(self, function_graph: Any) -> None:
+        """Called when the feature is removed."""
+        for name in self.provides:
+            function_graph.__dict__.pop(name, None)
+
+    def on_import(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        """Called when `node` has joined the graph."""
+
+    def on_prune(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        """Called when `node` leaves the graph."""
+
+    def on_change_input(
+        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+    ) -> None:
+        """Called when input `i` of `node` has changed from `r` to `new_r`."""
+
+    def orderings(self, function_graph: Any) -> dict[Apply, Any]:
+        """Return, for some nodes, the nodes that must run before them."""
+        return {}
+
+
+class Bookkeeper(Feature):
+    """A feature that is also told of the nodes present when it is attached or removed."""
+
+    def on_attach(self, function_graph: Any) -> None:
+        super().on_attach(function_graph)
+        for node in io_toposort((), function_graph.outputs):
+            self.on_import(function_graph, node, "on_attach")
+
+    def on_detach(self, function_graph: Any) -> None:
+        for node in io_toposort((), function_graph.outputs):
+            self.on_prune(function_graph, node, "on_detach")
+        super().on_detach(function_graph)
+
+
+class History(Feature):
+    """Adds ``fgraph.checkpoint()`` and ``fgraph.revert(checkpoint)``.
+
+    Only the edits since the latest checkpoint are kept.
+    """
+
+    provides: tuple[str, ...] = ("checkpoint", "revert")
+    _edits: list[tuple[Any, int, Symbolic]] | None = None
+
+    def checkpoint(self, fgraph: Any) -> Any:
+        """Return a token for the present state."""
+        self._edits = []
+        return self._edits
+
+    def revert(self, fgraph: Any, checkpoint: Any) -> None:
+        """Undo every edit made since `checkpoint`."""
+        if checkpoint is not self._edits:
+            raise ValueError("only the latest checkpoint can be restored")
+        self._edits = None
+        while checkpoint:
+            fgraph.change_input(*checkpoint.pop(), "revert")
+        self._edits = checkpoint
+
+    def on_change_input(
+        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+    ) -> None:
+        if self._edits is not None:
+            self._edits.append((node, i, r))
+
+
+class Validator(Feature):
+    """Adds ``fgraph.validate()``, which asks every feature, and ``fgraph.consistent()``."""
+
+    def on_attach(self, function_graph: Any) -> None:
+        super().on_attach(function_graph)
+        function_graph.validate = partial(function_graph.execute_callbacks, "validate")
+        function_graph.consistent = partial(self.consistent, function_graph)
+
+    def consistent(self, fgraph: Any) -> bool:
+        """Tell whether every feature accepts the graph."""
+        try:
+            fgraph.validate()
+        except InconsistencyError:
+            return False
+        return True
+
+
+class ReplaceValidate(History, Validator):
+    """Adds replacements that are undone if any feature refuses the result."""
+
+    provides = (*History.provides, "replace_validate", "replace_all_validate")
+
+    def replace_validate(self, fgraph: Any, r: Symbolic, new_r: Symbolic, reason: Any = None) -> None:
+        """Replace `r` by `new_r`, or change nothing and raise."""
+        self.replace_all_validate(fgraph, [(r, new_r)], reason)
+
+    def replace_all_validate(
+        self,
+        fgraph: Any,
+        replacements: Iterable[tuple[Symbolic, Symbolic]],
+        reason: Any = None,
+        verbose: bool | None = None,
+    ) -> None:
+        """Make all the replacements, or none of them and raise."""
+        checkpoint = self.checkpoint(fgraph)
+        try:
+            for old, new in replacements:
+                fgraph.replace(old, new, reason, verbose)
+            fgraph.validate()
+        except Exception:
+            self.revert(fgraph, checkpoint)
+            raise
+
+
+class NodeFinder(Bookkeeper):
+    """Adds ``fgraph.get_nodes(op)``."""
+
+    provides = ("get_nodes",)
+
+    def __init__(self) -> None:
+        self._nodes: dict[Any, dict[Apply, None]] = {}
+
+    def on_import(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        self._nodes.setdefault(node.op, {})[node] = None
+
+    def on_prune(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        del self._nodes[node.op][node]
+
+    def get_nodes(self, fgraph: Any, op: Any) -> list[Apply]:
+        """Return the nodes that apply `op`."""
+        return list(self._nodes.get(op, ()))
+
+
+class PrintListener(Feature):
+    """Prints every edit while `active`."""
+
+    def __init__(self, active: bool = True) -> None:
+        self.active = active
+
+    def _say(self, text: str, reason: Any) -> None:
+        if self.active:
+            print(f"-- {text} ({reason})")
+
+    def on_import(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        self._say(f"importing {node}", reason)
+
+    def on_prune(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        self._say(f"pruning {node}", reason)
+
+    def on_change_input(
+        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+    ) -> None:
+        self._say(f"input {i} of {node} changes from {r} to {new_r}", reason)
+
+
+class PreserveNames(Feature):
+    """Passes a variable's name on to a nameless replacement."""
+
+    def on_change_input(
+        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+    ) -> None:
+        if new_r.name is None and new_r.owner is not None:
+            new_r.name = r.name

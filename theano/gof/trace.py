@@ -1,0 +1,97 @@
+"""Where in the user's code a variable was made."""
+
+from __future__ import annotations
+
+import contextlib
+import linecache
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+from theano.configdefaults import config
+
+Stack = list[tuple[str, int, str, None]]
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_TESTS = _PACKAGE + "tests"
+
+
+class _State(threading.local):
+    recording = True
+
+
+_state = _State()
+
+
+def _is_ours(frame: FrameType) -> bool:
+    path = frame.f_code.co_filename
+    return path.startswith(_PACKAGE) and not path.startswith(_TESTS)
+
+
+def simple_extract_stack(f: Any = None, limit: int | None = None, skips: Any = ()) -> Stack:
+    """Return up to `limit` frames of user code, outermost first, without reading any source."""
+    frame, stack = f or sys._getframe(1), []
+    while frame is not None and len(stack) != limit:
+        path = frame.f_code.co_filename
+        if not _is_ours(frame) and not (skips and any(skip in path for skip in skips)):
+            stack.append((path, frame.f_lineno, frame.f_code.co_name, None))
+        frame = frame.f_back
+    return stack[::-1]
+
+
+def current_trace() -> list[Stack]:
+    """Return the value of ``tag.trace`` for something made now."""
+    if not _state.recording:
+        return []
+    stack = simple_extract_stack(limit=config.traceback.limit)
+    return [stack] if stack else []
+
+
+def add_tag_trace(thing: Any, user_line: int | None = None) -> Any:
+    """Record the user's current line, or `user_line` frames, in ``thing.tag.trace``."""
+    trace = current_trace() if user_line is None else [simple_extract_stack(limit=user_line)]
+    thing.tag.trace = trace
+    return thing
+
+
+@contextlib.contextmanager
+def not_recording() -> Iterator[None]:
+    """Leave new variables without a trace, so that they inherit that of what they replace."""
+    before, _state.recording = _state.recording, False
+    try:
+        yield
+    finally:
+        _state.recording = before
+
+
+def trace_of(variable: Any) -> list[Stack]:
+    """Return the stacks recorded for `variable`, if any."""
+    return variable.tag.__dict__.get("trace") or []
+
+
+def format_trace(trace: list[Stack], heading: str = "Backtrace when the node is created") -> str:
+    """Return `trace` as a paragraph for an error message; empty if nothing was recorded."""
+    lines = []
+    for stack in trace:
+        lines.append(f"\n{heading}:")
+        for path, number, function, _ in stack:
+            lines.append(f'  File "{path}", line {number}, in {function}')
+            if source := linecache.getline(path, number).strip():
+                lines.append(f"    {source}")
+    return "\n".join(lines)
+
+
+def creation_site(variable: Any) -> str:
+    """Return the paragraph of an error message that says where `variable` was made."""
+    return format_trace(trace_of(variable), "Backtrace when that variable is created")
+
+
+def warn_user(message: str, category: type[Warning] = UserWarning) -> None:
+    """Issue a warning that points at the nearest line of user code."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and _is_ours(frame):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

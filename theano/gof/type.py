@@ -1,0 +1,181 @@
+"""Types: what values a variable may take, and how they are passed to C."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.gof import graph
+from theano.gof.graph import Symbolic
+from theano.gof.trace import add_tag_trace
+from theano.gof.utils import MethodNotDefined
+
+
+class CLinkerObject:
+    """What Ops and Types may add to the C module that they are part of."""
+
+    def c_headers(self) -> list[str]:
+        """Return the headers to include."""
+        return []
+
+    def c_header_dirs(self) -> list[str]:
+        """Return the folders to search for headers."""
+        return []
+
+    def c_libraries(self) -> list[str]:
+        """Return the libraries to link."""
+        return []
+
+    def c_lib_dirs(self) -> list[str]:
+        """Return the folders to search for libraries."""
+        return []
+
+    def c_compile_args(self) -> list[str]:
+        """Return further arguments for the compiler."""
+        return []
+
+    def c_no_compile_args(self) -> list[str]:
+        """Return arguments to withhold from the compiler."""
+        return []
+
+    def c_support_code(self) -> str | list[str]:
+        """Return global definitions, written once per module."""
+        return ""
+
+    def c_init_code(self) -> list[str]:
+        """Return statements to run once, when the module is loaded."""
+        return []
+
+    def c_code_cache_version(self) -> tuple[Any, ...]:
+        """Return a version. With the empty tuple, the module is not kept on disk."""
+        return ()
+
+
+class CLinkerType(CLinkerObject):
+    """The C side of a Type. In each method, ``py_<name>`` is the Python object of `name`."""
+
+    def c_declare(self, name: str, sub: dict[str, str], check_input: bool = True) -> str:
+        """Return the declarations of the C variables that hold a value."""
+        raise MethodNotDefined(f"the type {self} has no C code")
+
+    def c_init(self, name: str, sub: dict[str, str]) -> str:
+        """Return code that gives those variables an empty state."""
+        raise MethodNotDefined(f"the type {self} has no c_init")
+
+    def c_extract(self, name: str, sub: dict[str, str], check_input: bool = True) -> str:
+        """Return code that fills them from ``py_<name>``."""
+        raise MethodNotDefined(f"the type {self} has no c_extract")
+
+    def c_sync(self, name: str, sub: dict[str, str]) -> str:
+        """Return code that stores them in ``py_<name>``."""
+        raise MethodNotDefined(f"the type {self} has no c_sync")
+
+    def c_cleanup(self, name: str, sub: dict[str, str]) -> str:
+        """Return code that releases what `c_init` or `c_extract` acquired."""
+        return ""
+
+
+class PureType:
+    """The Python side of a Type. A subclass must supply `filter`."""
+
+    Variable: Any = graph.Variable
+    Constant: Any = graph.Constant
+
+    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+        """Return `data` as a value of this type, or raise TypeError."""
+        raise MethodNotDefined(f"the type {type(self).__name__} has no filter")
+
+    def filter_variable(self, other: Any, allow_convert: bool = True) -> Symbolic:
+        """Return `other` as a variable of this type, or raise TypeError."""
+        if not isinstance(other, graph.Variable):
+            return self.Constant(self, other)
+        if other.type == self:
+            return other
+        converted = self.convert_variable(other) if allow_convert else None
+        if converted is None:
+            raise TypeError(f"cannot convert {other}, of type {other.type}, to the type {self}")
+        return converted
+
+    def convert_variable(self, var: Symbolic) -> Symbolic:
+        """Return `var` converted to this type without loss, or None."""
+        return None
+
+    def is_valid_value(self, a: Any) -> bool:
+        """Tell whether `a` is a value of this type as it stands."""
+        try:
+            self.filter(a, strict=True)
+        except (TypeError, ValueError):
+            return False
+        return True
+
+    def value_validity_msg(self, a: Any) -> str:
+        """Say why `a` is not a value of this type."""
+        try:
+            self.filter(a, strict=True)
+        except (TypeError, ValueError) as error:
+            return str(error)
+        return "value is valid"
+
+    def make_variable(self, name: str | None = None) -> Symbolic:
+        """Return a new variable of this type."""
+        return self.Variable(self, name=name)
+
+    def __call__(self, name: str | None = None) -> Symbolic:
+        """Return a new variable of this type that remembers the user's line."""
+        return add_tag_trace(self.make_variable(name))
+
+    def values_eq(self, a: Any, b: Any) -> bool:
+        """Tell whether two values are equal."""
+        return a == b
+
+    def values_eq_approx(self, a: Any, b: Any) -> bool:
+        """Tell whether two values are equal up to rounding."""
+        return self.values_eq(a, b)
+
+    def array_layout(self) -> tuple[int, tuple[bool, ...]] | None:
+        """Return NumPy's type number and the broadcast pattern, if values are plain arrays."""
+        return None
+
+
+class Type(PureType, CLinkerType):
+    """The base class of types."""
+
+
+class SingletonType(Type):
+    """A type whose instances are all equal."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __str__(self) -> str:
+        return type(self).__name__
+
+
+class Generic(SingletonType):
+    """Any Python object."""
+
+    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+        return data
+
+    def c_declare(self, name: str, sub: dict[str, str], check_input: bool = True) -> str:
+        return f"PyObject* {name};"
+
+    def c_init(self, name: str, sub: dict[str, str]) -> str:
+        return f"{name} = NULL;"
+
+    def c_extract(self, name: str, sub: dict[str, str], check_input: bool = True) -> str:
+        return f"Py_INCREF(py_{name}); {name} = py_{name};"
+
+    def c_sync(self, name: str, sub: dict[str, str]) -> str:
+        return f"Py_XSETREF(py_{name}, Py_NewRef({name} ? (PyObject*){name} : Py_None));"
+
+    def c_cleanup(self, name: str, sub: dict[str, str]) -> str:
+        return f"Py_XDECREF({name});"
+
+    def c_code_cache_version(self) -> tuple[Any, ...]:
+        return (1,)
+
+
+generic = Generic()

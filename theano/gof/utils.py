@@ -1,0 +1,121 @@
+"""Small tools shared by the graph layer."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+
+class MethodNotDefined(NotImplementedError):
+    """An Op or Type lacks an optional method, such as ``c_code`` or ``perform``."""
+
+
+class Scratchpad:
+    """A bag of attributes: the ``tag`` of variables and nodes."""
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"this tag has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self.__dict__[name] = value
+
+    def __update__(self, other: Scratchpad) -> Scratchpad:
+        self.__dict__.update(other.__dict__)
+        return self
+
+    def __copy__(self) -> Scratchpad:
+        return Scratchpad().__update__(self)
+
+    def clear(self) -> None:
+        """Forget every attribute."""
+        self.__dict__.clear()
+
+    def __repr__(self) -> str:
+        return f"scratchpad{self.__dict__}"
+
+
+scratchpad = Scratchpad
+
+
+class Hook:
+    """A function that this layer calls and a higher layer supplies."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.function: Callable[..., Any] | None = None
+
+    def fill(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Supply the function; usable as a decorator."""
+        self.function = function
+        return function
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self.function is None:
+            raise RuntimeError(f"the hook {self.name} has not been filled")
+        return self.function(*args, **kwargs)
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Pause the cycle collector, whose full passes make building a large graph superlinear."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def overrides(obj: object, base: type, method: str) -> bool:
+    """Tell whether `obj` has its own version of `base`'s `method`."""
+    return method in vars(obj) or getattr(type(obj), method) is not getattr(base, method)
+
+
+def accepts(function: Callable[..., Any], keyword: str) -> bool:
+    """Tell whether `function` can be given `keyword`."""
+    parameters = inspect.signature(function).parameters
+    return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return a list or tuple as a list, and anything else as a list of one."""
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def as_pairs(pairs: Any) -> list[tuple[Any, Any]]:
+    """Return the items of a mapping, the pairs of an iterable, or nothing for None."""
+    if pairs is None:
+        return []
+    items = list(pairs.items() if hasattr(pairs, "items") else pairs)
+    for item in items:
+        if not isinstance(item, (list, tuple)) or len(item) != 2:
+            raise TypeError(f"expected a dict or a list of pairs, but one entry is {item!r}")
+    return [(first, second) for first, second in items]
+
+
+def flatten(a: Any) -> list[Any]:
+    """Return the leaves of nested lists, tuples and sets."""
+    if isinstance(a, (list, tuple, set)):
+        return [leaf for item in a for leaf in flatten(item)]
+    return [a]
+
+
+def uniq(seq: Iterable[Any]) -> list[Any]:
+    """Drop repeats and keep the order."""
+    return list(dict.fromkeys(seq))
+
+
+def difference(seq1: Iterable[Any], seq2: Iterable[Any]) -> list[Any]:
+    """Return the items of `seq1` that are not in `seq2`."""
+    excluded = list(seq2)
+    return [item for item in seq1 if item not in excluded]
+
+
+def memoize(f: Callable[..., Any]) -> Callable[..., Any]:
+    """Remember the result of `f` for each set of arguments."""
+    return functools.cache(f)

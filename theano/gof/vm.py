@@ -1,0 +1,147 @@
+"""Virtual machines, and the plan that they follow."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.gof.destroyhandler import destroyed_positions, view_roots
+from theano.gof.failure import blame_node
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply
+from theano.gof.op import Cell, CellMap
+from theano.native import runtime
+
+
+class Plan:
+    """Everything that a VM does in one call, as lists of cells.
+
+    After thunk i, ``frees[i]`` are emptied. At the end each of `sources` is stored in its target,
+    which delivers the results and the updates, and `cleared` are emptied. A step's node is None
+    if its thunk runs the whole graph.
+    """
+
+    def __init__(
+        self,
+        fgraph: FunctionGraph,
+        steps: Sequence[tuple[Apply | None, Callable[[], Any]]],
+        storage_map: CellMap,
+        output_cells: Sequence[Cell],
+        allow_gc: bool,
+    ) -> None:
+        self.nodes, self.thunks = [node for node, _ in steps], [thunk for _, thunk in steps]
+        self.storage_map = storage_map
+        self.inputs = [storage_map[var] for var in fgraph.inputs]
+        self.sources = [storage_map[var] for var in fgraph.outputs]
+        self.targets = list(output_cells)
+        self.returned = [c for i, c in enumerate(output_cells) if i not in fgraph.update_mapping]
+        for output, position in fgraph.update_mapping.items():
+            self.targets[output] = self.inputs[position]
+
+        order = [node for node in self.nodes if node] or fgraph.toposort()
+        roots = view_roots(order, through_destroyers=True)
+        written = {roots.get(v, v) for n in order for i in destroyed_positions(n.op) for v in [n.inputs[i]]}
+        self.overwritten = [storage_map[var] for var in fgraph.inputs if var in written]
+        # Memory that leaves the function must never be offered to an op again.
+        leaving = {roots.get(var, var) for var in fgraph.outputs}
+        computed = [out for node in order for out in node.outputs]
+        self.temporaries = [storage_map[var] for var in computed]
+        self.cleared = [storage_map[var] for var in computed if roots.get(var, var) in leaving]
+        self.frees = self._frees(set(fgraph.outputs)) if allow_gc else [()] * len(steps)
+
+    def _frees(self, outputs: set[Any]) -> list[tuple[Cell, ...]]:
+        last_use = {}
+        for position, node in enumerate(self.nodes):
+            for var in (*node.inputs, *node.outputs) if node else ():
+                last_use[var] = position
+        frees: list[list[Cell]] = [[] for _ in self.nodes]
+        for var, position in last_use.items():
+            if var.owner is not None and var not in outputs:
+                frees[position].append(self.storage_map[var])
+        return [tuple(cells) for cells in frees]
+
+    def results(self) -> list[Any]:
+        """Return the outputs of the latest call."""
+        return [cell[0] for cell in self.returned]
+
+    def release(self) -> None:
+        """Drop every intermediate result."""
+        for cell in self.temporaries:
+            cell[0] = None
+
+    def abandon(self, position: int, error: BaseException) -> None:
+        """Give up a call in which thunk number `position` raised `error`."""
+        if isinstance(error, Exception):
+            node = self.nodes[position] or self.thunks[position].failed_node()  # type: ignore[attr-defined]
+            blame_node(error, node, [self.storage_map[var][0] for var in node.inputs])
+        self.release()
+
+
+class VM:
+    """A callable that runs a graph. ``vm(n_calls=n)`` runs it n times."""
+
+    plan: Plan
+    nodes = property(lambda self: self.plan.nodes, doc="The nodes, in the order they run.")
+    thunks = property(lambda self: self.plan.thunks, doc="The thunk of each node.")
+    storage_map = property(lambda self: self.plan.storage_map, doc="The cell of each variable.")
+
+
+class Loop(VM):
+    """The VM written in Python."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    def __call__(self, n_calls: int = 1) -> list[Any]:
+        plan = self.plan
+        for _ in range(n_calls):
+            self._separate_inputs()
+            for position, thunk in enumerate(plan.thunks):
+                try:
+                    thunk()
+                except BaseException as error:
+                    plan.abandon(position, error)
+                    raise
+                for cell in plan.frees[position]:
+                    cell[0] = None
+            for target, value in zip(plan.targets, [cell[0] for cell in plan.sources]):
+                target[0] = value
+            for cell in plan.cleared:
+                cell[0] = None
+        return plan.results()
+
+    def _separate_inputs(self) -> None:
+        """Replace by a copy each input that will be overwritten and cannot safely be."""
+        for cell in self.plan.overwritten:
+            value = cell[0]
+            if isinstance(value, np.ndarray):
+                others = (c[0] for c in self.plan.inputs if c is not cell and isinstance(c[0], np.ndarray))
+                if not value.flags.writeable or any(np.may_share_memory(value, o) for o in others):
+                    cell[0] = value.copy()
+
+
+class CVM(VM, runtime.VM if runtime else object):  # type: ignore[misc]
+    """The VM of the native runtime. The thunks from `first_commit` on run all or not at all."""
+
+    def __init__(self, plan: Plan, first_commit: int) -> None:
+        self.plan = plan
+
+
+def on_copies(thunk: Callable[[], Any], cells: Sequence[Cell]) -> Callable[[], Any]:
+    """Return a thunk that runs `thunk` with copies in `cells`, and then restores them."""
+
+    def protected() -> None:
+        originals = [cell[0] for cell in cells]
+        try:
+            for cell in cells:
+                cell[0] = copy.copy(cell[0])
+            thunk()
+        finally:
+            for cell, value in zip(cells, originals):
+                cell[0] = value
+
+    protected.__dict__.update(vars(thunk))
+    return protected

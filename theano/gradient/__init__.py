@@ -1,0 +1,7 @@
+"""Symbolic differentiation."""
+
+from theano.gradient.checks import GradientError, numeric_grad, verify_grad
+from theano.gradient.derivatives import Lop, format_as, grad
+from theano.gradient.markers import (
+    DisconnectedInputError, DisconnectedType, NullType, NullTypeGradError, disconnected_type, grad_not_implemented, grad_undefined,
+)

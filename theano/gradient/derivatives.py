@@ -1,0 +1,125 @@
+"""The functions that users call to differentiate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from theano.gof.graph import Symbolic, Variable
+from theano.gof.trace import creation_site, warn_user
+from theano.gof.utils import as_list, collector_paused
+from theano.gradient.backward import Backward, is_discrete, zero_gradient
+from theano.gradient.markers import DisconnectedInputError, disconnected_type, is_disconnected, is_null
+
+
+def format_as(use_list: bool, use_tuple: bool, outputs: Any) -> Any:
+    """Return `outputs` as a list, as a tuple, or as its only item."""
+    if use_list or use_tuple:
+        return (list if use_list else tuple)(as_list(outputs))
+    (only,) = as_list(outputs)
+    return only
+
+
+def like(model: Any, outputs: list[Any]) -> Any:
+    """Return `outputs` in the form of `model`: a list, a tuple or a single item."""
+    return format_as(isinstance(model, list), isinstance(model, tuple), outputs)
+
+
+def check_choice(name: str, value: str, *choices: str) -> str:
+    """Return `value` in lower case, or raise unless it is one of `choices`."""
+    if str(value).lower() not in choices:
+        raise ValueError(f"{name} must be one of {choices}, got {value!r}")
+    return str(value).lower()
+
+
+def variable_list(values: Any, role: str) -> list[Symbolic]:
+    """Return a variable, or a sequence of them, as a list."""
+    for value in (items := as_list(values)):
+        if not isinstance(value, Variable):
+            raise TypeError(f"{role} must be a Variable or a list of them, got {value!r}")
+    return items
+
+
+def _seeds(cost: Symbolic, known_grads: Mapping[Symbolic, Symbolic] | None) -> dict[Symbolic, Symbolic]:
+    seeds = {}
+    for var, seed in (known_grads or {}).items():
+        variable_list([var, seed], "each key and value of known_grads")
+        if is_disconnected(seed):
+            continue
+        if not is_null(seed):
+            if is_discrete(seed) or getattr(seed, "ndim", None) != getattr(var, "ndim", None):
+                raise TypeError(f"a {seed.type} cannot be the gradient for {var}, a {var.type}")
+            seed = var.type.conform_gradient(seed) if hasattr(var.type, "conform_gradient") else seed
+        seeds[var] = seed
+    if cost is None and known_grads is None:
+        raise TypeError("grad needs a cost, known_grads or both")
+    if cost is not None:
+        if getattr(cost, "ndim", None) != 0 or not isinstance(cost, Variable):
+            raise TypeError(f"the cost must be a scalar, got {getattr(cost, 'type', cost)}")
+        one = cost.type.unit_gradient(cost)
+        seeds[cost] = seeds[cost] + one if cost in seeds else one
+    return seeds
+
+
+def grad(
+    cost: Symbolic,
+    wrt: Any,
+    consider_constant: Any = None,
+    disconnected_inputs: str = "raise",
+    add_names: bool = True,
+    known_grads: Mapping[Symbolic, Symbolic] | None = None,
+    return_disconnected: str = "zero",
+    null_gradients: str = "raise",
+) -> Any:
+    """Return the gradient of the scalar `cost` for each of `wrt`, in the form of `wrt`.
+
+    :param consider_constant: variables through which nothing flows back.
+    :param disconnected_inputs: "raise", "warn" or "ignore", if `cost` does not depend on one.
+    :param add_names: name the result ``(dcost/dx)`` if both have names.
+    :param known_grads: gradients that are already known, by variable; `cost` may then be None.
+    :param return_disconnected: what such a gradient is: "zero", "None" or "Disconnected".
+    :param null_gradients: "raise", or "return" a marker, if a gradient is undefined.
+    """
+    policy = check_choice("disconnected_inputs", disconnected_inputs, "raise", "warn", "ignore")
+    absent = check_choice("return_disconnected", return_disconnected, "zero", "none", "disconnected")
+    check_choice("null_gradients", null_gradients, "raise", "return")
+    variables = variable_list(wrt, "wrt")
+    constants = variable_list([] if consider_constant is None else list(consider_constant), "consider_constant")
+    results = []
+    with collector_paused():
+        seeds = _seeds(cost, known_grads)
+        backward = Backward(seeds, variables, constants)
+        for var in variables:
+            if var not in backward.terms:
+                _report_disconnected(var, policy)
+                results.append(zero_gradient(var) if absent == "zero" else None if absent == "none" else disconnected_type())
+                continue
+            result = backward.total(var) or zero_gradient(var)
+            if is_null(result) and null_gradients == "raise":
+                raise result.type.error(f"Cannot differentiate for {var}: {result.type.why_null}")
+            if add_names and cost is not None and cost.name and var.name and result.owner:
+                result.name = f"(d{cost.name}/d{var.name})"
+            results.append(result)
+    return like(wrt, results)
+
+
+def _report_disconnected(var: Symbolic, policy: str) -> None:
+    message = (
+        f"grad was asked for the gradient for {var}, but the cost does not depend on its values. "
+        f"Pass disconnected_inputs='ignore' to get zeros.{creation_site(var)}"
+    )
+    if policy == "raise":
+        raise DisconnectedInputError(message)
+    if policy == "warn":
+        warn_user(message)
+
+
+def Lop(f: Any, wrt: Any, eval_points: Any, consider_constant: Any = None, disconnected_inputs: str = "raise") -> Any:
+    """Return `eval_points` times the Jacobian of `f` for `wrt`, in the form of `wrt`."""
+    outputs, points = variable_list(f, "f"), variable_list(eval_points, "eval_points")
+    if len(outputs) != len(points):
+        raise ValueError(f"Lop got {len(outputs)} outputs but {len(points)} eval_points")
+    known: dict[Symbolic, Symbolic] = {}
+    for out, point in zip(outputs, points):
+        known[out] = known[out] + point if out in known else point
+    return grad(None, wrt, consider_constant, disconnected_inputs, known_grads=known)

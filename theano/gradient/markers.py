@@ -1,0 +1,69 @@
+"""What an op's ``grad`` returns where there is no gradient, and the errors that follow."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.gof.graph import Symbolic
+from theano.gof.type import SingletonType, Type
+
+
+class DisconnectedInputError(ValueError):
+    """A gradient was asked for a variable on which the cost does not depend."""
+
+
+class NullTypeGradError(TypeError):
+    """A gradient that was asked for is undefined or not implemented."""
+
+
+class GradNotImplementedError(NullTypeGradError, NotImplementedError):
+    """A gradient that was asked for exists, but its op does not supply it."""
+
+
+class DisconnectedType(SingletonType):
+    """The type of the gradient for an input whose values do not affect the outputs."""
+
+    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+        raise TypeError("a disconnected gradient is a marker, and cannot have a value")
+
+
+class NullType(Type):
+    """The type of a gradient that cannot be computed, for the reason `why_null`."""
+
+    def __init__(self, why_null: str = "(no explanation given)", error: type[Exception] = NullTypeGradError) -> None:
+        self.why_null, self.error = why_null, error
+
+    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+        raise TypeError(f"a null gradient cannot have a value: {self.why_null}")
+
+    def __str__(self) -> str:
+        return "NullType"
+
+
+disconnected_type = DisconnectedType()
+
+
+def disconnected(count: int) -> list[Symbolic]:
+    """Return `count` disconnected gradients."""
+    return [disconnected_type.make_variable() for _ in range(count)]
+
+
+def is_disconnected(gradient: Symbolic) -> bool:
+    """Tell whether `gradient` is the marker of a disconnected one."""
+    return isinstance(gradient.type, DisconnectedType)
+
+
+def is_null(gradient: Symbolic) -> bool:
+    """Tell whether `gradient` is the marker of one that cannot be computed."""
+    return isinstance(gradient.type, NullType)
+
+
+def grad_undefined(op: Any, x_pos: int, x: Symbolic, comment: str = "") -> Symbolic:
+    """Return a marker: the gradient of `op` for its input `x`, at `x_pos`, does not exist."""
+    return NullType(f"the gradient of {op} for input {x_pos} ({x}) is undefined. {comment}")()
+
+
+def grad_not_implemented(op: Any, x_pos: int, x: Symbolic, comment: str = "") -> Symbolic:
+    """Return a marker: nobody has written the gradient of `op` for its input `x`, at `x_pos`."""
+    why = f"the gradient of {op} for input {x_pos} ({x}) is not implemented. {comment}"
+    return NullType(why, GradNotImplementedError)()

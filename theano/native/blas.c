@@ -1,0 +1,291 @@
+/* out = beta * z + alpha * dot(x, y), for vectors and matrices, on a Fortran BLAS.
+ * The pool splits the output between threads while the BLAS itself is held to one: two pools that
+ * take turns on the same cores are far slower than either alone. */
+#include "runtime.h"
+
+#include <limits.h>
+#include <pthread.h>
+
+/* The least work that is worth a second thread: multiplications, or items of a lone matrix. */
+#define PARALLEL_GEMM 400000
+#define PARALLEL_GEMV 60000
+#define ALWAYS_SERIAL 4096 /* no BLAS starts threads for less */
+
+typedef void Gemm(const char *, const char *, const int *, const int *, const int *, const void *,
+                  const void *, const int *, const void *, const int *, const void *, void *,
+                  const int *);
+typedef void Gemv(const char *, const int *, const int *, const void *, const void *, const int *,
+                  const void *, const int *, const void *, void *, const int *);
+typedef void Ger(const int *, const int *, const void *, const void *, const int *, const void *,
+                 const int *, void *, const int *);
+
+typedef struct {
+    Gemm *gemm;
+    Gemv *gemv;
+    Ger *ger;
+    const void *one;
+} Routines;
+
+static const float one_float[2] = {1, 0};
+static const double one_double[2] = {1, 0}, zero[2] = {0, 0};
+static Routines routines[4]; /* s, d, c, z */
+
+static struct {
+    int (*get)(void);
+    void (*set)(int);
+    pthread_mutex_t lock;
+    int holders, users_count;
+} threads = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void hold_to_one_thread(int change)
+{
+    pthread_mutex_lock(&threads.lock);
+    if (threads.holders == 0)
+        threads.users_count = threads.get();
+    threads.holders += change;
+    if (threads.users_count != 1 && threads.holders == (change > 0))
+        threads.set(change > 0 ? 1 : threads.users_count);
+    pthread_mutex_unlock(&threads.lock);
+}
+
+/* The holders did not survive the fork, but the next one must restore the user's count. */
+static int owes_count;
+
+static void after_fork(void)
+{
+    pthread_mutex_init(&threads.lock, NULL);
+    owes_count |= threads.holders > 0;
+    threads.holders = 0;
+}
+
+int blas_init(void)
+{
+    if (pthread_atfork(NULL, NULL, after_fork) == 0)
+        return 0;
+    PyErr_NoMemory();
+    return -1;
+}
+
+PyObject *set_blas(PyObject *module, PyObject *args)
+{
+    unsigned long long a[4][3], get, set;
+    if (!PyArg_ParseTuple(args, "((KKK)(KKK)(KKK)(KKK))KK", a[0], a[0] + 1, a[0] + 2, a[1],
+                          a[1] + 1, a[1] + 2, a[2], a[2] + 1, a[2] + 2, a[3], a[3] + 1, a[3] + 2,
+                          &get, &set))
+        return NULL;
+    for (int i = 0; i < 4; i++)
+        routines[i] = (Routines){(Gemm *)a[i][0], (Gemv *)a[i][1], (Ger *)a[i][2],
+                                 i % 2 ? (const void *)one_double : one_float};
+    threads.get = (int (*)(void))get;
+    threads.set = (void (*)(int))set;
+    Py_RETURN_NONE;
+}
+
+/* Steps count items. Either `right` is 1, or `down` is. */
+typedef struct {
+    char *data;
+    npy_intp down, right;
+} Matrix;
+
+/* c, of m by n and row-major, gets a (m by k) times b (k by n). */
+typedef struct {
+    const Routines *blas;
+    npy_intp m, n, k, itemsize, pieces;
+    Matrix a, b, c;
+    const void *alpha, *beta;
+} Product;
+
+/* How a column-major BLAS sees the transpose of a matrix. */
+typedef struct {
+    const char *operation;
+    int leading;
+} Operand;
+
+static int is_row_major(Matrix x, npy_intp rows, npy_intp columns)
+{
+    return (columns <= 1 || x.right == 1) && (rows <= 1 || x.down >= columns);
+}
+
+static Operand transpose_of(Matrix x, npy_intp rows, npy_intp columns)
+{
+    if (is_row_major(x, rows, columns))
+        return (Operand){"N", (int)larger(1, rows > 1 ? x.down : columns)};
+    return (Operand){"T", (int)larger(1, columns > 1 ? x.right : rows)};
+}
+
+/* out = beta * out + alpha * dot(matrix, vector) */
+static void gemv(const Product *p, Matrix matrix, int rows, const char *vector, npy_intp step,
+                 npy_intp out_step)
+{
+    int columns = (int)p->k, in = columns > 1 ? (int)step : 1, out = rows > 1 ? (int)out_step : 1;
+    Operand x = transpose_of(matrix, rows, columns);
+    int transposed = *x.operation == 'N';
+    p->blas->gemv(transposed ? "T" : "N", transposed ? &columns : &rows,
+                  transposed ? &rows : &columns, p->alpha, matrix.data, &x.leading, vector, &in,
+                  p->beta, p->c.data, &out);
+}
+
+static void call_blas(const Product *p)
+{
+    int m = (int)p->m, n = (int)p->n, k = (int)p->k;
+    int leading = transpose_of(p->c, m, n).leading;
+    if (k > 0 && n == 1) {
+        gemv(p, p->a, m, p->b.data, p->b.down, p->c.down);
+    } else if (k > 0 && m == 1) {
+        gemv(p, (Matrix){p->b.data, p->b.right, p->b.down}, n, p->a.data, p->a.right, 1);
+    } else if (k == 1 && memcmp(p->beta, p->blas->one, p->itemsize) == 0) {
+        int a_step = (int)p->a.down, b_step = (int)p->b.right;
+        p->blas->ger(&n, &m, p->alpha, p->b.data, &b_step, p->a.data, &a_step, p->c.data, &leading);
+    } else {
+        Operand a = transpose_of(p->a, m, k), b = transpose_of(p->b, k, n);
+        p->blas->gemm(b.operation, a.operation, &n, &m, &k, p->alpha, p->b.data, &b.leading,
+                      p->a.data, &a.leading, p->beta, p->c.data, &leading);
+    }
+}
+
+enum { ROWS, COLUMNS, TERMS };
+
+static Product part_of(Product p, int axis, npy_intp begin, npy_intp end)
+{
+    npy_intp bytes = begin * p.itemsize;
+    if (axis == ROWS) {
+        p.m = end - begin;
+        p.a.data += bytes * p.a.down;
+        p.c.data += bytes * p.c.down;
+    } else if (axis == COLUMNS) {
+        p.n = end - begin;
+        p.b.data += bytes * p.b.right;
+        p.c.data += bytes;
+    } else {
+        p.k = end - begin;
+        p.a.data += bytes * p.a.right;
+        p.b.data += bytes * p.b.down;
+        p.beta = begin ? p.blas->one : p.beta;
+    }
+    return p;
+}
+
+/* The BLAS counts in 32 bits, so larger products are halved until they fit. */
+static void multiply(Product p)
+{
+    npy_intp lengths[] = {p.m, p.n, p.k};
+    npy_intp steps[] = {larger(p.a.down, p.c.down), p.b.right, larger(p.a.right, p.b.down)};
+    for (int axis = ROWS; axis <= TERMS; axis++)
+        if (lengths[axis] > 1 && larger(lengths[axis], steps[axis]) > INT_MAX) {
+            multiply(part_of(p, axis, 0, lengths[axis] / 2));
+            multiply(part_of(p, axis, lengths[axis] / 2, lengths[axis]));
+            return;
+        }
+    if (p.m && p.n)
+        call_blas(&p);
+}
+
+static void multiply_piece(void *context, npy_intp piece, int thread)
+{
+    const Product *p = context;
+    npy_intp length = larger(p->m, p->n), size = round_up(ceil_div(length, p->pieces), 16);
+    multiply(part_of(*p, p->m >= p->n ? ROWS : COLUMNS, smaller(piece * size, length),
+                     smaller((piece + 1) * size, length)));
+}
+
+/* Sees input `position` as a matrix, copying it if the BLAS cannot walk its strides. */
+static int read_matrix(Thunk *thunk, int position, int vector_is_row, Matrix *matrix,
+                       npy_intp *rows, npy_intp *columns)
+{
+    PyArrayObject *x = thunk->in[position].array;
+    int last = PyArray_NDIM(x) - 1, has_rows = last || !vector_is_row;
+    int has_columns = last || vector_is_row;
+    npy_intp itemsize = PyArray_ITEMSIZE(x);
+    npy_intp down = PyArray_STRIDE(x, 0), right = PyArray_STRIDE(x, last);
+    *rows = has_rows ? PyArray_DIM(x, 0) : 1;
+    *columns = has_columns ? PyArray_DIM(x, last) : 1;
+    *matrix = (Matrix){PyArray_BYTES(x), down / itemsize, right / itemsize};
+    Matrix flipped = {NULL, matrix->right, matrix->down};
+    if (PyArray_IS_C_CONTIGUOUS(x) ||
+        (down % itemsize == 0 && right % itemsize == 0 &&
+         (is_row_major(*matrix, *rows, *columns) || is_row_major(flipped, *columns, *rows))))
+        return 0;
+    PyObject *copy = array_new(PyArray_DESCR(x), last + 1, PyArray_DIMS(x));
+    if (!copy)
+        return -1;
+    copy_array((PyArrayObject *)copy, x);
+    Py_SETREF(thunk->in[position].array, (PyArrayObject *)copy);
+    *matrix = (Matrix){PyArray_BYTES((PyArrayObject *)copy), *columns, 1};
+    return 0;
+}
+
+static int mismatch(const char *problem, int ndim, const npy_intp *dims, PyArrayObject *other)
+{
+    PyObject *first = PyArray_IntTupleFromIntp(ndim, dims);
+    PyObject *second = PyArray_IntTupleFromIntp(PyArray_NDIM(other), PyArray_DIMS(other));
+    if (first && second)
+        PyErr_Format(PyExc_ValueError, problem, first, second);
+    Py_XDECREF(first);
+    Py_XDECREF(second);
+    return -1;
+}
+
+/* The parameters: the positions of these inputs, or -1, and whether x and y are multiplied as an
+ * outer product. */
+enum { Z, ALPHA, X, Y, BETA, IS_OUTER };
+
+static int product_prepare(Thunk *thunk)
+{
+    Product *p = thunk->state;
+    const int64_t *at = thunk->params;
+    npy_intp k, dims[2];
+    if (read_matrix(thunk, (int)at[X], !at[IS_OUTER], &p->a, &p->m, &p->k) < 0 ||
+        read_matrix(thunk, (int)at[Y], (int)at[IS_OUTER], &p->b, &k, &p->n) < 0)
+        return -1;
+    PyArrayObject *x = thunk->in[at[X]].array, *y = thunk->in[at[Y]].array;
+    if (k != p->k)
+        return mismatch("Shape mismatch: shapes %S and %S are not aligned for a product",
+                        PyArray_NDIM(x), PyArray_DIMS(x), y);
+    int ndim = thunk->out[0].layout.ndim;
+    dims[0] = ndim == 2 || PyArray_NDIM(x) == 2 ? p->m : p->n;
+    dims[1] = p->n;
+    if (at[Z] >= 0 && !PyArray_CompareLists(dims, PyArray_DIMS(thunk->in[at[Z]].array), ndim))
+        return mismatch("Shape mismatch: a product of shape %S is added to an array of shape %S",
+                        ndim, dims, thunk->in[at[Z]].array);
+    PyArrayObject *out = thunk_allocate(thunk, 0, dims);
+    if (!out)
+        return -1;
+    p->itemsize = PyArray_ITEMSIZE(out);
+    p->blas = &routines[PyArray_ISCOMPLEX(out) ? 2 + (p->itemsize == 16) : p->itemsize == 8];
+    p->c = (Matrix){PyArray_BYTES(out), p->n, 1};
+    p->alpha = at[ALPHA] < 0 ? p->blas->one : PyArray_DATA(thunk->in[at[ALPHA]].array);
+    p->beta = at[BETA] >= 0 ? PyArray_DATA(thunk->in[at[BETA]].array)
+              : at[Z] >= 0  ? p->blas->one
+                            : zero;
+    thunk->work = (npy_intp)fmin((double)p->m * p->n * p->k, 1e18);
+    if (owes_count) {
+        owes_count = 0;
+        threads.set(threads.users_count);
+    }
+    return 0;
+}
+
+static int product_execute(Thunk *thunk)
+{
+    Product *p = thunk->state;
+    PyArrayObject *out = thunk->out[0].array;
+    if (thunk->params[Z] >= 0)
+        copy_array(out, thunk->in[thunk->params[Z]].array);
+    else if (p->m == 1 || p->n == 1 || p->k == 0)
+        /* Some gemv multiply by a beta of zero, and so keep a NaN found in fresh memory. */
+        memset(PyArray_DATA(out), 0, PyArray_NBYTES(out));
+    if (thunk->threads == 1 || !threads.set || thunk->work < ALWAYS_SERIAL) {
+        multiply(*p);
+        return DONE;
+    }
+    int is_gemm = p->m > 1 && p->n > 1 && p->k > 1;
+    p->pieces = smaller(2 * (thunk->work / (is_gemm ? PARALLEL_GEMM : PARALLEL_GEMV)),
+                        smaller(thunk->threads, larger(p->m, p->n) / 16));
+    p->pieces = larger(p->pieces, 1);
+    hold_to_one_thread(1);
+    pool_run(multiply_piece, p, p->pieces, thunk->threads);
+    hold_to_one_thread(-1);
+    return DONE;
+}
+
+const Kind blas_kinds[] = {{"product", sizeof(Product), product_prepare, product_execute}, {NULL}};

@@ -1,0 +1,84 @@
+"""Finds a BLAS, SciPy's or the one that ``blas.ldflags`` names, and hands it to the runtime."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import importlib.machinery
+import importlib.util
+import os
+import shlex
+import sys
+import warnings
+from typing import Any
+
+from theano.configdefaults import config
+from theano.native import runtime
+
+_ROUTINES = [[f"{p}gemm", f"{p}gemv", f"{p}ger{'u' * (p in 'cz')}"] for p in "sdcz"]
+_THREAD_CONTROLS = [
+    ("scipy_openblas_get_num_threads", "scipy_openblas_set_num_threads"),
+    ("openblas_get_num_threads", "openblas_set_num_threads"),
+    ("MKL_Get_Max_Threads", "MKL_Set_Num_Threads"),
+    ("flexiblas_get_num_threads", "flexiblas_set_num_threads"),
+]
+
+
+def _address(libraries: list[ctypes.CDLL], name: str) -> int:
+    found = next((getattr(lib, name) for lib in libraries if hasattr(lib, name)), None)
+    return ctypes.cast(found, ctypes.c_void_p).value or 0 if found else 0
+
+
+def _cython_blas() -> Any:
+    """Load SciPy's table of routines without ``scipy.linalg``, which takes five times as long."""
+    name = "scipy.linalg.cython_blas"
+    if name in sys.modules:
+        return sys.modules[name]
+    scipy = importlib.import_module("scipy")
+    spec = importlib.machinery.PathFinder.find_spec(name, [os.path.join(p, "linalg") for p in scipy.__path__])
+    if spec is None or spec.loader is None:
+        return importlib.import_module(name)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    if "scipy.linalg" not in sys.modules:
+        # A later, ordinary import must still bind the module to its package.
+        sys.modules.pop(name, None)
+    return module
+
+
+def _from_scipy() -> tuple[list[list[int]], list[ctypes.CDLL]]:
+    module = _cython_blas()
+    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    capsules = [[module.__pyx_capi__[name] for name in names] for names in _ROUTINES]
+    return [[pointer_of(c, name_of(c)) for c in row] for row in capsules], [ctypes.CDLL(module.__file__)]
+
+
+def _from_flags(ldflags: str) -> tuple[list[list[int]], list[ctypes.CDLL]]:
+    words, suffix = shlex.split(ldflags), ".dylib" if sys.platform == "darwin" else ".so"
+    folders = [word[2:] for word in words if word.startswith("-L")]
+    libraries = []
+    for name in (f"lib{word[2:]}{suffix}" for word in reversed(words) if word.startswith("-l")):
+        path = next(filter(os.path.exists, (os.path.join(f, name) for f in folders)), name)
+        try:
+            libraries.append(ctypes.CDLL(path, ctypes.RTLD_GLOBAL))
+        except OSError:
+            continue  # such as -lm, which is a linker script; the routines are checked below
+    return [[_address(libraries, name + "_") for name in names] for names in _ROUTINES], libraries
+
+
+@functools.lru_cache(maxsize=1)
+def _install(ldflags: str) -> None:
+    routines, libraries = _from_flags(ldflags) if ldflags else _from_scipy()
+    if not all(map(all, routines)):
+        warnings.warn(f"blas.ldflags={ldflags!r} names no shared BLAS; using SciPy's", stacklevel=2)
+        routines, libraries = _from_scipy()
+    controls = ([_address(libraries, name) for name in pair] for pair in _THREAD_CONTROLS)
+    runtime.set_blas(routines, *next(filter(all, controls), (0, 0)))
+
+
+def install_blas() -> None:
+    """Make sure that the runtime has the BLAS that the configuration asks for."""
+    _install(config.blas.ldflags)

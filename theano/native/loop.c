@@ -1,0 +1,337 @@
+/* The driver of generated kernels. It checks shapes, allocates, merges axes, splits the work and
+ * copies strided inputs into tiles, so that a kernel only ever walks rows of contiguous items.
+ * tensor/loops/op.py writes the parameters. */
+#include "runtime.h"
+
+#include <stdatomic.h>
+
+/* Work is cut by shape alone, never by thread count, so results do not depend on the latter. */
+#define BLOCK_ITEMS 16384
+#define MAX_BLOCKS 64
+#define TILE_ITEMS 4096
+#define TILE_COLUMNS 128
+
+/* Operand k has its first item at data[k], and its rows are step[k] bytes apart. */
+typedef int (*Kernel)(char *const *data, const npy_intp *step, npy_intp rows, npy_intp n,
+                      char *scratch);
+/* Combines `blocks` runs of `count` accumulators into the output. */
+typedef int (*Finish)(int output, char *to, const char *from, npy_intp count, npy_intp blocks);
+
+typedef struct {
+    int64_t kernel, finish, depth;
+    int64_t whole_rows;   /* the kernel passes over a row several times */
+    int64_t row_scratch;  /* the bytes it needs for that, per item of the row */
+    int64_t uses_python;  /* it holds users' code */
+    int64_t must_not_be_empty; /* a bit for each axis of a reduction that has no identity */
+    /* Then, for each operand and loop axis, the operand's axis or -1; then a Fold per output. */
+    int64_t axes[];
+} Spec;
+
+typedef struct {
+    int64_t itemsize; /* of the accumulator; 0 if the output is not a reduction */
+    int64_t casts;    /* the accumulator's dtype is not the output's */
+    int64_t identity[2];
+} Fold;
+
+/* One call. The strides follow it in memory. */
+typedef struct {
+    const Spec *spec;
+    int count, ndim, split, threads, any_strided;
+    npy_intp dims[MAX_DIMS + 2], blocks, block_length, tile_rows, tile_columns, thread_bytes;
+    char *data[MAX_OPERANDS], *thread_memory;
+    npy_intp tile_itemsize[MAX_OPERANDS]; /* 0 unless the operand must be copied into tiles */
+    npy_intp block_bytes[MAX_OPERANDS];   /* 0 unless each block has accumulators of its own */
+    npy_intp *strides;                    /* [axis][operand] */
+    atomic_int status;
+} Loop;
+
+static const int64_t *axes_of(const Spec *spec, int k) { return spec->axes + k * spec->depth; }
+
+static const Fold *fold_of(const Thunk *thunk, int output)
+{
+    return (const Fold *)axes_of((const Spec *)thunk->params, thunk->nin + thunk->nout) + output;
+}
+
+static int find_lengths(Thunk *thunk, npy_intp *lengths)
+{
+    const Spec *spec = (const Spec *)thunk->params;
+    for (int d = 0; d < spec->depth; d++) {
+        int first = -1;
+        for (int k = 0; k < thunk->nin; k++) {
+            int axis = (int)axes_of(spec, k)[d];
+            if (axis < 0)
+                continue;
+            npy_intp n = PyArray_DIM(thunk->in[k].array, axis);
+            if (first < 0) {
+                first = k;
+                lengths[d] = n;
+            } else if (n != lengths[d]) {
+                PyErr_Format(PyExc_ValueError,
+                             "Input dimension mis-match: input[%d].shape[%d] is %zd, but "
+                             "input[%d].shape[%d] is %zd",
+                             first, (int)axes_of(spec, first)[d], lengths[d], k, axis, n);
+                return -1;
+            }
+        }
+        if (lengths[d] == 0 && spec->must_not_be_empty >> d & 1) {
+            PyErr_SetString(PyExc_ValueError, "zero-size axis in a reduction with no identity");
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static int allocate_outputs(Thunk *thunk, const npy_intp *lengths)
+{
+    const Spec *spec = (const Spec *)thunk->params;
+    for (int k = 0; k < thunk->nout; k++) {
+        const int64_t *axes = axes_of(spec, thunk->nin + k);
+        npy_intp dims[MAX_DIMS];
+        for (int d = 0; d < thunk->out[k].layout.ndim; d++)
+            dims[d] = 1;
+        for (int d = 0; d < spec->depth; d++)
+            if (axes[d] >= 0)
+                dims[axes[d]] = lengths[d];
+        if (!thunk_allocate(thunk, k, dims))
+            return -1;
+    }
+    return 0;
+}
+
+static npy_intp stride_of(Thunk *thunk, int k, int d)
+{
+    int axis = (int)axes_of((const Spec *)thunk->params, k)[d];
+    if (axis < 0)
+        return 0;
+    PyArrayObject *array = thunk->in[k].array;
+    npy_intp stride = PyArray_STRIDE(array, axis);
+    if (k >= thunk->nin && fold_of(thunk, k - thunk->nin)->casts)
+        return stride / PyArray_ITEMSIZE(array) * fold_of(thunk, k - thunk->nin)->itemsize;
+    return stride;
+}
+
+/* Lays out the axes, merging neighbours that every operand walks as one. There are at least two
+ * in the end, and the last is still the one that the kernel was written for. */
+static void merge_axes(Thunk *thunk, Loop *loop, const npy_intp *lengths)
+{
+    int depth = (int)loop->spec->depth, count = loop->count, ndim = 0;
+    for (int d = 0; d < depth; d++) {
+        int is_last = d == depth - 1, merges = ndim && !(is_last && loop->spec->whole_rows);
+        if (lengths[d] == 1 && !is_last)
+            continue;
+        npy_intp *strides = loop->strides + ndim * count;
+        for (int k = 0; k < count; k++) {
+            strides[k] = stride_of(thunk, k, d);
+            merges = merges && strides[k - count] == strides[k] * lengths[d];
+        }
+        if (merges) {
+            loop->dims[ndim - 1] *= lengths[d];
+            memcpy(strides - count, strides, count * sizeof *strides);
+        } else {
+            loop->dims[ndim++] = lengths[d];
+        }
+    }
+    for (; ndim < 2; ndim++) {
+        loop->dims[1] = loop->dims[0];
+        loop->dims[0] = 1;
+        for (int k = 0; k < count; k++) {
+            loop->strides[count + k] = ndim ? loop->strides[k] : 0;
+            loop->strides[k] = 0;
+        }
+    }
+    loop->ndim = ndim;
+}
+
+static int sums_over(Thunk *thunk, const Loop *loop, int output, int d)
+{
+    return fold_of(thunk, output)->itemsize && !loop->strides[d * loop->count + thunk->nin + output];
+}
+
+/* Chooses the outermost axis that yields enough blocks, or else the one that yields most. */
+static void choose_blocks(Thunk *thunk, Loop *loop, npy_intp work)
+{
+    npy_intp wanted = smaller(work / BLOCK_ITEMS, MAX_BLOCKS), best = 1;
+    int last = loop->ndim - 1;
+    loop->split = 0;
+    for (int d = 0; d <= last - !!loop->spec->whole_rows && best < smaller(wanted, 8); d++) {
+        npy_intp blocks = smaller(wanted, d == last ? loop->dims[d] / 512 : loop->dims[d]);
+        for (int k = 0; k < thunk->nout; k++)
+            if (sums_over(thunk, loop, k, d))
+                blocks = smaller(blocks, work / 32 / PyArray_SIZE(thunk->out[k].array));
+        if (blocks > best) {
+            best = blocks;
+            loop->split = d;
+        }
+    }
+    npy_intp length = loop->dims[loop->split];
+    loop->blocks = 1;
+    loop->block_length = length;
+    if (best > 1) {
+        loop->block_length = round_up(ceil_div(length, best), loop->split == last ? 64 : 1);
+        loop->blocks = ceil_div(length, loop->block_length);
+    }
+}
+
+/* Returns the memory that each thread needs for rows and tiles. */
+static npy_intp choose_tiles(Thunk *thunk, Loop *loop)
+{
+    const Spec *spec = loop->spec;
+    npy_intp n = loop->dims[loop->ndim - 1], rows = loop->dims[loop->ndim - 2], itemsizes = 0;
+    const npy_intp *inner = loop->strides + (loop->ndim - 1) * loop->count;
+    for (int k = 0; k < loop->count; k++) {
+        npy_intp itemsize = PyArray_ITEMSIZE(thunk->in[k].array);
+        int strided = k < thunk->nin && n > 1 && axes_of(spec, k)[spec->depth - 1] >= 0 &&
+                      inner[k] != itemsize;
+        itemsizes += loop->tile_itemsize[k] = strided ? itemsize : 0;
+    }
+    npy_intp bytes = round_up(n, 64) * spec->row_scratch;
+    if (!(loop->any_strided = itemsizes > 0))
+        return bytes;
+    loop->tile_columns = spec->whole_rows ? n : smaller(n, rows > 8 ? TILE_COLUMNS : TILE_ITEMS);
+    loop->tile_rows = larger(1, smaller(rows, TILE_ITEMS / loop->tile_columns));
+    return bytes + round_up(loop->tile_rows * loop->tile_columns, 64) * itemsizes;
+}
+
+/* Finds memory for the threads, and for accumulators that cannot be the outputs themselves. */
+static int place_scratch(Thunk *thunk, Loop *loop)
+{
+    npy_intp offsets[MAX_OPERANDS], total = loop->threads * loop->thread_bytes;
+    for (int k = 0; k < loop->count; k++) {
+        loop->data[k] = PyArray_BYTES(thunk->in[k].array);
+        loop->block_bytes[k] = 0;
+    }
+    for (int k = 0; k < thunk->nout; k++) {
+        npy_intp bytes = PyArray_SIZE(thunk->out[k].array) * fold_of(thunk, k)->itemsize;
+        int per_block = loop->blocks > 1 && sums_over(thunk, loop, k, loop->split);
+        offsets[k] = per_block || fold_of(thunk, k)->casts ? total : -1;
+        loop->block_bytes[thunk->nin + k] = per_block ? bytes : 0;
+        if (offsets[k] >= 0)
+            total += round_up(per_block ? bytes * loop->blocks : bytes, 64);
+    }
+    if (total == 0)
+        return 0;
+    if (!(loop->thread_memory = thunk_scratch(thunk, total)))
+        return -1;
+    for (int k = 0; k < thunk->nout; k++)
+        if (offsets[k] >= 0)
+            loop->data[thunk->nin + k] = loop->thread_memory + offsets[k];
+    return 0;
+}
+
+static int loop_prepare(Thunk *thunk)
+{
+    const Spec *spec = (const Spec *)thunk->params;
+    Loop *loop = thunk->state;
+    if (!loop->spec) {
+        int count = thunk->nin + thunk->nout;
+        loop = PyMem_Realloc(loop, sizeof(Loop) + (spec->depth + 2) * count * sizeof(npy_intp));
+        if (!loop) {
+            PyErr_NoMemory();
+            return -1;
+        }
+        thunk->state = loop;
+        loop->spec = spec;
+        loop->count = count;
+        loop->strides = (npy_intp *)(loop + 1);
+    }
+    npy_intp lengths[MAX_DIMS], work = 1;
+    if (find_lengths(thunk, lengths) < 0 || allocate_outputs(thunk, lengths) < 0)
+        return -1;
+    for (int d = 0; d < spec->depth; d++)
+        work *= lengths[d];
+    merge_axes(thunk, loop, lengths);
+    choose_blocks(thunk, loop, work);
+    int parallel = work >= thunk->parallel_size && !spec->uses_python;
+    loop->threads = parallel ? (int)smaller(thunk->threads, loop->blocks) : 1;
+    loop->thread_bytes = choose_tiles(thunk, loop);
+    thunk->work = spec->uses_python ? 0 : work;
+    return place_scratch(thunk, loop);
+}
+
+static int run_tiles(Loop *loop, char *const *data, npy_intp rows, npy_intp n, char *scratch)
+{
+    const npy_intp *step = loop->strides + (loop->ndim - 2) * loop->count;
+    const npy_intp *inner = step + loop->count;
+    npy_intp tile_items = round_up(loop->tile_rows * loop->tile_columns, 64);
+    char *tiles = scratch + round_up(loop->dims[loop->ndim - 1], 64) * loop->spec->row_scratch;
+    char *at[MAX_OPERANDS];
+    npy_intp tile_step[MAX_OPERANDS];
+    int status = DONE;
+    for (npy_intp row = 0; row < rows && !status; row += loop->tile_rows)
+        for (npy_intp column = 0; column < n && !status; column += loop->tile_columns) {
+            npy_intp height = smaller(loop->tile_rows, rows - row);
+            npy_intp width = smaller(loop->tile_columns, n - column);
+            char *tile = tiles;
+            for (int k = 0; k < loop->count; k++) {
+                npy_intp itemsize = loop->tile_itemsize[k];
+                at[k] = data[k] + row * step[k] + column * inner[k];
+                tile_step[k] = step[k];
+                if (!itemsize)
+                    continue;
+                for (npy_intp r = 0; r < (step[k] ? height : 1); r++)
+                    copier(itemsize)(tile + r * width * itemsize, itemsize, at[k] + r * step[k],
+                                     inner[k], width);
+                at[k] = tile;
+                tile_step[k] = step[k] ? width * itemsize : 0;
+                tile += tile_items * itemsize;
+            }
+            status = ((Kernel)loop->spec->kernel)(at, tile_step, height, width, scratch);
+        }
+    return status;
+}
+
+static void run_block(void *context, npy_intp block, int thread)
+{
+    Loop *loop = context;
+    int outer = loop->ndim - 2, count = loop->count, status = DONE;
+    npy_intp dims[MAX_DIMS + 2], index[MAX_DIMS + 2];
+    char *data[MAX_OPERANDS], *scratch = loop->thread_memory + thread * loop->thread_bytes;
+    for (int d = 0; d < loop->ndim; d++) {
+        dims[d] = loop->dims[d];
+        index[d] = 0;
+        /* Empty rows still have results of their own, if the kernel reduces them. */
+        if (dims[d] == 0 && !(d == outer + 1 && loop->spec->whole_rows))
+            return;
+    }
+    npy_intp begin = block * loop->block_length;
+    dims[loop->split] = smaller(loop->block_length, dims[loop->split] - begin);
+    do {
+        for (int k = 0; k < count; k++) {
+            data[k] = loop->data[k] + block * loop->block_bytes[k] +
+                      begin * loop->strides[loop->split * count + k];
+            for (int d = 0; d < outer; d++)
+                data[k] += index[d] * loop->strides[d * count + k];
+        }
+        status = loop->any_strided
+                     ? run_tiles(loop, data, dims[outer], dims[outer + 1], scratch)
+                     : ((Kernel)loop->spec->kernel)(data, loop->strides + outer * count,
+                                                    dims[outer], dims[outer + 1], scratch);
+    } while (!status && next_index(index, dims, outer) >= 0);
+    if (status)
+        loop->status = status;
+}
+
+static int loop_execute(Thunk *thunk)
+{
+    Loop *loop = thunk->state;
+    char **accumulators = loop->data + thunk->nin;
+    const npy_intp *block_bytes = loop->block_bytes + thunk->nin;
+    for (int k = 0; k < thunk->nout; k++) {
+        const Fold *fold = fold_of(thunk, k);
+        if (fold->itemsize)
+            copier(fold->itemsize)(accumulators[k], fold->itemsize, (char *)fold->identity, 0,
+                                   PyArray_SIZE(thunk->out[k].array) *
+                                       (block_bytes[k] ? loop->blocks : 1));
+    }
+    atomic_store_explicit(&loop->status, DONE, memory_order_relaxed);
+    pool_run(run_block, loop, loop->blocks, loop->threads);
+    for (int k = 0; k < thunk->nout; k++) {
+        PyArrayObject *out = thunk->out[k].array;
+        if (accumulators[k] != PyArray_BYTES(out))
+            ((Finish)loop->spec->finish)(k, PyArray_BYTES(out), accumulators[k], PyArray_SIZE(out),
+                                         block_bytes[k] ? loop->blocks : 1);
+    }
+    return loop->status;
+}
+
+const Kind loop_kinds[] = {{"loop", sizeof(Loop), loop_prepare, loop_execute}, {NULL}};

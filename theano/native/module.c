@@ -1,0 +1,32 @@
+/* The extension module theano.native._runtime. */
+#define THEANO_MODULE_FILE
+#include "runtime.h"
+
+static PyMethodDef functions[] = {
+    {"set_blas", set_blas, METH_VARARGS,
+     "set_blas(routines, get_threads, set_threads)\n\nGive the runtime the addresses of a BLAS."},
+    {NULL},
+};
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "theano.native._runtime",
+    .m_doc = "The virtual machine and the built-in operations.",
+    .m_size = -1,
+    .m_methods = functions,
+};
+
+PyMODINIT_FUNC PyInit__runtime(void)
+{
+    import_array();
+    if (buffers_init() < 0 || pool_init() < 0 || blas_init() < 0)
+        return NULL;
+    PyObject *module = PyModule_Create(&definition);
+    if (!module)
+        return NULL;
+    if (PyModule_AddType(module, &ThunkType) < 0 || PyModule_AddType(module, &VMType) < 0 ||
+        PyModule_AddType(module, &CallerType) < 0 || PyModule_AddIntMacro(module, MAX_DIMS) < 0 ||
+        PyModule_AddIntMacro(module, MAX_OPERANDS) < 0)
+        Py_CLEAR(module);
+    return module;
+}

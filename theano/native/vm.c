@@ -1,0 +1,217 @@
+/* The virtual machine: runs the thunks of a Plan (see gof/vm.py) without returning to Python. */
+#include "runtime.h"
+
+/* Tuples, copied from the attributes of the plan that have the same names. */
+enum { THUNKS, FREES, INPUTS, OVERWRITTEN, SOURCES, TARGETS, CLEARED, FIELD_COUNT };
+static const char *const field_names[] = {"thunks",  "frees",   "inputs", "overwritten",
+                                          "sources", "targets", "cleared"};
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *plan, *fields[FIELD_COUNT];
+    Py_ssize_t first_commit;
+} VM;
+
+#define COUNT(vm, field) PyTuple_GET_SIZE((vm)->fields[field])
+#define ITEM(vm, field, i) PyTuple_GET_ITEM((vm)->fields[field], i)
+
+PyObject *cells_tuple(PyObject *cells)
+{
+    PyObject *tuple = PySequence_Tuple(cells);
+    for (Py_ssize_t i = 0; tuple && i < PyTuple_GET_SIZE(tuple); i++)
+        if (!PyList_Check(PyTuple_GET_ITEM(tuple, i))) {
+            PyErr_SetString(PyExc_TypeError, "a storage cell must be a list of one item");
+            Py_CLEAR(tuple);
+        }
+    return tuple;
+}
+
+static void extent(PyArrayObject *array, char **low, char **high)
+{
+    *low = PyArray_BYTES(array);
+    *high = *low + PyArray_ITEMSIZE(array);
+    for (int d = 0; d < PyArray_NDIM(array); d++) {
+        npy_intp reach = (PyArray_DIM(array, d) - 1) * PyArray_STRIDE(array, d);
+        *(reach < 0 ? low : high) += reach;
+    }
+}
+
+static int overlaps_another_input(VM *vm, PyObject *cell)
+{
+    char *low, *high, *other_low, *other_high;
+    extent((PyArrayObject *)cell_get(cell), &low, &high);
+    for (Py_ssize_t i = 0; i < COUNT(vm, INPUTS); i++) {
+        PyObject *other = ITEM(vm, INPUTS, i);
+        if (other == cell || !PyArray_Check(cell_get(other)))
+            continue;
+        extent((PyArrayObject *)cell_get(other), &other_low, &other_high);
+        if (low < other_high && other_low < high)
+            return 1;
+    }
+    return 0;
+}
+
+/* Replaces by a copy each input that will be overwritten and cannot safely be. */
+static int separate_inputs(VM *vm)
+{
+    for (Py_ssize_t i = 0; i < COUNT(vm, OVERWRITTEN); i++) {
+        PyObject *cell = ITEM(vm, OVERWRITTEN, i), *value = cell_get(cell);
+        if (is_private(value) || !PyArray_Check(value))
+            continue;
+        if (PyArray_ISWRITEABLE((PyArrayObject *)value) && !overlaps_another_input(vm, cell))
+            continue;
+        PyObject *copy = PyArray_NewCopy((PyArrayObject *)value, NPY_CORDER);
+        if (!copy)
+            return -1;
+        cell_put(cell, copy);
+    }
+    return 0;
+}
+
+static void free_after(VM *vm, Py_ssize_t i)
+{
+    PyObject *cells = ITEM(vm, FREES, i);
+    for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(cells); k++) {
+        PyObject *cell = PyTuple_GET_ITEM(cells, k), *value = cell_get(cell);
+        if (!is_private(value) || PyArray_NBYTES((PyArrayObject *)value) > SMALL_BYTES)
+            cell_clear(cell);
+    }
+}
+
+/* Lets the plan describe the node in the pending exception, and drop what was computed. */
+static int fail(VM *vm, Py_ssize_t i)
+{
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    Py_XDECREF(PyObject_CallMethod(vm->plan, "abandon", "nO", i, error));
+    PyErr_Restore(type, error, traceback);
+    return -1;
+}
+
+static int run_thunk(PyObject *thunk)
+{
+    if (Py_IS_TYPE(thunk, &ThunkType))
+        return thunk_run((Thunk *)thunk);
+    PyObject *result = PyObject_CallNoArgs(thunk);
+    Py_XDECREF(result);
+    return result ? 0 : -1;
+}
+
+/* The commits overwrite state. None starts until all have been checked and have their memory. */
+static int commit(VM *vm)
+{
+    Py_ssize_t end = vm->first_commit, failed = -1;
+    while (end < COUNT(vm, THUNKS) && thunk_prepare((Thunk *)ITEM(vm, THUNKS, end)) == 0)
+        end++;
+    if (end < COUNT(vm, THUNKS))
+        failed = end;
+    for (Py_ssize_t i = vm->first_commit; i < end; i++) {
+        Thunk *thunk = (Thunk *)ITEM(vm, THUNKS, i);
+        if (failed < 0 && thunk_execute(thunk) < 0)
+            failed = i;
+        thunk_release(thunk);
+        if (failed < 0)
+            free_after(vm, i);
+    }
+    return failed < 0 ? 0 : fail(vm, failed);
+}
+
+int vm_run(PyObject *self)
+{
+    VM *vm = (VM *)self;
+    if (separate_inputs(vm) < 0)
+        return -1;
+    for (Py_ssize_t i = 0; i < vm->first_commit; i++) {
+        PyObject *thunk = ITEM(vm, THUNKS, i);
+        if (run_thunk(thunk) < 0)
+            return fail(vm, i);
+        free_after(vm, i);
+        int was_long = Py_IS_TYPE(thunk, &ThunkType) && ((Thunk *)thunk)->work > SMALL_BYTES;
+        if (was_long && PyErr_CheckSignals() < 0)
+            return fail(vm, i);
+    }
+    /* Updates are simultaneous, so every value is read before any is stored. */
+    Py_ssize_t count = COUNT(vm, SOURCES);
+    PyObject *values = PyTuple_New(count);
+    if (!values || commit(vm) < 0) {
+        Py_XDECREF(values);
+        return -1;
+    }
+    for (Py_ssize_t i = 0; i < count; i++)
+        PyTuple_SET_ITEM(values, i, Py_NewRef(cell_get(ITEM(vm, SOURCES, i))));
+    for (Py_ssize_t i = 0; i < count; i++)
+        cell_put(ITEM(vm, TARGETS, i), Py_NewRef(PyTuple_GET_ITEM(values, i)));
+    Py_DECREF(values);
+    for (Py_ssize_t i = 0; i < COUNT(vm, CLEARED); i++)
+        cell_clear(ITEM(vm, CLEARED, i));
+    return 0;
+}
+
+static PyObject *vm_call(VM *vm, PyObject *args, PyObject *keywords)
+{
+    static char *names[] = {"n_calls", NULL};
+    Py_ssize_t n_calls = 1;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|n", names, &n_calls))
+        return NULL;
+    for (Py_ssize_t i = 0; i < n_calls; i++)
+        if (PyErr_CheckSignals() < 0 || vm_run((PyObject *)vm) < 0)
+            return NULL;
+    return PyObject_CallMethod(vm->plan, "results", NULL);
+}
+
+static PyObject *read_field(PyObject *plan, int field)
+{
+    PyObject *value = PyObject_GetAttrString(plan, field_names[field]);
+    if (value)
+        Py_SETREF(value, field <= FREES ? PySequence_Tuple(value) : cells_tuple(value));
+    return value;
+}
+
+static PyObject *vm_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
+{
+    PyObject *plan;
+    Py_ssize_t first_commit;
+    if (!PyArg_ParseTuple(args, "On", &plan, &first_commit))
+        return NULL;
+    VM *vm = (VM *)type->tp_alloc(type, 0);
+    if (!vm)
+        return NULL;
+    vm->plan = Py_NewRef(plan);
+    vm->first_commit = first_commit;
+    for (int field = 0; field < FIELD_COUNT; field++)
+        if (!(vm->fields[field] = read_field(plan, field))) {
+            Py_DECREF(vm);
+            return NULL;
+        }
+    return (PyObject *)vm;
+}
+
+static int vm_traverse(VM *vm, visitproc visit, void *arg)
+{
+    Py_VISIT(vm->plan);
+    for (int field = 0; field < FIELD_COUNT; field++)
+        Py_VISIT(vm->fields[field]);
+    return 0;
+}
+
+static void vm_dealloc(VM *vm)
+{
+    PyObject_GC_UnTrack(vm);
+    Py_XDECREF(vm->plan);
+    for (int field = 0; field < FIELD_COUNT; field++)
+        Py_XDECREF(vm->fields[field]);
+    Py_TYPE(vm)->tp_free(vm);
+}
+
+PyTypeObject VMType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "theano.native._runtime.VM",
+    .tp_doc = "VM(plan, first_commit)",
+    .tp_basicsize = sizeof(VM),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+    .tp_new = vm_new,
+    .tp_dealloc = (destructor)vm_dealloc,
+    .tp_traverse = (traverseproc)vm_traverse,
+    .tp_call = (ternaryfunc)vm_call,
+};

@@ -1,0 +1,4 @@
+"""Ways to look at a graph."""
+
+from theano.printing.formula import pp, pprint
+from theano.printing.tree import debugprint

@@ -1,0 +1,20 @@
+"""Operations on single numbers. ``tensor.Elemwise`` applies them to arrays."""
+
+import sys
+
+from theano.scalar import special as basic_scipy
+from theano.scalar.activations import *
+from theano.scalar.arithmetic import *
+from theano.scalar.casts import *
+from theano.scalar.complex_parts import *
+from theano.scalar.dtypes import *
+from theano.scalar.elementary import *
+from theano.scalar.logic import *
+from theano.scalar.operators import IntegerDivisionError, div_proxy
+from theano.scalar.base import BinaryScalarOp, ScalarOp, UnaryScalarOp
+from theano.scalar.special import *
+from theano.scalar.types import *
+
+bool = get_scalar_type("bool")
+basic = sys.modules[f"{__name__}.basic"] = sys.modules[__name__]
+sys.modules[f"{__name__}.basic_scipy"] = basic_scipy

@@ -1,0 +1,71 @@
+"""The scalar sigmoid and softplus, and products with a logarithm that vanish at zero."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Symbolic
+from theano.scalar.elementary import RealFunction, log
+from theano.scalar.logic import eq, switch
+from theano.scalar.base import register
+from theano.scalar.types import upgrade_to_float
+
+# Each pullback takes its own number of inputs.
+# mypy: disable-error-code="override"
+
+
+class ScalarSigmoid(RealFunction):
+    """1 / (1 + exp(-x))."""
+
+    c_expr = "1 / (1 + exp{f}(-{0}))"
+
+    def on_arrays(self, x: np.ndarray) -> Any:
+        with np.errstate(over="ignore"):
+            return 1 / (1 + np.exp(-x))
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * z * (1 - z)
+
+
+class ScalarSoftplus(RealFunction):
+    """log(1 + exp(x)), accurate in both tails."""
+
+    c_expr = "({0} > 0 ? {0} : 0) + log1p{f}(exp{f}(-__builtin_fabs{f}({0})))"
+
+    def on_arrays(self, x: np.ndarray) -> Any:
+        return np.maximum(x, 0) + np.log1p(np.exp(-abs(x)))
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * sigmoid(x)
+
+
+class XlogY0(RealFunction):
+    """x * log(y), and 0 where x is 0."""
+
+    nin, c_expr = 2, "{0} * log{f}({0} == 0 ? 1 : {1})"
+
+    def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Any:
+        return x * np.log(np.where(x == 0, 1, y))
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+        return gz * log(y), gz * x / switch(eq(x, 0), 1, y).astype(z.dtype)
+
+
+class XlogX(RealFunction):
+    """x * log(x), and 0 where x is 0."""
+
+    c_expr = "{0} * log{f}({0} == 0 ? 1 : {0})"
+
+    def on_arrays(self, x: np.ndarray) -> Any:
+        return xlogy0.on_arrays(x, x)
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * (1 + log(x))
+
+
+sigmoid = register(ScalarSigmoid(upgrade_to_float, "sigmoid"))
+softplus = register(ScalarSoftplus(upgrade_to_float, "softplus"))
+xlogy0 = register(XlogY0(upgrade_to_float, "xlogy0"))
+xlogx = register(XlogX(upgrade_to_float, "xlogx"))

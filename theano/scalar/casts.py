@@ -1,0 +1,86 @@
+"""Scalar ops that pass a value on: as it is, converted, or in the place of another."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gradient.markers import disconnected_type
+from theano.scalar.dtypes import KIND, dtype_name
+from theano.scalar.operators import ops
+from theano.scalar.base import TableOp, register
+from theano.scalar.types import Scalar, as_scalar, constant, get_scalar_type, same_out, transfer_type
+
+
+class Identity(TableOp):
+    """x."""
+
+    nin, c_expr = 1, "{0}"
+    ufunc = np.asarray
+
+    def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
+        return gz
+
+
+class Cast(Identity):
+    """x, converted to the type `o_type`."""
+
+    __props__ = ("o_type",)
+
+    def __init__(self, o_type: Scalar, name: str | None = None) -> None:
+        super().__init__(name=name or f"Cast{{{o_type}}}")
+        self.o_type = o_type
+
+    def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
+        if KIND[types[0].dtype] == "c" and KIND[self.o_type.dtype] not in "cb":
+            raise TypeError(f"casting {types[0]} to {self.o_type} is ambiguous: use real, imag, angle or abs")
+        return [self.o_type]
+
+    def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
+        return [out]
+
+
+class Second(TableOp):
+    """y, whatever x is. On tensors, that broadcasts y to the shape of x."""
+
+    nin, c_expr = 2, "{1}"
+
+    def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
+        return [dtypes[0], out]
+
+    def on_arrays(self, *arrays: np.ndarray) -> Any:
+        return np.broadcast_arrays(*arrays)[1].copy()
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[False], [True]]
+
+    def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
+        return disconnected_type(), gz
+
+
+identity = register(Identity(same_out, "identity"))
+second = register(Second(transfer_type(1), "second"))
+
+
+@functools.cache
+def cast_op(dtype: str) -> Cast:
+    """Return the op that converts to the dtype with this name."""
+    return Cast(get_scalar_type(dtype))
+
+
+def cast(x: Any, dtype: Any) -> Symbolic:
+    """Return `x` converted to `dtype`; `x` itself if it has that dtype."""
+    x, dtype = x if isinstance(x, Variable) else as_scalar(x), dtype_name(dtype)
+    return x if x.type.dtype == dtype else cast_op(dtype)(x)
+
+
+def filled(model: Symbolic, value: float, dtype: Any = None) -> Symbolic:
+    """Return `value` in the shape of `model`, with `dtype` or else that of `model`."""
+    return second(model, constant(value, dtype=model.dtype if dtype is None else dtype))
+
+
+ops.cast, ops.filled = cast, filled

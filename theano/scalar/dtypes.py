@@ -1,0 +1,98 @@
+"""Which dtype a Python number gets, and which dtype results from mixing several."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from theano.configdefaults import config
+from theano.dialect import dialect
+
+int_dtypes = ["int8", "int16", "int32", "int64"]
+uint_dtypes = ["uint8", "uint16", "uint32", "uint64"]
+float_dtypes = ["float16", "float32", "float64"]
+complex_dtypes = ["complex64", "complex128"]
+integer_dtypes = int_dtypes + uint_dtypes
+discrete_dtypes = ["bool", *integer_dtypes]
+continuous_dtypes = float_dtypes + complex_dtypes
+all_dtypes = discrete_dtypes + continuous_dtypes
+
+#: NumPy's letter for each dtype: b, i, u, f or c.
+KIND = {name: np.dtype(name).kind for name in all_dtypes}
+
+
+def dtype_name(dtype: Any) -> str:
+    """Return the name of a supported dtype, given in any of NumPy's spellings or as "floatX"."""
+    if isinstance(dtype, str) and dtype in KIND:
+        return dtype
+    name = config.floatX if isinstance(dtype, str) and dtype == "floatX" else np.dtype(dtype).name
+    if dtype is None or name not in KIND:
+        raise TypeError(f"Unsupported dtype {dtype!r}; choose from {', '.join(all_dtypes)}")
+    return name
+
+
+@functools.cache
+def _promote(dtypes: tuple[Any, ...]) -> str:
+    return functools.reduce(np.promote_types, map(np.dtype, dtypes)).name
+
+
+def upcast(dtype: Any, *dtypes: Any) -> str:
+    """Return the dtype of an operation between values of these dtypes."""
+    result = _promote((dtype, *dtypes))
+    if result == "float64" and config.cast_policy == "numpy+floatX":
+        if not any(np.dtype(each) == "float64" for each in (dtype, *dtypes)):
+            return _promote((config.floatX, *(d for d in (dtype, *dtypes) if np.dtype(d).kind == "f")))
+    return result
+
+
+class NumpyAutocaster:
+    """Converts a Python number to the first of `dtypes` that holds it exactly, or to the last."""
+
+    def __init__(self, dtypes: Any) -> None:
+        self.dtypes = tuple(dtypes)
+
+    def __call__(self, x: Any) -> np.ndarray:
+        is_float = isinstance(x, float)
+        if config.cast_policy == "numpy+floatX":
+            return np.asarray(x, config.floatX if is_float else None)
+        with np.errstate(over="ignore"):
+            if is_float and config.floatX != "float64" and config.floatX in self.dtypes:
+                return np.asarray(x, config.floatX)
+            for dtype in (d for d in self.dtypes if d != "float16"):
+                if not is_float and KIND[dtype] in "iu":
+                    if np.iinfo(dtype).min <= x <= np.iinfo(dtype).max:
+                        return np.asarray(x, dtype)
+                elif x != x or np.asarray(x, dtype).item() == x:
+                    return np.asarray(x, dtype)
+            if not is_float:
+                raise OverflowError(f"{x} does not fit in any of {self.dtypes}")
+            return np.asarray(x, self.dtypes[-1])
+
+
+autocast_int = NumpyAutocaster([*int_dtypes, "uint64"])
+autocast_float = NumpyAutocaster(float_dtypes)
+
+
+class autocast_float_as:
+    """Within a ``with`` block, Python floats get one of these dtypes."""
+
+    def __init__(self, *dtypes: str) -> None:
+        self.dtypes = dtypes
+
+    def __enter__(self) -> None:
+        self._before, autocast_float.dtypes = autocast_float.dtypes, self.dtypes
+
+    def __exit__(self, *exc_info: object) -> None:
+        autocast_float.dtypes = self._before
+
+
+def convert(x: Any, dtype: Any = None) -> np.ndarray:
+    """Return a new array for the constant `x`, with `dtype` or else the one it is due."""
+    if dtype is not None:
+        return np.asarray(x).astype(dtype_name(dtype))
+    if isinstance(x, (int, float)) and not isinstance(x, (bool, np.generic)):
+        return autocast_float(x) if isinstance(x, float) else autocast_int(x)
+    array = np.array(x)
+    return array.astype(dialect().bool_data_dtype) if array.dtype == bool else array

@@ -1,0 +1,265 @@
+"""Scalar exponentials, logarithms and trigonometry."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Symbolic
+from theano.scalar.base import TableOp, like, register
+from theano.scalar.types import upgrade_to_float
+
+# Each pullback takes its own number of inputs.
+# mypy: disable-error-code="override"
+
+
+class Function(TableOp):
+    """A function of floats, which libm may have under `c_name` for those that are real."""
+
+    nin = 1
+    c_name: str | None = None
+
+    def c_template(self, count: int) -> Any:
+        operands = ", ".join(f"{{{k}}}" for k in range(count))
+        real = f"{self.c_name}{{f}}({operands})" if self.c_name else self.c_expr
+        return {"f": real} if real else None
+
+
+class RealFunction(Function):
+    """A function that refuses complex numbers."""
+
+    kinds = "biuf"
+
+
+class Exp(Function):
+    """e ** x."""
+
+    ufunc, c_name = np.exp, "exp"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * z
+
+
+class Exp2(Function):
+    """2 ** x."""
+
+    ufunc, c_name = np.exp2, "exp2"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * z * like(z, math.log(2))
+
+
+class Expm1(Function):
+    """e ** x - 1, accurate for small x."""
+
+    ufunc, c_name = np.expm1, "expm1"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * exp(x)
+
+
+class Log(Function):
+    """The natural logarithm."""
+
+    ufunc, c_name = np.log, "log"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / x
+
+
+class Log2(Function):
+    """The logarithm to base 2."""
+
+    ufunc, c_name = np.log2, "log2"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / (x * like(z, math.log(2)))
+
+
+class Log10(Function):
+    """The logarithm to base 10."""
+
+    ufunc, c_name = np.log10, "log10"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / (x * like(z, math.log(10)))
+
+
+class Log1p(Function):
+    """log(1 + x), accurate for small x."""
+
+    ufunc, c_name = np.log1p, "log1p"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / (1 + x)
+
+
+class Sqrt(Function):
+    """The square root."""
+
+    ufunc, c_name = np.sqrt, "__builtin_sqrt"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / (2 * z)
+
+
+class Sin(Function):
+    """The sine."""
+
+    ufunc, c_name = np.sin, "sin"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * cos(x)
+
+
+class Cos(Function):
+    """The cosine."""
+
+    ufunc, c_name = np.cos, "cos"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return -gz * sin(x)
+
+
+class Tan(Function):
+    """The tangent."""
+
+    ufunc, c_name = np.tan, "tan"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * (1 + z * z)
+
+
+class ArcSin(Function):
+    """The inverse sine."""
+
+    ufunc, c_name = np.arcsin, "asin"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / sqrt((1 - x) * (1 + x))
+
+
+class ArcCos(Function):
+    """The inverse cosine."""
+
+    ufunc, c_name = np.arccos, "acos"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return -gz / sqrt((1 - x) * (1 + x))
+
+
+class ArcTan(Function):
+    """The inverse tangent."""
+
+    ufunc, c_name = np.arctan, "atan"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / (1 + x * x)
+
+
+class ArcTan2(RealFunction):
+    """The angle of the point (x, y)."""
+
+    nin, ufunc, c_name = 2, np.arctan2, "atan2"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, y: Symbolic, x: Symbolic) -> Any:
+        return gz * x / (x * x + y * y), -gz * y / (x * x + y * y)
+
+
+class Sinh(Function):
+    """The hyperbolic sine."""
+
+    ufunc, c_name = np.sinh, "sinh"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * cosh(x)
+
+
+class Cosh(Function):
+    """The hyperbolic cosine."""
+
+    ufunc, c_name = np.cosh, "cosh"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * sinh(x)
+
+
+class Tanh(Function):
+    """The hyperbolic tangent."""
+
+    ufunc, c_name = np.tanh, "tanh"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * (1 - z * z)
+
+
+class ArcSinh(Function):
+    """The inverse hyperbolic sine."""
+
+    ufunc, c_name = np.arcsinh, "asinh"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / sqrt(x * x + 1)
+
+
+class ArcCosh(Function):
+    """The inverse hyperbolic cosine."""
+
+    ufunc, c_name = np.arccosh, "acosh"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / sqrt((x - 1) * (x + 1))
+
+
+class ArcTanh(Function):
+    """The inverse hyperbolic tangent."""
+
+    ufunc, c_name = np.arctanh, "atanh"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / ((1 - x) * (1 + x))
+
+
+class Deg2Rad(RealFunction):
+    """Degrees as radians."""
+
+    ufunc, c_expr = np.deg2rad, "{0} * 0.017453292519943295{f}"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return deg2rad(gz)
+
+
+class Rad2Deg(RealFunction):
+    """Radians as degrees."""
+
+    ufunc, c_expr = np.rad2deg, "{0} * 57.29577951308232{f}"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return rad2deg(gz)
+
+
+exp = register(Exp(upgrade_to_float, "exp"))
+exp2 = register(Exp2(upgrade_to_float, "exp2"))
+expm1 = register(Expm1(upgrade_to_float, "expm1"))
+log = register(Log(upgrade_to_float, "log"))
+log2 = register(Log2(upgrade_to_float, "log2"))
+log10 = register(Log10(upgrade_to_float, "log10"))
+log1p = register(Log1p(upgrade_to_float, "log1p"))
+sqrt = register(Sqrt(upgrade_to_float, "sqrt"))
+sin = register(Sin(upgrade_to_float, "sin"))
+cos = register(Cos(upgrade_to_float, "cos"))
+tan = register(Tan(upgrade_to_float, "tan"))
+arcsin = register(ArcSin(upgrade_to_float, "arcsin"))
+arccos = register(ArcCos(upgrade_to_float, "arccos"))
+arctan = register(ArcTan(upgrade_to_float, "arctan"))
+arctan2 = register(ArcTan2(upgrade_to_float, "arctan2"))
+sinh = register(Sinh(upgrade_to_float, "sinh"))
+cosh = register(Cosh(upgrade_to_float, "cosh"))
+tanh = register(Tanh(upgrade_to_float, "tanh"))
+arcsinh = register(ArcSinh(upgrade_to_float, "arcsinh"))
+arccosh = register(ArcCosh(upgrade_to_float, "arccosh"))
+arctanh = register(ArcTanh(upgrade_to_float, "arctanh"))
+deg2rad = register(Deg2Rad(upgrade_to_float, "deg2rad"))
+rad2deg = register(Rad2Deg(upgrade_to_float, "rad2deg"))

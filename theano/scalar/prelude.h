@@ -1,0 +1,80 @@
+/* What the C expressions of scalar ops rely on. Kernels include no header, to compile quickly. */
+#ifndef THEANO_PRELUDE
+#define THEANO_PRELUDE
+
+#ifndef Py_PYTHON_H
+typedef unsigned char npy_bool, npy_uint8;
+typedef signed char npy_int8;
+typedef short npy_int16;
+typedef unsigned short npy_uint16;
+typedef int npy_int32;
+typedef unsigned npy_uint32;
+typedef __INT64_TYPE__ npy_int64;
+typedef __UINT64_TYPE__ npy_uint64;
+typedef __INTPTR_TYPE__ npy_intp;
+typedef float npy_float32;
+typedef double npy_float64;
+
+/* VECTOR_MATH is the minor version of a glibc whose libmvec has vector forms of these. */
+#define VECTOR __attribute__((simd("notinbranch"), const, nothrow))
+#if VECTOR_MATH >= 22
+#define SINCE_22 VECTOR
+#else
+#define SINCE_22
+#endif
+#if VECTOR_MATH >= 35
+#define SINCE_35 VECTOR
+#else
+#define SINCE_35
+#endif
+
+#define UNARY(name, how) how double name(double); how float name##f(float);
+#define BINARY(name, how) how double name(double, double); how float name##f(float, float);
+UNARY(exp, SINCE_22) UNARY(log, SINCE_22) UNARY(sin, SINCE_22) UNARY(cos, SINCE_22)
+UNARY(exp2, SINCE_35) UNARY(expm1, SINCE_35) UNARY(log2, SINCE_35) UNARY(log10, SINCE_35)
+UNARY(log1p, SINCE_35) UNARY(tan, SINCE_35) UNARY(asin, SINCE_35) UNARY(acos, SINCE_35)
+UNARY(atan, SINCE_35) UNARY(sinh, SINCE_35) UNARY(cosh, SINCE_35) UNARY(tanh, SINCE_35)
+UNARY(asinh, SINCE_35) UNARY(acosh, SINCE_35) UNARY(atanh, SINCE_35) UNARY(erf, SINCE_35)
+UNARY(erfc, SINCE_35) BINARY(pow, SINCE_22) BINARY(atan2, SINCE_35)
+UNARY(lgamma, ) UNARY(tgamma, )
+double j0(double), j1(double);
+#endif
+
+static inline npy_uint64 float_to_unsigned(double x)
+{
+    return x < 0 ? (npy_uint64)(npy_int64)x : (npy_uint64)x;
+}
+
+static inline npy_uint64 power_unsigned(npy_uint64 base, npy_uint64 exponent)
+{
+    npy_uint64 result = 1;
+    for (; exponent; exponent >>= 1, base *= base)
+        result *= exponent & 1 ? base : 1;
+    return result;
+}
+
+/* A negative power is a fraction, which is cut to zero. */
+static inline npy_int64 power_signed(npy_int64 base, npy_int64 exponent)
+{
+    if (exponent < 0 && base != 1 && base != -1)
+        return 0;
+    return power_unsigned(base, exponent);
+}
+
+/* The remainder has the sign of the divisor, and the quotient agrees with it, as in Python. */
+#define FLOORED_DIVISION(type, f)                                                                 \
+    static inline type floored_mod##f(type a, type b)                                             \
+    {                                                                                             \
+        type rest = __builtin_fmod##f(a, b);                                                      \
+        return rest == 0 ? __builtin_copysign##f(0, b) : (rest < 0) != (b < 0) ? rest + b : rest; \
+    }                                                                                             \
+    static inline type floored_div##f(type a, type b)                                             \
+    {                                                                                             \
+        type rest = __builtin_fmod##f(a, b);                                                      \
+        type whole = __builtin_rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));    \
+        return b == 0 ? a / b : whole == 0 ? __builtin_copysign##f(0, a / b) : whole;             \
+    }
+FLOORED_DIVISION(double, )
+FLOORED_DIVISION(float, f)
+
+#endif

@@ -1,0 +1,131 @@
+"""Products of vectors and matrices, as ops. They run on the BLAS for the dtypes that it has."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+from theano.native.find_blas import install_blas
+from theano.scalar.dtypes import upcast
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable
+
+BLAS_DTYPES = ("float32", "float64", "complex64", "complex128")
+_ROLES = ("z", "alpha", "x", "y", "beta")
+
+
+class Product(NativeOp):
+    """beta * z + alpha * dot(x, y). `roles` names the inputs, and gives the ranks they may have."""
+
+    roles: dict[str, tuple[int, ...]]
+    is_outer = False
+
+    def make_node(self, *inputs: Any) -> Apply:
+        variables = [as_tensor_variable(x) for x in inputs]
+        if len(variables) != len(self.roles):
+            raise TypeError(f"{self} takes the inputs {', '.join(self.roles)}; got {len(inputs)}")
+        for var, (role, ranks) in zip(variables, self.roles.items()):
+            if var.ndim not in ranks:
+                raise TypeError(f"{self} needs {role} to have a rank in {ranks}, but {var} is a {var.type}")
+        given = dict(zip(self.roles, variables))
+        dtype = upcast(*(var.dtype for var in given.values() if var.ndim))
+        pattern = given["z"].broadcastable if "z" in given else given["x"].broadcastable[:-1] + given["y"].broadcastable[1:]
+        return Apply(self, [var.astype(dtype) for var in variables], [TensorType(dtype, pattern).make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        given = dict(zip(self.roles, inputs))
+        result = np.asarray((np.outer if self.is_outer else np.dot)(given["x"], given["y"]))
+        if "z" in given:
+            z = given["z"]
+            if z.shape != result.shape:
+                raise ValueError(f"Shape mismatch: a product of shape {result.shape} is added to an array of shape {z.shape}")
+            result *= given["alpha"]
+            if given.get("beta", 1) != 0:  # as in the BLAS, z is then not even read
+                result += given.get("beta", 1) * z
+            if getattr(self, "inplace", False):
+                z[...] = result
+                result = z
+        output_storage[0][0] = result
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        if node.outputs[0].dtype not in BLAS_DTYPES:
+            return None
+        install_blas()
+        roles = list(self.roles)
+        return NativeCall("product", [*(roles.index(r) if r in roles else -1 for r in _ROLES), self.is_outer])
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        given = dict(zip(self.roles, shapes))
+        return [given["z"] if "z" in given else [*given["x"][:-1], *given["y"][1:]]]
+
+
+class Dot(Product):
+    """The product of two vectors or matrices."""
+
+    __props__ = ()
+    roles = {"x": (1, 2), "y": (1, 2)}
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, y), (gz,), dot = inputs, output_grads, Dot()
+        if gz.ndim == 0:
+            return [gz * y, gz * x]
+        if x.ndim == 1:
+            return [dot(y, gz), dot(x.dimshuffle(0, "x"), gz.dimshuffle("x", 0))]
+        if y.ndim == 1:
+            return [dot(gz.dimshuffle(0, "x"), y.dimshuffle("x", 0)), dot(gz, x)]
+        return [dot(gz, y.T), dot(x.T, gz)]
+
+    def notation(self, node: Apply) -> list[Any]:
+        """Write an operator."""
+        return ["(", node.inputs[0], " \\dot ", node.inputs[1], ")"]
+
+    def __str__(self) -> str:
+        return "dot" if type(self) is Dot else type(self).__name__
+
+
+class Dot22(Dot):
+    """The product of two matrices that the BLAS can multiply."""
+
+    roles = {"x": (2,), "y": (2,)}
+
+
+class Accumulation(Product):
+    """A product that is added to z, which it overwrites if `inplace`."""
+
+    __props__ = ("inplace",)
+
+    def __init__(self, inplace: bool = False) -> None:
+        self.inplace = inplace
+        self.destroy_map = {0: [0]} if inplace else {}
+
+    def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
+        return [(0, 0)]
+
+    def with_inplace(self, pairs: dict[int, int]) -> Any:
+        return type(self)(True)
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}{{{'inplace' if self.inplace else 'no_inplace'}}}"
+
+
+class Gemm(Accumulation):
+    """beta * z + alpha * dot(x, y), for matrices."""
+
+    roles = {"z": (2,), "alpha": (0,), "x": (2,), "y": (2,), "beta": (0,)}
+
+
+class Gemv(Accumulation):
+    """beta * z + alpha * dot(x, y), for a matrix x and vectors y and z."""
+
+    roles = {"z": (1,), "alpha": (0,), "x": (2,), "y": (1,), "beta": (0,)}
+
+
+class Ger(Accumulation):
+    """z + alpha * outer(x, y)."""
+
+    roles, is_outer = {"z": (2,), "alpha": (0,), "x": (1,), "y": (1,)}, True

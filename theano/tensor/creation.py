@@ -1,0 +1,140 @@
+"""Ops that make a tensor from lengths or bounds."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from theano.configdefaults import config
+from theano.dialect import dialect
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+from theano.gradient.markers import disconnected
+from theano.scalar import arithmetic, logic
+from theano.scalar.dtypes import KIND, dtype_name, upcast
+from theano.tensor.axes import shape_padleft
+from theano.tensor.shape import FirstInputOnly, as_integer, lengths_of, shape_vector
+from theano.tensor.static import is_one, uniform_value
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable, constant
+
+_LARGEST_FOLDED = 64
+
+
+class Alloc(FirstInputOnly, NativeOp):
+    """A new tensor of the given lengths, filled by broadcasting a value."""
+
+    __props__ = ()
+
+    def make_node(self, value: Any, *shape: Any) -> Apply:  # type: ignore[override]
+        value, lengths = as_tensor_variable(value), [as_integer(n, "each length of alloc") for n in shape]
+        if value.ndim > len(lengths):
+            raise TypeError(f"cannot fit {value}, a {value.type}, into {len(lengths)} dimensions")
+        return Apply(self, [value, *lengths], [TensorType(value.dtype, map(is_one, lengths)).make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = np.full([int(n) for n in inputs[1:]], inputs[0], node.outputs[0].dtype)
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("alloc")
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [node.inputs[1:]]
+
+    def same_items_as(self, node: Apply) -> Symbolic:
+        """Return the value."""
+        return node.inputs[0]
+
+    def items(self, node: Apply) -> list[Any] | None:
+        """Return as many unnamed items as the vector has, if that is a constant."""
+        length = uniform_value(node.inputs[1])
+        return None if length is None else [None] * int(length)
+
+    def do_constant_folding(self, node: Apply) -> bool:
+        # A constant would stay in memory, and be copied before anything could be written to it.
+        return np.prod([float(n.data) for n in node.inputs[1:]]) <= _LARGEST_FOLDED
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (gz,), value = output_grads, inputs[0]
+        padding = gz.ndim - value.ndim
+        axes = [a for a, flag in enumerate(shape_padleft(value, padding).broadcastable) if flag]
+        total = gz.sum(axes, keepdims=True).dimshuffle(range(padding, gz.ndim)) if axes else gz
+        return [total, *disconnected(len(inputs) - 1)]
+
+
+alloc = Alloc()
+
+
+def full(shape: Any, fill_value: Any, dtype: Any = None) -> Symbolic:
+    """Return a tensor of `shape`, filled with `fill_value`."""
+    value = as_tensor_variable(fill_value)
+    return alloc(value if dtype is None else value.astype(dtype), *lengths_of(shape_vector(shape)))
+
+
+def zeros(shape: Any, dtype: Any = None) -> Symbolic:
+    """Return zeros of `dtype`, by default ``config.floatX``."""
+    return full(shape, constant(0, dtype=config.floatX if dtype is None else dtype))
+
+
+def ones(shape: Any, dtype: Any = None) -> Symbolic:
+    """Return ones of `dtype`, by default ``config.floatX``."""
+    return full(shape, constant(1, dtype=config.floatX if dtype is None else dtype))
+
+
+class ARange(NativeOp):
+    """The numbers from a start, by a step, that come before a stop."""
+
+    __props__ = ("dtype",)
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype_name(dtype)
+
+    def make_node(self, start: Any, stop: Any, step: Any) -> Apply:  # type: ignore[override]
+        bounds = [as_tensor_variable(x) for x in (start, stop, step)]
+        for x in bounds:
+            if x.ndim or KIND[x.dtype] == "c":
+                raise TypeError(f"the bounds of arange must be real scalars, but {x} is a {x.type}")
+        return Apply(self, bounds, [TensorType(self.dtype, [False]).make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = np.arange(*(np.asarray(x).item() + 0 for x in inputs)).astype(self.dtype)
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        integers = all(KIND[x.dtype] in "iu" and x.dtype != "uint64" for x in node.inputs)
+        return NativeCall("arange") if integers and KIND[self.dtype] in "iu" else None
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        exact = all(KIND[x.dtype] in "biu" for x in node.inputs)
+        start, stop, step = (x.astype("int64" if exact else "float64") for x in node.inputs)
+        if exact:
+            length = stop - start if is_one(step) else -((start - stop) // step)
+        else:
+            length = arithmetic.ceil((stop - start) / step).astype("int64")
+        return [[logic.maximum(length, 0)]]
+
+    def items(self, node: Apply) -> list[Any] | None:
+        """Return as many unnamed items as there are, if the bounds are constants."""
+        length = uniform_value(self.infer_shape(node, [])[0][0])
+        return None if length is None else [None] * int(length)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The stop decides only how many numbers there are."""
+        return [[True], [False], [True]]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (gz,) = output_grads
+        return [gz.sum(), *disconnected(1), (gz * arange(gz.shape[0], dtype="int64").astype(gz.dtype)).sum()]
+
+
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Symbolic:
+    """Return the numbers from `start`, by `step`, before `stop`; or from 0 to before `start`."""
+    bounds = [as_tensor_variable(x) for x in ((0, start, step) if stop is None else (start, stop, step))]
+    if dtype is None:
+        dtype = upcast(*(x.dtype for x in bounds))
+        if KIND[dtype] in "biu" and not dialect().narrow_arange:
+            dtype = "int64"
+    if KIND[dtype_name(dtype)] in "fc" and all(KIND[x.dtype] in "iu" for x in bounds):
+        return ARange("int64")(*bounds).astype(dtype)
+    return ARange(dtype)(*bounds)

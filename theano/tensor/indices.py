@@ -1,0 +1,201 @@
+"""The index of ``x[index]``, split into a fixed description and its symbolic parts.
+
+A description is a tuple with an entry for each part of the index: an int, None for a new axis, a
+`Slice`, `SCALAR` or `ARRAY`. The last two, also within a slice, stand for the next input.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from theano.configdefaults import config
+from theano.gof.graph import Constant, Symbolic, Variable
+from theano.gof.trace import warn_user
+from theano.gof.utils import Hook
+from theano.scalar import logic
+from theano.scalar.dtypes import KIND
+from theano.scalar.types import Scalar
+from theano.tensor.elemwise import scalar_op_of
+from theano.tensor.shape import as_integer
+from theano.tensor.var import as_tensor_variable, constant, holds_variables
+
+SCALAR, ARRAY = "scalar", "array"
+_LIMIT = 2**63 - 1
+
+#: Given x, the first axis that a mask covers and the mask, returns the index arrays it stands for.
+mask_to_arrays = Hook("mask_to_arrays")
+
+
+class TooManyIndices(IndexError, ValueError):
+    """An index has more entries than the tensor has axes."""
+
+
+class Slice(NamedTuple):
+    """A slice that can be hashed. Each part is None, an int or `SCALAR`."""
+
+    start: Any = None
+    stop: Any = None
+    step: Any = None
+
+
+Description = tuple[Any, ...]
+
+
+def described(idx_list: Iterable[Any]) -> Description:
+    """Return a description that may have been written with slices and Scalar types."""
+
+    def part(value: Any) -> Any:
+        return SCALAR if isinstance(value, Scalar) else value
+
+    return tuple(Slice(*map(part, (e.start, e.stop, e.step))) if isinstance(e, slice) else part(e) for e in idx_list)
+
+
+def filled(description: Description, values: Iterable[Any]) -> tuple[Any, ...]:
+    """Return the index that `description` stands for, given the `values` of its inputs."""
+    remaining = iter(values)
+
+    def part(value: Any) -> Any:
+        return next(remaining) if isinstance(value, str) else value
+
+    return tuple(slice(*[part(p) for p in e]) if isinstance(e, Slice) else part(e) for e in description)
+
+
+def for_numpy(description: Description, values: Sequence[Any]) -> tuple[Any, ...]:
+    """Return the index for NumPy. The final Ellipsis keeps a single item an array."""
+    for value in values:
+        if value.dtype == "uint64" and value.ndim and (value > _LIMIT).any():
+            raise IndexError(f"index {value.max()} is out of bounds")
+    return (*filled(description, [v if v.ndim else min(int(v), _LIMIT) for v in values]), ...)
+
+
+def _number(value: Any, inputs: list[Symbolic], role: str) -> Any:
+    if isinstance(value, Constant) and value.type.ndim == 0:
+        value = value.data[()]
+    if isinstance(value, Variable):
+        inputs.append(as_integer(value, role))
+        return SCALAR
+    try:
+        return max(-_LIMIT, min(operator.index(value), _LIMIT))
+    except TypeError:
+        raise TypeError(f"{role} must be an integer, got {value!r}") from None
+
+
+def _as_part(part: Any) -> Any:
+    """Turn a list or an array into a variable, and warn if the 0.7 dialect misreads it."""
+    if isinstance(part, (bool, np.bool_)):
+        raise TypeError("a lone boolean cannot be an index")
+    misread = False
+    if isinstance(part, (list, tuple, range, np.ndarray)):
+        is_data = not holds_variables(part)
+        empty = is_data and np.size(part) == 0 and not isinstance(part, np.ndarray)
+        misread = is_data and np.asarray(part).dtype == bool
+        part = constant(part, dtype="int64") if empty else as_tensor_variable(part)
+    if isinstance(part, Variable) and part.type.dtype != "bool":
+        if misread or isinstance(scalar_op_of(part), logic.Predicate) and part.ndim:
+            warn_user(
+                f"with config.compat={config.compat!r}, truth values index rows 0 and 1; "
+                "for a mask, set compat='1.0' or use .nonzero()"
+            )
+    return part
+
+
+def _is_mask(part: Any) -> bool:
+    return isinstance(part, Variable) and part.type.dtype == "bool"
+
+
+def _expanded(x: Symbolic, index: Any) -> Iterator[Any]:
+    """Yield the parts of `index`, with the Ellipsis spelled out and masks as integer arrays."""
+    is_sequence = isinstance(index, tuple) or (
+        isinstance(index, list) and any(p is None or p is ... or isinstance(p, slice) for p in index)
+    )
+    parts = [_as_part(part) for part in (index if is_sequence else [index])]
+    widths = [0 if p is None or p is ... else p.ndim if _is_mask(p) else 1 for p in parts]
+    if sum(widths) > x.ndim:
+        raise TooManyIndices(f"too many indices: {x} has {x.ndim} dimensions, but {sum(widths)} were indexed")
+    if sum(p is ... for p in parts) > 1:
+        raise IndexError("an index can have only one ellipsis")
+    axis = 0
+    for part, width in zip(parts, widths):
+        if part is ...:
+            width = x.ndim - sum(widths)
+            yield from [slice(None)] * width
+        else:
+            yield from mask_to_arrays(x, axis, part) if _is_mask(part) else [part]
+        axis += width
+
+
+def split_index(x: Symbolic, index: Any) -> tuple[Description, list[Symbolic]]:
+    """Return the description of `index`, as written in ``x[index]``, and its symbolic inputs."""
+    entries: list[Any] = []
+    inputs: list[Symbolic] = []
+    for part in _expanded(x, index):
+        if part is None:
+            entries.append(None)
+        elif isinstance(part, slice):
+            bounds = (part.start, part.stop, part.step)
+            entries.append(Slice(*[b if b is None else _number(b, inputs, "a bound of a slice") for b in bounds]))
+            if entries[-1].step == 0:
+                raise ValueError("slice step cannot be zero")
+        elif isinstance(part, Variable) and part.type.ndim:
+            if KIND[part.dtype] not in "iu":
+                raise TypeError(f"an array of indices must hold integers, but {part} is a {part.type}")
+            entries.append(ARRAY)
+            inputs.append(part)
+        else:
+            entries.append(_number(part, inputs, "an index"))
+    while entries and entries[-1] == Slice():
+        entries.pop()
+    return tuple(entries), inputs
+
+
+def array_position(description: Description) -> int:
+    """Return how many axes of the result precede those of the index arrays.
+
+    As in NumPy, they stay in place if the arrays and integers are adjacent, and else go first.
+    """
+    picks = [k for k, entry in enumerate(description) if entry is not None and not isinstance(entry, Slice)]
+    return picks[0] if ARRAY in description and picks[-1] - picks[0] == len(picks) - 1 else 0
+
+
+def result_axes(description: Description, ndim: int, inputs: Sequence[Symbolic]) -> list[Any]:
+    """Say what each axis of the result is.
+
+    That is None for a new one, ``(axis, slice)`` for a part of an axis of x, or a list of the
+    ``(position, axis)`` of those index arrays among `inputs` that are not broadcastable along it.
+    """
+    axes: list[Any] = []
+    source = 0
+    for entry, part in zip(description, filled(description, inputs)):
+        if entry is None or isinstance(entry, Slice):
+            axes.append(None if entry is None else (source, part))
+        source += entry is not None
+    axes += [(axis, slice(None)) for axis in range(source, ndim)]
+    arrays = [(k, x) for k, x in enumerate(inputs) if x.ndim]
+    rank, position = max((x.ndim for _, x in arrays), default=0), array_position(description)
+    axes[position:position] = [
+        [(k, x.ndim + d) for k, x in arrays if x.ndim + d >= 0 and not x.broadcastable[d]] for d in range(-rank, 0)
+    ]
+    return axes
+
+
+def native_params(description: Description, sets: bool = False) -> list[int]:
+    """Lay out the struct Spec of ``native/indexing.c``."""
+    params = [sets, array_position(description), len(description)]
+    for entry in description:
+        params.append(1 if isinstance(entry, Slice) else 2 if entry is None else 3 if entry == ARRAY else 0)
+        for part in entry if isinstance(entry, Slice) else Slice(entry):
+            params += (0, 0) if part is None else (2, 0) if isinstance(part, str) else (1, part)
+    return params
+
+
+def index_text(description: Description, inputs: Iterable[Any]) -> list[Any]:
+    """Return the index as pieces of text, with `inputs` where they belong."""
+    pieces: list[Any] = []
+    for part in filled(description, inputs):
+        bounds = [part.start, ":", part.stop, *([] if part.step is None else [":", part.step])] if isinstance(part, slice) else ["None" if part is None else part]
+        pieces += [", ", *(b if isinstance(b, Variable) else str(b) for b in bounds if b is not None)]
+    return pieces[1:]

@@ -1,0 +1,102 @@
+"""The base of ops that run as one generated loop."""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from theano.configdefaults import config
+from theano.gof import compiler
+from theano.gof.graph import Apply
+from theano.gof.kernels import Kernel
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.native import runtime
+from theano.tensor.loops.emit import LoopWriter
+from theano.tensor.loops.program import Fold, Map, Program
+from theano.tensor.loops.scalar_code import has_c_code, is_builtin
+from theano.tensor.loops.toolchain import builtin_toolchain, foreign_toolchain
+
+
+class Compiled(NamedTuple):
+    """A program's kernel, and the runtime's parameters that follow the kernel's addresses."""
+
+    kernel: Kernel
+    finishes: bool
+    params: list[int]
+
+
+def can_generate() -> bool:
+    """Tell whether loops can be compiled and run here."""
+    return runtime is not None and bool(compiler.command())
+
+
+def step_has_c(program_steps: tuple, step: object) -> bool:
+    """Tell whether C can be written for `step`, one of `program_steps`."""
+    if isinstance(step, Map):
+        return has_c_code(step.op, tuple(program_steps[a].dtype for a in step.args), step.dtype)
+    if isinstance(step, Fold):
+        return step.identity() is not None and has_c_code(step.op, (step.acc_dtype,) * 2, step.acc_dtype)
+    return True
+
+
+def _params(writer: LoopWriter) -> list[int]:
+    """Lay out the struct Spec of ``native/loop.c``."""
+    program = writer.program
+    not_empty = {axis for fold in writer.folds.values() if fold.needs_items for axis in fold.over}
+    params = [program.depth, writer.whole_rows, writer.row_scratch(), bool(writer.foreign)]
+    params.append(sum(1 << axis for axis in not_empty))
+    params += [axis for operand in (*program.loads(), *program.stores) for axis in operand.axes]  # type: ignore[attr-defined]
+    for store in program.stores:
+        if store.step in writer.accumulated:
+            fold = writer.folds[store.step]
+            identity = np.frombuffer(fold.identity().tobytes().ljust(16, b"\0"), "int64")
+            params += [fold.identity().itemsize, fold.acc_dtype != fold.dtype, *identity.tolist()]
+        else:
+            params += [0] * 4
+    return params
+
+
+@functools.lru_cache(maxsize=4096)
+def _compile(program: Program, settings: tuple) -> Compiled | None:
+    """`settings` stands for the flags that the toolchain reads."""
+    too_wide = len(program.loads()) + len(program.stores) > runtime.MAX_OPERANDS
+    if too_wide or not all(step_has_c(program.steps, step) for step in program.steps):
+        return None
+    writer = LoopWriter(program)
+    source = writer.source()
+    foreign = [program.steps[k].op for k in writer.foreign]
+    toolchain = foreign_toolchain(foreign) if foreign else builtin_toolchain("_Float16" in source)
+    return Compiled(Kernel(source, toolchain), bool(writer.accumulated), _params(writer))
+
+
+class LoopOp(NativeOp):
+    """An op that describes itself as a Program."""
+
+    def program(self, node: Apply) -> Program | None:
+        """Return the loop that computes `node`, or None if it is not one."""
+        raise NotImplementedError
+
+    def _compiled(self, node: Apply) -> Compiled | None:
+        program = self.program(node) if can_generate() else None
+        flags = config.cmodule
+        settings = config.cxx, config.gcc.cxxflags, flags.debug, flags.remove_gxx_opt
+        return program and _compile(program, settings)
+
+    def kernel(self, node: Apply) -> Kernel | None:
+        compiled = self._compiled(node)
+        return compiled and compiled.kernel
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        compiled = self._compiled(node)
+        run = compiled and compiled.kernel.address("run")
+        if not compiled or not run:
+            return None
+        finish = compiled.kernel.address("finish") if compiled.finishes else 0
+        return NativeCall("loop", [run, finish or 0, *compiled.params])
+
+    def may_fail_midway(self, node: Apply) -> bool:
+        program = self.program(node)
+        steps = [step for step in program.steps if isinstance(step, (Map, Fold))] if program else []
+        return any(not is_builtin(step.op) or step.op.c_failure(["x", "y"], step.dtype) for step in steps)

@@ -1,0 +1,167 @@
+"""The description of one loop, shared by Elemwise, the reductions and their fusions.
+
+A loop has `depth` axes, none of them broadcastable. A step refers to earlier steps by position.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from theano.scalar import logic
+from theano.scalar.casts import cast_op, identity
+from theano.scalar.dtypes import KIND
+
+#: For each axis of the loop, the operand's own axis, or -1 if it does not vary along it.
+Axes = tuple[int, ...]
+
+
+class Load(NamedTuple):
+    """An item of input number `position`."""
+
+    dtype: str
+    position: int
+    axes: Axes
+
+
+class Literal(NamedTuple):
+    """A real constant, held as bytes so that NaN equals itself and -0.0 does not equal 0.0."""
+
+    dtype: str
+    data: bytes
+
+    def value(self) -> Any:
+        """Return the constant as a NumPy scalar."""
+        return np.frombuffer(self.data, self.dtype)[0]
+
+
+class Map(NamedTuple):
+    """The scalar op `op`, applied to the steps `args`."""
+
+    dtype: str
+    op: Any
+    args: tuple[int, ...]
+
+
+class Fold(NamedTuple):
+    """The one step in `args`, combined by `op` along the loop axes `over`, in `acc_dtype`."""
+
+    dtype: str
+    op: Any
+    args: tuple[int, ...]
+    over: tuple[int, ...]
+    acc_dtype: str
+    needs_items: bool  # an empty axis is an error
+
+    def identity(self) -> Any:
+        """Return the value that the accumulator starts from, or None if the op has none."""
+        return identity_of(self.op, self.acc_dtype)
+
+
+class Store(NamedTuple):
+    """An output, which takes the values of `step`."""
+
+    step: int
+    axes: Axes
+
+
+class Program(NamedTuple):
+    """A loop. Each input is loaded by exactly one step, and the loads are in order."""
+
+    depth: int
+    steps: tuple[Any, ...]
+    stores: tuple[Store, ...]
+
+    def loads(self) -> list[Load]:
+        """Return the step that loads each input."""
+        return [step for step in self.steps if isinstance(step, Load)]
+
+    def whole_rows(self) -> bool:
+        """Tell whether some value is computed once per row, from the whole row or for an output."""
+        used = {arg for step in self.steps for arg in getattr(step, "args", ())}
+        if any(isinstance(self.steps[arg], Fold) for arg in used):
+            return True
+        return any(-1 in store.axes and not isinstance(self.steps[store.step], Fold) for store in self.stores)
+
+    def stages(self) -> list[int]:
+        """Return, for each step, how many passes over the row must end before it is known."""
+        stages: list[int] = []
+        for step in self.steps:
+            latest = max((stages[arg] for arg in getattr(step, "args", ())), default=0)
+            stages.append(latest + isinstance(step, Fold))
+        return stages
+
+
+def identity_of(op: Any, dtype: str) -> Any:
+    """Return the value of `dtype` that leaves another unchanged under `op`, or None."""
+    if isinstance(op, logic.Extremum):
+        kind = KIND[dtype]
+        limits = (-np.inf, np.inf) if kind == "f" else (0, 1) if kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return np.asarray(limits[isinstance(op, logic.Minimum)], dtype)
+    return np.asarray(op.identity).astype(dtype) if hasattr(op, "identity") else None
+
+
+def varying_axes(pattern: Sequence[bool]) -> list[int]:
+    """Return the axes of a tensor that are not broadcastable."""
+    return [axis for axis, flag in enumerate(pattern) if not flag]
+
+
+class Builder:
+    """Collects the steps of a program, without repeats."""
+
+    def __init__(self, depth: int) -> None:
+        self.depth = depth
+        self._positions: dict[Any, int] = {}
+        self.steps: list[Any] = []
+
+    def add(self, step: Any) -> int:
+        """Return the position of `step`, appending it if it is new."""
+        if step not in self._positions:
+            self._positions[step] = len(self.steps)
+            self.steps.append(step)
+        return self._positions[step]
+
+    def cast(self, arg: int, dtype: str) -> int:
+        """Return the position of the step `arg` converted to `dtype`."""
+        return arg if self.steps[arg].dtype == dtype else self.add(Map(dtype, cast_op(dtype), (arg,)))
+
+    def copy(self, arg: int) -> int:
+        """Return the position of a computed step equal to `arg`, since only those are stored."""
+        step = self.steps[arg]
+        return arg if isinstance(step, Map) else self.add(Map(step.dtype, identity, (arg,)))
+
+    def program(self, stores: Sequence[Store]) -> Program:
+        """Return the program with these outputs."""
+        return Program(self.depth, tuple(self.steps), tuple(stores))
+
+
+def loop_lengths(operand_axes: Sequence[Axes], arrays: Sequence[Any]) -> list[int]:
+    """Return the length of each axis of a loop, or raise if the `arrays` disagree on one."""
+    lengths = []
+    for column in zip(*operand_axes):
+        (first, axis), *others = [(k, axis) for k, axis in enumerate(column) if axis >= 0]
+        lengths.append(length := np.shape(arrays[first])[axis])
+        for k, own in others:
+            if np.shape(arrays[k])[own] != length:
+                raise ValueError(
+                    f"Input dimension mis-match: input[{first}].shape[{axis}] is {length}, "
+                    f"but input[{k}].shape[{own}] is {np.shape(arrays[k])[own]}"
+                )
+    return lengths
+
+
+def fold_array(op: Any, x: np.ndarray, axes: tuple[int, ...], dtype: str, needs_items: bool) -> np.ndarray:
+    """Combine the items of `x` by the scalar `op` along `axes`, in `dtype`, keeping those axes."""
+    start = None if needs_items else identity_of(op, dtype)
+    if start is None and any(x.shape[axis] == 0 for axis in axes):
+        raise ValueError("zero-size axis in a reduction with no identity")
+    options = {} if start is None else {"initial": start[()]}
+    ufunc = getattr(type(op), "ufunc", None)
+    if isinstance(ufunc, np.ufunc):
+        return np.asarray(ufunc.reduce(x, axes, dtype, keepdims=True, **options))
+    x = x.astype(dtype)
+    for axis in axes:
+        x = np.frompyfunc(op.impl, 2, 1).reduce(x, axis, object, keepdims=True, **options).astype(dtype)
+    return x

@@ -1,0 +1,59 @@
+"""How loops are compiled: for this processor, vectorised, and without fast-math."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import platform
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from theano.gof import cc, cmodule, compiler
+from theano.gof.kernels import Toolchain
+from theano.scalar.base import prelude
+
+_COMMON = [
+    "-fopenmp-simd",
+    "-fno-trapping-math",
+    "-ffp-contract=off",  # a fused a * b - a * b would not be zero
+    "-fno-asynchronous-unwind-tables",
+]
+_GCC = [
+    "-fno-tree-sink",  # a call moved into one arm of a switch cannot be vectorised
+    *(f"-fno-builtin-{name}" for name in ("sin", "cos", "sinf", "cosf")),  # nor can sincos
+    "--param=vect-epilogues-nomask=0",  # halves the time to compile
+]
+
+
+@functools.cache
+def vector_math() -> int:
+    """Return the minor version of a glibc whose vector math library we can use, or 0."""
+    with contextlib.suppress(ValueError, OSError):
+        library, _, version = (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" 2.")
+        if library == "glibc" and platform.machine() == "x86_64":
+            return int(version.split(".")[0])
+    return 0
+
+
+def builtin_toolchain(uses_float16: bool) -> Toolchain:
+    """Return the toolchain for loops of built-in ops."""
+    arguments = [*compiler.base_arguments(), *_COMMON]
+    version = 0 if compiler.is_clang() else vector_math()
+    arguments += [] if compiler.is_clang() else _GCC
+    arguments += ["-mprefer-vector-width=512"] * (platform.machine() == "x86_64")
+    arguments += [f"-DVECTOR_MATH={version}", *compiler.user_arguments()]
+    if sys.platform == "linux":
+        arguments += ["-nostdlib", *["-lmvec"] * (version >= 22), "-lm", "-lc", "-lgcc"]
+    # Old compilers lack _Float16. In a batch of their own, such loops fail without the others.
+    arguments += ["-DUSES_FLOAT16"] * uses_float16
+    return Toolchain(f"#define EXPORT\n{prelude()}", "c", tuple(arguments))
+
+
+def foreign_toolchain(ops: Sequence[Any]) -> Toolchain:
+    """Return the toolchain for a loop that holds these scalar ops of users."""
+    export = '#define EXPORT extern "C" __attribute__((visibility("default")))'
+    versions = [op.c_code_cache_version() for op in ops]
+    preamble = "\n".join([cc.preamble(ops), prelude(), export, f"#define VERSIONS {cmodule.digest(versions)}"])
+    return Toolchain(preamble, "c++", (*cc.arguments_for(ops), "-ffp-contract=off"), False, all(versions))

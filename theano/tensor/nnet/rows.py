@@ -1,0 +1,84 @@
+"""The softmax and its logarithm, along the last axis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.op import Cell, Op
+from theano.scalar.dtypes import KIND
+from theano.tensor import math
+from theano.tensor.axes import shape_padleft, shape_padright
+from theano.tensor.reduce import Max
+from theano.tensor.var import as_tensor_variable
+
+
+class MaxOrMinusInfinity(Max):
+    """The largest item, and minus infinity if there is none."""
+
+    needs_items = False
+
+
+def row_sum(x: Symbolic) -> Symbolic:
+    """Return the sum along the last axis, keeping that axis."""
+    return x.sum(-1, keepdims=True)
+
+
+class RowFunction(Op):
+    """A function of each row. Before fusion, it is replaced by what `expand` returns."""
+
+    __props__ = ()
+
+    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+        x = as_tensor_variable(x)
+        if x.ndim == 0 or KIND[x.dtype] == "c":
+            raise ValueError(f"{self} needs rows of real numbers, but {x} is a {x.type}")
+        x = shape_padleft(x.astype(math.exp(x).dtype), x.ndim == 1)
+        return Apply(self, [x], [x.type.make_variable()])
+
+    def formula(self, xp: Any, shifted: Any, total: Any) -> Any:
+        """Return the result, from the rows less their maxima, with the functions of `xp`."""
+        raise NotImplementedError
+
+    def expand(self, x: Symbolic) -> Symbolic:
+        """Return the same in elementwise ops and reductions."""
+        return self.formula(math, x - shape_padright(MaxOrMinusInfinity(-1)(x)), row_sum)
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        shifted = inputs[0] - inputs[0].max(-1, keepdims=True, initial=-np.inf)
+        output_storage[0][0] = self.formula(np, shifted, lambda e: e.sum(-1, "float64", keepdims=True).astype(e.dtype))
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return self.L_op(inputs, [self(*inputs)], output_grads)
+
+
+class Softmax(RowFunction):
+    """exp(x), scaled so that each row sums to one. A vector counts as a matrix of one row."""
+
+    def formula(self, xp: Any, shifted: Any, total: Any) -> Any:
+        powers = xp.exp(shifted)
+        return powers / total(powers)
+
+    def L_op(self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (p,), (gz,) = outputs, output_grads
+        return [(gz - row_sum(gz * p)) * p]
+
+
+class LogSoftmax(RowFunction):
+    """The logarithm of the softmax, without its underflow."""
+
+    def formula(self, xp: Any, shifted: Any, total: Any) -> Any:
+        return shifted - xp.log(total(xp.exp(shifted)))
+
+    def L_op(self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (gz,) = output_grads
+        return [gz - math.exp(outputs[0]) * row_sum(gz)]
+
+
+softmax = softmax_op = Softmax()
+logsoftmax = logsoftmax_op = LogSoftmax()

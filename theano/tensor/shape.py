@@ -1,0 +1,367 @@
+"""Ops that read, change or check the shape of a tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from theano.compile.copies import Identity
+from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+from theano.gradient.markers import disconnected
+from theano.scalar import arithmetic, logic
+from theano.scalar.dtypes import KIND, dtype_name, upcast
+from theano.tensor.axes import one_axis
+from theano.tensor.static import is_one, known_items, uniform_value
+from theano.tensor.type import TensorType, with_pattern
+from theano.tensor.var import as_tensor_variable, constant
+
+
+class FirstInputOnly:
+    """A mixin for ops whose other inputs decide the shape of the result, but not its values."""
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """Only the first input is connected."""
+        return [[k == 0] * len(node.outputs) for k in range(len(node.inputs))]
+
+
+def as_integer(value: Any, role: str, ndim: int = 0) -> Symbolic:
+    """Return `value` as an integer tensor of rank `ndim`. `role` says what it is for."""
+    is_empty = isinstance(value, (list, tuple)) and not value
+    var = constant(value, dtype="int64") if isinstance(value, int) or is_empty else as_tensor_variable(value)
+    if KIND[var.dtype] not in "iu" or var.ndim != ndim:
+        raise TypeError(f"{role} must be an integer {'vector' if ndim else 'scalar'}, but {var} is a {var.type}")
+    return var
+
+
+class ShapeReader(NativeOp):
+    """The base of ops that depend on the shape of their input alone."""
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The values of the input do not matter."""
+        return [[False]]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return disconnected(1)
+
+
+class Shape(ShapeReader):
+    """The lengths of the axes, as a vector."""
+
+    __props__ = ()
+
+    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+        x = x if isinstance(x, Variable) else as_tensor_variable(x)
+        return Apply(self, [x], [TensorType("int64", [False]).make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = np.array(np.shape(inputs[0]), "int64")
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("shape")
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [[node.inputs[0].type.ndim]]
+
+    def items(self, node: Apply) -> list[Any]:
+        """Return the length of each axis."""
+        return [shape_i(node.inputs[0], axis) for axis in range(node.inputs[0].type.ndim)]
+
+    def notation(self, node: Apply) -> list[Any]:
+        """Write an attribute."""
+        return [node.inputs[0], ".shape"]
+
+
+class Shape_i(ShapeReader):
+    """The length of axis `i`."""
+
+    __props__ = ("i",)
+
+    def __init__(self, i: int) -> None:
+        self.i = int(i)
+
+    def make_node(self, x: Symbolic) -> Apply:  # type: ignore[override]
+        if not 0 <= self.i < x.type.ndim:
+            raise TypeError(f"{x}, a {x.type}, has no axis {self.i}")
+        return Apply(self, [x], [TensorType("int64", ()).make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = np.array(np.shape(inputs[0])[self.i], "int64")
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("shape_i", [self.i])
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [[]]
+
+    def __str__(self) -> str:
+        return f"Shape_i{{{self.i}}}"
+
+
+shape = Shape()
+
+
+def shape_i(var: Symbolic, i: int, fgraph: Any = None) -> Symbolic:
+    """Return the length of axis `i` of `var`: a constant, if its type or its value says so."""
+    if hasattr(var, "data") and hasattr(var.data, "shape"):
+        return constant(var.data.shape[i], dtype="int64")
+    if getattr(var.type, "broadcastable", (False,) * (i + 1))[i]:
+        return constant(1, dtype="int64")
+    return Shape_i(i)(var)
+
+
+class MakeVector(NativeOp):
+    """A vector of `dtype`, made of scalars."""
+
+    __props__ = ("dtype",)
+
+    def __init__(self, dtype: Any = "int64") -> None:
+        self.dtype = dtype_name(dtype)
+
+    def make_node(self, *inputs: Any) -> Apply:
+        items = [as_tensor_variable(x) for x in inputs]
+        for x in items:
+            if x.ndim or upcast(x.dtype, self.dtype) != self.dtype:
+                raise TypeError(f"a vector of {self.dtype} cannot hold {x}, a {x.type}")
+        items = [constant(x, dtype=self.dtype) if hasattr(x, "data") else x.astype(self.dtype) for x in items]
+        return Apply(self, items, [TensorType(self.dtype, [len(items) == 1]).make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = np.array(inputs, self.dtype)
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("make_vector")
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [[len(node.inputs)]]
+
+    def items(self, node: Apply) -> list[Any]:
+        """Return the scalars."""
+        return list(node.inputs)
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [output_grads[0][k] for k in range(len(inputs))]
+
+
+make_vector = MakeVector()
+
+
+def shape_vector(value: Any, role: str = "a shape") -> Symbolic:
+    """Return a length, a sequence of lengths or a vector of them as an integer vector."""
+    if isinstance(value, (list, tuple)):
+        return make_vector(*(as_integer(n, f"each length in {role}").astype("int64") for n in value))
+    var = as_tensor_variable(value)
+    return shape_vector([var], role) if var.ndim == 0 else as_integer(var, role, 1)
+
+
+def lengths_of(vector: Symbolic, ndim: int | None = None) -> list[Symbolic]:
+    """Return the items of the shape `vector`. `ndim` says how many, if that cannot be seen."""
+    items = known_items(vector)
+    if items is None and ndim is None:
+        raise ValueError(f"the number of dimensions cannot be told from the shape {vector}; give ndim, or a tuple of lengths")
+    if items is not None and ndim not in (None, len(items)):
+        raise ValueError(f"the shape {vector} has {len(items)} entries, not {ndim}")
+    return [item or vector[k] for k, item in enumerate([None] * (ndim or 0) if items is None else items)]
+
+
+class Reshape(FirstInputOnly, NativeOp):
+    """The same items in a shape of `ndim` lengths, one of which may be -1."""
+
+    __props__ = ("ndim",)
+    view_map = {0: [0]}
+
+    def __init__(self, ndim: int, name: str | None = None) -> None:
+        self.ndim = ndim
+
+    def make_node(self, x: Any, shp: Any) -> Apply:  # type: ignore[override]
+        x, shp = as_tensor_variable(x), shape_vector(shp)
+        pattern = [is_one(n) for n in lengths_of(shp, self.ndim)]
+        return Apply(self, [x, shp], [x.type.clone(broadcastable=pattern).make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        if len(inputs[1]) != self.ndim:
+            raise ValueError(f"the shape has {len(inputs[1])} entries, but the result has {self.ndim} axes")
+        output_storage[0][0] = check_broadcastable(np.asarray(inputs[0]).reshape(inputs[1]), node.outputs[0])
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("reshape")
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        lengths = [n.astype("int64") for n in lengths_of(node.inputs[1], self.ndim)]
+        if not lengths:
+            return [[]]
+        # With one length of -1, the product of all is minus that of the others.
+        size, product = arithmetic.mul(constant(1, dtype="int64"), *shapes[0]), arithmetic.mul(*lengths)
+        missing = size // logic.maximum(-product, 1)
+        return [[n if _is_length(n) else logic.switch(logic.lt(n, 0), missing, n) for n in lengths]]
+
+    def same_items_as(self, node: Apply) -> Symbolic:
+        """Return the input."""
+        return node.inputs[0]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [reshape(output_grads[0], shape(inputs[0]), inputs[0].ndim), *disconnected(1)]
+
+    def __str__(self) -> str:
+        return f"Reshape{{{self.ndim}}}"
+
+
+def _is_length(n: Symbolic) -> bool:
+    value = uniform_value(n)
+    return bool(n.owner and isinstance(n.owner.op, Shape_i)) or (value is not None and bool(value >= 0))
+
+
+def reshape(x: Any, newshape: Any, ndim: int | None = None, name: str | None = None) -> Symbolic:
+    """Return the items of `x` in `newshape`. `ndim` is needed if its length is not known yet."""
+    newshape = shape_vector(newshape)
+    result = Reshape(len(lengths_of(newshape, ndim)))(x, newshape)
+    result.name = name
+    return result
+
+
+def flatten(x: Any, ndim: int | None = None, outdim: int | None = None) -> Symbolic:
+    """Keep the first ``ndim - 1`` axes of `x` and merge the rest. `outdim` is another name for `ndim`."""
+    if None not in (ndim, outdim) and ndim != outdim:
+        raise ValueError("give flatten either ndim or outdim")
+    x, ndim = as_tensor_variable(x), next((n for n in (ndim, outdim) if n is not None), 1)
+    if not 1 <= ndim <= max(x.ndim, 1):
+        raise ValueError(f"cannot flatten {x}, a {x.type}, to {ndim} dimensions")
+    if ndim == x.ndim:
+        return x.dimshuffle(range(ndim))
+    lengths = [shape_i(x, axis) for axis in range(x.ndim)]
+    rest = 1 if all(x.broadcastable[ndim - 1 :]) else -1 if ndim == 1 else arithmetic.mul(*lengths[ndim - 1 :])
+    return reshape(x, [*lengths[: ndim - 1], rest])
+
+
+def check_broadcastable(value: np.ndarray, var: Symbolic) -> np.ndarray:
+    """Return `value`, after checking that it has length one where `var` is broadcastable."""
+    for axis, (flag, length) in enumerate(zip(var.type.broadcastable, np.shape(value))):
+        if flag and length != 1:
+            raise ValueError(f"axis {axis} is declared broadcastable, so its length must be 1, not {length}")
+    return value
+
+
+class Rebroadcast(Identity):
+    """Changes the broadcast pattern, by pairs of an axis and its new flag."""
+
+    __props__ = ("flags",)
+    view_map = {0: [0]}
+
+    def __init__(self, *axis: tuple[int, bool]) -> None:
+        self.flags = tuple(sorted((int(a), bool(flag)) for a, flag in axis))
+
+    axis = property(lambda self: dict(self.flags), doc="The new flag of each axis that changes.")
+
+    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+        x = as_tensor_variable(x)
+        flags = {one_axis(a, x.ndim): flag for a, flag in self.flags}
+        pattern = [flags.get(a, flag) for a, flag in enumerate(x.broadcastable)]
+        return Apply(self, [x], [x.type.clone(broadcastable=pattern).make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = check_broadcastable(inputs[0], node.outputs[0])
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("view")
+
+    def same_items_as(self, node: Apply) -> Symbolic:
+        """Return the input."""
+        return node.inputs[0]
+
+    def items(self, node: Apply) -> list[Any] | None:
+        """Return those of the input."""
+        return known_items(node.inputs[0])
+
+    def __str__(self) -> str:
+        return f"Rebroadcast{{{','.join(f'{a}:{int(flag)}' for a, flag in self.flags)}}}"
+
+
+@with_pattern.fill
+def patternbroadcast(x: Any, broadcastable: Iterable[Any]) -> Symbolic:
+    """Return `x` with this broadcast pattern. Axes made broadcastable must have length one."""
+    x, pattern = as_tensor_variable(x), tuple(map(bool, broadcastable))
+    if len(pattern) != x.ndim:
+        raise ValueError(f"the pattern {pattern} does not fit {x}, a {x.type}")
+    changes = [(axis, new) for axis, (old, new) in enumerate(zip(x.broadcastable, pattern)) if old != new]
+    return Rebroadcast(*changes)(x) if changes else x
+
+
+def _with_flags(x: Any, axes: Iterable[int], flag: bool) -> Symbolic:
+    x = as_tensor_variable(x)
+    chosen = {one_axis(axis, x.ndim) for axis in axes}
+    return patternbroadcast(x, [flag if a in chosen else old for a, old in enumerate(x.broadcastable)])
+
+
+def addbroadcast(x: Any, *axes: int) -> Symbolic:
+    """Return `x` with `axes`, which must have length one, made broadcastable."""
+    return _with_flags(x, axes, True)
+
+
+def unbroadcast(x: Any, *axes: int) -> Symbolic:
+    """Return `x` with `axes` no longer broadcastable."""
+    return _with_flags(x, axes, False)
+
+
+class Check(FirstInputOnly, Identity):
+    """The base of ops that return their first input once the others have been checked."""
+
+    view_map = {0: [0]}
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [output_grads[0], *disconnected(len(inputs) - 1)]
+
+
+class SpecifyShape(Check):
+    """Promises the optimizer that a tensor has a shape, and checks that when it is computed."""
+
+    def make_node(self, x: Any, shape: Any) -> Apply:  # type: ignore[override]
+        x, shape = as_tensor_variable(x), shape_vector(shape)
+        lengths_of(shape, x.ndim)
+        return Apply(self, [x, shape], [x.type.make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        if np.shape(inputs[0]) != tuple(inputs[1]):
+            raise AssertionError(f"the shape is {np.shape(inputs[0])}, but {inputs[1].tolist()} was specified")
+        output_storage[0][0] = inputs[0]
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("specify_shape")
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [lengths_of(node.inputs[1], node.inputs[0].ndim)]
+
+    def items(self, node: Apply) -> list[Any] | None:
+        """Return as many unnamed items as were specified."""
+        length = uniform_value(node.inputs[1])
+        return None if length is None else [None] * int(length)
+
+
+class Assert(Check):
+    """Returns its first input, and raises AssertionError with `msg` unless the others are true."""
+
+    __props__ = ("msg",)
+
+    def __init__(self, msg: str = "Theano Assert failed!") -> None:
+        self.msg = msg
+
+    def make_node(self, value: Any, *conditions: Any) -> Apply:  # type: ignore[override]
+        value = value if isinstance(value, Variable) else as_tensor_variable(value)
+        checks = [as_tensor_variable(condition) for condition in conditions]
+        for check in checks:
+            if check.ndim:
+                raise TypeError(f"a condition must be a scalar, but {check} is a {check.type}")
+        return Apply(self, [value, *checks], [value.type.make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        if not all(inputs[1:]):
+            raise AssertionError(self.msg)
+        output_storage[0][0] = inputs[0]
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("assert", [len(str(self.msg)), *map(ord, str(self.msg))])
+
+
+specify_shape, assert_op = SpecifyShape(), Assert()

@@ -1,0 +1,40 @@
+"""Shared variables that hold arrays or numbers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from theano.compile.sharedvalue import SharedVariable, shared_constructor
+from theano.gof.graph import Symbolic
+from theano.tensor.type import TensorType
+from theano.tensor.var import _tensor_py_operators
+
+
+class TensorSharedVariable(_tensor_py_operators, SharedVariable):
+    """A shared array."""
+
+
+class ScalarSharedVariable(TensorSharedVariable):
+    """A shared number, held as an array with no axes."""
+
+
+@shared_constructor
+def tensor_constructor(
+    value: Any,
+    name: str | None = None,
+    strict: bool = False,
+    allow_downcast: bool | None = None,
+    borrow: bool = False,
+    broadcastable: Any = None,
+    target: str = "cpu",
+) -> Symbolic:
+    """Share an array or a number. Its shape may change later, so no axis is broadcastable."""
+    if not isinstance(value, (np.ndarray, np.number, np.bool_, int, float, complex)) or target != "cpu":
+        raise TypeError("it is not an array for the CPU")
+    array = np.asarray(value)
+    kind = TensorType(array.dtype, (False,) * array.ndim if broadcastable is None else broadcastable)
+    cls = TensorSharedVariable if isinstance(value, np.ndarray) else ScalarSharedVariable
+    array = kind.filter(value if isinstance(value, np.ndarray) else array)
+    return cls(name, kind, array if borrow else array.copy(), strict, allow_downcast)

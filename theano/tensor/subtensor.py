@@ -1,0 +1,273 @@
+"""Reading ``x[index]``, and making a copy of x in which that part is set or incremented."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+from theano.gradient.markers import disconnected
+from theano.scalar import casts, logic
+from theano.scalar.dtypes import KIND
+from theano.tensor import indices
+from theano.tensor.axes import DimShuffle, shape_padleft
+from theano.tensor.creation import arange
+from theano.tensor.indices import ARRAY, Slice
+from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, reshape
+from theano.tensor.static import known_items, uniform_value
+from theano.tensor.var import as_tensor_variable, constant
+
+
+def _is_fixed(part: slice) -> bool:
+    return not any(isinstance(bound, Variable) for bound in (part.start, part.stop, part.step))
+
+
+def _result_pattern(description: indices.Description, x: Symbolic, inputs: Sequence[Symbolic]) -> list[bool]:
+    return [
+        x.broadcastable[axis[0]] and _is_fixed(axis[1]) and len(range(1)[axis[1]]) == 1 if isinstance(axis, tuple) else not axis
+        for axis in indices.result_axes(description, x.ndim, inputs)
+    ]
+
+
+def slice_length(part: slice, length: Symbolic) -> Symbolic:
+    """Return how many items `part`, whose bounds may be symbolic, takes from so many."""
+    if (part.start or None, part.stop) == (None, None) and part.step in (None, 1) or part == slice(None, None, -1):
+        return length
+    step = as_integer(1 if part.step is None else part.step, "a step").astype("int64")
+    known = uniform_value(step)
+
+    def by_direction(forward: Any, backward: Any) -> Any:
+        return logic.switch(logic.gt(step, 0), forward, backward) if known is None else forward if known > 0 else backward
+
+    lowest, highest = by_direction(0, -1), by_direction(length, length - 1)
+
+    def bound(value: Any, default: Any) -> Any:
+        if value is None:
+            return default
+        value = as_integer(value, "a bound").astype("int64")
+        return logic.clip(logic.switch(logic.lt(value, 0), value + length, value), lowest, highest)
+
+    span = bound(part.stop, by_direction(highest, lowest)) - bound(part.start, by_direction(lowest, highest))
+    return logic.maximum(span if known == 1 else -(-span // step), 0)
+
+
+class Indexing(NativeOp):
+    """The base of the ops here. `idx_list` describes the index, as `indices` explains."""
+
+    def __init__(self, idx_list: Any) -> None:
+        self.idx_list = indices.described(idx_list)
+
+    def _index_inputs(self, x: Symbolic, values: Sequence[Any]) -> list[Symbolic]:
+        parts = [p for entry in self.idx_list for p in (entry if isinstance(entry, Slice) else [entry]) if isinstance(p, str)]
+        if sum(entry is not None for entry in self.idx_list) > x.ndim or len(parts) != len(values):
+            raise IndexError(f"{self} does not fit {x}, a {x.type}, with {len(values)} index inputs")
+        inputs = [as_tensor_variable(value) for value in values]
+        for var, part in zip(inputs, parts):
+            if KIND[var.dtype] not in "iu" or bool(var.ndim) != (part == ARRAY):
+                raise TypeError(f"{self} needs an integer {part} where it got {var}, a {var.type}")
+        return inputs
+
+    def _index_name(self) -> str:
+        return "".join(indices.index_text(self.idx_list, itertools.repeat("?")))
+
+
+class Selection(FirstInputOnly, Indexing):
+    """x[index]."""
+
+    __props__ = ("idx_list",)
+    kind: str
+
+    def make_node(self, x: Any, *inputs: Any) -> Apply:  # type: ignore[override]
+        x = as_tensor_variable(x)
+        index = self._index_inputs(x, inputs)
+        return Apply(self, [x, *index], [x.type.clone(broadcastable=_result_pattern(self.idx_list, x, index)).make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = np.asarray(inputs[0])[indices.for_numpy(self.idx_list, inputs[1:])]
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall(self.kind, indices.native_params(self.idx_list))
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        dims = []
+        for axis in indices.result_axes(self.idx_list, node.inputs[0].ndim, node.inputs[1:]):
+            if isinstance(axis, tuple):
+                dims.append(slice_length(axis[1], shapes[0][axis[0]]))
+                continue
+            # Index arrays are broadcast by their lengths at run time, as in NumPy.
+            length, *others = dict.fromkeys([shapes[1 + k][own] for k, own in axis or ()] or [1])
+            for other in others:
+                length = logic.switch(logic.eq(length, 1), other, length)
+            dims.append(length)
+        return [dims]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, *index), (gz,) = inputs, output_grads
+        return [_writer(self.idx_list)(x.zeros_like(gz.dtype), gz, *index), *disconnected(len(index))]
+
+    def notation(self, node: Apply) -> list[Any]:
+        """Write brackets."""
+        return [node.inputs[0], "[", *indices.index_text(self.idx_list, node.inputs[1:]), "]"]
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}{{{self._index_name()}}}"
+
+
+class Subtensor(Selection):
+    """x[index] for an index without arrays. The result is a view."""
+
+    kind, view_map = "subtensor", {0: [0]}
+
+    def picked(self, node: Apply) -> Any:
+        """Return what a constant index picks from the known items of a vector, or None."""
+        if node.inputs[0].ndim != 1 or len(node.inputs) > 1 or len(self.idx_list) != 1 or self.idx_list == (None,):
+            return None
+        items, (part,) = known_items(node.inputs[0]), indices.filled(self.idx_list, ())
+        return None if items is None or (isinstance(part, int) and not -len(items) <= part < len(items)) else items[part]
+
+    def same_items_as(self, node: Apply) -> Symbolic:
+        """Return the item that is picked, if it is known."""
+        return self.picked(node) if node.outputs[0].ndim == 0 else None
+
+    def items(self, node: Apply) -> list[Any] | None:
+        """Return the items that are picked, if they are known."""
+        return self.picked(node)
+
+
+class AdvancedSubtensor(Selection):
+    """x[index] for an index with integer arrays. The result is a copy."""
+
+    kind = "gather"
+
+
+class Update(Indexing):
+    """A copy of x in which y is added to x[index] or, if `set_instead_of_inc`, stored there.
+
+    A repeated index adds repeatedly, or stores the last value. `inplace` spares the copy.
+    """
+
+    __props__ = ("idx_list", "inplace", "set_instead_of_inc")
+
+    def __init__(
+        self, idx_list: Any, inplace: bool = False, set_instead_of_inc: bool = False, destroyhandler_tolerate_aliased: Any = None
+    ) -> None:
+        super().__init__(idx_list)
+        self.inplace, self.set_instead_of_inc = inplace, set_instead_of_inc
+        self.destroy_map = {0: [0]} if inplace else {}
+        self.destroyhandler_tolerate_aliased = destroyhandler_tolerate_aliased or ()
+
+    def make_node(self, x: Any, y: Any, *inputs: Any) -> Apply:  # type: ignore[override]
+        x, y = as_tensor_variable(x), as_tensor_variable(y)
+        index = self._index_inputs(x, inputs)
+        ndim = len(_result_pattern(self.idx_list, x, index))
+        if y.ndim > ndim:
+            raise TypeError(f"cannot write {y}, a {y.type}, into a part of {x} that has {ndim} dimensions")
+        return Apply(self, [x, y.astype(x.dtype), *index], [x.type.make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        x, y, index = inputs[0] if self.inplace else np.array(inputs[0]), inputs[1], indices.for_numpy(self.idx_list, inputs[2:])
+        if self.set_instead_of_inc:
+            x[index] = y
+        elif ARRAY in self.idx_list:
+            np.add.at(x, index, np.broadcast_to(y, x[index].shape))
+        else:
+            x[index] += y
+        output_storage[0][0] = x
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        if node.inputs[0].dtype == "float16" and not self.set_instead_of_inc:
+            return None
+        return NativeCall("scatter", indices.native_params(self.idx_list, self.set_instead_of_inc))
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[:1]
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The index only says where values go."""
+        return [[k < 2] for k in range(len(node.inputs))]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, y, *index), (gz,) = inputs, output_grads
+        gx, gy = gz, _reader(self.idx_list)(gz, *index)
+        if self.set_instead_of_inc:
+            gx = _writer(self.idx_list, set_instead_of_inc=True)(gz, constant(0, dtype=gz.dtype), *index)
+            if ARRAY in self.idx_list:
+                gy = logic.switch(self._survives(x, gy, index), gy, 0)
+        padding = gy.ndim - y.ndim
+        axes = [a for a, flag in enumerate(shape_padleft(y, padding).broadcastable) if flag]
+        gy = gy.sum(axes, keepdims=True).dimshuffle(range(padding, gy.ndim)) if axes else gy
+        return [gx, gy, *disconnected(len(index))]
+
+    def _survives(self, x: Symbolic, part: Symbolic, index: Sequence[Symbolic]) -> Symbolic:
+        """Tell, for each item of the selected `part`, whether no later one is stored over it."""
+        serials = reshape(arange(part.size, dtype="int64"), part.shape, part.ndim)
+        stored = _writer(self.idx_list, set_instead_of_inc=True)(x.zeros_like("int64"), serials, *index)
+        return logic.eq(_reader(self.idx_list)(stored, *index), serials)
+
+    def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
+        return [(0, 0)]
+
+    def with_inplace(self, pairs: dict[int, int]) -> Any:
+        return type(self)(self.idx_list, True, self.set_instead_of_inc)
+
+    def __str__(self) -> str:
+        how = "Inplace" * self.inplace + ("Set" if self.set_instead_of_inc else "Inc")
+        return f"{type(self).__name__}{{{how};{self._index_name()}}}"
+
+
+class IncSubtensor(Update):
+    """An `Update` through an index without arrays."""
+
+
+class AdvancedIncSubtensor(Update):
+    """An `Update` through an index with integer arrays."""
+
+
+def _reader(description: indices.Description) -> Selection:
+    return (AdvancedSubtensor if ARRAY in description else Subtensor)(description)
+
+
+def _writer(description: indices.Description, **options: Any) -> Update:
+    return (AdvancedIncSubtensor if ARRAY in description else IncSubtensor)(description, **options)
+
+
+def getitem(x: Any, index: Any) -> Symbolic:
+    """Return ``x[index]``, as NumPy defines it."""
+    x = as_tensor_variable(x)
+    description, inputs = indices.split_index(x, index)
+    return _reader(description)(x, *inputs)
+
+
+def inc_subtensor(
+    x: Symbolic, y: Any, inplace: bool = False, set_instead_of_inc: bool = False, tolerate_inplace_aliasing: bool = False
+) -> Symbolic:
+    """Given ``x = whole[index]``, return a copy of `whole` in which `y` is added to that part."""
+    x, y = as_tensor_variable(x), as_tensor_variable(y)
+    op = x.owner and x.owner.op
+    if y.ndim > x.ndim:
+        raise TypeError(f"cannot write {y}, a {y.type}, into {x}, a {x.type}")
+    if isinstance(op, Selection):
+        whole, *index = x.owner.inputs
+        aliased = [(0, 1)] if tolerate_inplace_aliasing else None
+        writer = _writer(op.idx_list, inplace=inplace, set_instead_of_inc=set_instead_of_inc, destroyhandler_tolerate_aliased=aliased)
+        return writer(whole, y, *index)
+    if not isinstance(op, (DimShuffle, Reshape)):
+        raise TypeError(f"the first argument must be a part of a tensor, such as x[1:], but {x} is not")
+    # The part was rearranged, as `take` does: rearrange y the other way, as its gradient would be.
+    spread = op.grad(x.owner.inputs, [casts.second(x, y)])[0]
+    return inc_subtensor(x.owner.inputs[0], spread, inplace, set_instead_of_inc, tolerate_inplace_aliasing)
+
+
+def set_subtensor(x: Symbolic, y: Any, inplace: bool = False, tolerate_inplace_aliasing: bool = False) -> Symbolic:
+    """Given ``x = whole[index]``, return a copy of `whole` in which that part is `y`."""
+    return inc_subtensor(x, y, inplace, True, tolerate_inplace_aliasing)
+
+
+advanced_subtensor1 = AdvancedSubtensor([ARRAY])
+advanced_inc_subtensor1 = AdvancedIncSubtensor([ARRAY])
+advanced_set_subtensor1 = AdvancedIncSubtensor([ARRAY], set_instead_of_inc=True)

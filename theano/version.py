@@ -1,0 +1,3 @@
+"""The release number."""
+
+version = "2.0.0"
