@@ -54,6 +54,7 @@ optdb.register("merge1", MergeOptimizer(), 0, "fast_run", "fast_compile", "merge
 optdb.register("canonicalize", _rewrite_stage(), 1, "fast_run", "fast_compile")
 optdb.register("stabilize", _rewrite_stage(), 1.5, "fast_run")
 optdb.register("specialize", _rewrite_stage(), 2, "fast_run")
+optdb.register("uncanonicalize", _rewrite_stage(), 3, "fast_run")
 optdb.register("merge2", MergeOptimizer(), 49.2, "fast_run", "merge")
 optdb.register("add_destroy_handler", add_destroy_handler, 49.5, "fast_run", "inplace")
 optdb.register("merge3", MergeOptimizer(), 100, "fast_run", "merge")

@@ -45,12 +45,16 @@ class CAReduce(LoopOp):
         """Return the axes that `node` reduces."""
         return tuple(range(node.inputs[0].ndim)) if self.axis is None else self.axis
 
+    def along(self, axes: tuple[int, ...] | None) -> CAReduce:
+        """Return the same reduction along other axes."""
+        twin = copy.copy(self)
+        twin.axis = axes
+        return twin
+
     def make_node(self, x: typing.Any) -> Apply:  # type: ignore[override]
-        x, op = as_tensor_variable(x), self
+        x = as_tensor_variable(x)
         axes = some_axes(self.axis, x.ndim)
-        if self.axis is not None and self.axis != axes:
-            op = copy.copy(self)
-            op.axis = axes
+        op = self if self.axis is None or self.axis == axes else self.along(axes)
         accumulator, dtype = self.dtypes(x.dtype)
         item = get_scalar_type(accumulator)
         self.scalar_op.output_types([item, item])  # refuses dtypes for which it is not defined

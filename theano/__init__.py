@@ -1,0 +1,21 @@
+"""Theano: define, differentiate, compile and run expressions of arrays."""
+
+import sys as _sys
+
+from theano import compile, gof, gradient, printing, scalar, tensor
+from theano.compile import In, Mode, Out, Param, SymbolicInput, SymbolicOutput, function, shared
+from theano.compile.substitute import clone
+from theano.configdefaults import config
+from theano.configparser import change_flags
+from theano.gof import (
+    Apply, CLinker, Constant, Container, FunctionGraph, Generic, InconsistencyError, Linker, Op, OpWiseCLinker, PerformLinker, Type, Variable, generic,
+)
+from theano.gradient import Lop, grad
+from theano.printing import pp, pprint
+from theano.selftest import test
+from theano.tensor import dot, get_scalar_constant_value
+from theano.updates import OrderedUpdates
+from theano.version import version as __version__
+
+# Some libraries write `from theano import theano`.
+theano = _sys.modules[__name__]

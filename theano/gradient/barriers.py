@@ -1,0 +1,74 @@
+"""Identities that change the gradient which flows back through them."""
+
+from __future__ import annotations
+
+from theano.compile.copies import ViewOp
+from theano.gof.graph import Apply, Symbolic
+from theano.gradient.backward import zero_gradient
+from theano.gradient.markers import disconnected, grad_undefined
+
+
+class ZeroGrad(ViewOp):
+    """The identity, with a gradient of zero."""
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [zero_gradient(inputs[0])]
+
+
+class DisconnectedGrad(ViewOp):
+    """The identity, through which no gradient flows."""
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The input counts as having no effect."""
+        return [[False]]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return disconnected(1)
+
+
+class UndefinedGrad(ViewOp):
+    """The identity, through which it is an error to differentiate."""
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [grad_undefined(self, 0, inputs[0])]
+
+
+class GradClip(ViewOp):
+    """The identity, whose gradient is limited to a range."""
+
+    __props__ = ("clip_lower_bound", "clip_upper_bound")
+
+    def __init__(self, clip_lower_bound: float, clip_upper_bound: float) -> None:
+        if clip_lower_bound > clip_upper_bound:
+            raise ValueError(f"the lower bound {clip_lower_bound} is above the upper, {clip_upper_bound}")
+        self.clip_lower_bound, self.clip_upper_bound = clip_lower_bound, clip_upper_bound
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [output_grads[0].clip(self.clip_lower_bound, self.clip_upper_bound)]
+
+
+class GradScale(ViewOp):
+    """The identity, whose gradient is multiplied by a number."""
+
+    __props__ = ("multiplier",)
+
+    def __init__(self, multiplier: float) -> None:
+        self.multiplier = multiplier
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [output_grads[0] * self.multiplier]
+
+
+ConsiderConstant = ZeroGrad
+zero_grad = consider_constant = ZeroGrad()
+disconnected_grad, undefined_grad = DisconnectedGrad(), UndefinedGrad()
+
+
+def grad_clip(x: Symbolic, lower_bound: float, upper_bound: float) -> Symbolic:
+    """Return `x`; the gradient that flows back through it is limited to this range."""
+    return GradClip(lower_bound, upper_bound)(x)
+
+
+def grad_scale(x: Symbolic, multiplier: float) -> Symbolic:
+    """Return `x`; the gradient that flows back through it is multiplied."""
+    return GradScale(multiplier)(x)

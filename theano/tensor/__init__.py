@@ -1,0 +1,16 @@
+"""Symbolic arrays and the operations on them."""
+
+from theano.gradient import Lop, consider_constant, grad, numeric_grad, verify_grad
+from theano.tensor import basic, blas, elemwise, nnet, opt, reduce, rewrites, sharedvar, subtensor, xlogx
+from theano.tensor.basic import *
+from theano.tensor.basic import _tensor_py_operators
+from theano.tensor.rewrites.shapes import ShapeError
+from theano.tensor.sharedvar import tensor_constructor as _shared
+from theano.tensor.var import tensor_function as _tensor_function
+
+_tensor_function.fill(globals().__getitem__)
+
+# Programs also look for these in `elemwise`, which they are built on and so cannot import them.
+for _name in ("All", "Any", "CAReduce", "CAReduceDtype", "Prod", "Sum"):
+    setattr(elemwise, _name, getattr(reduce, _name))
+elemwise.DimShuffle = DimShuffle  # type: ignore[attr-defined]

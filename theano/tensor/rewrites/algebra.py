@@ -1,0 +1,93 @@
+"""Cheaper forms of powers, products, selections and sums."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.opt import local_optimizer
+from theano.scalar import arithmetic, logic
+from theano.scalar.base import literal_value
+from theano.scalar.dtypes import KIND
+from theano.tensor import math
+from theano.tensor.elemwise import operands
+from theano.tensor.reduce import Sum
+from theano.tensor.rewrites.matching import fitted, literal_like, used_once
+from theano.tensor.rewrites.stages import register_canonicalize, register_specialize
+
+# The rounding error of repeated squaring grows with the exponent.
+_LARGEST_EXPANDED_POWER = 32
+
+
+def _real_exponent(var: Symbolic) -> Any:
+    inputs = operands(var, arithmetic.Pow)
+    exponent = literal_value(inputs[1]) if inputs else None
+    return None if exponent is None or exponent.dtype.kind == "c" else exponent.item()
+
+
+@register_canonicalize
+@local_optimizer([arithmetic.Pow])
+def local_pow_canonicalize(node: Apply) -> Any:
+    """x ** 0 -> 1, x ** 1 -> x."""
+    x, (out,) = node.inputs[0], node.outputs
+    exponent = _real_exponent(out)
+    return [fitted(x if exponent else literal_like(out, 1), out, [x])] if exponent in (0, 1) else None
+
+
+def _integer_power(x: Symbolic, exponent: int) -> Symbolic:
+    result = x
+    for bit in bin(exponent)[3:]:
+        result = math.sqr(result) * x if bit == "1" else math.sqr(result)
+    return result
+
+
+@register_specialize
+@local_optimizer([arithmetic.Pow])
+def local_pow_specialize(node: Apply) -> Any:
+    """x ** n -> squarings, a square root or a reciprocal."""
+    (out,) = node.outputs
+    exponent, x = _real_exponent(out), node.inputs[0]
+    if not exponent or out.dtype == "bool" or (exponent < 0 and KIND[out.dtype] in "iu"):
+        return None
+    if abs(exponent) == 0.5:
+        result = math.sqrt(x.astype(out.dtype))
+    elif abs(exponent) <= (2 if out.dtype == "float16" else _LARGEST_EXPANDED_POWER) and exponent == int(exponent):
+        result = _integer_power(x.astype(out.dtype), int(abs(exponent)))
+    else:
+        return None
+    return [math.inv(result) if exponent < 0 else result]
+
+
+@register_specialize
+@local_optimizer([arithmetic.Mul])
+def local_mul_to_sqr(node: Apply) -> Any:
+    """x * x -> sqr(x)."""
+    inputs = operands(node.outputs[0], arithmetic.Mul)
+    return [math.sqr(inputs[0])] if inputs and len(inputs) == 2 and inputs[0] is inputs[1] else None
+
+
+@register_canonicalize
+@local_optimizer([logic.Switch])
+def local_useless_switch(node: Apply) -> Any:
+    """switch(constant, x, y) -> x or y, and switch(c, x, x) -> x."""
+    (condition, x, y), (out,) = node.inputs, node.outputs
+    known = literal_value(condition)
+    if not operands(out, logic.Switch) or (known is None and x is not y):
+        return None
+    return [fitted(x if known is None or known else y, out, node.inputs)]
+
+
+@register_specialize
+@local_optimizer([Sum])
+def local_sum_mul_by_scalar(node: Apply) -> Any:
+    """sum(s * x) -> s * sum(x), for a scalar s."""
+    (product,), (out,) = node.inputs, node.outputs
+    factors = operands(product, arithmetic.Mul)
+    if not (factors and used_once(product) and product.dtype == out.dtype != "float16" and KIND[out.dtype] in "fc"):
+        return None
+    scalars = [x.dimshuffle(()) for x in factors if all(x.broadcastable)]
+    others = [x.astype(out.dtype) for x in factors if not all(x.broadcastable)]
+    if not scalars or not others:
+        return None
+    total = node.op(math.mul(*others) if len(others) > 1 else others[0])
+    return [fitted(math.mul(*scalars, total), out)]

@@ -1,0 +1,98 @@
+"""Fusion: each group of `partition` becomes one node, which is one pass over memory."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from theano.compile.mode import optdb
+from theano.configdefaults import config
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply, Symbolic, io_toposort
+from theano.gof.opt import MergeOptimizer, optimizer
+from theano.gof.toolbox import InconsistencyError
+from theano.gof.trace import trace_of
+from theano.scalar.arithmetic import Variadic
+from theano.tensor.elemwise import scalar_op_of
+from theano.tensor.loops.fused import Fused
+from theano.tensor.loops.op import can_generate
+from theano.tensor.loops.program import Axes, Builder, Literal, Load, Store, varying_axes
+from theano.tensor.nnet.rows import RowFunction
+from theano.tensor.reduce import CAReduce
+from theano.tensor.rewrites.partition import MAX_READS, Group, Partition, is_inlined, keeps_order, reads_of
+
+
+def _in_smaller_steps(node: Apply) -> Symbolic:
+    """Return the output of `node` in ops that a loop can hold, or None if it needs no change."""
+    if isinstance(node.op, RowFunction):
+        return node.op.expand(*node.inputs)
+    if len(node.inputs) <= MAX_READS or not isinstance(scalar_op_of(node.outputs[0]), Variadic):
+        return None
+    result, step = node.inputs[0].astype(node.outputs[0].dtype), MAX_READS - 1
+    for start in range(1, len(node.inputs), step):
+        result = node.op(result, *node.inputs[start : start + step])
+    return result
+
+
+def _padded(axes: Any, depth: int) -> Axes:
+    return (*axes, *[-1] * (depth - len(axes)))
+
+
+def _fused(group: Group, partition: Partition) -> list[tuple[Symbolic, Symbolic]]:
+    """Return the results of `group` that are used outside, each with its replacement."""
+    depth, members = len(group.space), set(group.nodes)
+    builder = Builder(depth)
+    loads: dict[tuple[Symbolic, Axes], int] = {}
+    steps: dict[Symbolic, int] = {}
+    traces, stores = {}, {}
+    for node in sorted(members, key=partition.position.__getitem__):
+        args, (out,) = [], node.outputs
+        for var, axes in reads_of(node):
+            if var in steps:
+                args.append(steps[var])
+            elif is_inlined(var):
+                args.append(builder.add(Literal(var.dtype, var.data.tobytes())))
+            else:
+                axes = _padded(axes, depth)
+                args.append(builder.add(Load(var.dtype, loads.setdefault((var, axes), len(loads)), axes)))
+        steps[out] = node.op.add_steps(node, builder, args)
+        traces.setdefault(steps[out], trace_of(out))
+        if not members.issuperset(partition.consumers(out)):
+            axes = node.op.output_axes(node) if isinstance(node.op, CAReduce) else varying_axes(out.broadcastable)
+            stores[out] = Store(steps[out], _padded(axes, depth))
+    # Results that turn out to be one step are one output, so that nothing accumulates twice.
+    first = {store.step: out for out, store in reversed(stores.items())}
+    kept = [out for out, store in stores.items() if first[store.step] is out]
+    fused = Fused(builder.program([stores[out] for out in kept]), [out.type for out in kept]).make_node(*[var for var, _ in loads])
+    fused.tag.step_traces = traces
+    results = {}
+    for old, new in zip(kept, fused.outputs):
+        new.tag.trace, results[steps[old]] = trace_of(old), new
+    return [(out, _with_pattern_of(results[store.step], out)) for out, store in stores.items()]
+
+
+def _with_pattern_of(new: Symbolic, old: Symbolic) -> Symbolic:
+    axes = iter(varying_axes(new.broadcastable))
+    return new if new.type == old.type else new.dimshuffle(["x" if flag else next(axes) for flag in old.broadcastable])
+
+
+@optimizer
+def elemwise_fusion(fgraph: FunctionGraph) -> None:
+    """Replace elementwise nodes and reductions that can share a loop by Fused nodes."""
+    if not (config.tensor.local_elemwise_fusion and can_generate()):
+        return
+    expanded = False
+    for node in io_toposort((), fgraph.outputs):
+        if result := _in_smaller_steps(node):
+            fgraph.replace(node.outputs[0], result, elemwise_fusion)
+            expanded = True
+    if expanded:
+        MergeOptimizer().apply(fgraph)
+    partition = Partition(io_toposort((), fgraph.outputs), fgraph.uses)
+    for group in partition.groups():
+        if len(group.nodes) > 1 or any(keeps_order(x.owner) for x in group.nodes[0].inputs):
+            with contextlib.suppress(InconsistencyError):  # a user's op overwrites what it would read
+                fgraph.replace_all_validate(_fused(group, partition), elemwise_fusion)
+
+
+optdb.register("elemwise_fusion", elemwise_fusion, 49, "fast_run", "fusion", "local_elemwise_fusion")

@@ -1,0 +1,37 @@
+"""Rewrites that change results or drop checks, and so run only when a mode includes them by name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.compile.mode import optdb
+from theano.gof.graph import Apply
+from theano.gof.opt import in2out, local_optimizer
+from theano.scalar.activations import ScalarSigmoid
+from theano.tensor.elemwise import operands
+from theano.tensor.nnet.activations import hard_sigmoid, ultra_fast_sigmoid
+from theano.tensor.shape import Assert
+
+
+@local_optimizer([ScalarSigmoid])
+def local_ultra_fast_sigmoid(node: Apply) -> Any:
+    """sigmoid(x) -> ultra_fast_sigmoid(x)."""
+    return operands(node.outputs[0], ScalarSigmoid) and [ultra_fast_sigmoid(*node.inputs)]
+
+
+@local_optimizer([ScalarSigmoid])
+def local_hard_sigmoid(node: Apply) -> Any:
+    """sigmoid(x) -> hard_sigmoid(x)."""
+    return operands(node.outputs[0], ScalarSigmoid) and [hard_sigmoid(*node.inputs)]
+
+
+@local_optimizer([Assert])
+def local_remove_all_assert(node: Apply) -> Any:
+    """Assert(x, conditions) -> x."""
+    return node.inputs[:1]
+
+
+optdb.register("local_remove_all_assert", in2out(local_remove_all_assert), 0.5, "unsafe")
+# These follow stabilization, which needs the exact sigmoid.
+for _rewrite in (local_ultra_fast_sigmoid, local_hard_sigmoid):
+    optdb.register(_rewrite.__name__, in2out(_rewrite), 1.9)

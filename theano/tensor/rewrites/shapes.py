@@ -1,0 +1,134 @@
+"""Shape inference: the shape of a result, from the shapes of the inputs, without computing it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from theano.configdefaults import config
+from theano.gof.graph import Apply, Constant, Symbolic, Variable, postorder
+from theano.gof.opt import local_optimizer
+from theano.gof.trace import warn_user
+from theano.scalar.casts import Second
+from theano.tensor.elemwise import Elemwise, operands
+from theano.tensor.rewrites.matching import fitted, made_by
+from theano.tensor.rewrites.stages import register_everywhere
+from theano.tensor.shape import Shape, Shape_i, ShapeReader, as_integer, make_vector, shape_i
+from theano.tensor.static import uniform_value
+from theano.tensor.var import constant
+
+Lengths = tuple[Symbolic, ...] | None
+
+
+class ShapeError(Exception):
+    """Raised by ``infer_shape`` when it cannot tell the shape of this node's outputs."""
+
+
+def _own_lengths(var: Symbolic) -> Lengths:
+    ndim = getattr(var.type, "ndim", None) if hasattr(var.type, "broadcastable") else None
+    return None if ndim is None else tuple(shape_i(var, axis) for axis in range(ndim))
+
+
+def _value_inputs(var: Symbolic) -> Sequence[Symbolic]:
+    if var.owner is None or isinstance(var.owner.op, ShapeReader):
+        return ()
+    return var.owner.inputs[bool(operands(var, Second)) :]
+
+
+class ShapeFeature:
+    """The lengths of variables, as int64 scalars. They are inferred on demand, and remembered.
+
+    The variables that `outputs` need are computed anyway, so reading one's length is preferred to
+    doing arithmetic for it.
+    """
+
+    def __init__(self, outputs: Sequence[Symbolic] = ()) -> None:
+        self._outputs, self._needed = outputs, None
+        self._known: dict[Symbolic, Lengths] = {}
+
+    def __getitem__(self, var: Symbolic) -> Lengths:
+        """Return the lengths of `var`, or None if it is not an array."""
+        if var not in self._known:
+            for pending in postorder([var], self._unknown_inputs):
+                if pending not in self._known:
+                    self._infer(pending)
+        return self._known[var]
+
+    shape_of = property(lambda self: self, doc="The lengths of each variable, by indexing.")
+
+    def same_shape(self, x: Symbolic, y: Symbolic) -> bool:
+        """Tell whether `x` and `y` are known to have one shape."""
+        pairs = zip(self[x] or (), self[y] or ())
+        return x.ndim == y.ndim and all(a is b or (isinstance(a, Constant) and a.equals(b)) for a, b in pairs)
+
+    def _unknown_inputs(self, var: Symbolic) -> list[Symbolic]:
+        if var.owner is None or not hasattr(var.owner.op, "infer_shape"):
+            return []
+        return [x for x in var.owner.inputs if x not in self._known]
+
+    def _infer(self, var: Symbolic) -> None:
+        node = var.owner
+        shapes = self._ask_op(node) if node and hasattr(node.op, "infer_shape") else None
+        if shapes is None:
+            self._known[var] = _own_lengths(var)
+            return
+        given = {n for x in node.inputs for n in (x, *(self._known[x] or ()))}
+        for out, lengths in zip(node.outputs, shapes):
+            if lengths is None:
+                self._known[out] = _own_lengths(out)
+            else:
+                self._known[out] = tuple(self._cheapest(out, axis, n, given) for axis, n in enumerate(lengths))
+
+    def _ask_op(self, node: Apply) -> list[Any] | None:
+        try:
+            shapes = node.op.infer_shape(node, [self._known[x] for x in node.inputs])
+            return [_checked(out, lengths) for out, lengths in zip(node.outputs, shapes, strict=True)]
+        except (ShapeError, NotImplementedError):
+            return None
+        except Exception as error:
+            message = f"the infer_shape of {node.op} failed: {error!r}"
+            if config.on_shape_error == "raise":
+                raise ShapeError(message) from error
+            warn_user(message)
+            return None
+
+    def _cheapest(self, var: Symbolic, axis: int, length: Symbolic, given: set[Symbolic]) -> Symbolic:
+        if getattr(var.type, "broadcastable", None) and var.type.broadcastable[axis]:
+            return length if isinstance(length, Constant) else constant(1, dtype="int64")
+        if length in given or not made_by(length, Elemwise):
+            return length
+        if (value := uniform_value(length)) is not None:
+            return constant(value, dtype="int64")
+        if self._needed is None:
+            self._needed = set(postorder(self._outputs, _value_inputs))  # type: ignore[assignment]
+        return Shape_i(axis)(var) if var in self._needed else length  # type: ignore[operator]
+
+
+def _checked(var: Symbolic, lengths: Any) -> list[Symbolic] | None:
+    """Return what ``infer_shape`` said of `var`, as int64 scalars."""
+    if lengths is None or not hasattr(var.type, "ndim"):
+        return None
+    items = [lengths[k] for k in range(var.type.ndim)] if isinstance(lengths, Variable) else list(lengths)
+    if len(items) != var.type.ndim:
+        raise ValueError(f"it gave {len(items)} lengths for a {var.type}")
+    return [as_integer(n, "a length").astype("int64") for n in items]
+
+
+def track_shapes(fgraph: Any) -> None:
+    """Give `fgraph` a new ``shape_feature``; what an earlier stage inferred may be out of date."""
+    fgraph.shape_feature = ShapeFeature(fgraph.outputs)
+
+
+@register_everywhere("ShapeOpt")
+@local_optimizer([Shape, Shape_i], requirements=[track_shapes])
+def local_shape_to_shape_i(node: Apply) -> Any:
+    """f(x).shape -> an expression of the lengths of x."""
+    (x,), (out,) = node.inputs, node.outputs
+    lengths = node.fgraph.shape_feature[x]
+    if lengths is None:
+        return None
+    if isinstance(node.op, Shape):
+        return [fitted(make_vector(*lengths), out)]
+    length = lengths[node.op.i]
+    is_same = made_by(length, Shape_i) and length.owner.op == node.op and length.owner.inputs[0] is x
+    return None if is_same else [length]

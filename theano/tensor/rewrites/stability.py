@@ -1,0 +1,236 @@
+"""Forms that neither overflow nor lose digits.
+
+Each form is a function of a variable that returns an equal expression, or None. They serve as
+rewrites, and `grad` differentiates some of them in the place of what the user wrote.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from theano.compile.copies import ViewOp
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.opt import local_optimizer
+from theano.gradient.backward import stable_form
+from theano.gradient.barriers import disconnected_grad
+from theano.scalar import logic
+from theano.scalar.activations import ScalarSigmoid
+from theano.scalar.arithmetic import Add, Inv, Mul, Neg, Sub, TrueDiv
+from theano.scalar.casts import Cast
+from theano.scalar.dtypes import KIND
+from theano.scalar.elementary import Exp, Log, Log1p
+from theano.tensor import math
+from theano.tensor.axes import DimShuffle, insert_axes
+from theano.tensor.elemwise import operands, scalar_op_of
+from theano.tensor.nnet.rows import MaxOrMinusInfinity, Softmax, logsoftmax
+from theano.tensor.reduce import Max, Sum
+from theano.tensor.rewrites.matching import fitted, is_literal, made_by, negated, unshuffled, used_once
+from theano.tensor.rewrites.stages import register_canonicalize, register_stabilize
+from theano.tensor.subtensor import Selection
+
+Form = Callable[[Symbolic], Symbolic]
+_for_gradients: dict[type, list[Form]] = {}
+
+
+def _form(*kinds: type, gradients: bool = True, tags: tuple[str, ...] = ()) -> Callable[[Form], Form]:
+    """Register a form of the real results of the scalar ops `kinds`."""
+
+    def register(form: Form) -> Form:
+        @functools.wraps(form)
+        def rewrite(node: Apply) -> Any:
+            (out,) = node.outputs
+            result = type(scalar_op_of(out)) in kinds and KIND[out.dtype] == "f" and form(out)
+            return result and [fitted(result, out)]
+
+        # The canonizers would hide some of these patterns, so they are looked for from the start.
+        register_stabilize(register_canonicalize(local_optimizer(kinds)(rewrite), *tags))
+        for kind in kinds if gradients else ():
+            _for_gradients.setdefault(kind, []).append(form)
+        return form
+
+    return register
+
+
+@stable_form.fill
+def _stable_form(var: Symbolic) -> Symbolic:
+    for form in _for_gradients.get(type(scalar_op_of(var)), ()):
+        if KIND[var.dtype] == "f" and (result := form(var)):
+            return fitted(result, var)
+    return None
+
+
+def _argument(var: Symbolic, kind: type) -> Symbolic:
+    """Return x, as a float, if `var` is that function of x."""
+    inputs = var and operands(var, kind)
+    return inputs[0].astype(var.dtype) if inputs else None
+
+
+def _less_one(var: Symbolic) -> Symbolic:
+    """Return x if `var` is 1 + x."""
+    if KIND[var.dtype] != "f":
+        return None
+    if (pair := operands(var, Sub)) and is_literal(pair[0], 1):
+        return negated(pair[1].astype(var.dtype))
+    terms = operands(var, Add) or []
+    rest = [x.astype(var.dtype) if len(terms) > 2 else x for x in terms if not is_literal(x, 1)]
+    if not rest or len(rest) != len(terms) - 1:
+        return None
+    return math.add(*rest) if len(rest) > 1 else rest[0]
+
+
+def _same(a: Symbolic, b: Symbolic, depth: int = 4) -> bool:
+    """Tell whether two short expressions are equal, although they may not have been merged."""
+    if a is b or a.owner is None or b.owner is None:
+        return a is b or (hasattr(a, "equals") and a.equals(b))
+    if not depth or a.index != b.index or a.owner.op != b.owner.op or a.owner.nin != b.owner.nin:
+        return False
+    return all(_same(x, y, depth - 1) for x, y in zip(a.owner.inputs, b.owner.inputs))
+
+
+def _factors(var: Symbolic) -> list[Symbolic]:
+    """Return the factors of a product, two levels deep."""
+
+    def split(x: Symbolic) -> list[Symbolic]:
+        return (x.dtype == var.dtype and operands(x, Mul)) or [x]
+
+    return [inner for outer in split(var) for inner in split(outer)]
+
+
+def _product(factors: list[Symbolic], dtype: str) -> Symbolic:
+    return math.mul(*[x.astype(dtype) for x in factors]) if len(factors) > 1 else factors[0]
+
+
+@_form(TrueDiv, Inv)
+def local_exp_over_1_plus_exp(var: Symbolic) -> Symbolic:
+    """a / (1 + exp(x)) -> a * sigmoid(-x), and exp(x) / (1 + exp(x)) -> sigmoid(x)."""
+    *top, bottom = var.owner.inputs
+    x = _argument(_less_one(bottom), Exp) if operands(bottom, Add) else None
+    if x is None:
+        return None
+    factors = [factor for factor in (_factors(top[0]) if top else []) if not is_literal(factor, 1)]
+    for k, factor in enumerate(factors):
+        if (own := _argument(factor, Exp)) and _same(own, x):
+            return _product([*factors[:k], *factors[k + 1 :], math.sigmoid(x.astype(var.dtype))], var.dtype)
+    return _product([*factors, math.sigmoid(negated(x.astype(var.dtype)))], var.dtype)
+
+
+@_form(Mul)
+def local_sigm_times_exp(var: Symbolic) -> Symbolic:
+    """sigmoid(-x) * exp(x) -> sigmoid(x)."""
+    factors = _factors(var)
+    for i, u in [(i, _argument(f, ScalarSigmoid)) for i, f in enumerate(factors) if operands(f, ScalarSigmoid)]:
+        for j, factor in enumerate(factors):
+            if (x := _argument(factor, Exp)) and (_same(negated(u), x) or _same(u, negated(x))):
+                rest = [f for k, f in enumerate(factors) if k not in (i, j)]
+                return _product([*rest, math.sigmoid(x.astype(var.dtype))], var.dtype)
+    return None
+
+
+def _logit(var: Symbolic) -> Symbolic:
+    """Return x if `var` is sigmoid(x), however that is spelled."""
+    if type(scalar_op_of(var)) in (TrueDiv, Inv) and KIND[var.dtype] == "f":
+        var = local_exp_over_1_plus_exp(var)
+    return _argument(var, ScalarSigmoid)
+
+
+@_form(Sub, gradients=False)
+def local_1msigmoid(var: Symbolic) -> Symbolic:
+    """1 - sigmoid(x) -> sigmoid(-x), unless sigmoid(x) is needed too."""
+    one, p = var.owner.inputs
+    x = is_literal(one, 1) and used_once(p) and _argument(p, ScalarSigmoid)
+    return x and math.sigmoid(negated(x.astype(var.dtype)))
+
+
+@_form(Log, Log1p)
+def local_log_to_softplus(var: Symbolic) -> Symbolic:
+    """log(1 + exp(x)) -> softplus(x), log(sigmoid(x)) -> -softplus(-x), and 1 - sigmoid(x) alike."""
+    (argument,) = var.owner.inputs
+    is_log = bool(operands(var, Log))
+    if is_log and (x := _logit(argument)):
+        return -math.softplus(negated(x.astype(var.dtype)))
+    excess = _less_one(argument) if is_log else argument
+    if x := _argument(excess, Exp):
+        return math.softplus(x.astype(var.dtype))
+    p = _argument(excess, Neg)
+    x = p and _logit(_uncast(p))
+    return x and -math.softplus(x.astype(var.dtype))
+
+
+def _uncast(var: Symbolic) -> Symbolic:
+    """Return the float of which `var` is a wider copy, or else `var`."""
+    inputs = operands(var, Cast)
+    return inputs[0] if inputs and inputs[0].dtype in ("float16", "float32") and var.dtype == "float64" else var
+
+
+@_form(Log, gradients=False)
+def local_log1p(var: Symbolic) -> Symbolic:
+    """log(1 + x) -> log1p(x)."""
+    x = _less_one(var.owner.inputs[0])
+    return x and math.log1p(x.astype(var.dtype))
+
+
+@_form(Sub, Add, gradients=False)
+def local_expm1(var: Symbolic) -> Symbolic:
+    """exp(x) - 1 -> expm1(x)."""
+    inputs, is_sum = var.owner.inputs, bool(operands(var, Add))
+    for power, one in [inputs, inputs[::-1]][: 1 + is_sum] if len(inputs) == 2 else ():
+        if is_literal(one, -1 if is_sum else 1) and (x := _argument(power, Exp)):
+            return math.expm1(x.astype(var.dtype))
+    return None
+
+
+@_form(Log, tags=("fast_compile",))
+def local_logsoftmax(var: Symbolic) -> Symbolic:
+    """log(softmax(x)[index]) -> logsoftmax(x)[index], with or without the index."""
+    (p,) = var.owner.inputs
+    if made_by(p, Softmax):
+        return logsoftmax(p.owner.inputs[0])
+    if made_by(p, Selection) and made_by(p.owner.inputs[0], Softmax):
+        whole, *index = p.owner.inputs
+        return p.owner.op(logsoftmax(whole.owner.inputs[0]), *index)
+    return None
+
+
+def _shift(largest: Symbolic) -> Symbolic:
+    """Return what to subtract before exp. The result does not depend on it, so it has no gradient."""
+    return disconnected_grad(logic.switch(logic.isinf(largest), 0, largest))
+
+
+def _final_log(total: Symbolic) -> Symbolic:
+    result = math.log(total)
+    result.tag.is_shifted = True
+    return result
+
+
+def _is_shifted(x: Symbolic) -> bool:
+    """Tell whether the user has already subtracted a maximum."""
+    shift = unshuffled(x.owner.inputs[1]) if operands(x, Sub) else x
+    return made_by(shift.owner.inputs[0] if made_by(shift, ViewOp) else shift, Max) and shift is not x
+
+
+@_form(Log)
+def local_log_add(var: Symbolic) -> Symbolic:
+    """log(exp(x) + exp(y)) -> m + log(exp(x - m) + exp(y - m)), for their maximum m."""
+    terms = operands(var.owner.inputs[0], Add) or []
+    terms = [inner for outer in terms for inner in operands(outer, Add) or [outer]]
+    if not terms or hasattr(var.tag, "is_shifted") or not all(operands(x, Exp) for x in terms):
+        return None
+    exponents = [x.owner.inputs[0].astype(var.dtype) for x in terms]
+    shift = _shift(functools.reduce(logic.maximum, exponents))
+    return shift + _final_log(math.add(*[math.exp(x - shift) for x in exponents]))
+
+
+@_form(Log)
+def local_log_sum_exp(var: Symbolic) -> Symbolic:
+    """log(sum(exp(x))) -> m + log(sum(exp(x - m))), for the maximum m."""
+    (argument,) = var.owner.inputs
+    total = argument.owner.inputs[0] if made_by(argument, DimShuffle) else argument
+    x = _argument(total.owner.inputs[0], Exp) if made_by(total, Sum) else None
+    if x is None or x.dtype != total.dtype or hasattr(var.tag, "is_shifted") or _is_shifted(x):
+        return None
+    axes = total.owner.op.axes(total.owner)
+    shift = _shift(MaxOrMinusInfinity(axes)(x))
+    result = shift + _final_log(total.owner.op(math.exp(x - insert_axes(shift, axes))))
+    return result if total is argument else argument.owner.op(result)

@@ -1,0 +1,138 @@
+"""Rewrites of ops that only rearrange or pass on their input."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.compile.copies import ViewOp
+from theano.gof.graph import Apply
+from theano.gof.opt import local_optimizer
+from theano.scalar.casts import Identity
+from theano.tensor.axes import DimShuffle
+from theano.tensor.elemwise import scalar_op_of
+from theano.tensor.indices import Slice
+from theano.tensor.joining import Join
+from theano.tensor.reduce import CAReduce
+from theano.tensor.rewrites.matching import fitted, made_by, used_once
+from theano.tensor.rewrites.stages import register_canonicalize, register_everywhere
+from theano.tensor.scalars import ScalarFromTensor, TensorFromScalar
+from theano.tensor.shape import Assert, MakeVector, Rebroadcast, Reshape, patternbroadcast
+from theano.tensor.static import uniform_value
+from theano.tensor.subtensor import Subtensor
+
+
+@register_everywhere
+@local_optimizer([DimShuffle])
+def local_merge_dimshuffles(node: Apply) -> Any:
+    """x.dimshuffle(a).dimshuffle(b) -> one dimshuffle, or none if it would change nothing."""
+    (x,), order = node.inputs, node.op.new_order
+    if made_by(x, DimShuffle):
+        x, order = x.owner.inputs[0], [a if a == "x" else x.owner.op.new_order[a] for a in order]
+    stays = [a == k or (x.broadcastable[k] and (a == "x" or x.broadcastable[a])) for k, a in zip(range(x.ndim), order)]
+    if len(order) == x.ndim and all(stays):
+        return [x]
+    return None if x is node.inputs[0] else [x.dimshuffle(order)]
+
+
+@register_everywhere
+@local_optimizer([Rebroadcast])
+def local_merge_rebroadcasts(node: Apply) -> Any:
+    """Drop a Rebroadcast that changes nothing, or that follows one which checked nothing."""
+    (x,), (out,) = node.inputs, node.outputs
+    if made_by(x, Rebroadcast) and not any(x.owner.op.axis.values()):
+        return [patternbroadcast(x.owner.inputs[0], out.broadcastable)]
+    return [x] if x.type == out.type else None
+
+
+@register_everywhere
+@local_optimizer([ViewOp, Identity])
+def local_useless_identity(node: Apply) -> Any:
+    """identity(x) -> x, also for a cast to the same dtype and the ops that steer gradients."""
+    (x,), (out,) = node.inputs, node.outputs
+    is_plain = isinstance(node.op, ViewOp) or scalar_op_of(out) is not None
+    return [x] if is_plain and x.type == out.type else None
+
+
+@register_canonicalize
+@local_optimizer([TensorFromScalar, ScalarFromTensor])
+def local_scalar_round_trip(node: Apply) -> Any:
+    """tensor_from_scalar(scalar_from_tensor(x)) -> x, and the other way round."""
+    (x,) = node.inputs
+    return x.owner.inputs if made_by(x, (TensorFromScalar, ScalarFromTensor)) else None
+
+
+@register_canonicalize
+@local_optimizer([Reshape])
+def local_reshape_chain(node: Apply) -> Any:
+    """x.reshape(a).reshape(b) -> x.reshape(b)."""
+    x, shape = node.inputs
+    return [fitted(node.op(x.owner.inputs[0], shape), node.outputs[0])] if made_by(x, Reshape) else None
+
+
+@register_everywhere
+@local_optimizer([Subtensor])
+def local_subtensor_make_vector(node: Apply) -> Any:
+    """make_vector(a, b, c)[1] -> b, and the same for a slice."""
+    (out,) = node.outputs
+    picked = node.op.picked(node) if made_by(node.inputs[0], MakeVector) else None
+    if picked is None:
+        return None
+    return [fitted(MakeVector(out.dtype)(*picked), out) if isinstance(picked, list) else picked]
+
+
+@register_canonicalize
+@local_optimizer([Subtensor])
+def local_useless_subtensor(node: Apply) -> Any:
+    """x[:, None] -> x.dimshuffle(0, "x"), for an index that takes every item."""
+    x, entries = node.inputs[0], node.op.idx_list
+    if not all(e is None or (isinstance(e, Slice) and e.start in (None, 0) and e[1:] in ((None, None), (None, 1))) for e in entries):
+        return None
+    axes = iter(range(x.ndim))
+    order = ["x" if entry is None else next(axes) for entry in entries]
+    return [fitted(x.dimshuffle([*order, *axes]), node.outputs[0])]
+
+
+@register_canonicalize
+@local_optimizer([Join])
+def local_join_1(node: Apply) -> Any:
+    """join(axis, x) -> x, for a constant axis."""
+    axis, *parts = node.inputs
+    return [fitted(parts[0], node.outputs[0])] if len(parts) == 1 and uniform_value(axis) is not None else None
+
+
+@register_canonicalize
+@local_optimizer([CAReduce])
+def local_useless_reduce(node: Apply) -> Any:
+    """Reducing only broadcastable axes -> dropping them."""
+    (x,), axes = node.inputs, node.op.axes(node)
+    if not all(x.broadcastable[axis] for axis in axes):
+        return None
+    accumulator, dtype = node.op.dtypes(x.dtype)
+    kept = x.dimshuffle([axis for axis in range(x.ndim) if axis not in axes])
+    return [kept if dtype == x.dtype and accumulator != "bool" else kept.astype(accumulator).astype(dtype)]
+
+
+@register_canonicalize
+@local_optimizer([CAReduce])
+def local_reduce_chain(node: Apply) -> Any:
+    """x.sum(a).sum(b) -> one sum, and the same for other reductions."""
+    (partial,), (out,) = node.inputs, node.outputs
+    if not (partial.owner and type(partial.owner.op) is type(node.op) and used_once(partial)):
+        return None
+    inner, (x,) = partial.owner.op, partial.owner.inputs
+    if not (x.dtype == partial.dtype == out.dtype and inner.along(node.op.axis) == node.op):
+        return None
+    first = inner.axes(partial.owner)
+    kept = [axis for axis in range(x.ndim) if axis not in first]
+    return [node.op.along(tuple(sorted([*first, *(kept[a] for a in node.op.axes(node))])))(x)]
+
+
+@register_everywhere
+@local_optimizer([Assert])
+def local_remove_useless_assert(node: Apply) -> Any:
+    """Drop the conditions that are known to hold."""
+    x, *conditions = node.inputs
+    left = [condition for condition in conditions if not uniform_value(condition)]
+    if not left:
+        return [x]
+    return [node.op(x, *left)] if len(left) < len(conditions) else None
