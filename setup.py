@@ -10,7 +10,14 @@ RUNTIME = Extension(
     sources=sorted(glob("theano/native/*.c")),
     depends=["theano/native/runtime.h"],
     include_dirs=[numpy.get_include()],
-    extra_compile_args=["-O3", "-g0", "-std=gnu11", "-pthread", "-fno-strict-aliasing", "-fvisibility=hidden"],
+    extra_compile_args=[
+        "-O3",
+        "-g0",
+        "-std=gnu11",
+        "-pthread",
+        "-fno-strict-aliasing",
+        "-fvisibility=hidden",
+    ],
     extra_link_args=["-pthread"],
     # Without a compiler the package still installs, and computes through NumPy.
     optional=True,

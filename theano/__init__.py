@@ -8,7 +8,20 @@ from theano.compile.substitute import clone
 from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof import (
-    Apply, CLinker, Constant, Container, FunctionGraph, Generic, InconsistencyError, Linker, Op, OpWiseCLinker, PerformLinker, Type, Variable, generic,
+    Apply,
+    CLinker,
+    Constant,
+    Container,
+    FunctionGraph,
+    Generic,
+    InconsistencyError,
+    Linker,
+    Op,
+    OpWiseCLinker,
+    PerformLinker,
+    Type,
+    Variable,
+    generic,
 )
 from theano.gradient import Lop, grad
 from theano.printing import pp, pprint

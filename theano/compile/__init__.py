@@ -7,6 +7,15 @@ from theano.compile.function_module import Function
 from theano.compile.io import In, Out, Param, SymbolicInput, SymbolicOutput
 from theano.compile.maker import FunctionMaker, UnusedInputError
 from theano.compile.mode import (
-    FAST_COMPILE, FAST_RUN, Mode, get_default_mode, get_mode, optdb, predefined_linkers, predefined_modes, predefined_optimizers, register_mode,
+    FAST_COMPILE,
+    FAST_RUN,
+    Mode,
+    get_default_mode,
+    get_mode,
+    optdb,
+    predefined_linkers,
+    predefined_modes,
+    predefined_optimizers,
+    register_mode,
 )
 from theano.compile.sharedvalue import SharedVariable, shared, shared_constructor

@@ -17,7 +17,15 @@ class PythonCaller:
     _bind: Any
     _filter: Any
 
-    def _link(self, cells: list[Cell], arguments: list[Any], outputs: list[Cell], single: bool, pack: Any, absent: Any) -> None:
+    def _link(
+        self,
+        cells: list[Cell],
+        arguments: list[Any],
+        outputs: list[Cell],
+        single: bool,
+        pack: Any,
+        absent: Any,
+    ) -> None:
         self._calling = cells, arguments, outputs, single, pack, absent
         self._lock = threading.RLock()
 

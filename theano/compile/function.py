@@ -85,9 +85,13 @@ def pfunc(
                 spec.update = checked_update(spec.variable, rebuild(spec.update))
         results = [_output(out, rebuild) for out in ([] if outputs is None else as_list(outputs))]
         roots = [out.variable for out in results] + [s.update for s in inputs if s.update]
-        inputs += _shared_inputs(roots, inputs, _checked_updates(updates), no_default_updates, rebuild)
+        inputs += _shared_inputs(
+            roots, inputs, _checked_updates(updates), no_default_updates, rebuild
+        )
         form = results if isinstance(outputs, (list, tuple)) else next(iter(results), None)
-        return FunctionMaker(inputs, form, mode, accept_inplace, on_unused_input, output_keys, name).create()
+        return FunctionMaker(
+            inputs, form, mode, accept_inplace, on_unused_input, output_keys, name
+        ).create()
 
 
 def _explicit_input(spec: Any, allow_downcast: bool | None) -> In:

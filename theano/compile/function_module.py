@@ -22,7 +22,9 @@ _ABSENT, _AMBIGUOUS = object(), -1
 class _Lookup:
     """An input's container, or its value, by position, name or variable."""
 
-    def __init__(self, containers: list[Container], positions: dict[Any, int], values: bool) -> None:
+    def __init__(
+        self, containers: list[Container], positions: dict[Any, int], values: bool
+    ) -> None:
         self._containers, self._positions, self._values = containers, positions, values
 
     def position(self, key: Any) -> int:
@@ -69,7 +71,9 @@ class Function(Caller):
     the optimized graph. Calls from several threads take turns.
     """
 
-    def __init__(self, fn: Any, input_storage: list[Container], output_storage: list[Container], maker: Any) -> None:
+    def __init__(
+        self, fn: Any, input_storage: list[Container], output_storage: list[Container], maker: Any
+    ) -> None:
         positions = _positions(maker.inputs)
         self.fn, self.maker, self.name, self.profile = fn, maker, maker.name, None
         self.input_storage, self.output_storage = input_storage, output_storage
@@ -167,7 +171,9 @@ class Function(Caller):
             raise NotImplementedError("profile= is not available: this release has no profiler")
         maker, swap = self.maker, dict(swap or {})
         for variable in swap.keys() - set(self.get_shared()):
-            raise ValueError(f"cannot swap {variable}: it is not a shared variable of this function")
+            raise ValueError(
+                f"cannot swap {variable}: it is not a shared variable of this function"
+            )
         rebuild = Substitution(swap, True, [spec.variable for spec in maker.inputs])
         inputs, cells = [copy.copy(spec) for spec in maker.inputs], []
         for spec, container in zip(inputs, self.input_storage):
@@ -179,7 +185,9 @@ class Function(Caller):
         outputs = [Out(rebuild(out.variable), out.borrow) for out in maker.outputs]
         form = outputs if isinstance(maker.orig_outputs, list) else next(iter(outputs), None)
         options = maker.mode, maker.accept_inplace, "ignore", maker.output_keys, name or self.name
-        return _restore(type(maker)(inputs, form, *options), cells, name or self.name, self.trust_input)
+        return _restore(
+            type(maker)(inputs, form, *options), cells, name or self.name, self.trust_input
+        )
 
     __copy__ = copy
 

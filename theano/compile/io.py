@@ -67,7 +67,9 @@ class Param(In):
         implicit: bool | None = None,
         borrow: bool | None = None,
     ) -> None:
-        super().__init__(variable, name, default, None, mutable, strict, allow_downcast, True, implicit, borrow)
+        super().__init__(
+            variable, name, default, None, mutable, strict, allow_downcast, True, implicit, borrow
+        )
         self.default = default
 
 
@@ -77,7 +79,9 @@ class Out(Versioned):
     `return_internal_type` has no effect on the CPU, where the internal type is the array.
     """
 
-    def __init__(self, variable: Symbolic, borrow: bool = False, return_internal_type: bool = False) -> None:
+    def __init__(
+        self, variable: Symbolic, borrow: bool = False, return_internal_type: bool = False
+    ) -> None:
         if not isinstance(variable, Variable):
             raise TypeError(f"an output of a function must be a Variable, got {variable!r}")
         self.variable, self.borrow = variable, borrow
@@ -94,7 +98,9 @@ def checked_update(variable: Symbolic, update: Any) -> Symbolic:
     try:
         return variable.type.filter_variable(update)
     except TypeError as error:
-        raise TypeError(f"An update must have the type of the variable {variable}: {error}") from None
+        raise TypeError(
+            f"An update must have the type of the variable {variable}: {error}"
+        ) from None
 
 
 def as_input(spec: Any) -> In:

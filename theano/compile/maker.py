@@ -50,7 +50,9 @@ class FunctionMaker:
             self.fgraph = self._copy_graph()
             self._check_unused(on_unused_input or config.on_unused_input)
             self._protect_inputs()
-            with change_flags(compute_test_value=config.compute_test_value_opt, warn_float64="ignore"):
+            with change_flags(
+                compute_test_value=config.compute_test_value_opt, warn_float64="ignore"
+            ):
                 self.mode.optimizer.optimize(self.fgraph)
                 self._separate_outputs()
         self.linker = self.mode.linker.accept(self.fgraph)
@@ -86,7 +88,9 @@ class FunctionMaker:
         for node in self.fgraph.apply_nodes:
             if getattr(node.op, "destroy_map", None):
                 if not self.accept_inplace:
-                    raise TypeError(f"{node} overwrites an input; pass accept_inplace=True to allow it")
+                    raise TypeError(
+                        f"{node} overwrites an input; pass accept_inplace=True to allow it"
+                    )
                 self.fgraph.attach_feature(DestroyHandler())
                 self.fgraph.validate()
                 break
@@ -118,7 +122,9 @@ class FunctionMaker:
         """Link a Function. Its inputs live in `input_storage`, or else start from their defaults."""
         containers = []
         for position, spec in enumerate(self.inputs):
-            container = Container(spec.variable, [None], False, spec.strict, spec.allow_downcast, spec.name)
+            container = Container(
+                spec.variable, [None], False, spec.strict, spec.allow_downcast, spec.name
+            )
             if input_storage is not None:
                 container.storage = input_storage[position]
             elif isinstance(spec.value, Container):
@@ -132,10 +138,20 @@ class FunctionMaker:
 
     def __getstate__(self) -> tuple[Any, ...]:
         # Only the graph as the user wrote it is stored, so a later release can optimize it anew.
-        return FORMAT_VERSION, self.inputs, self.orig_outputs, self.mode, self.accept_inplace, self.output_keys, self.name
+        return (
+            FORMAT_VERSION,
+            self.inputs,
+            self.orig_outputs,
+            self.mode,
+            self.accept_inplace,
+            self.output_keys,
+            self.name,
+        )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         check_version(state[0], "function")
         inputs, outputs, mode, accept_inplace, output_keys, name = state[1:]
         if config.unpickle_function:
-            FunctionMaker.__init__(self, inputs, outputs, mode, accept_inplace, "ignore", output_keys, name)
+            FunctionMaker.__init__(
+                self, inputs, outputs, mode, accept_inplace, "ignore", output_keys, name
+            )

@@ -83,7 +83,9 @@ class Mode:
     @property
     def optimizer(self) -> Optimizer:
         """The optimizer, with whatever `optdb` holds now."""
-        return optdb.query(self._optimizer) if isinstance(self._optimizer, Query) else self._optimizer
+        return (
+            optdb.query(self._optimizer) if isinstance(self._optimizer, Query) else self._optimizer
+        )
 
     def _refined(self, method: str, *arguments: Any) -> Mode:
         if not isinstance(self._optimizer, Query):
@@ -110,11 +112,15 @@ class Mode:
         """Return a copy of this mode, with another `optimizer` if one is given."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
-        Mode.__init__(twin, self.provided_linker, self.provided_optimizer if optimizer == "" else optimizer)
+        Mode.__init__(
+            twin, self.provided_linker, self.provided_optimizer if optimizer == "" else optimizer
+        )
         return twin
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return FORMAT_VERSION, {k: v for k, v in vars(self).items() if k not in ("linker", "_optimizer")}
+        return FORMAT_VERSION, {
+            k: v for k, v in vars(self).items() if k not in ("linker", "_optimizer")
+        }
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         check_version(state[0], "Mode")

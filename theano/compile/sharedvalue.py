@@ -68,7 +68,9 @@ class SharedVariable(Variable):
 _constructors: list[Callable[..., Symbolic]] = []
 
 
-def shared_constructor(ctor: Callable[..., Symbolic], remove: bool = False) -> Callable[..., Symbolic]:
+def shared_constructor(
+    ctor: Callable[..., Symbolic], remove: bool = False
+) -> Callable[..., Symbolic]:
     """Let `shared` try `ctor` before the earlier constructors. It declines by raising TypeError."""
     if remove:
         _constructors.remove(ctor)
@@ -78,7 +80,11 @@ def shared_constructor(ctor: Callable[..., Symbolic], remove: bool = False) -> C
 
 
 def shared(
-    value: Any, name: str | None = None, strict: bool = False, allow_downcast: bool | None = None, **kwargs: Any
+    value: Any,
+    name: str | None = None,
+    strict: bool = False,
+    allow_downcast: bool | None = None,
+    **kwargs: Any,
 ) -> Symbolic:
     """Return a shared variable that holds a copy of `value`, or `value` itself if ``borrow=True``.
 
@@ -89,7 +95,11 @@ def shared(
     refusals = []
     for constructor in reversed(_constructors):
         try:
-            return add_tag_trace(constructor(value, name=name, strict=strict, allow_downcast=allow_downcast, **kwargs))
+            return add_tag_trace(
+                constructor(
+                    value, name=name, strict=strict, allow_downcast=allow_downcast, **kwargs
+                )
+            )
         except TypeError as error:
             refusals.append(str(error))
     raise TypeError(f"cannot share a {type(value).__name__}: {'; '.join(refusals)}")
@@ -100,7 +110,13 @@ shared.constructors = _constructors  # type: ignore[attr-defined]
 
 @shared_constructor
 def generic_constructor(
-    value: Any, name: str | None = None, strict: bool = False, allow_downcast: bool | None = None, borrow: bool = False
+    value: Any,
+    name: str | None = None,
+    strict: bool = False,
+    allow_downcast: bool | None = None,
+    borrow: bool = False,
 ) -> Symbolic:
     """Share any Python object."""
-    return SharedVariable(name, generic, value if borrow else copy.deepcopy(value), strict, allow_downcast)
+    return SharedVariable(
+        name, generic, value if borrow else copy.deepcopy(value), strict, allow_downcast
+    )

@@ -16,7 +16,12 @@ class Substitution:
     """
 
     def __init__(
-        self, pairs: Any, strict: bool, inputs: Iterable[Symbolic] = (), copy_nodes: bool = False, copy_leaves: bool = False
+        self,
+        pairs: Any,
+        strict: bool,
+        inputs: Iterable[Symbolic] = (),
+        copy_nodes: bool = False,
+        copy_leaves: bool = False,
     ) -> None:
         self.strict, self.copy_nodes, self.copy_leaves = strict, copy_nodes, copy_leaves
         self.built: dict[Symbolic, Symbolic] = {}
@@ -53,7 +58,11 @@ class Substitution:
 
 
 def clone(
-    output: Any, replace: Any = None, strict: bool = True, share_inputs: bool = True, copy_inputs: bool | None = None
+    output: Any,
+    replace: Any = None,
+    strict: bool = True,
+    share_inputs: bool = True,
+    copy_inputs: bool | None = None,
 ) -> Any:
     """Return a copy of `output`, a variable or a list of them, with the pairs of `replace` swapped in.
 
@@ -64,4 +73,8 @@ def clone(
     share = share_inputs if copy_inputs is None else copy_inputs
     rebuild = Substitution(replace, strict, copy_nodes=True, copy_leaves=not share)
     with collector_paused():
-        return [rebuild(var) for var in output] if isinstance(output, (list, tuple)) else rebuild(output)
+        return (
+            [rebuild(var) for var in output]
+            if isinstance(output, (list, tuple))
+            else rebuild(output)
+        )

@@ -18,7 +18,14 @@ from theano.gof.trace import warn_user
 from theano.gof.utils import MethodNotDefined, accepts, as_list, overrides, uniq
 from theano.native import runtime
 
-PYTHON_HEADERS = ["<Python.h>", "<math.h>", "<iostream>", "<numpy/arrayobject.h>", "<numpy/arrayscalars.h>", "<numpy/npy_math.h>"]
+PYTHON_HEADERS = [
+    "<Python.h>",
+    "<math.h>",
+    "<iostream>",
+    "<numpy/arrayobject.h>",
+    "<numpy/arrayscalars.h>",
+    "<numpy/npy_math.h>",
+]
 
 
 def gather(objects: Iterable[Any], method: str) -> list[Any]:
@@ -48,7 +55,11 @@ def arguments_for(objects: Sequence[Any]) -> list[str]:
 
 def _checked(method: Any, name: str, sub: dict[str, str]) -> str:
     """Call ``c_declare`` or ``c_extract``, to which `check_input` is a later addition."""
-    return method(name, sub, config.check_input) if accepts(method, "check_input") else method(name, sub)
+    return (
+        method(name, sub, config.check_input)
+        if accepts(method, "check_input")
+        else method(name, sub)
+    )
 
 
 class Module:
@@ -84,7 +95,9 @@ class Module:
         for _, node, name in self._node_steps():
             w.line(node.op.c_support_code_apply(node, name))
         with w.block("static int initialise()"):
-            per_node = [node.op.c_init_code_apply(node, name) for _, node, name in self._node_steps()]
+            per_node = [
+                node.op.c_init_code_apply(node, name) for _, node, name in self._node_steps()
+            ]
             for code in [*gather(self.objects, "c_init_code"), *per_node]:
                 w.line(code)
             w.line("return 0;")
@@ -148,7 +161,9 @@ class Module:
         if var.type.array_layout():
             # The previous result may be reused if only its cell, and now we, hold its memory.
             private = f"PyArray_CHKFLAGS((PyArrayObject*)py_{name}, NPY_ARRAY_OWNDATA)"
-            with w.block(f"if (Py_REFCNT(py_{name}) == 2 && PyArray_Check(py_{name}) && {private})"):
+            with w.block(
+                f"if (Py_REFCNT(py_{name}) == 2 && PyArray_Check(py_{name}) && {private})"
+            ):
                 w.line(_checked(var.type.c_extract, name, sub))
 
     def _operands(self, node: Apply) -> tuple[list[str], list[str]]:
@@ -190,7 +205,9 @@ def _compiled_thunk(node: Apply, storage_map: CellMap) -> Any:
     else:
         return None
     if thunk is not None:
-        thunk.inputs, thunk.outputs = ([storage_map[v] for v in side] for side in (node.inputs, node.outputs))
+        thunk.inputs, thunk.outputs = (
+            [storage_map[v] for v in side] for side in (node.inputs, node.outputs)
+        )
         thunk.lazy = False
     return thunk
 

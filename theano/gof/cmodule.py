@@ -65,7 +65,9 @@ def _workspace() -> Path:
         os.makedirs(config.compiledir, exist_ok=True)
         return Path(tempfile.mkdtemp(prefix="tmp", dir=config.compiledir))
     except OSError as error:
-        compiler.warn_once(f"cannot write to {config.compiledir} ({error.strerror}); compiled code will not be kept")
+        compiler.warn_once(
+            f"cannot write to {config.compiledir} ({error.strerror}); compiled code will not be kept"
+        )
         return Path(tempfile.mkdtemp(prefix="theano"))
 
 
@@ -84,7 +86,9 @@ def _start(job: Job, folder: Path, number: int) -> tuple[subprocess.Popen[str], 
     words += ["-o", str(source.with_suffix(".so"))]
     pipe, merged = subprocess.PIPE, subprocess.STDOUT
     try:
-        return subprocess.Popen(words, stdout=pipe, stderr=merged, text=True, errors="replace"), source
+        return subprocess.Popen(
+            words, stdout=pipe, stderr=merged, text=True, errors="replace"
+        ), source
     except OSError as error:
         raise compiler.CompileError(f"cannot run the compiler {words[0]}: {error}") from None
 

@@ -14,7 +14,9 @@ def destroyed_positions(op: Any) -> list[int]:
     return [i for positions in getattr(op, "destroy_map", {}).values() for i in positions]
 
 
-def view_roots(nodes: Iterable[Apply], through_destroyers: bool = False) -> dict[Symbolic, Symbolic]:
+def view_roots(
+    nodes: Iterable[Apply], through_destroyers: bool = False
+) -> dict[Symbolic, Symbolic]:
     """Map each view among the outputs of the sorted `nodes` to the variable that owns its memory.
 
     An output written over an input counts as new memory, unless `through_destroyers`.
@@ -77,7 +79,13 @@ class DestroyHandler(Bookkeeper):
         self._analysis = None
 
     def on_change_input(
-        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+        self,
+        function_graph: Any,
+        node: Any,
+        i: int,
+        r: Symbolic,
+        new_r: Symbolic,
+        reason: Any = None,
     ) -> None:
         self._analysis = None
 

@@ -161,9 +161,7 @@ class Constant(Variable):
     def clone(self) -> Symbolic:
         """Return another constant that shares this one's data."""
         twin = object.__new__(type(self))
-        twin.__dict__.update(
-            type=self.type, owner=None, index=None, name=self.name, data=self.data
-        )
+        twin.__dict__.update(type=self.type, owner=None, index=None, name=self.name, data=self.data)
         twin.tag = copy.copy(self.tag)
         return twin
 
@@ -171,7 +169,9 @@ class Constant(Variable):
         if self.name is not None:
             return self.name
         text = " ".join(str(self.data).split())
-        return f"{type(self).__name__}{{{text if len(text) <= 20 else text[:10] + '..' + text[-10:]}}}"
+        return (
+            f"{type(self).__name__}{{{text if len(text) <= 20 else text[:10] + '..' + text[-10:]}}}"
+        )
 
 
 def stack_search(
@@ -295,7 +295,9 @@ def clone(
     copy_orphans: bool | None = None,
 ) -> tuple[list[Symbolic], list[Symbolic]]:
     """Copy the graph between `i` and `o`, and return the new inputs and outputs."""
-    equiv = clone_get_equiv(i, o, copy_inputs, copy_inputs if copy_orphans is None else copy_orphans)
+    equiv = clone_get_equiv(
+        i, o, copy_inputs, copy_inputs if copy_orphans is None else copy_orphans
+    )
     return [equiv[var] for var in i], [equiv[var] for var in o]
 
 

@@ -50,7 +50,9 @@ class Linker:
         return Plan(self.fgraph, steps, storage_map, outputs, allow_gc)
 
     def make_thunk(
-        self, input_storage: Sequence[Cell] | None = None, output_storage: Sequence[Cell] | None = None
+        self,
+        input_storage: Sequence[Cell] | None = None,
+        output_storage: Sequence[Cell] | None = None,
     ) -> tuple[Any, list[Container], list[Container]]:
         """Return a callable without arguments, and the containers of its inputs and outputs."""
         fgraph = self.fgraph

@@ -51,8 +51,13 @@ class NativeOp(Op):
         call = self.native_call(node) if all(layouts) else None
         if call is None:
             return None
-        overwrites = {len(node.inputs) + out: inputs[0] for out, inputs in getattr(self, "destroy_map", {}).items()}
-        slots = [(storage_map[var], layouts[k], overwrites.get(k, -1)) for k, var in enumerate(variables)]
+        overwrites = {
+            len(node.inputs) + out: inputs[0]
+            for out, inputs in getattr(self, "destroy_map", {}).items()
+        }
+        slots = [
+            (storage_map[var], layouts[k], overwrites.get(k, -1)) for k, var in enumerate(variables)
+        ]
         openmp = getattr(self, "openmp", None)
         threads = thread_count() if (config.openmp if openmp is None else openmp) else 1
         limit = config.openmp_elemwise_minsize

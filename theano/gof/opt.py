@@ -127,7 +127,9 @@ class LocalOptimizer(Named):
 class FromFunctionLocalOptimizer(LocalOptimizer):
     """A rewrite given as a function of the node."""
 
-    def __init__(self, fn: Callable[[Apply], Any], tracks: Any = None, requirements: Any = ()) -> None:
+    def __init__(
+        self, fn: Callable[[Apply], Any], tracks: Any = None, requirements: Any = ()
+    ) -> None:
         self.fn, self._tracks, self.requirements = fn, tracks, requirements
         self.name, self.__name__, self.__doc__ = fn.__name__, fn.__name__, fn.__doc__
 
@@ -220,7 +222,13 @@ class _Worklist(Feature):
                     self._add(next(iter(function_graph.uses[var]))[0])
 
     def on_change_input(
-        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+        self,
+        function_graph: Any,
+        node: Any,
+        i: int,
+        r: Symbolic,
+        new_r: Symbolic,
+        reason: Any = None,
     ) -> None:
         if self.neighbours and node != "output" and node not in self.waiting:
             self._add(node)
@@ -265,9 +273,15 @@ class NavigatorOptimizer(Optimizer):
             result = lopt.transform(node)
             if not result:
                 return False
-            found = result.items() if isinstance(result, dict) else zip(node.outputs, result, strict=True)
+            found = (
+                result.items()
+                if isinstance(result, dict)
+                else zip(node.outputs, result, strict=True)
+            )
             pairs = [
-                (old, new) for old, new in found if new is not None and new is not old and fgraph.uses.get(old)
+                (old, new)
+                for old, new in found
+                if new is not None and new is not old and fgraph.uses.get(old)
             ]
             if pairs:
                 fgraph.replace_all_validate(pairs, lopt)
@@ -302,7 +316,10 @@ class TopoOptimizer(NavigatorOptimizer):
 
     def apply(self, fgraph: FunctionGraph) -> None:
         nodes = io_toposort((), fgraph.outputs)[:: 1 if self.order == "in_to_out" else -1]
-        work, dispatch = _Worklist(nodes, not self.ignore_newtrees, False), _Dispatch([self.local_opt])
+        work, dispatch = (
+            _Worklist(nodes, not self.ignore_newtrees, False),
+            _Dispatch([self.local_opt]),
+        )
         fgraph.attach_feature(work)
         try:
             while node := work.pop():
@@ -426,7 +443,9 @@ class EquilibriumOptimizer(NavigatorOptimizer):
                         if self.process_node(fgraph, node, rewrite):
                             counts[rewrite] += 1
                             if counts[rewrite] > limit:
-                                return report_failure(RuntimeError(f"{rewrite} never settles"), self)
+                                return report_failure(
+                                    RuntimeError(f"{rewrite} never settles"), self
+                                )
                             break
                 counts[self] += 1
                 if counts[self] > limit:

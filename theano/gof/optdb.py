@@ -54,7 +54,9 @@ class Query:
         return bool(tags & self.include) and self.require <= tags and not tags & self.exclude
 
     def __repr__(self) -> str:
-        parts = (f"{side}={sorted(getattr(self, side))}" for side in ("include", "require", "exclude"))
+        parts = (
+            f"{side}={sorted(getattr(self, side))}" for side in ("include", "require", "exclude")
+        )
         return f"Query({', '.join(parts)})"
 
 

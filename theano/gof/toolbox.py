@@ -42,7 +42,13 @@ class Feature:
         """Called when `node` leaves the graph."""
 
     def on_change_input(
-        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+        self,
+        function_graph: Any,
+        node: Any,
+        i: int,
+        r: Symbolic,
+        new_r: Symbolic,
+        reason: Any = None,
     ) -> None:
         """Called when input `i` of `node` has changed from `r` to `new_r`."""
 
@@ -89,7 +95,13 @@ class History(Feature):
         self._edits = checkpoint
 
     def on_change_input(
-        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+        self,
+        function_graph: Any,
+        node: Any,
+        i: int,
+        r: Symbolic,
+        new_r: Symbolic,
+        reason: Any = None,
     ) -> None:
         if self._edits is not None:
             self._edits.append((node, i, r))
@@ -117,7 +129,9 @@ class ReplaceValidate(History, Validator):
 
     provides = (*History.provides, "replace_validate", "replace_all_validate")
 
-    def replace_validate(self, fgraph: Any, r: Symbolic, new_r: Symbolic, reason: Any = None) -> None:
+    def replace_validate(
+        self, fgraph: Any, r: Symbolic, new_r: Symbolic, reason: Any = None
+    ) -> None:
         """Replace `r` by `new_r`, or change nothing and raise."""
         self.replace_all_validate(fgraph, [(r, new_r)], reason)
 
@@ -175,7 +189,13 @@ class PrintListener(Feature):
         self._say(f"pruning {node}", reason)
 
     def on_change_input(
-        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+        self,
+        function_graph: Any,
+        node: Any,
+        i: int,
+        r: Symbolic,
+        new_r: Symbolic,
+        reason: Any = None,
     ) -> None:
         self._say(f"input {i} of {node} changes from {r} to {new_r}", reason)
 
@@ -184,7 +204,13 @@ class PreserveNames(Feature):
     """Passes a variable's name on to a nameless replacement."""
 
     def on_change_input(
-        self, function_graph: Any, node: Any, i: int, r: Symbolic, new_r: Symbolic, reason: Any = None
+        self,
+        function_graph: Any,
+        node: Any,
+        i: int,
+        r: Symbolic,
+        new_r: Symbolic,
+        reason: Any = None,
     ) -> None:
         if new_r.name is None and new_r.owner is not None:
             new_r.name = r.name

@@ -43,7 +43,9 @@ class Plan:
 
         order = [node for node in self.nodes if node] or fgraph.toposort()
         roots = view_roots(order, through_destroyers=True)
-        written = {roots.get(v, v) for n in order for i in destroyed_positions(n.op) for v in [n.inputs[i]]}
+        written = {
+            roots.get(v, v) for n in order for i in destroyed_positions(n.op) for v in [n.inputs[i]]
+        }
         self.overwritten = [storage_map[var] for var in fgraph.inputs if var in written]
         # Memory that leaves the function must never be offered to an op again.
         leaving = {roots.get(var, var) for var in fgraph.outputs}
@@ -118,7 +120,9 @@ class Loop(VM):
         for cell in self.plan.overwritten:
             value = cell[0]
             if isinstance(value, np.ndarray):
-                others = (c[0] for c in self.plan.inputs if c is not cell and isinstance(c[0], np.ndarray))
+                others = (
+                    c[0] for c in self.plan.inputs if c is not cell and isinstance(c[0], np.ndarray)
+                )
                 if not value.flags.writeable or any(np.may_share_memory(value, o) for o in others):
                     cell[0] = value.copy()
 

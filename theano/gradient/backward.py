@@ -27,7 +27,9 @@ def connections(node: Apply) -> Sequence[Sequence[bool]]:
         return [[True] * len(node.outputs)] * len(node.inputs)
     pattern = node.op.connection_pattern(node)
     if [len(row) for row in pattern] != [len(node.outputs)] * len(node.inputs):
-        raise ValueError(f"the connection_pattern of {node.op} must have a row per input and a column per output")
+        raise ValueError(
+            f"the connection_pattern of {node.op} must have a row per input and a column per output"
+        )
     return pattern
 
 
@@ -39,7 +41,12 @@ class Backward:
     and so cannot turn into NaN.
     """
 
-    def __init__(self, seeds: dict[Symbolic, Symbolic], wrt: Sequence[Symbolic], constants: Iterable[Symbolic]) -> None:
+    def __init__(
+        self,
+        seeds: dict[Symbolic, Symbolic],
+        wrt: Sequence[Symbolic],
+        constants: Iterable[Symbolic],
+    ) -> None:
         self.constants = set(constants)
         self.terms = {var: [] if is_discrete(var) else [seed] for var, seed in seeds.items()}
         self.terms.update({var: [seeds[var]] for var in wrt if var in seeds})
@@ -70,9 +77,17 @@ class Backward:
             with not_recording():
                 form = stable_form(var)
             if form is not None:
-                fresh = list(postorder([form], lambda v: () if v in self.known else v.get_parents() and v.owner.inputs))
+                fresh = list(
+                    postorder(
+                        [form],
+                        lambda v: () if v in self.known else v.get_parents() and v.owner.inputs,
+                    )
+                )
                 reused = {v for v in fresh if v in self.known}
-                skipped = postorder(var.owner.inputs, lambda v: v.owner.inputs if v.owner and v not in reused else ())
+                skipped = postorder(
+                    var.owner.inputs,
+                    lambda v: v.owner.inputs if v.owner and v not in reused else (),
+                )
                 if any(v in self.pinned and v not in reused for v in skipped):
                     form = None
                 self.known.update(fresh)
@@ -97,11 +112,18 @@ class Backward:
         return terms[0]
 
     def _pull_back(self, node: Apply) -> None:
-        reached = [k for k, out in enumerate(node.outputs) if out in self.terms and out not in self.constants]
+        reached = [
+            k
+            for k, out in enumerate(node.outputs)
+            if out in self.terms and out not in self.constants
+        ]
         if not reached or self.depends.isdisjoint(node.inputs):
             return
         # An integer result is a step function of the inputs.
-        totals = {k: None if is_discrete(node.outputs[k]) else self.total(node.outputs[k]) for k in reached}
+        totals = {
+            k: None if is_discrete(node.outputs[k]) else self.total(node.outputs[k])
+            for k in reached
+        }
         wanted = []
         for position, (var, row) in enumerate(zip(node.inputs, connections(node))):
             incoming = [totals[k] for k in reached if row[k]]
@@ -128,13 +150,17 @@ class Backward:
             output_grads.append(disconnected_type() if total is None or is_null(total) else total)
         gradients = node.op.L_op(list(node.inputs), list(node.outputs), output_grads)
         if not isinstance(gradients, (list, tuple)) or len(gradients) != len(node.inputs):
-            raise ValueError(f"the grad of {node.op} must return a list of {len(node.inputs)} gradients")
+            raise ValueError(
+                f"the grad of {node.op} must return a list of {len(node.inputs)} gradients"
+            )
         return gradients
 
 
 def zero_gradient(var: Symbolic) -> Symbolic:
     """Return a gradient of zeros for `var`."""
-    return var.type.zero_gradient(var) if hasattr(var.type, "zero_gradient") else disconnected_type()
+    return (
+        var.type.zero_gradient(var) if hasattr(var.type, "zero_gradient") else disconnected_type()
+    )
 
 
 def _checked(node: Apply, position: int, term: Any) -> Symbolic:

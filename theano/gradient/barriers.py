@@ -40,7 +40,9 @@ class GradClip(ViewOp):
 
     def __init__(self, clip_lower_bound: float, clip_upper_bound: float) -> None:
         if clip_lower_bound > clip_upper_bound:
-            raise ValueError(f"the lower bound {clip_lower_bound} is above the upper, {clip_upper_bound}")
+            raise ValueError(
+                f"the lower bound {clip_lower_bound} is above the upper, {clip_upper_bound}"
+            )
         self.clip_lower_bound, self.clip_upper_bound = clip_lower_bound, clip_upper_bound
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:

@@ -18,7 +18,9 @@ _PRECISION = {"float16": (1e-1, 5e-2), "float32": (3e-3, 1e-2), "float64": (1e-6
 class GradientError(Exception):
     """A symbolic gradient differs from its numerical estimate."""
 
-    def __init__(self, arg: int, err_pos: int, abs_err: float, rel_err: float, abs_tol: float, rel_tol: float) -> None:
+    def __init__(
+        self, arg: int, err_pos: int, abs_err: float, rel_err: float, abs_tol: float, rel_tol: float
+    ) -> None:
         super().__init__(arg, err_pos, abs_err, rel_err, abs_tol, rel_tol)
         self.arg, self.err_pos, self.abs_err, self.rel_err = arg, err_pos, abs_err, rel_err
         self.abs_tol, self.rel_tol = abs_tol, rel_tol
@@ -37,7 +39,9 @@ def _coarsest(dtypes: Sequence[Any]) -> tuple[float, float]:
 class numeric_grad:
     """Estimates the gradient, `gf`, of the scalar function `f` at `pt` by central differences."""
 
-    def __init__(self, f: Callable[..., Any], pt: Any, eps: float | None = None, out_type: str | None = None) -> None:
+    def __init__(
+        self, f: Callable[..., Any], pt: Any, eps: float | None = None, out_type: str | None = None
+    ) -> None:
         single = not isinstance(pt, (list, tuple))
         point = [np.array(p) for p in ([pt] if single else pt)]
         eps = eps or _coarsest([out_type, *(p.dtype for p in point)])[0]
@@ -65,7 +69,9 @@ class numeric_grad:
             raise ValueError(f"the gradients have shapes {given}, but the arguments have {wanted}")
         return [self.abs_rel_err(a, b) for a, b in zip(g_pt, self.gf)]
 
-    def max_err(self, g_pt: Sequence[Any], abs_tol: float, rel_tol: float) -> tuple[int, int, float, float]:
+    def max_err(
+        self, g_pt: Sequence[Any], abs_tol: float, rel_tol: float
+    ) -> tuple[int, int, float, float]:
         """Return the argument, position, absolute and relative error of the worst item."""
         worst, score = (0, 0, 0.0, 0.0), -1.0
         for arg, (absolute, relative) in enumerate(self.abs_rel_errors(g_pt)):
@@ -108,12 +114,16 @@ def verify_grad(
     evaluate = function(inputs, output, mode, accept_inplace=True, on_unused_input="ignore")
     weights = output.type.clone(dtype=output.dtype if cast_to_output_type else "float64")()
     gradients = grad((output * weights).sum(), inputs, disconnected_inputs="ignore")
-    differentiate = function([*inputs, weights], gradients, mode, accept_inplace=True, on_unused_input="ignore")
+    differentiate = function(
+        [*inputs, weights], gradients, mode, accept_inplace=True, on_unused_input="ignore"
+    )
     shape = np.shape(evaluate(*point))
     for _ in range(n_tests):
         w = np.asarray(rng.uniform(0.5, 1.5, shape), weights.dtype)
         estimate = numeric_grad(lambda *p, w=w: (evaluate(*p) * w).sum(), point, eps or step)
-        arg, position, absolute, relative = estimate.max_err(differentiate(*point, w), abs_tol, rel_tol)
+        arg, position, absolute, relative = estimate.max_err(
+            differentiate(*point, w), abs_tol, rel_tol
+        )
         if not (absolute <= abs_tol or relative <= rel_tol):
             raise GradientError(arg, position, absolute, relative, abs_tol, rel_tol)
 

@@ -9,7 +9,12 @@ from theano.gof.graph import Symbolic, Variable
 from theano.gof.trace import creation_site, warn_user
 from theano.gof.utils import as_list, collector_paused
 from theano.gradient.backward import Backward, is_discrete, zero_gradient
-from theano.gradient.markers import DisconnectedInputError, disconnected_type, is_disconnected, is_null
+from theano.gradient.markers import (
+    DisconnectedInputError,
+    disconnected_type,
+    is_disconnected,
+    is_null,
+)
 
 
 def format_as(use_list: bool, use_tuple: bool, outputs: Any) -> Any:
@@ -40,7 +45,9 @@ def variable_list(values: Any, role: str) -> list[Symbolic]:
     return items
 
 
-def _seeds(cost: Symbolic, known_grads: Mapping[Symbolic, Symbolic] | None) -> dict[Symbolic, Symbolic]:
+def _seeds(
+    cost: Symbolic, known_grads: Mapping[Symbolic, Symbolic] | None
+) -> dict[Symbolic, Symbolic]:
     seeds = {}
     for var, seed in (known_grads or {}).items():
         variable_list([var, seed], "each key and value of known_grads")
@@ -49,7 +56,9 @@ def _seeds(cost: Symbolic, known_grads: Mapping[Symbolic, Symbolic] | None) -> d
         if not is_null(seed):
             if is_discrete(seed) or getattr(seed, "ndim", None) != getattr(var, "ndim", None):
                 raise TypeError(f"a {seed.type} cannot be the gradient for {var}, a {var.type}")
-            seed = var.type.conform_gradient(seed) if hasattr(var.type, "conform_gradient") else seed
+            seed = (
+                var.type.conform_gradient(seed) if hasattr(var.type, "conform_gradient") else seed
+            )
         seeds[var] = seed
     if cost is None and known_grads is None:
         raise TypeError("grad needs a cost, known_grads or both")
@@ -81,10 +90,14 @@ def grad(
     :param null_gradients: "raise", or "return" a marker, if a gradient is undefined.
     """
     policy = check_choice("disconnected_inputs", disconnected_inputs, "raise", "warn", "ignore")
-    absent = check_choice("return_disconnected", return_disconnected, "zero", "none", "disconnected")
+    absent = check_choice(
+        "return_disconnected", return_disconnected, "zero", "none", "disconnected"
+    )
     check_choice("null_gradients", null_gradients, "raise", "return")
     variables = variable_list(wrt, "wrt")
-    constants = variable_list([] if consider_constant is None else list(consider_constant), "consider_constant")
+    constants = variable_list(
+        [] if consider_constant is None else list(consider_constant), "consider_constant"
+    )
     results = []
     with collector_paused():
         seeds = _seeds(cost, known_grads)
@@ -92,7 +105,13 @@ def grad(
         for var in variables:
             if var not in backward.terms:
                 _report_disconnected(var, policy)
-                results.append(zero_gradient(var) if absent == "zero" else None if absent == "none" else disconnected_type())
+                results.append(
+                    zero_gradient(var)
+                    if absent == "zero"
+                    else None
+                    if absent == "none"
+                    else disconnected_type()
+                )
                 continue
             result = backward.total(var) or zero_gradient(var)
             if is_null(result) and null_gradients == "raise":
@@ -114,7 +133,13 @@ def _report_disconnected(var: Symbolic, policy: str) -> None:
         warn_user(message)
 
 
-def Lop(f: Any, wrt: Any, eval_points: Any, consider_constant: Any = None, disconnected_inputs: str = "raise") -> Any:
+def Lop(
+    f: Any,
+    wrt: Any,
+    eval_points: Any,
+    consider_constant: Any = None,
+    disconnected_inputs: str = "raise",
+) -> Any:
     """Return `eval_points` times the Jacobian of `f` for `wrt`, in the form of `wrt`."""
     outputs, points = variable_list(f, "f"), variable_list(eval_points, "eval_points")
     if len(outputs) != len(points):

@@ -30,7 +30,9 @@ class DisconnectedType(SingletonType):
 class NullType(Type):
     """The type of a gradient that cannot be computed, for the reason `why_null`."""
 
-    def __init__(self, why_null: str = "(no explanation given)", error: type[Exception] = NullTypeGradError) -> None:
+    def __init__(
+        self, why_null: str = "(no explanation given)", error: type[Exception] = NullTypeGradError
+    ) -> None:
         self.why_null, self.error = why_null, error
 
     def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:

@@ -35,7 +35,9 @@ def _cython_blas() -> Any:
     if name in sys.modules:
         return sys.modules[name]
     scipy = importlib.import_module("scipy")
-    spec = importlib.machinery.PathFinder.find_spec(name, [os.path.join(p, "linalg") for p in scipy.__path__])
+    spec = importlib.machinery.PathFinder.find_spec(
+        name, [os.path.join(p, "linalg") for p in scipy.__path__]
+    )
     if spec is None or spec.loader is None:
         return importlib.import_module(name)
     module = importlib.util.module_from_spec(spec)
@@ -48,12 +50,16 @@ def _cython_blas() -> Any:
 
 def _from_scipy() -> tuple[list[list[int]], list[ctypes.CDLL]]:
     module = _cython_blas()
-    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+        ("PyCapsule_GetName", ctypes.pythonapi)
+    )
     pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
     capsules = [[module.__pyx_capi__[name] for name in names] for names in _ROUTINES]
-    return [[pointer_of(c, name_of(c)) for c in row] for row in capsules], [ctypes.CDLL(module.__file__)]
+    return [[pointer_of(c, name_of(c)) for c in row] for row in capsules], [
+        ctypes.CDLL(module.__file__)
+    ]
 
 
 def _from_flags(ldflags: str) -> tuple[list[list[int]], list[ctypes.CDLL]]:

@@ -5,13 +5,13 @@ import sys
 from theano.scalar import special as basic_scipy
 from theano.scalar.activations import *
 from theano.scalar.arithmetic import *
+from theano.scalar.base import BinaryScalarOp, ScalarOp, UnaryScalarOp
 from theano.scalar.casts import *
 from theano.scalar.complex_parts import *
 from theano.scalar.dtypes import *
 from theano.scalar.elementary import *
 from theano.scalar.logic import *
 from theano.scalar.operators import IntegerDivisionError, div_proxy
-from theano.scalar.base import BinaryScalarOp, ScalarOp, UnaryScalarOp
 from theano.scalar.special import *
 from theano.scalar.types import *
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from theano.gof.graph import Symbolic
+from theano.scalar.base import register
 from theano.scalar.elementary import RealFunction, log
 from theano.scalar.logic import eq, switch
-from theano.scalar.base import register
 from theano.scalar.types import upgrade_to_float
 
 # Each pullback takes its own number of inputs.

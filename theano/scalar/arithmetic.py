@@ -11,11 +11,17 @@ import numpy as np
 from theano.configdefaults import config
 from theano.dialect import dialect
 from theano.gof.graph import Symbolic
+from theano.scalar.base import ScalarOp, TableOp, literal_value, register
 from theano.scalar.dtypes import KIND
 from theano.scalar.operators import ops
-from theano.scalar.base import ScalarOp, TableOp, literal_value, register
 from theano.scalar.types import (
-    Scalar, discrete_types, get_scalar_type, real_out, same_out, upcast_out, upgrade_to_float,
+    Scalar,
+    discrete_types,
+    get_scalar_type,
+    real_out,
+    same_out,
+    upcast_out,
+    upgrade_to_float,
 )
 
 # Each pullback takes its own number of inputs.
@@ -156,7 +162,11 @@ class Pow(TableOp):
     """x ** y. Between integers, the fraction that a negative power gives is cut to zero."""
 
     nin, symbol = 2, "**"
-    c_expr = {"f": "pow{f}({0}, {1})", "i": "power_signed({0}, {1})", "bu": "power_unsigned({0}, {1})"}
+    c_expr = {
+        "f": "pow{f}({0}, {1})",
+        "i": "power_signed({0}, {1})",
+        "bu": "power_unsigned({0}, {1})",
+    }
 
     def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Any:
         if x.dtype.kind != "i":
@@ -189,7 +199,12 @@ class Abs(TableOp):
     """The magnitude of x."""
 
     nin, ufunc = 1, np.abs
-    c_expr = {"f": "__builtin_fabs{f}({0})", "c": "__builtin_cabs{f}({0})", "i": "{0} < 0 ? -{0} : {0}", "bu": "{0}"}
+    c_expr = {
+        "f": "__builtin_fabs{f}({0})",
+        "c": "__builtin_cabs{f}({0})",
+        "i": "{0} < 0 ? -{0} : {0}",
+        "bu": "{0}",
+    }
 
     def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
         return super().working_dtypes(dtypes, dtypes[0])
@@ -232,7 +247,9 @@ class DirectedRounding(Rounding):
     """A rounding that gives integers back as floats in one of the two dialects."""
 
     def in_dialect(self) -> ScalarOp:
-        return type(self)(same_out if dialect().rounding_keeps_integers else upgrade_to_float, self.name)
+        return type(self)(
+            same_out if dialect().rounding_keeps_integers else upgrade_to_float, self.name
+        )
 
 
 class Ceil(DirectedRounding):

@@ -61,7 +61,9 @@ class ScalarOp(Op):
     def __init__(self, output_types_preference: Any = None, name: str | None = None) -> None:
         if output_types_preference is not None:
             if not callable(output_types_preference):
-                raise TypeError(f"output_types_preference must be callable, got {output_types_preference!r}")
+                raise TypeError(
+                    f"output_types_preference must be callable, got {output_types_preference!r}"
+                )
             self.output_types_preference = output_types_preference
         self.name = name
 
@@ -83,7 +85,9 @@ class ScalarOp(Op):
 
     def make_node(self, *inputs: Any) -> Apply:
         if len(inputs) != self.nin and not (self.nin < 0 and inputs):
-            raise TypeError(f"{self} takes {self.nin if self.nin > 0 else 'some'} inputs, got {len(inputs)}")
+            raise TypeError(
+                f"{self} takes {self.nin if self.nin > 0 else 'some'} inputs, got {len(inputs)}"
+            )
         scalars = [as_scalar(x) for x in inputs]
         types = self.output_types([x.type for x in scalars])
         return Apply(self, scalars, [t.make_variable() for t in types])
@@ -110,7 +114,9 @@ class ScalarOp(Op):
         return type(self), self.output_types_preference, props
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, ScalarOp) and self._identity() == other._identity())
+        return self is other or (
+            isinstance(other, ScalarOp) and self._identity() == other._identity()
+        )
 
     def __hash__(self) -> int:
         return hash(type(self))
@@ -186,7 +192,10 @@ class TableOp(ScalarOp):
             template = next((text for kinds, text in template.items() if kind in kinds), None)
         if template is None:
             return None
-        operands = [f"({c_cast(*each)})" if each[1] != each[2] else each[0] for each in zip(names, dtypes, working)]
+        operands = [
+            f"({c_cast(*each)})" if each[1] != each[2] else each[0]
+            for each in zip(names, dtypes, working)
+        ]
         single = working[-1] in ("float32", "complex64")
         text = template.format(*operands, f="f" * single, c="c" * (kind == "c"))
         return f"({text}) != 0" if out == "bool" else text
@@ -213,7 +222,9 @@ class TableOp(ScalarOp):
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         return self._gradients(inputs, self(*inputs), output_grads[0])
 
-    def L_op(self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def L_op(
+        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
+    ) -> list[Symbolic]:
         if overrides(self, TableOp, "grad"):
             return self.grad(inputs, output_grads)
         return self._gradients(inputs, outputs[0], output_grads[0])
@@ -221,24 +232,38 @@ class TableOp(ScalarOp):
     def _gradients(self, inputs: list[Symbolic], z: Symbolic, gz: Symbolic) -> list[Symbolic]:
         # Arithmetic on an integer input could overflow, and on a narrow float lose digits.
         working = self.working_dtypes([x.dtype for x in inputs], z.dtype)
-        operands = [x.astype(z.dtype) if w != x.dtype and KIND[w] in "fc" else x for x, w in zip(inputs, working)]
+        operands = [
+            x.astype(z.dtype) if w != x.dtype and KIND[w] in "fc" else x
+            for x, w in zip(inputs, working)
+        ]
         return as_list(self.pullback(gz, z, *operands))
 
-    def make_thunk(self, node: Apply, storage_map: CellMap, compute_map: CellMap, no_recycling: Any, impl: str | None = None) -> Any:
+    def make_thunk(
+        self,
+        node: Apply,
+        storage_map: CellMap,
+        compute_map: CellMap,
+        no_recycling: Any,
+        impl: str | None = None,
+    ) -> Any:
         # A module of its own for one lone number would take longer to compile than it could save.
         return super().make_thunk(node, storage_map, compute_map, no_recycling, impl or "py")
 
     def c_support_code(self) -> str | list[str]:
         return prelude()
 
-    def c_code(self, node: Apply, name: str, inputs: list[str], outputs: list[str], sub: dict[str, str]) -> str:
+    def c_code(
+        self, node: Apply, name: str, inputs: list[str], outputs: list[str], sub: dict[str, str]
+    ) -> str:
         out = node.outputs[0].dtype
         expression = self.c_expression(inputs, [x.dtype for x in node.inputs], out)
         if expression is None:
             raise MethodNotDefined(f"{self} has no C code for {out}")
         code = f"{outputs[0]} = {expression};"
         if failure := self.c_failure(inputs, out):
-            error = 'PyErr_SetString(PyExc_ZeroDivisionError, "integer division or modulo by zero");'
+            error = (
+                'PyErr_SetString(PyExc_ZeroDivisionError, "integer division or modulo by zero");'
+            )
             code = f"if ({failure}) {{ {error} {sub['fail']} }} {code}"
         return code
 

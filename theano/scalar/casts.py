@@ -10,10 +10,17 @@ import numpy as np
 
 from theano.gof.graph import Apply, Symbolic, Variable
 from theano.gradient.markers import disconnected_type
+from theano.scalar.base import TableOp, register
 from theano.scalar.dtypes import KIND, dtype_name
 from theano.scalar.operators import ops
-from theano.scalar.base import TableOp, register
-from theano.scalar.types import Scalar, as_scalar, constant, get_scalar_type, same_out, transfer_type
+from theano.scalar.types import (
+    Scalar,
+    as_scalar,
+    constant,
+    get_scalar_type,
+    same_out,
+    transfer_type,
+)
 
 
 class Identity(TableOp):
@@ -37,7 +44,9 @@ class Cast(Identity):
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         if KIND[types[0].dtype] == "c" and KIND[self.o_type.dtype] not in "cb":
-            raise TypeError(f"casting {types[0]} to {self.o_type} is ambiguous: use real, imag, angle or abs")
+            raise TypeError(
+                f"casting {types[0]} to {self.o_type} is ambiguous: use real, imag, angle or abs"
+            )
         return [self.o_type]
 
     def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:

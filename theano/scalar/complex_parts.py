@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from theano.gof.graph import Symbolic
-from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.base import TableOp, register
+from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.types import Scalar, float_out, get_scalar_type, real_out, same_out
 
 # Each pullback takes its own number of inputs.

@@ -43,7 +43,9 @@ def upcast(dtype: Any, *dtypes: Any) -> str:
     result = _promote((dtype, *dtypes))
     if result == "float64" and config.cast_policy == "numpy+floatX":
         if not any(np.dtype(each) == "float64" for each in (dtype, *dtypes)):
-            return _promote((config.floatX, *(d for d in (dtype, *dtypes) if np.dtype(d).kind == "f")))
+            return _promote(
+                (config.floatX, *(d for d in (dtype, *dtypes) if np.dtype(d).kind == "f"))
+            )
     return result
 
 

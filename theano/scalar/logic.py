@@ -9,8 +9,8 @@ import numpy as np
 
 from theano.dialect import dialect
 from theano.gof.graph import Symbolic
-from theano.scalar.dtypes import KIND
 from theano.scalar.base import ScalarOp, TableOp, register
+from theano.scalar.dtypes import KIND
 from theano.scalar.types import Scalar, bool_out, int8_out, same_out, upcast_out
 
 # Each pullback takes its own number of inputs.
@@ -97,7 +97,11 @@ class IsNan(Predicate):
 class IsInf(Predicate):
     """Whether x is infinite."""
 
-    nin, ufunc, c_expr = 1, np.isinf, {"f": "__builtin_fabs{f}({0}) == __builtin_inf{f}()", "biu": "0"}
+    nin, ufunc, c_expr = (
+        1,
+        np.isinf,
+        {"f": "__builtin_fabs{f}({0}) == __builtin_inf{f}()", "biu": "0"},
+    )
 
 
 class Bitwise(TableOp):
@@ -147,7 +151,9 @@ class Switch(TableOp):
     def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
         return [dtypes[0], out, out]
 
-    def pullback(self, gz: Symbolic, z: Symbolic, condition: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+    def pullback(
+        self, gz: Symbolic, z: Symbolic, condition: Symbolic, x: Symbolic, y: Symbolic
+    ) -> Any:
         return z.zeros_like(), switch(condition, gz, 0), switch(condition, 0, gz)
 
 
@@ -160,7 +166,12 @@ class Extremum(TableOp):
     __props__ = ("ties_go_to_both",)
     nin, kinds = 2, "biuf"
 
-    def __init__(self, output_types_preference: Any = None, name: str | None = None, ties_go_to_both: bool = False) -> None:
+    def __init__(
+        self,
+        output_types_preference: Any = None,
+        name: str | None = None,
+        ties_go_to_both: bool = False,
+    ) -> None:
         super().__init__(output_types_preference, name)
         self.ties_go_to_both = ties_go_to_both
 
@@ -192,7 +203,9 @@ class Clip(TableOp):
     def on_arrays(self, x: np.ndarray, low: np.ndarray, high: np.ndarray) -> Any:
         return np.where(x < low, low, np.where(x > high, high, x))
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, low: Symbolic, high: Symbolic) -> Any:
+    def pullback(
+        self, gz: Symbolic, z: Symbolic, x: Symbolic, low: Symbolic, high: Symbolic
+    ) -> Any:
         below, above = lt(x, low), gt(x, high)
         return switch(below | above, 0, gz), switch(below, gz, 0), switch(above & ~below, gz, 0)
 

@@ -44,7 +44,9 @@ def _unary(name: str) -> Callable[[Symbolic], Symbolic]:
 def div_proxy(x: Symbolic, y: Symbolic) -> Symbolic:
     """Divide as Python 2 did, for which integers obey ``config.int_division``."""
     quotient = ops.true_div(x, y)
-    if config.int_division == "floatX" or any(v.dtype not in discrete_dtypes for v in quotient.owner.inputs):
+    if config.int_division == "floatX" or any(
+        v.dtype not in discrete_dtypes for v in quotient.owner.inputs
+    ):
         return quotient
     if config.int_division == "raise":
         raise IntegerDivisionError("dividing integers with / is ambiguous here: use // or true_div")

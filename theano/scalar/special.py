@@ -9,8 +9,8 @@ import numpy as np
 
 from theano.gof.graph import Symbolic
 from theano.gradient.markers import grad_not_implemented
-from theano.scalar.elementary import RealFunction, exp, log
 from theano.scalar.base import function_named, like, register
+from theano.scalar.elementary import RealFunction, exp, log
 from theano.scalar.types import upgrade_to_float
 
 # Each pullback takes its own number of inputs.
@@ -150,7 +150,9 @@ class Chi2SF(RealFunction):
     nin, ufunc = 2, _chi2sf
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, k: Symbolic) -> Any:
-        return -gz * _gamma_density(k / like(z, 2), x / like(z, 2), z) / 2, grad_not_implemented(self, 1, k)
+        return -gz * _gamma_density(k / like(z, 2), x / like(z, 2), z) / 2, grad_not_implemented(
+            self, 1, k
+        )
 
 
 class J0(RealFunction):

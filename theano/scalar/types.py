@@ -46,7 +46,12 @@ class Scalar(NumericType, Type):
         if not strict and given.ndim == 0 and given.dtype.name in KIND:
             value = given.astype(self.dtype)[()]
             narrows = allow_downcast is None and type(data) is float and self.dtype == config.floatX
-            if allow_downcast or narrows or value.item() == given.item() or (value != value and given != given):
+            if (
+                allow_downcast
+                or narrows
+                or value.item() == given.item()
+                or (value != value and given != given)
+            ):
                 return value
         raise TypeError(f"{data!r} cannot be stored exactly in a {self}")
 
@@ -75,7 +80,9 @@ class Scalar(NumericType, Type):
 
     def _c_with_descr(self, statement: str) -> str:
         number = np.dtype(self.dtype).num
-        return f"PyArray_Descr* descr = PyArray_DescrFromType({number}); {statement} Py_DECREF(descr);"
+        return (
+            f"PyArray_Descr* descr = PyArray_DescrFromType({number}); {statement} Py_DECREF(descr);"
+        )
 
     def c_extract(self, name: str, sub: dict[str, str], check_input: bool = True) -> str:
         pack = self._c_with_descr(f"int status = PyArray_Pack(descr, &{name}, py_{name});")

@@ -1,7 +1,18 @@
 """Symbolic arrays and the operations on them."""
 
 from theano.gradient import Lop, consider_constant, grad, numeric_grad, verify_grad
-from theano.tensor import basic, blas, elemwise, nnet, opt, reduce, rewrites, sharedvar, subtensor, xlogx
+from theano.tensor import (
+    basic,
+    blas,
+    elemwise,
+    nnet,
+    opt,
+    reduce,
+    rewrites,
+    sharedvar,
+    subtensor,
+    xlogx,
+)
 from theano.tensor.basic import *
 from theano.tensor.basic import _tensor_py_operators
 from theano.tensor.rewrites.shapes import ShapeError

@@ -37,7 +37,9 @@ def some_axes(axis: Any, ndim: int) -> tuple[int, ...]:
         return tuple(range(ndim))
     if isinstance(axis, Variable) and axis.type.ndim == 1:
         axis = getattr(axis, "data", axis)
-    several = isinstance(axis, (list, tuple, set, range)) or (isinstance(axis, np.ndarray) and axis.ndim)
+    several = isinstance(axis, (list, tuple, set, range)) or (
+        isinstance(axis, np.ndarray) and axis.ndim
+    )
     axes = [one_axis(each, ndim) for each in (axis if several else [axis])]
     if len(set(axes)) < len(axes):
         raise ValueError(f"an axis is repeated in {axis}")
@@ -54,18 +56,25 @@ class DimShuffle(NativeOp):
     view_map = {0: [0]}
     only_moves_axes = True
 
-    def __init__(self, input_broadcastable: Iterable[Any], new_order: Iterable[Any], inplace: bool = True) -> None:
+    def __init__(
+        self, input_broadcastable: Iterable[Any], new_order: Iterable[Any], inplace: bool = True
+    ) -> None:
         self.input_broadcastable = pattern = tuple(map(bool, input_broadcastable))
-        self.new_order: tuple[Any, ...] = tuple("x" if isinstance(a, str) and a == "x" else one_axis(a, len(pattern)) for a in new_order)
+        self.new_order: tuple[Any, ...] = tuple(
+            "x" if isinstance(a, str) and a == "x" else one_axis(a, len(pattern)) for a in new_order
+        )
         if len(set(self.shuffle)) < len(self.shuffle):
             raise ValueError(f"an axis is repeated in the pattern {self.new_order}")
         for axis in self.drop:
             if not pattern[axis]:
-                raise ValueError(f"the pattern {self.new_order} drops axis {axis}, which is not broadcastable")
+                raise ValueError(
+                    f"the pattern {self.new_order} drops axis {axis}, which is not broadcastable"
+                )
 
     shuffle = property(lambda self: [a for a in self.new_order if a != "x"], doc="The axes kept.")
     drop = property(
-        lambda self: [a for a in range(len(self.input_broadcastable)) if a not in self.new_order], doc="The axes left out."
+        lambda self: [a for a in range(len(self.input_broadcastable)) if a not in self.new_order],
+        doc="The axes left out.",
     )
 
     def make_node(self, x: Any) -> Apply:  # type: ignore[override]
@@ -73,9 +82,15 @@ class DimShuffle(NativeOp):
         pattern = x.type.broadcastable
         if pattern != self.input_broadcastable:
             if len(pattern) != len(self.input_broadcastable):
-                raise TypeError(f"{self} expects {len(self.input_broadcastable)} dimensions, got a {x.type}")
+                raise TypeError(
+                    f"{self} expects {len(self.input_broadcastable)} dimensions, got a {x.type}"
+                )
             return DimShuffle(pattern, self.new_order).make_node(x)
-        return Apply(self, [x], [x.type.clone(broadcastable=[a == "x" or pattern[a] for a in self.new_order])()])
+        return Apply(
+            self,
+            [x],
+            [x.type.clone(broadcastable=[a == "x" or pattern[a] for a in self.new_order])()],
+        )
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         x = np.asarray(inputs[0])
@@ -90,7 +105,11 @@ class DimShuffle(NativeOp):
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         order = self.new_order
-        return [output_grads[0].dimshuffle([order.index(a) if a in order else "x" for a in range(inputs[0].ndim)])]
+        return [
+            output_grads[0].dimshuffle(
+                [order.index(a) if a in order else "x" for a in range(inputs[0].ndim)]
+            )
+        ]
 
     def notation(self, node: Apply) -> list[Any]:
         """Padding on the left is implicit, and so not written."""

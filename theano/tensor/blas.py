@@ -31,11 +31,21 @@ class Product(NativeOp):
             raise TypeError(f"{self} takes the inputs {', '.join(self.roles)}; got {len(inputs)}")
         for var, (role, ranks) in zip(variables, self.roles.items()):
             if var.ndim not in ranks:
-                raise TypeError(f"{self} needs {role} to have a rank in {ranks}, but {var} is a {var.type}")
+                raise TypeError(
+                    f"{self} needs {role} to have a rank in {ranks}, but {var} is a {var.type}"
+                )
         given = dict(zip(self.roles, variables))
         dtype = upcast(*(var.dtype for var in given.values() if var.ndim))
-        pattern = given["z"].broadcastable if "z" in given else given["x"].broadcastable[:-1] + given["y"].broadcastable[1:]
-        return Apply(self, [var.astype(dtype) for var in variables], [TensorType(dtype, pattern).make_variable()])
+        pattern = (
+            given["z"].broadcastable
+            if "z" in given
+            else given["x"].broadcastable[:-1] + given["y"].broadcastable[1:]
+        )
+        return Apply(
+            self,
+            [var.astype(dtype) for var in variables],
+            [TensorType(dtype, pattern).make_variable()],
+        )
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         given = dict(zip(self.roles, inputs))
@@ -43,7 +53,9 @@ class Product(NativeOp):
         if "z" in given:
             z = given["z"]
             if z.shape != result.shape:
-                raise ValueError(f"Shape mismatch: a product of shape {result.shape} is added to an array of shape {z.shape}")
+                raise ValueError(
+                    f"Shape mismatch: a product of shape {result.shape} is added to an array of shape {z.shape}"
+                )
             result *= given["alpha"]
             if given.get("beta", 1) != 0:  # as in the BLAS, z is then not even read
                 result += given.get("beta", 1) * z
@@ -57,7 +69,9 @@ class Product(NativeOp):
             return None
         install_blas()
         roles = list(self.roles)
-        return NativeCall("product", [*(roles.index(r) if r in roles else -1 for r in _ROLES), self.is_outer])
+        return NativeCall(
+            "product", [*(roles.index(r) if r in roles else -1 for r in _ROLES), self.is_outer]
+        )
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         given = dict(zip(self.roles, shapes))

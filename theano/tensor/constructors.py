@@ -9,9 +9,22 @@ from theano.configdefaults import config
 from theano.gof.graph import Symbolic
 from theano.tensor.type import TensorType
 
-_PREFIXES = {"b": "int8", "w": "int16", "i": "int32", "l": "int64", "f": "float32", "d": "float64", "c": "complex64", "z": "complex128"}
+_PREFIXES = {
+    "b": "int8",
+    "w": "int16",
+    "i": "int32",
+    "l": "int64",
+    "f": "float32",
+    "d": "float64",
+    "c": "complex64",
+    "z": "complex128",
+}
 _PATTERNS = {
-    "scalar": (), "vector": (False,), "row": (True, False), "col": (False, True), "matrix": (False, False),
+    "scalar": (),
+    "vector": (False,),
+    "row": (True, False),
+    "col": (False, True),
+    "matrix": (False, False),
     **{f"tensor{rank}": (False,) * rank for rank in range(3, 8)},
 }
 
@@ -45,7 +58,9 @@ def _several(make: Callable[..., Symbolic]) -> Callable[..., Any]:
 def _constructors() -> dict[str, Any]:
     made: dict[str, Any] = {}
     for shape, pattern in _PATTERNS.items():
-        makers = {"": _one(shape)} | {p: TensorType(dtype, pattern) for p, dtype in _PREFIXES.items()}
+        makers = {"": _one(shape)} | {
+            p: TensorType(dtype, pattern) for p, dtype in _PREFIXES.items()
+        }
         for prefix, make in makers.items():
             made[prefix + shape] = make
             made[prefix + ("matrices" if shape == "matrix" else shape + "s")] = _several(make)  # type: ignore[arg-type]

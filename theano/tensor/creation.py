@@ -15,7 +15,7 @@ from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import KIND, dtype_name, upcast
 from theano.tensor.axes import shape_padleft
-from theano.tensor.shape import FirstInputOnly, as_integer, lengths_of, shape_vector
+from theano.tensor.shape import FirstInputOnly, as_integer, is_length, lengths_of, shape_vector
 from theano.tensor.static import is_one, uniform_value
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
@@ -29,13 +29,20 @@ class Alloc(FirstInputOnly, NativeOp):
     __props__ = ()
 
     def make_node(self, value: Any, *shape: Any) -> Apply:  # type: ignore[override]
-        value, lengths = as_tensor_variable(value), [as_integer(n, "each length of alloc") for n in shape]
+        value, lengths = (
+            as_tensor_variable(value),
+            [as_integer(n, "each length of alloc") for n in shape],
+        )
         if value.ndim > len(lengths):
             raise TypeError(f"cannot fit {value}, a {value.type}, into {len(lengths)} dimensions")
-        return Apply(self, [value, *lengths], [TensorType(value.dtype, map(is_one, lengths)).make_variable()])
+        return Apply(
+            self, [value, *lengths], [TensorType(value.dtype, map(is_one, lengths)).make_variable()]
+        )
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
-        output_storage[0][0] = np.full([int(n) for n in inputs[1:]], inputs[0], node.outputs[0].dtype)
+        output_storage[0][0] = np.full(
+            [int(n) for n in inputs[1:]], inputs[0], node.outputs[0].dtype
+        )
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("alloc")
@@ -99,13 +106,18 @@ class ARange(NativeOp):
         return Apply(self, bounds, [TensorType(self.dtype, [False]).make_variable()])
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
-        output_storage[0][0] = np.arange(*(np.asarray(x).item() + 0 for x in inputs)).astype(self.dtype)
+        output_storage[0][0] = np.arange(*(np.asarray(x).item() + 0 for x in inputs)).astype(
+            self.dtype
+        )
 
     def native_call(self, node: Apply) -> NativeCall | None:
         integers = all(KIND[x.dtype] in "iu" and x.dtype != "uint64" for x in node.inputs)
         return NativeCall("arange") if integers and KIND[self.dtype] in "iu" else None
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        start, stop, step = node.inputs
+        if uniform_value(start) == 0 and is_one(step) and is_length(stop):
+            return [[stop]]
         exact = all(KIND[x.dtype] in "biu" for x in node.inputs)
         start, stop, step = (x.astype("int64" if exact else "float64") for x in node.inputs)
         if exact:
@@ -125,12 +137,18 @@ class ARange(NativeOp):
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (gz,) = output_grads
-        return [gz.sum(), *disconnected(1), (gz * arange(gz.shape[0], dtype="int64").astype(gz.dtype)).sum()]
+        return [
+            gz.sum(),
+            *disconnected(1),
+            (gz * arange(gz.shape[0], dtype="int64").astype(gz.dtype)).sum(),
+        ]
 
 
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Symbolic:
     """Return the numbers from `start`, by `step`, before `stop`; or from 0 to before `start`."""
-    bounds = [as_tensor_variable(x) for x in ((0, start, step) if stop is None else (start, stop, step))]
+    bounds = [
+        as_tensor_variable(x) for x in ((0, start, step) if stop is None else (start, stop, step))
+    ]
     if dtype is None:
         dtype = upcast(*(x.dtype for x in bounds))
         if KIND[dtype] in "biu" and not dialect().narrow_arange:

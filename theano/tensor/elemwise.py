@@ -19,7 +19,16 @@ from theano.scalar.casts import second
 from theano.scalar.types import get_scalar_type
 from theano.tensor.axes import shape_padleft
 from theano.tensor.loops.op import LoopOp
-from theano.tensor.loops.program import Axes, Builder, Load, Map, Program, Store, loop_lengths, varying_axes
+from theano.tensor.loops.program import (
+    Axes,
+    Builder,
+    Load,
+    Map,
+    Program,
+    Store,
+    loop_lengths,
+    varying_axes,
+)
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
 
@@ -31,7 +40,9 @@ def _scalar_node(op: Any, dtypes: tuple[str, ...], settings: tuple[str, str]) ->
 
 def scalar_node(op: Any, inputs: Sequence[Symbolic]) -> Apply:
     """Return a node that applies `op` to one item of each of `inputs`."""
-    return _scalar_node(op, tuple([x.type.dtype for x in inputs]), (config.floatX, config.cast_policy))
+    return _scalar_node(
+        op, tuple([x.type.dtype for x in inputs]), (config.floatX, config.cast_policy)
+    )
 
 
 class Elemwise(LoopOp):
@@ -44,23 +55,38 @@ class Elemwise(LoopOp):
     is_elementwise = True
 
     def __init__(
-        self, scalar_op: Any, inplace_pattern: Any = None, name: str | None = None, nfunc_spec: Any = None, openmp: bool | None = None
+        self,
+        scalar_op: Any,
+        inplace_pattern: Any = None,
+        name: str | None = None,
+        nfunc_spec: Any = None,
+        openmp: bool | None = None,
     ) -> None:
-        self.scalar_op, self.inplace_pattern, self.openmp = scalar_op, dict(inplace_pattern or {}), openmp
+        self.scalar_op, self.inplace_pattern, self.openmp = (
+            scalar_op,
+            dict(inplace_pattern or {}),
+            openmp,
+        )
         self.destroy_map = {out: [position] for out, position in self.inplace_pattern.items()}
-        how = f"}}{sorted(self.inplace_pattern.items())}" if self.inplace_pattern else ",no_inplace}"
+        how = (
+            f"}}{sorted(self.inplace_pattern.items())}" if self.inplace_pattern else ",no_inplace}"
+        )
         self.name = name or f"Elemwise{{{scalar_op}{how}"
 
     def make_node(self, *inputs: Any) -> Apply:
         variables = [as_tensor_variable(x) for x in inputs]
         types = [out.type for out in scalar_node(self.scalar_op, variables).outputs]
         ndim = max([len(x.type.broadcastable) for x in variables])
-        variables = [x if x.type.ndim == ndim else shape_padleft(x, ndim - x.type.ndim) for x in variables]
+        variables = [
+            x if x.type.ndim == ndim else shape_padleft(x, ndim - x.type.ndim) for x in variables
+        ]
         pattern = [all(flags) for flags in zip(*[x.type.broadcastable for x in variables])]
         outputs = [TensorType(each.dtype, pattern).make_variable() for each in types]
         for out, position in self.inplace_pattern.items():
             if outputs[out].type != variables[position].type:
-                raise TypeError(f"{self} cannot write a {outputs[out].type} over a {variables[position].type}")
+                raise TypeError(
+                    f"{self} cannot write a {outputs[out].type} over a {variables[position].type}"
+                )
         return Apply(self, variables, outputs)
 
     @staticmethod
@@ -74,7 +100,10 @@ class Elemwise(LoopOp):
             return None
         loop = tuple(varying_axes(node.outputs[0].type.broadcastable))
         builder = Builder(len(loop))
-        args = [builder.add(Load(x.type.dtype, k, axes)) for k, (x, axes) in enumerate(zip(node.inputs, self.operand_axes(node)))]
+        args = [
+            builder.add(Load(x.type.dtype, k, axes))
+            for k, (x, axes) in enumerate(zip(node.inputs, self.operand_axes(node)))
+        ]
         return builder.program([Store(self.add_steps(node, builder, args), loop)])
 
     def add_steps(self, node: Apply, builder: Builder, args: Sequence[int]) -> int:
@@ -85,7 +114,9 @@ class Elemwise(LoopOp):
         if len(inputs) > 1:
             loop_lengths(self.operand_axes(node), inputs)
         results = self.scalar_op.compute(inputs, [out.type.dtype for out in node.outputs])
-        results = [r.copy() if r.base is not None or any(r is x for x in inputs) else r for r in results]
+        results = [
+            r.copy() if r.base is not None or any(r is x for x in inputs) else r for r in results
+        ]
         for out, (cell, result) in enumerate(zip(output_storage, results)):
             target = inputs[self.inplace_pattern[out]] if out in self.inplace_pattern else None
             if isinstance(target, np.ndarray) and target.flags.writeable:
@@ -96,8 +127,17 @@ class Elemwise(LoopOp):
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         dims = []
         for axis in range(node.outputs[0].ndim):
-            given = [shape[axis] for x, shape in zip(node.inputs, shapes) if not x.type.broadcastable[axis]]
-            dims.append(next((n for n in given if scalar_base.literal_value(n) is not None), given[0] if given else 1))
+            given = [
+                shape[axis]
+                for x, shape in zip(node.inputs, shapes)
+                if not x.type.broadcastable[axis]
+            ]
+            dims.append(
+                next(
+                    (n for n in given if scalar_base.literal_value(n) is not None),
+                    given[0] if given else 1,
+                )
+            )
         return [dims] * len(node.outputs)
 
     def connection_pattern(self, node: Apply) -> Any:
@@ -107,7 +147,9 @@ class Elemwise(LoopOp):
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         return self.L_op(inputs, self(*inputs, return_list=True), output_grads)
 
-    def L_op(self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def L_op(
+        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
+    ) -> list[Symbolic]:
         if self.inplace_pattern:
             outputs = Elemwise(self.scalar_op)(*inputs, return_list=True)
         terms = self.scalar_op.L_op(inputs, outputs, output_grads)
@@ -125,11 +167,17 @@ class Elemwise(LoopOp):
         if symbol is None:
             name = "fill" if self.scalar_op == second else self.scalar_op
             return [f"{name}(", *separated(node.inputs, ", "), ")"]
-        return ["(" + symbol * (self.scalar_op.nin == 1), *separated(node.inputs, f" {symbol} "), ")"]
+        return [
+            "(" + symbol * (self.scalar_op.nin == 1),
+            *separated(node.inputs, f" {symbol} "),
+            ")",
+        ]
 
     def __eq__(self, other: Any) -> bool:
         return self is other or (
-            type(self) is type(other) and self.scalar_op == other.scalar_op and self.inplace_pattern == other.inplace_pattern
+            type(self) is type(other)
+            and self.scalar_op == other.scalar_op
+            and self.inplace_pattern == other.inplace_pattern
         )
 
     def __hash__(self) -> int:
@@ -146,7 +194,11 @@ def _sum_to_input(term: Any, x: Symbolic, out: Symbolic) -> Any:
     term = as_tensor_variable(term)
     if term.type.broadcastable != out.type.broadcastable:
         term = second(out, term)
-    axes = [a for a, (narrow, wide) in enumerate(zip(x.type.broadcastable, out.type.broadcastable)) if narrow and not wide]
+    axes = [
+        a
+        for a, (narrow, wide) in enumerate(zip(x.type.broadcastable, out.type.broadcastable))
+        if narrow and not wide
+    ]
     return term.sum(axes, keepdims=True) if axes else term
 
 

@@ -51,7 +51,10 @@ def described(idx_list: Iterable[Any]) -> Description:
     def part(value: Any) -> Any:
         return SCALAR if isinstance(value, Scalar) else value
 
-    return tuple(Slice(*map(part, (e.start, e.stop, e.step))) if isinstance(e, slice) else part(e) for e in idx_list)
+    return tuple(
+        Slice(*map(part, (e.start, e.stop, e.step))) if isinstance(e, slice) else part(e)
+        for e in idx_list
+    )
 
 
 def filled(description: Description, values: Iterable[Any]) -> tuple[Any, ...]:
@@ -61,7 +64,9 @@ def filled(description: Description, values: Iterable[Any]) -> tuple[Any, ...]:
     def part(value: Any) -> Any:
         return next(remaining) if isinstance(value, str) else value
 
-    return tuple(slice(*[part(p) for p in e]) if isinstance(e, Slice) else part(e) for e in description)
+    return tuple(
+        slice(*[part(p) for p in e]) if isinstance(e, Slice) else part(e) for e in description
+    )
 
 
 def for_numpy(description: Description, values: Sequence[Any]) -> tuple[Any, ...]:
@@ -110,12 +115,15 @@ def _is_mask(part: Any) -> bool:
 def _expanded(x: Symbolic, index: Any) -> Iterator[Any]:
     """Yield the parts of `index`, with the Ellipsis spelled out and masks as integer arrays."""
     is_sequence = isinstance(index, tuple) or (
-        isinstance(index, list) and any(p is None or p is ... or isinstance(p, slice) for p in index)
+        isinstance(index, list)
+        and any(p is None or p is ... or isinstance(p, slice) for p in index)
     )
     parts = [_as_part(part) for part in (index if is_sequence else [index])]
     widths = [0 if p is None or p is ... else p.ndim if _is_mask(p) else 1 for p in parts]
     if sum(widths) > x.ndim:
-        raise TooManyIndices(f"too many indices: {x} has {x.ndim} dimensions, but {sum(widths)} were indexed")
+        raise TooManyIndices(
+            f"too many indices: {x} has {x.ndim} dimensions, but {sum(widths)} were indexed"
+        )
     if sum(p is ... for p in parts) > 1:
         raise IndexError("an index can have only one ellipsis")
     axis = 0
@@ -137,12 +145,18 @@ def split_index(x: Symbolic, index: Any) -> tuple[Description, list[Symbolic]]:
             entries.append(None)
         elif isinstance(part, slice):
             bounds = (part.start, part.stop, part.step)
-            entries.append(Slice(*[b if b is None else _number(b, inputs, "a bound of a slice") for b in bounds]))
+            entries.append(
+                Slice(
+                    *[b if b is None else _number(b, inputs, "a bound of a slice") for b in bounds]
+                )
+            )
             if entries[-1].step == 0:
                 raise ValueError("slice step cannot be zero")
         elif isinstance(part, Variable) and part.type.ndim:
             if KIND[part.dtype] not in "iu":
-                raise TypeError(f"an array of indices must hold integers, but {part} is a {part.type}")
+                raise TypeError(
+                    f"an array of indices must hold integers, but {part} is a {part.type}"
+                )
             entries.append(ARRAY)
             inputs.append(part)
         else:
@@ -157,7 +171,11 @@ def array_position(description: Description) -> int:
 
     As in NumPy, they stay in place if the arrays and integers are adjacent, and else go first.
     """
-    picks = [k for k, entry in enumerate(description) if entry is not None and not isinstance(entry, Slice)]
+    picks = [
+        k
+        for k, entry in enumerate(description)
+        if entry is not None and not isinstance(entry, Slice)
+    ]
     return picks[0] if ARRAY in description and picks[-1] - picks[0] == len(picks) - 1 else 0
 
 
@@ -177,7 +195,8 @@ def result_axes(description: Description, ndim: int, inputs: Sequence[Symbolic])
     arrays = [(k, x) for k, x in enumerate(inputs) if x.ndim]
     rank, position = max((x.ndim for _, x in arrays), default=0), array_position(description)
     axes[position:position] = [
-        [(k, x.ndim + d) for k, x in arrays if x.ndim + d >= 0 and not x.broadcastable[d]] for d in range(-rank, 0)
+        [(k, x.ndim + d) for k, x in arrays if x.ndim + d >= 0 and not x.broadcastable[d]]
+        for d in range(-rank, 0)
     ]
     return axes
 
@@ -186,7 +205,9 @@ def native_params(description: Description, sets: bool = False) -> list[int]:
     """Lay out the struct Spec of ``native/indexing.c``."""
     params = [sets, array_position(description), len(description)]
     for entry in description:
-        params.append(1 if isinstance(entry, Slice) else 2 if entry is None else 3 if entry == ARRAY else 0)
+        params.append(
+            1 if isinstance(entry, Slice) else 2 if entry is None else 3 if entry == ARRAY else 0
+        )
         for part in entry if isinstance(entry, Slice) else Slice(entry):
             params += (0, 0) if part is None else (2, 0) if isinstance(part, str) else (1, part)
     return params
@@ -196,6 +217,13 @@ def index_text(description: Description, inputs: Iterable[Any]) -> list[Any]:
     """Return the index as pieces of text, with `inputs` where they belong."""
     pieces: list[Any] = []
     for part in filled(description, inputs):
-        bounds = [part.start, ":", part.stop, *([] if part.step is None else [":", part.step])] if isinstance(part, slice) else ["None" if part is None else part]
-        pieces += [", ", *(b if isinstance(b, Variable) else str(b) for b in bounds if b is not None)]
+        bounds = (
+            [part.start, ":", part.stop, *([] if part.step is None else [":", part.step])]
+            if isinstance(part, slice)
+            else ["None" if part is None else part]
+        )
+        pieces += [
+            ", ",
+            *(b if isinstance(b, Variable) else str(b) for b in bounds if b is not None),
+        ]
     return pieces[1:]

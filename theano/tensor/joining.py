@@ -30,14 +30,20 @@ class Join(NativeOp):
             raise ValueError("there must be at least one tensor to join")
         ndim, dtype = parts[0].ndim, upcast(*(x.dtype for x in parts))
         if ndim == 0 or any(x.ndim != ndim for x in parts):
-            raise TypeError(f"only tensors of one rank, above 0, can be joined; got {[x.type for x in parts]}")
+            raise TypeError(
+                f"only tensors of one rank, above 0, can be joined; got {[x.type for x in parts]}"
+            )
         axis, pattern = as_integer(axis, "the axis"), [False] * ndim
         if (known := uniform_value(axis)) is not None:
             number = one_axis(known[()], ndim)
             axis = constant(number, dtype="int64")
             pattern = [any(flags) for flags in zip(*(x.broadcastable for x in parts))]
             pattern[number] = len(parts) == 1 and pattern[number]
-        return Apply(self, [axis, *(x.astype(dtype) for x in parts)], [TensorType(dtype, pattern).make_variable()])
+        return Apply(
+            self,
+            [axis, *(x.astype(dtype) for x in parts)],
+            [TensorType(dtype, pattern).make_variable()],
+        )
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.concatenate(inputs[1:], int(inputs[0]))
@@ -48,9 +54,19 @@ class Join(NativeOp):
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         columns, known = list(zip(*shapes[1:])), uniform_value(node.inputs[0])
         if known is not None:
-            return [[arithmetic.add(*c) if a == known % len(columns) else c[0] for a, c in enumerate(columns)]]
+            return [
+                [
+                    arithmetic.add(*c) if a == known % len(columns) else c[0]
+                    for a, c in enumerate(columns)
+                ]
+            ]
         axis = node.inputs[0] % len(columns)
-        return [[logic.switch(logic.eq(axis, a), arithmetic.add(*c), c[0]) for a, c in enumerate(columns)]]
+        return [
+            [
+                logic.switch(logic.eq(axis, a), arithmetic.add(*c), c[0])
+                for a, c in enumerate(columns)
+            ]
+        ]
 
     def items(self, node: Apply) -> list[Any] | None:
         """Return the items of the parts, if all are known."""
@@ -75,7 +91,10 @@ class Join(NativeOp):
             else:
                 stop = start + part.shape[axis]
                 along = [logic.eq(axis % gz.ndim, a) for a in range(gz.ndim)]
-                index = [slice(here * start, logic.switch(here, stop, gz.shape[a])) for a, here in enumerate(along)]
+                index = [
+                    slice(here * start, logic.switch(here, stop, gz.shape[a]))
+                    for a, here in enumerate(along)
+                ]
             gradients.append(gz[tuple(index)])
             start = stop
         return gradients

@@ -28,31 +28,55 @@ def _by_dialect(op: Any) -> Callable[..., Symbolic]:
     return function
 
 
-add, sub, mul, neg = map(elemwise_of, (arithmetic.add, arithmetic.sub, arithmetic.mul, arithmetic.neg))
-true_div, int_div, mod, inv = map(elemwise_of, (arithmetic.true_div, arithmetic.int_div, arithmetic.mod, arithmetic.inv))
-pow, sqr, abs_, sgn = map(elemwise_of, (arithmetic.pow, arithmetic.sqr, arithmetic.abs_, arithmetic.sgn))
+add, sub, mul, neg = map(
+    elemwise_of, (arithmetic.add, arithmetic.sub, arithmetic.mul, arithmetic.neg)
+)
+true_div, int_div, mod, inv = map(
+    elemwise_of, (arithmetic.true_div, arithmetic.int_div, arithmetic.mod, arithmetic.inv)
+)
+pow, sqr, abs_, sgn = map(
+    elemwise_of, (arithmetic.pow, arithmetic.sqr, arithmetic.abs_, arithmetic.sgn)
+)
 ceil, floor, trunc = map(_by_dialect, (arithmetic.ceil, arithmetic.floor, arithmetic.trunc))
 round_half_to_even = elemwise_of(arithmetic.round_half_to_even)
 round_half_away_from_zero = elemwise_of(arithmetic.round_half_away_from_zero)
 
-lt, gt, le, ge, eq, neq = map(_by_dialect, (logic.lt, logic.gt, logic.le, logic.ge, logic.eq, logic.neq))
-isnan, isinf, maximum, minimum = map(_by_dialect, (logic.isnan, logic.isinf, logic.maximum, logic.minimum))
+lt, gt, le, ge, eq, neq = map(
+    _by_dialect, (logic.lt, logic.gt, logic.le, logic.ge, logic.eq, logic.neq)
+)
+isnan, isinf, maximum, minimum = map(
+    _by_dialect, (logic.isnan, logic.isinf, logic.maximum, logic.minimum)
+)
 and_, or_, xor, invert = map(elemwise_of, (logic.and_, logic.or_, logic.xor, logic.invert))
-switch, clip, second, tensor_copy = map(elemwise_of, (logic.switch, logic.clip, casts.second, casts.identity))
+switch, clip, second, tensor_copy = map(
+    elemwise_of, (logic.switch, logic.clip, casts.second, casts.identity)
+)
 
-exp, exp2, expm1, sqrt = map(elemwise_of, (elementary.exp, elementary.exp2, elementary.expm1, elementary.sqrt))
-log, log2, log10, log1p = map(elemwise_of, (elementary.log, elementary.log2, elementary.log10, elementary.log1p))
+exp, exp2, expm1, sqrt = map(
+    elemwise_of, (elementary.exp, elementary.exp2, elementary.expm1, elementary.sqrt)
+)
+log, log2, log10, log1p = map(
+    elemwise_of, (elementary.log, elementary.log2, elementary.log10, elementary.log1p)
+)
 sin, cos, tan = map(elemwise_of, (elementary.sin, elementary.cos, elementary.tan))
 sinh, cosh, tanh = map(elemwise_of, (elementary.sinh, elementary.cosh, elementary.tanh))
 arcsin, arccos, arctan = map(elemwise_of, (elementary.arcsin, elementary.arccos, elementary.arctan))
-arcsinh, arccosh, arctanh = map(elemwise_of, (elementary.arcsinh, elementary.arccosh, elementary.arctanh))
-arctan2, deg2rad, rad2deg = map(elemwise_of, (elementary.arctan2, elementary.deg2rad, elementary.rad2deg))
+arcsinh, arccosh, arctanh = map(
+    elemwise_of, (elementary.arcsinh, elementary.arccosh, elementary.arctanh)
+)
+arctan2, deg2rad, rad2deg = map(
+    elemwise_of, (elementary.arctan2, elementary.deg2rad, elementary.rad2deg)
+)
 
 erf, erfc, erfcx = map(elemwise_of, (special.erf, special.erfc, special.erfcx))
 erfinv, erfcinv, chi2sf = map(elemwise_of, (special.erfinv, special.erfcinv, special.chi2sf))
 gamma, gammaln, psi = map(elemwise_of, (special.gamma, special.gammaln, special.psi))
-tri_gamma, gammainc, gammaincc = map(elemwise_of, (special.tri_gamma, special.gammainc, special.gammaincc))
-j0, j1, jv, i0, i1, iv = map(elemwise_of, (special.j0, special.j1, special.jv, special.i0, special.i1, special.iv))
+tri_gamma, gammainc, gammaincc = map(
+    elemwise_of, (special.tri_gamma, special.gammainc, special.gammaincc)
+)
+j0, j1, jv, i0, i1, iv = map(
+    elemwise_of, (special.j0, special.j1, special.jv, special.i0, special.i1, special.iv)
+)
 sigmoid, softplus = map(elemwise_of, (activations.sigmoid, activations.softplus))
 
 real, imag, angle = map(elemwise_of, (complex_parts.real, complex_parts.imag, complex_parts.angle))
@@ -128,9 +152,13 @@ def gammau(k: Any, x: Any) -> Symbolic:
     return regularized * gamma(cast(k, regularized.dtype))
 
 
-def isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Symbolic:
+def isclose(
+    a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Symbolic:
     """Tell, item by item, whether `a` is within ``atol + rtol * abs(b)`` of `b`."""
-    a, b = (cast(x, "float64") if KIND[x.dtype] in "biu" else x for x in map(as_tensor_variable, (a, b)))
+    a, b = (
+        cast(x, "float64") if KIND[x.dtype] in "biu" else x for x in map(as_tensor_variable, (a, b))
+    )
     finite = logic.eq(b - b, 0)
     close = logic.eq(a, b) | (logic.le(builtins.abs(a - b), atol + rtol * builtins.abs(b)) & finite)
     if equal_nan:
@@ -138,6 +166,8 @@ def isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: b
     return cast(close, dialect().truth_dtype)
 
 
-def allclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Symbolic:
+def allclose(
+    a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Symbolic:
     """Tell whether `isclose` holds for every item."""
     return isclose(a, b, rtol, atol, equal_nan).all()

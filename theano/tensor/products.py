@@ -29,7 +29,9 @@ def matmul(a: Any, b: Any) -> Symbolic:
     """Return ``a @ b``, for a `b` of one or two dimensions."""
     a, b = as_tensor_variable(a), as_tensor_variable(b)
     if a.ndim == 0 or b.ndim not in (1, 2):
-        raise TypeError(f"@ cannot multiply a {a.type} by a {b.type}; use dot, tensordot or batched_dot")
+        raise TypeError(
+            f"@ cannot multiply a {a.type} by a {b.type}; use dot, tensordot or batched_dot"
+        )
     return dot(a, b)
 
 
@@ -48,8 +50,13 @@ def paired_axes(a: Symbolic, b: Symbolic, axes: Any, skip: int = 0) -> tuple[lis
         return list(range(a.ndim - count, a.ndim)), list(range(skip, skip + count))
     if len(axes) != 2:
         raise ValueError(f"axes must be an integer or a pair, got {axes}")
-    left, right = ([one_axis(n, x.ndim) for n in np.atleast_1d(side)] for x, side in zip((a, b), axes))
-    if not len(left) == len(right) == len(set(left)) == len(set(right)) or min([*left, *right, skip]) < skip:
+    left, right = (
+        [one_axis(n, x.ndim) for n in np.atleast_1d(side)] for x, side in zip((a, b), axes)
+    )
+    if (
+        not len(left) == len(right) == len(set(left)) == len(set(right))
+        or min([*left, *right, skip]) < skip
+    ):
         raise ValueError(f"{axes} does not pair distinct axes that can be summed over")
     return left, right
 
@@ -57,20 +64,37 @@ def paired_axes(a: Symbolic, b: Symbolic, axes: Any, skip: int = 0) -> tuple[lis
 def grouped(x: Symbolic, *groups: Sequence[int]) -> Symbolic:
     """Return `x` with one axis for each group of its axes."""
     order = [axis for group in groups for axis in group]
-    lengths = [arithmetic.mul(*[shape_i(x, axis) for axis in group]) if group else 1 for group in groups]
-    return x.dimshuffle(order) if all(len(group) == 1 for group in groups) else reshape(x.dimshuffle(order), lengths)
+    lengths = [
+        arithmetic.mul(*[shape_i(x, axis) for axis in group]) if group else 1 for group in groups
+    ]
+    return (
+        x.dimshuffle(order)
+        if all(len(group) == 1 for group in groups)
+        else reshape(x.dimshuffle(order), lengths)
+    )
 
 
-def with_matching_axes(a: Symbolic, b: Symbolic, left: Sequence[int], right: Sequence[int]) -> Symbolic:
+def with_matching_axes(
+    a: Symbolic, b: Symbolic, left: Sequence[int], right: Sequence[int]
+) -> Symbolic:
     """Return `a`, checking the paired lengths, of which a product would see only the total."""
     checks = [logic.eq(shape_i(a, i), shape_i(b, j)) for i, j in zip(left, right)]
-    return Assert("the axes that are summed over differ in length")(a, *checks) if len(checks) > 1 else a
+    return (
+        Assert("the axes that are summed over differ in length")(a, *checks)
+        if len(checks) > 1
+        else a
+    )
 
 
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Symbolic:
     """Return the sum of products over the last `axes` of `a` and the first of `b`, or over two lists."""
     a, b = as_tensor_variable(a), as_tensor_variable(b)
     left, right = paired_axes(a, b, axes)
-    rows, columns = [i for i in range(a.ndim) if i not in left], [i for i in range(b.ndim) if i not in right]
-    product = dot(grouped(with_matching_axes(a, b, left, right), rows, left), grouped(b, right, columns))
+    rows, columns = (
+        [i for i in range(a.ndim) if i not in left],
+        [i for i in range(b.ndim) if i not in right],
+    )
+    product = dot(
+        grouped(with_matching_axes(a, b, left, right), rows, left), grouped(b, right, columns)
+    )
     return reshape(product, [*(shape_i(a, i) for i in rows), *(shape_i(b, i) for i in columns)])

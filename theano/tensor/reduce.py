@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
 import typing
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,7 +16,15 @@ from theano.scalar.dtypes import KIND, dtype_name
 from theano.scalar.types import get_scalar_type
 from theano.tensor.axes import insert_axes, one_axis, some_axes
 from theano.tensor.loops.op import LoopOp
-from theano.tensor.loops.program import Builder, Fold, Load, Program, Store, fold_array, varying_axes
+from theano.tensor.loops.program import (
+    Builder,
+    Fold,
+    Load,
+    Program,
+    Store,
+    fold_array,
+    varying_axes,
+)
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
 
@@ -30,9 +38,13 @@ class CAReduce(LoopOp):
 
     def __init__(self, scalar_op: typing.Any, axis: typing.Any = None) -> None:
         if scalar_op.nin not in (-1, 2) or scalar_op.nout != 1:
-            raise NotImplementedError(f"a reduction needs an op of two inputs and one output, not {scalar_op}")
+            raise NotImplementedError(
+                f"a reduction needs an op of two inputs and one output, not {scalar_op}"
+            )
         self.scalar_op = scalar_op
-        self.axis = tuple(axis) if isinstance(axis, (list, set, np.ndarray)) and np.ndim(axis) else axis
+        self.axis = (
+            tuple(axis) if isinstance(axis, (list, set, np.ndarray)) and np.ndim(axis) else axis
+        )
 
     #: Whether reducing an empty axis is an error.
     needs_items = property(lambda self: not hasattr(self.scalar_op, "identity"))
@@ -58,19 +70,31 @@ class CAReduce(LoopOp):
         accumulator, dtype = self.dtypes(x.dtype)
         item = get_scalar_type(accumulator)
         self.scalar_op.output_types([item, item])  # refuses dtypes for which it is not defined
-        return Apply(op, [x], [TensorType(dtype, [f for a, f in enumerate(x.broadcastable) if a not in axes]).make_variable()])
+        return Apply(
+            op,
+            [x],
+            [
+                TensorType(
+                    dtype, [f for a, f in enumerate(x.broadcastable) if a not in axes]
+                ).make_variable()
+            ],
+        )
 
     def output_axes(self, node: Apply) -> tuple[int, ...]:
         """Return where the output lies in the loop over the input."""
         kept = [a for a in range(node.inputs[0].ndim) if a not in self.axes(node)]
-        return tuple(kept.index(a) if a in kept else -1 for a in varying_axes(node.inputs[0].broadcastable))
+        return tuple(
+            kept.index(a) if a in kept else -1 for a in varying_axes(node.inputs[0].broadcastable)
+        )
 
     def add_steps(self, node: Apply, builder: Builder, args: Sequence[int]) -> int:
         """Add what computes `node` from the steps `args`, and return the position of the result."""
         accumulator, dtype = self.dtypes(node.inputs[0].dtype)
         over = tuple(d for d, axis in enumerate(self.output_axes(node)) if axis < 0)
         if over:
-            return builder.add(Fold(dtype, self.scalar_op, tuple(args), over, accumulator, self.needs_items))
+            return builder.add(
+                Fold(dtype, self.scalar_op, tuple(args), over, accumulator, self.needs_items)
+            )
         return builder.copy(builder.cast(builder.cast(args[0], accumulator), dtype))
 
     def program(self, node: Apply) -> Program | None:
@@ -81,13 +105,17 @@ class CAReduce(LoopOp):
 
     def perform(self, node: Apply, inputs: list[typing.Any], output_storage: list[Cell]) -> None:
         (accumulator, dtype), axes = self.dtypes(node.inputs[0].dtype), self.axes(node)
-        total = fold_array(self.scalar_op, np.asarray(inputs[0]), axes, accumulator, self.needs_items)
+        total = fold_array(
+            self.scalar_op, np.asarray(inputs[0]), axes, accumulator, self.needs_items
+        )
         output_storage[0][0] = total.squeeze(axes).astype(dtype)
 
     def infer_shape(self, node: Apply, shapes: list[typing.Any]) -> list[typing.Any]:
         return [[n for axis, n in enumerate(shapes[0]) if axis not in self.axes(node)]]
 
-    def L_op(self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def L_op(
+        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
+    ) -> list[Symbolic]:
         (x,), axes = inputs, some_axes(self.axis, inputs[0].ndim)
         gz = insert_axes(output_grads[0], axes)
         if isinstance(self.scalar_op, arithmetic.Add):
@@ -95,7 +123,9 @@ class CAReduce(LoopOp):
         if isinstance(self.scalar_op, logic.Extremum):
             return [logic.switch(logic.eq(insert_axes(outputs[0], axes), x), gz, 0)]
         if isinstance(self.scalar_op, arithmetic.Mul):
-            return [gz * _product_of_others(x.astype(gz.dtype) if KIND[x.dtype] in "biu" else x, axes)]
+            return [
+                gz * _product_of_others(x.astype(gz.dtype) if KIND[x.dtype] in "biu" else x, axes)
+            ]
         return super().L_op(inputs, outputs, output_grads)
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
@@ -104,8 +134,16 @@ class CAReduce(LoopOp):
         return self.L_op(inputs, [self(*inputs)], output_grads)
 
     def __str__(self) -> str:
-        name = f"Reduce{{{self.scalar_op}}}" if type(self) in (CAReduce, CAReduceDtype) else type(self).__name__
-        return name if self.axis is None else f"{name}{{{', '.join(map(str, np.atleast_1d(self.axis)))}}}"
+        name = (
+            f"Reduce{{{self.scalar_op}}}"
+            if type(self) in (CAReduce, CAReduceDtype)
+            else type(self).__name__
+        )
+        return (
+            name
+            if self.axis is None
+            else f"{name}{{{', '.join(map(str, np.atleast_1d(self.axis)))}}}"
+        )
 
 
 def _product_of_others(x: Symbolic, axes: tuple[int, ...]) -> Symbolic:
@@ -114,7 +152,11 @@ def _product_of_others(x: Symbolic, axes: tuple[int, ...]) -> Symbolic:
     nonzero, zero = logic.switch(is_zero, 1, x), logic.switch(is_zero, x, 0)
     other_zeros = is_zero.sum(axes, keepdims=True) - is_zero
     the_other_zero = logic.switch(logic.eq(other_zeros, 1), zero.sum(axes, keepdims=True) - zero, 0)
-    return nonzero.prod(axes, keepdims=True) / nonzero * logic.switch(logic.eq(other_zeros, 0), 1, the_other_zero)
+    return (
+        nonzero.prod(axes, keepdims=True)
+        / nonzero
+        * logic.switch(logic.eq(other_zeros, 0), 1, the_other_zero)
+    )
 
 
 class CAReduceDtype(CAReduce):
@@ -125,14 +167,24 @@ class CAReduceDtype(CAReduce):
 
     __props__ = ("scalar_op", "axis", "dtype", "acc_dtype")
 
-    def __init__(self, scalar_op: typing.Any, axis: typing.Any = None, dtype: typing.Any = None, acc_dtype: typing.Any = None) -> None:
+    def __init__(
+        self,
+        scalar_op: typing.Any,
+        axis: typing.Any = None,
+        dtype: typing.Any = None,
+        acc_dtype: typing.Any = None,
+    ) -> None:
         super().__init__(scalar_op, axis)
-        self.dtype, self.acc_dtype = (None if d is None else dtype_name(d) for d in (dtype, acc_dtype))
+        self.dtype, self.acc_dtype = (
+            None if d is None else dtype_name(d) for d in (dtype, acc_dtype)
+        )
 
     def dtypes(self, dtype: str) -> tuple[str, str]:
         widest = "float32" if dtype == "float16" else _WIDEST_OF_KIND[KIND[dtype]]
         if self.acc_dtype and np.promote_types(dtype, self.acc_dtype) != self.acc_dtype:
-            raise TypeError(f"accumulating {dtype} in acc_dtype={self.acc_dtype} would lose precision")
+            raise TypeError(
+                f"accumulating {dtype} in acc_dtype={self.acc_dtype} would lose precision"
+            )
         if KIND[dtype] == "c" and self.dtype and KIND[self.dtype] != "c":
             raise TypeError(f"a reduction of {dtype} cannot return {self.dtype}")
         return self.acc_dtype or widest, self.dtype or (dtype if KIND[dtype] in "fc" else widest)
@@ -141,14 +193,22 @@ class CAReduceDtype(CAReduce):
 class Sum(CAReduceDtype):
     """The sum along `axis`."""
 
-    def __init__(self, axis: typing.Any = None, dtype: typing.Any = None, acc_dtype: typing.Any = None) -> None:
+    def __init__(
+        self, axis: typing.Any = None, dtype: typing.Any = None, acc_dtype: typing.Any = None
+    ) -> None:
         super().__init__(arithmetic.add, axis, dtype, acc_dtype)
 
 
 class Prod(CAReduceDtype):
     """The product along `axis`. `no_zeros_in_input` has no effect: zeros are always handled."""
 
-    def __init__(self, axis: typing.Any = None, dtype: typing.Any = None, acc_dtype: typing.Any = None, no_zeros_in_input: bool = False) -> None:
+    def __init__(
+        self,
+        axis: typing.Any = None,
+        dtype: typing.Any = None,
+        acc_dtype: typing.Any = None,
+        no_zeros_in_input: bool = False,
+    ) -> None:
         super().__init__(arithmetic.mul, axis, dtype, acc_dtype)
 
 
@@ -207,7 +267,9 @@ class Argmax(NativeOp):
             raise TypeError("complex numbers have no order")
         pattern = x.broadcastable[:axis] + x.broadcastable[axis + 1 :]
         x = x.astype("float32") if x.dtype == "float16" else x
-        return Apply(Argmax(axis, self.smallest), [x], [TensorType("int64", pattern).make_variable()])
+        return Apply(
+            Argmax(axis, self.smallest), [x], [TensorType("int64", pattern).make_variable()]
+        )
 
     def perform(self, node: Apply, inputs: list[typing.Any], output_storage: list[Cell]) -> None:
         search = np.argmin if self.smallest else np.argmax

@@ -31,9 +31,15 @@ class FirstInputOnly:
 def as_integer(value: Any, role: str, ndim: int = 0) -> Symbolic:
     """Return `value` as an integer tensor of rank `ndim`. `role` says what it is for."""
     is_empty = isinstance(value, (list, tuple)) and not value
-    var = constant(value, dtype="int64") if isinstance(value, int) or is_empty else as_tensor_variable(value)
+    var = (
+        constant(value, dtype="int64")
+        if isinstance(value, int) or is_empty
+        else as_tensor_variable(value)
+    )
     if KIND[var.dtype] not in "iu" or var.ndim != ndim:
-        raise TypeError(f"{role} must be an integer {'vector' if ndim else 'scalar'}, but {var} is a {var.type}")
+        raise TypeError(
+            f"{role} must be an integer {'vector' if ndim else 'scalar'}, but {var} is a {var.type}"
+        )
     return var
 
 
@@ -126,7 +132,10 @@ class MakeVector(NativeOp):
         for x in items:
             if x.ndim or upcast(x.dtype, self.dtype) != self.dtype:
                 raise TypeError(f"a vector of {self.dtype} cannot hold {x}, a {x.type}")
-        items = [constant(x, dtype=self.dtype) if hasattr(x, "data") else x.astype(self.dtype) for x in items]
+        items = [
+            constant(x, dtype=self.dtype) if hasattr(x, "data") else x.astype(self.dtype)
+            for x in items
+        ]
         return Apply(self, items, [TensorType(self.dtype, [len(items) == 1]).make_variable()])
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
@@ -152,7 +161,9 @@ make_vector = MakeVector()
 def shape_vector(value: Any, role: str = "a shape") -> Symbolic:
     """Return a length, a sequence of lengths or a vector of them as an integer vector."""
     if isinstance(value, (list, tuple)):
-        return make_vector(*(as_integer(n, f"each length in {role}").astype("int64") for n in value))
+        return make_vector(
+            *(as_integer(n, f"each length in {role}").astype("int64") for n in value)
+        )
     var = as_tensor_variable(value)
     return shape_vector([var], role) if var.ndim == 0 else as_integer(var, role, 1)
 
@@ -161,10 +172,14 @@ def lengths_of(vector: Symbolic, ndim: int | None = None) -> list[Symbolic]:
     """Return the items of the shape `vector`. `ndim` says how many, if that cannot be seen."""
     items = known_items(vector)
     if items is None and ndim is None:
-        raise ValueError(f"the number of dimensions cannot be told from the shape {vector}; give ndim, or a tuple of lengths")
+        raise ValueError(
+            f"the number of dimensions cannot be told from the shape {vector}; give ndim, or a tuple of lengths"
+        )
     if items is not None and ndim not in (None, len(items)):
         raise ValueError(f"the shape {vector} has {len(items)} entries, not {ndim}")
-    return [item or vector[k] for k, item in enumerate([None] * (ndim or 0) if items is None else items)]
+    return [
+        item or vector[k] for k, item in enumerate([None] * (ndim or 0) if items is None else items)
+    ]
 
 
 class Reshape(FirstInputOnly, NativeOp):
@@ -183,8 +198,12 @@ class Reshape(FirstInputOnly, NativeOp):
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         if len(inputs[1]) != self.ndim:
-            raise ValueError(f"the shape has {len(inputs[1])} entries, but the result has {self.ndim} axes")
-        output_storage[0][0] = check_broadcastable(np.asarray(inputs[0]).reshape(inputs[1]), node.outputs[0])
+            raise ValueError(
+                f"the shape has {len(inputs[1])} entries, but the result has {self.ndim} axes"
+            )
+        output_storage[0][0] = check_broadcastable(
+            np.asarray(inputs[0]).reshape(inputs[1]), node.outputs[0]
+        )
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("reshape")
@@ -194,9 +213,12 @@ class Reshape(FirstInputOnly, NativeOp):
         if not lengths:
             return [[]]
         # With one length of -1, the product of all is minus that of the others.
-        size, product = arithmetic.mul(constant(1, dtype="int64"), *shapes[0]), arithmetic.mul(*lengths)
+        size, product = (
+            arithmetic.mul(constant(1, dtype="int64"), *shapes[0]),
+            arithmetic.mul(*lengths),
+        )
         missing = size // logic.maximum(-product, 1)
-        return [[n if _is_length(n) else logic.switch(logic.lt(n, 0), missing, n) for n in lengths]]
+        return [[n if is_length(n) else logic.switch(logic.lt(n, 0), missing, n) for n in lengths]]
 
     def same_items_as(self, node: Apply) -> Symbolic:
         """Return the input."""
@@ -209,9 +231,12 @@ class Reshape(FirstInputOnly, NativeOp):
         return f"Reshape{{{self.ndim}}}"
 
 
-def _is_length(n: Symbolic) -> bool:
-    value = uniform_value(n)
-    return bool(n.owner and isinstance(n.owner.op, Shape_i)) or (value is not None and bool(value >= 0))
+def is_length(n: Symbolic) -> bool:
+    """Tell whether the scalar `n` is known to be an integer that is not negative."""
+    value = uniform_value(n) if KIND[n.dtype] in "iu" else None
+    return bool(n.owner and isinstance(n.owner.op, Shape_i)) or (
+        value is not None and bool(value >= 0)
+    )
 
 
 def reshape(x: Any, newshape: Any, ndim: int | None = None, name: str | None = None) -> Symbolic:
@@ -232,7 +257,13 @@ def flatten(x: Any, ndim: int | None = None, outdim: int | None = None) -> Symbo
     if ndim == x.ndim:
         return x.dimshuffle(range(ndim))
     lengths = [shape_i(x, axis) for axis in range(x.ndim)]
-    rest = 1 if all(x.broadcastable[ndim - 1 :]) else -1 if ndim == 1 else arithmetic.mul(*lengths[ndim - 1 :])
+    rest = (
+        1
+        if all(x.broadcastable[ndim - 1 :])
+        else -1
+        if ndim == 1
+        else arithmetic.mul(*lengths[ndim - 1 :])
+    )
     return reshape(x, [*lengths[: ndim - 1], rest])
 
 
@@ -240,7 +271,9 @@ def check_broadcastable(value: np.ndarray, var: Symbolic) -> np.ndarray:
     """Return `value`, after checking that it has length one where `var` is broadcastable."""
     for axis, (flag, length) in enumerate(zip(var.type.broadcastable, np.shape(value))):
         if flag and length != 1:
-            raise ValueError(f"axis {axis} is declared broadcastable, so its length must be 1, not {length}")
+            raise ValueError(
+                f"axis {axis} is declared broadcastable, so its length must be 1, not {length}"
+            )
     return value
 
 
@@ -285,14 +318,18 @@ def patternbroadcast(x: Any, broadcastable: Iterable[Any]) -> Symbolic:
     x, pattern = as_tensor_variable(x), tuple(map(bool, broadcastable))
     if len(pattern) != x.ndim:
         raise ValueError(f"the pattern {pattern} does not fit {x}, a {x.type}")
-    changes = [(axis, new) for axis, (old, new) in enumerate(zip(x.broadcastable, pattern)) if old != new]
+    changes = [
+        (axis, new) for axis, (old, new) in enumerate(zip(x.broadcastable, pattern)) if old != new
+    ]
     return Rebroadcast(*changes)(x) if changes else x
 
 
 def _with_flags(x: Any, axes: Iterable[int], flag: bool) -> Symbolic:
     x = as_tensor_variable(x)
     chosen = {one_axis(axis, x.ndim) for axis in axes}
-    return patternbroadcast(x, [flag if a in chosen else old for a, old in enumerate(x.broadcastable)])
+    return patternbroadcast(
+        x, [flag if a in chosen else old for a, old in enumerate(x.broadcastable)]
+    )
 
 
 def addbroadcast(x: Any, *axes: int) -> Symbolic:
@@ -324,7 +361,9 @@ class SpecifyShape(Check):
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         if np.shape(inputs[0]) != tuple(inputs[1]):
-            raise AssertionError(f"the shape is {np.shape(inputs[0])}, but {inputs[1].tolist()} was specified")
+            raise AssertionError(
+                f"the shape is {np.shape(inputs[0])}, but {inputs[1].tolist()} was specified"
+            )
         output_storage[0][0] = inputs[0]
 
     def native_call(self, node: Apply) -> NativeCall | None:

@@ -31,10 +31,15 @@ def tensor_constructor(
     target: str = "cpu",
 ) -> Symbolic:
     """Share an array or a number. Its shape may change later, so no axis is broadcastable."""
-    if not isinstance(value, (np.ndarray, np.number, np.bool_, int, float, complex)) or target != "cpu":
+    if (
+        not isinstance(value, (np.ndarray, np.number, np.bool_, int, float, complex))
+        or target != "cpu"
+    ):
         raise TypeError("it is not an array for the CPU")
     array = np.asarray(value)
-    kind = TensorType(array.dtype, (False,) * array.ndim if broadcastable is None else broadcastable)
+    kind = TensorType(
+        array.dtype, (False,) * array.ndim if broadcastable is None else broadcastable
+    )
     cls = TensorSharedVariable if isinstance(value, np.ndarray) else ScalarSharedVariable
     array = kind.filter(value if isinstance(value, np.ndarray) else array)
     return cls(name, kind, array if borrow else array.copy(), strict, allow_downcast)

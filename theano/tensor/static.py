@@ -27,7 +27,11 @@ def uniform_value(var: Symbolic, depth: int = 10, elemwise: bool = True) -> np.n
             return None if var is None else np.asarray(var)
         if isinstance(var, Constant):
             data = np.asarray(var.data)
-            if data.size == 0 or data.dtype == object or (data.size > 1 and not (data == data.flat[0]).all()):
+            if (
+                data.size == 0
+                or data.dtype == object
+                or (data.size > 1 and not (data == data.flat[0]).all())
+            ):
                 return None
             return np.asarray(data.flat[0])
         node = var.owner
@@ -72,11 +76,17 @@ def known_items(vector: Symbolic) -> list[Any] | None:
     If even the length is unknown, return None. An op helps by having ``items(node)``.
     """
     if isinstance(vector, Constant):
-        return [as_tensor_variable(item) if vector.dtype != "bool" else None for item in vector.data]
+        return [
+            as_tensor_variable(item) if vector.dtype != "bool" else None for item in vector.data
+        ]
     op = vector.owner and vector.owner.op
     items = op.items(vector.owner) if hasattr(op, "items") else None
     if items is None and isinstance(op, Elemwise):
-        inner = (known_items(x) for x in vector.owner.inputs if x.broadcastable == vector.broadcastable and _is_shallow(x))
+        inner = (
+            known_items(x)
+            for x in vector.owner.inputs
+            if x.broadcastable == vector.broadcastable and _is_shallow(x)
+        )
         items = next(([None] * len(found) for found in inner if found is not None), None)
     return [None] if items is None and vector.broadcastable[0] else items
 
@@ -85,7 +95,9 @@ def _is_shallow(var: Symbolic) -> bool:
     """Tell whether `var` tops a short run of elementwise ops, so that searching it is cheap."""
     level = [var]
     for _ in range(8):
-        level = [x for v in level if v.owner and isinstance(v.owner.op, Elemwise) for x in v.owner.inputs]
+        level = [
+            x for v in level if v.owner and isinstance(v.owner.op, Elemwise) for x in v.owner.inputs
+        ]
     return not level
 
 

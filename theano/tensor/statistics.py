@@ -20,20 +20,33 @@ from theano.tensor.var import as_tensor_variable
 Axis = DType = typing.Any
 
 
-def _reduce(op_class: typing.Any, x: Symbolic, axis: Axis, keepdims: bool, *options: typing.Any) -> Symbolic:
+def _reduce(
+    op_class: typing.Any, x: Symbolic, axis: Axis, keepdims: bool, *options: typing.Any
+) -> Symbolic:
     x = as_tensor_variable(x)
     axes = some_axes(axis, x.ndim)
     result = op_class(None if axis is None else axes, *options)(x)
     return insert_axes(result, axes) if keepdims else result
 
 
-def sum(input: Symbolic, axis: Axis = None, dtype: DType = None, keepdims: bool = False, acc_dtype: DType = None) -> Symbolic:
+def sum(
+    input: Symbolic,
+    axis: Axis = None,
+    dtype: DType = None,
+    keepdims: bool = False,
+    acc_dtype: DType = None,
+) -> Symbolic:
     """Return the sum, accumulated in `acc_dtype`, by default the widest of the input's kind."""
     return _reduce(Sum, input, axis, keepdims, dtype, acc_dtype)
 
 
 def prod(
-    input: Symbolic, axis: Axis = None, dtype: DType = None, keepdims: bool = False, acc_dtype: DType = None, no_zeros_in_input: bool = False
+    input: Symbolic,
+    axis: Axis = None,
+    dtype: DType = None,
+    keepdims: bool = False,
+    acc_dtype: DType = None,
+    no_zeros_in_input: bool = False,
 ) -> Symbolic:
     """Return the product, with the dtypes of `sum`."""
     return _reduce(Prod, input, axis, keepdims, dtype, acc_dtype, no_zeros_in_input)
@@ -66,7 +79,9 @@ def _position(x: Symbolic, axis: Axis, keepdims: bool, smallest: bool) -> Symbol
         result = Argmax(axes[0], smallest)(x)
     else:
         kept = [a for a in range(x.ndim) if a not in axes]
-        result = Argmax(-1, smallest)(flatten(x.dimshuffle([*kept, *(axes or ["x"])]), len(kept) + 1))
+        result = Argmax(-1, smallest)(
+            flatten(x.dimshuffle([*kept, *(axes or ["x"])]), len(kept) + 1)
+        )
     return insert_axes(result, axes) if keepdims else result
 
 
@@ -90,13 +105,22 @@ def ptp(a: Symbolic, axis: Axis = None) -> Symbolic:
     return max(a, axis) - min(a, axis)
 
 
-def _average(x: Symbolic, axis: Axis, keepdims: bool, dtype: DType = None, acc_dtype: DType = None, ddof: typing.Any = 0) -> Symbolic:
+def _average(
+    x: Symbolic,
+    axis: Axis,
+    keepdims: bool,
+    dtype: DType = None,
+    acc_dtype: DType = None,
+    ddof: typing.Any = 0,
+) -> Symbolic:
     """Return the sum divided by the number of items less `ddof`."""
     wanted = dtype or ("float16" if x.dtype == "float16" else None)
     total = sum(x, axis, "float32" if wanted == "float16" else dtype, keepdims, acc_dtype)
     count = math.mul(*[shape_i(x, a) for a in some_axes(axis, x.ndim)] or [1])
     count = count if isinstance(ddof, int) and ddof == 0 else count - ddof
-    result = total / math.cast(count, "float32" if total.dtype in ("float32", "complex64") else "float64")
+    result = total / math.cast(
+        count, "float32" if total.dtype in ("float32", "complex64") else "float64"
+    )
     return result.astype(wanted) if wanted else result
 
 
@@ -107,20 +131,29 @@ def _named(result: Symbolic, name: str) -> Symbolic:
 
 
 def mean(
-    input: Symbolic, axis: Axis = None, dtype: DType = None, op: bool = False, keepdims: bool = False, acc_dtype: DType = None
+    input: Symbolic,
+    axis: Axis = None,
+    dtype: DType = None,
+    op: bool = False,
+    keepdims: bool = False,
+    acc_dtype: DType = None,
 ) -> Symbolic:
     """Return the mean; of integers, as a float64. `op` has no effect."""
     return _named(_average(as_tensor_variable(input), axis, keepdims, dtype, acc_dtype), "mean")
 
 
-def _variance(x: Symbolic, axis: Axis, ddof: typing.Any = 0, keepdims: bool = False, corrected: bool = False) -> Symbolic:
+def _variance(
+    x: Symbolic, axis: Axis, ddof: typing.Any = 0, keepdims: bool = False, corrected: bool = False
+) -> Symbolic:
     if isinstance(ddof, bool):
         raise ValueError("ddof must be a number; to keep the dimensions, pass keepdims by name")
     centred = x - _average(x, axis, True)
     squares = math.sqr(builtins.abs(centred) if KIND[x.dtype] == "c" else centred)
     result = _average(squares, axis, keepdims, ddof=ddof)
     if corrected:  # the mean's rounding error is the mean of what is left
-        result = result - _average(centred, axis, keepdims) * _average(centred, axis, keepdims, ddof=ddof)
+        result = result - _average(centred, axis, keepdims) * _average(
+            centred, axis, keepdims, ddof=ddof
+        )
     return result
 
 
@@ -132,7 +165,9 @@ def var(input: Symbolic, axis: Axis = None, *args: typing.Any, **options: typing
     names = dialect().var_positionals
     if len(args) > len(names):
         raise TypeError(f"after the axis, only {', '.join(names)} may be given by position")
-    return _named(_variance(as_tensor_variable(input), axis, **dict(zip(names, args)), **options), "var")
+    return _named(
+        _variance(as_tensor_variable(input), axis, **dict(zip(names, args)), **options), "var"
+    )
 
 
 def std(input: Symbolic, axis: Axis = None, *args: typing.Any, **options: typing.Any) -> Symbolic:
@@ -147,5 +182,9 @@ def norm(x: Symbolic, L: float, axis: Axis = None, keepdims: bool = False) -> Sy
         return sum(math.neq(size, 0), axis, keepdims=keepdims)
     if isinstance(L, float) and builtins.abs(L) == float("inf"):
         return (max if L > 0 else min)(size, axis, keepdims)
-    total = sum(size.astype("float64") ** L if KIND[size.dtype] in "biu" else size**L, axis, keepdims=keepdims)
+    total = sum(
+        size.astype("float64") ** L if KIND[size.dtype] in "biu" else size**L,
+        axis,
+        keepdims=keepdims,
+    )
     return total ** math.inv(math.cast(L, total.dtype))

@@ -27,22 +27,36 @@ def _is_fixed(part: slice) -> bool:
     return not any(isinstance(bound, Variable) for bound in (part.start, part.stop, part.step))
 
 
-def _result_pattern(description: indices.Description, x: Symbolic, inputs: Sequence[Symbolic]) -> list[bool]:
+def _result_pattern(
+    description: indices.Description, x: Symbolic, inputs: Sequence[Symbolic]
+) -> list[bool]:
     return [
-        x.broadcastable[axis[0]] and _is_fixed(axis[1]) and len(range(1)[axis[1]]) == 1 if isinstance(axis, tuple) else not axis
+        x.broadcastable[axis[0]] and _is_fixed(axis[1]) and len(range(1)[axis[1]]) == 1
+        if isinstance(axis, tuple)
+        else not axis
         for axis in indices.result_axes(description, x.ndim, inputs)
     ]
 
 
 def slice_length(part: slice, length: Symbolic) -> Symbolic:
     """Return how many items `part`, whose bounds may be symbolic, takes from so many."""
-    if (part.start or None, part.stop) == (None, None) and part.step in (None, 1) or part == slice(None, None, -1):
+    if (
+        (part.start or None, part.stop) == (None, None)
+        and part.step in (None, 1)
+        or part == slice(None, None, -1)
+    ):
         return length
     step = as_integer(1 if part.step is None else part.step, "a step").astype("int64")
     known = uniform_value(step)
 
     def by_direction(forward: Any, backward: Any) -> Any:
-        return logic.switch(logic.gt(step, 0), forward, backward) if known is None else forward if known > 0 else backward
+        return (
+            logic.switch(logic.gt(step, 0), forward, backward)
+            if known is None
+            else forward
+            if known > 0
+            else backward
+        )
 
     lowest, highest = by_direction(0, -1), by_direction(length, length - 1)
 
@@ -52,7 +66,9 @@ def slice_length(part: slice, length: Symbolic) -> Symbolic:
         value = as_integer(value, "a bound").astype("int64")
         return logic.clip(logic.switch(logic.lt(value, 0), value + length, value), lowest, highest)
 
-    span = bound(part.stop, by_direction(highest, lowest)) - bound(part.start, by_direction(lowest, highest))
+    span = bound(part.stop, by_direction(highest, lowest)) - bound(
+        part.start, by_direction(lowest, highest)
+    )
     return logic.maximum(span if known == 1 else -(-span // step), 0)
 
 
@@ -63,9 +79,16 @@ class Indexing(NativeOp):
         self.idx_list = indices.described(idx_list)
 
     def _index_inputs(self, x: Symbolic, values: Sequence[Any]) -> list[Symbolic]:
-        parts = [p for entry in self.idx_list for p in (entry if isinstance(entry, Slice) else [entry]) if isinstance(p, str)]
+        parts = [
+            p
+            for entry in self.idx_list
+            for p in (entry if isinstance(entry, Slice) else [entry])
+            if isinstance(p, str)
+        ]
         if sum(entry is not None for entry in self.idx_list) > x.ndim or len(parts) != len(values):
-            raise IndexError(f"{self} does not fit {x}, a {x.type}, with {len(values)} index inputs")
+            raise IndexError(
+                f"{self} does not fit {x}, a {x.type}, with {len(values)} index inputs"
+            )
         inputs = [as_tensor_variable(value) for value in values]
         for var, part in zip(inputs, parts):
             if KIND[var.dtype] not in "iu" or bool(var.ndim) != (part == ARRAY):
@@ -85,7 +108,11 @@ class Selection(FirstInputOnly, Indexing):
     def make_node(self, x: Any, *inputs: Any) -> Apply:  # type: ignore[override]
         x = as_tensor_variable(x)
         index = self._index_inputs(x, inputs)
-        return Apply(self, [x, *index], [x.type.clone(broadcastable=_result_pattern(self.idx_list, x, index)).make_variable()])
+        return Apply(
+            self,
+            [x, *index],
+            [x.type.clone(broadcastable=_result_pattern(self.idx_list, x, index)).make_variable()],
+        )
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.asarray(inputs[0])[indices.for_numpy(self.idx_list, inputs[1:])]
@@ -108,7 +135,10 @@ class Selection(FirstInputOnly, Indexing):
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (x, *index), (gz,) = inputs, output_grads
-        return [_writer(self.idx_list)(x.zeros_like(gz.dtype), gz, *index), *disconnected(len(index))]
+        return [
+            _writer(self.idx_list)(x.zeros_like(gz.dtype), gz, *index),
+            *disconnected(len(index)),
+        ]
 
     def notation(self, node: Apply) -> list[Any]:
         """Write brackets."""
@@ -125,10 +155,19 @@ class Subtensor(Selection):
 
     def picked(self, node: Apply) -> Any:
         """Return what a constant index picks from the known items of a vector, or None."""
-        if node.inputs[0].ndim != 1 or len(node.inputs) > 1 or len(self.idx_list) != 1 or self.idx_list == (None,):
+        if (
+            node.inputs[0].ndim != 1
+            or len(node.inputs) > 1
+            or len(self.idx_list) != 1
+            or self.idx_list == (None,)
+        ):
             return None
         items, (part,) = known_items(node.inputs[0]), indices.filled(self.idx_list, ())
-        return None if items is None or (isinstance(part, int) and not -len(items) <= part < len(items)) else items[part]
+        return (
+            None
+            if items is None or (isinstance(part, int) and not -len(items) <= part < len(items))
+            else items[part]
+        )
 
     def same_items_as(self, node: Apply) -> Symbolic:
         """Return the item that is picked, if it is known."""
@@ -154,7 +193,11 @@ class Update(Indexing):
     __props__ = ("idx_list", "inplace", "set_instead_of_inc")
 
     def __init__(
-        self, idx_list: Any, inplace: bool = False, set_instead_of_inc: bool = False, destroyhandler_tolerate_aliased: Any = None
+        self,
+        idx_list: Any,
+        inplace: bool = False,
+        set_instead_of_inc: bool = False,
+        destroyhandler_tolerate_aliased: Any = None,
     ) -> None:
         super().__init__(idx_list)
         self.inplace, self.set_instead_of_inc = inplace, set_instead_of_inc
@@ -166,11 +209,17 @@ class Update(Indexing):
         index = self._index_inputs(x, inputs)
         ndim = len(_result_pattern(self.idx_list, x, index))
         if y.ndim > ndim:
-            raise TypeError(f"cannot write {y}, a {y.type}, into a part of {x} that has {ndim} dimensions")
+            raise TypeError(
+                f"cannot write {y}, a {y.type}, into a part of {x} that has {ndim} dimensions"
+            )
         return Apply(self, [x, y.astype(x.dtype), *index], [x.type.make_variable()])
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
-        x, y, index = inputs[0] if self.inplace else np.array(inputs[0]), inputs[1], indices.for_numpy(self.idx_list, inputs[2:])
+        x, y, index = (
+            inputs[0] if self.inplace else np.array(inputs[0]),
+            inputs[1],
+            indices.for_numpy(self.idx_list, inputs[2:]),
+        )
         if self.set_instead_of_inc:
             x[index] = y
         elif ARRAY in self.idx_list:
@@ -195,7 +244,9 @@ class Update(Indexing):
         (x, y, *index), (gz,) = inputs, output_grads
         gx, gy = gz, _reader(self.idx_list)(gz, *index)
         if self.set_instead_of_inc:
-            gx = _writer(self.idx_list, set_instead_of_inc=True)(gz, constant(0, dtype=gz.dtype), *index)
+            gx = _writer(self.idx_list, set_instead_of_inc=True)(
+                gz, constant(0, dtype=gz.dtype), *index
+            )
             if ARRAY in self.idx_list:
                 gy = logic.switch(self._survives(x, gy, index), gy, 0)
         padding = gy.ndim - y.ndim
@@ -206,7 +257,9 @@ class Update(Indexing):
     def _survives(self, x: Symbolic, part: Symbolic, index: Sequence[Symbolic]) -> Symbolic:
         """Tell, for each item of the selected `part`, whether no later one is stored over it."""
         serials = reshape(arange(part.size, dtype="int64"), part.shape, part.ndim)
-        stored = _writer(self.idx_list, set_instead_of_inc=True)(x.zeros_like("int64"), serials, *index)
+        stored = _writer(self.idx_list, set_instead_of_inc=True)(
+            x.zeros_like("int64"), serials, *index
+        )
         return logic.eq(_reader(self.idx_list)(stored, *index), serials)
 
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
@@ -244,7 +297,11 @@ def getitem(x: Any, index: Any) -> Symbolic:
 
 
 def inc_subtensor(
-    x: Symbolic, y: Any, inplace: bool = False, set_instead_of_inc: bool = False, tolerate_inplace_aliasing: bool = False
+    x: Symbolic,
+    y: Any,
+    inplace: bool = False,
+    set_instead_of_inc: bool = False,
+    tolerate_inplace_aliasing: bool = False,
 ) -> Symbolic:
     """Given ``x = whole[index]``, return a copy of `whole` in which `y` is added to that part."""
     x, y = as_tensor_variable(x), as_tensor_variable(y)
@@ -254,16 +311,27 @@ def inc_subtensor(
     if isinstance(op, Selection):
         whole, *index = x.owner.inputs
         aliased = [(0, 1)] if tolerate_inplace_aliasing else None
-        writer = _writer(op.idx_list, inplace=inplace, set_instead_of_inc=set_instead_of_inc, destroyhandler_tolerate_aliased=aliased)
+        writer = _writer(
+            op.idx_list,
+            inplace=inplace,
+            set_instead_of_inc=set_instead_of_inc,
+            destroyhandler_tolerate_aliased=aliased,
+        )
         return writer(whole, y, *index)
     if not isinstance(op, (DimShuffle, Reshape)):
-        raise TypeError(f"the first argument must be a part of a tensor, such as x[1:], but {x} is not")
+        raise TypeError(
+            f"the first argument must be a part of a tensor, such as x[1:], but {x} is not"
+        )
     # The part was rearranged, as `take` does: rearrange y the other way, as its gradient would be.
     spread = op.grad(x.owner.inputs, [casts.second(x, y)])[0]
-    return inc_subtensor(x.owner.inputs[0], spread, inplace, set_instead_of_inc, tolerate_inplace_aliasing)
+    return inc_subtensor(
+        x.owner.inputs[0], spread, inplace, set_instead_of_inc, tolerate_inplace_aliasing
+    )
 
 
-def set_subtensor(x: Symbolic, y: Any, inplace: bool = False, tolerate_inplace_aliasing: bool = False) -> Symbolic:
+def set_subtensor(
+    x: Symbolic, y: Any, inplace: bool = False, tolerate_inplace_aliasing: bool = False
+) -> Symbolic:
     """Given ``x = whole[index]``, return a copy of `whole` in which that part is `y`."""
     return inc_subtensor(x, y, inplace, True, tolerate_inplace_aliasing)
 

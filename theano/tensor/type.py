@@ -17,7 +17,13 @@ from theano.scalar.operators import NumericType
 #: Gives a tensor another broadcast pattern.
 with_pattern = Hook("with_pattern")
 
-_PATTERN_NAMES = {(): "scalar", (False,): "vector", (False, True): "col", (True, False): "row", (False, False): "matrix"}
+_PATTERN_NAMES = {
+    (): "scalar",
+    (False,): "vector",
+    (False, True): "col",
+    (True, False): "row",
+    (False, False): "matrix",
+}
 _TOLERANCES = {"float16": (1e-2, 1e-2), "float32": (1e-5, 1e-5), "complex64": (1e-5, 1e-5)}
 
 
@@ -29,7 +35,13 @@ class TensorType(NumericType, Type):
 
     filter_checks_isfinite = False
 
-    def __init__(self, dtype: Any, broadcastable: Iterable[Any], name: str | None = None, sparse_grad: bool = False) -> None:
+    def __init__(
+        self,
+        dtype: Any,
+        broadcastable: Iterable[Any],
+        name: str | None = None,
+        sparse_grad: bool = False,
+    ) -> None:
         self.dtype, self.broadcastable = dtype_name(dtype), tuple(map(bool, broadcastable))
         self.name, self.sparse_grad = name, sparse_grad
 
@@ -47,14 +59,20 @@ class TensorType(NumericType, Type):
         if not (type(data) is np.ndarray and data.dtype == self.dtype and data.flags.aligned):
             if strict and not (isinstance(data, np.ndarray) and data.dtype == self.dtype):
                 given = getattr(data, "dtype", "no dtype")
-                raise TypeError(f"{self} is strict: it needs an array of {self.dtype}, got a {type(data).__name__} of {given}")
+                raise TypeError(
+                    f"{self} is strict: it needs an array of {self.dtype}, got a {type(data).__name__} of {given}"
+                )
             data = self._convert(data, allow_downcast)
         if data.ndim != len(self.broadcastable):
-            raise TypeError(f"Wrong number of dimensions: expected {self.ndim}, got {data.ndim} with shape {data.shape}.")
+            raise TypeError(
+                f"Wrong number of dimensions: expected {self.ndim}, got {data.ndim} with shape {data.shape}."
+            )
         if True in self.broadcastable:
             for axis, length in enumerate(data.shape):
                 if self.broadcastable[axis] and length != 1:
-                    raise TypeError(f"axis {axis} of {self} is broadcastable, so its length must be 1; got shape {data.shape}")
+                    raise TypeError(
+                        f"axis {axis} of {self} is broadcastable, so its length must be 1; got shape {data.shape}"
+                    )
         if self.filter_checks_isfinite and not np.isfinite(data).all():
             raise ValueError("non-finite elements are not allowed")
         return data
@@ -65,8 +83,12 @@ class TensorType(NumericType, Type):
         try:
             given = np.asarray(data)
         except ValueError as error:
-            raise TypeError(f"cannot make an array of this {type(data).__name__}: {error}") from None
-        if given.dtype.kind not in "biufc" and not (given.dtype == object and all(isinstance(v, (int, float)) for v in given.flat)):
+            raise TypeError(
+                f"cannot make an array of this {type(data).__name__}: {error}"
+            ) from None
+        if given.dtype.kind not in "biufc" and not (
+            given.dtype == object and all(isinstance(v, (int, float)) for v in given.flat)
+        ):
             raise TypeError(f"{self} needs numbers, got a {type(data).__name__} of {given.dtype}")
         with np.errstate(all="ignore"):
             real = given.real if KIND[self.dtype] != "c" else given
@@ -95,7 +117,9 @@ class TensorType(NumericType, Type):
         """Return `var` with this type if that only takes forgetting broadcastable axes."""
         given = var.type
         if type(given) is type(self) and (given.dtype, given.ndim) == (self.dtype, self.ndim):
-            if all(theirs or not ours for ours, theirs in zip(self.broadcastable, given.broadcastable)):
+            if all(
+                theirs or not ours for ours, theirs in zip(self.broadcastable, given.broadcastable)
+            ):
                 return with_pattern(var, self.broadcastable)
         return None
 
@@ -118,19 +142,27 @@ class TensorType(NumericType, Type):
         return (a.dtype == b.dtype or not force_same_dtype) and np.array_equal(a, b, equal_nan=True)
 
     @staticmethod
-    def values_eq_approx(a: Any, b: Any, rtol: float | None = None, atol: float | None = None) -> bool:  # type: ignore[override]
+    def values_eq_approx(
+        a: Any, b: Any, rtol: float | None = None, atol: float | None = None
+    ) -> bool:  # type: ignore[override]
         """The same as `values_eq`, up to the rounding errors to be expected of the dtype."""
         if a.shape != b.shape or a.dtype != b.dtype or a.dtype.kind in "biu":
             return TensorType.values_eq(a, b)
         relative, absolute = _TOLERANCES.get(a.dtype.name, (1e-5, 1e-8))
-        return np.allclose(a, b, relative if rtol is None else rtol, absolute if atol is None else atol, True)
+        return np.allclose(
+            a, b, relative if rtol is None else rtol, absolute if atol is None else atol, True
+        )
 
     def value_zeros(self, shape: Any) -> np.ndarray:
         """Return an array of zeros of this dtype."""
         return np.zeros(shape, self.dtype)
 
     def __eq__(self, other: Any) -> bool:
-        return type(self) is type(other) and self.dtype == other.dtype and self.broadcastable == other.broadcastable
+        return (
+            type(self) is type(other)
+            and self.dtype == other.dtype
+            and self.broadcastable == other.broadcastable
+        )
 
     def __hash__(self) -> int:
         return hash((self.dtype, self.broadcastable))

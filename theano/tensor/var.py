@@ -45,7 +45,10 @@ class _tensor_py_operators(Operators):
     ndim = property(lambda self: len(self.type.broadcastable), doc="The number of axes.")
     broadcastable = property(lambda self: self.type.broadcastable, doc="The broadcast pattern.")
     shape = property(lambda self: tensor_function("shape")(self), doc="The symbolic shape.")
-    size = property(lambda self: self.shape[0] if self.ndim == 1 else self.shape.prod(), doc="The number of items.")
+    size = property(
+        lambda self: self.shape[0] if self.ndim == 1 else self.shape.prod(),
+        doc="The number of items.",
+    )
     T = property(lambda self: self.transpose(), doc="This with its axes reversed.")
     real = property(lambda self: tensor_function("real")(self), doc="The real part.")
     imag = property(lambda self: tensor_function("imag")(self), doc="The imaginary part.")
@@ -53,7 +56,11 @@ class _tensor_py_operators(Operators):
 
     def dimshuffle(self, *pattern: Any) -> Symbolic:
         """Return a view with these axes, where "x" is a new one. Only broadcastable axes may go."""
-        order = pattern[0] if len(pattern) == 1 and isinstance(pattern[0], (list, tuple, range, np.ndarray)) else pattern
+        order = (
+            pattern[0]
+            if len(pattern) == 1 and isinstance(pattern[0], (list, tuple, range, np.ndarray))
+            else pattern
+        )
         return tensor_function("DimShuffle")(self.broadcastable, order)(self)
 
     def transpose(self, *axes: Any) -> Symbolic:
@@ -101,13 +108,17 @@ class _tensor_py_operators(Operators):
         return tensor_function("getitem")(self, index)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        raise TypeError("a symbolic tensor cannot be assigned to; use set_subtensor(x[index], value)")
+        raise TypeError(
+            "a symbolic tensor cannot be assigned to; use set_subtensor(x[index], value)"
+        )
 
     def __iter__(self) -> Iterator[Symbolic]:
         try:
             length = tensor_function("get_vector_length")(self)
         except (TypeError, ValueError):
-            raise TypeError(f"cannot iterate over {self}: it is not a vector of known length") from None
+            raise TypeError(
+                f"cannot iterate over {self}: it is not a vector of known length"
+            ) from None
         return (self[i] for i in range(length))
 
 
@@ -118,7 +129,9 @@ for _name in _METHODS:
 class TensorVariable(_tensor_py_operators, Variable):
     """A symbolic array."""
 
-    def __init__(self, type: Any, owner: Any = None, index: int | None = None, name: str | None = None) -> None:
+    def __init__(
+        self, type: Any, owner: Any = None, index: int | None = None, name: str | None = None
+    ) -> None:
         super().__init__(type, owner, index, name)
         if config.warn_float64 != "ignore" and type.dtype == "float64":
             _report_float64()
@@ -138,11 +151,20 @@ class TensorConstant(_tensor_py_operators, Constant):
 
     def signature(self) -> Any:
         data = self.data
-        content = data.tobytes() if data.nbytes <= 256 else hashlib.sha256(np.ascontiguousarray(data)).digest()
+        content = (
+            data.tobytes()
+            if data.nbytes <= 256
+            else hashlib.sha256(np.ascontiguousarray(data)).digest()
+        )
         return self.type, data.shape, content
 
     def __str__(self) -> str:
-        if self.name is None and self.data.ndim and self.data.size and (self.data == self.data.flat[0]).all():
+        if (
+            self.name is None
+            and self.data.ndim
+            and self.data.size
+            and (self.data == self.data.flat[0]).all()
+        ):
             return f"TensorConstant{{{self.data.shape} of {self.data.flat[0]}}}"
         return super().__str__()
 
@@ -151,26 +173,34 @@ TensorType.Variable, TensorType.Constant = TensorVariable, TensorConstant
 AsTensorError = NotConvertible
 
 
-def constant(x: Any, name: str | None = None, ndim: int | None = None, dtype: Any = None) -> Symbolic:
+def constant(
+    x: Any, name: str | None = None, ndim: int | None = None, dtype: Any = None
+) -> Symbolic:
     """Return a copy of `x` as a constant. Its axes of length one are broadcastable."""
     if isinstance(x, Variable) and not isinstance(x, Constant):
         raise TypeError(f"a constant needs a value, but {x} is symbolic")
     try:
         value = convert(x.data if isinstance(x, Constant) else x, dtype)
     except ValueError as error:
-        raise NotConvertible(f"cannot convert this {type(x).__name__} to a tensor: {error}") from None
+        raise NotConvertible(
+            f"cannot convert this {type(x).__name__} to a tensor: {error}"
+        ) from None
     if value.dtype.name not in KIND:
         raise NotConvertible(f"cannot convert {x!r:.80} to a tensor")
     if ndim is not None:
         if value.shape[: max(value.ndim - ndim, 0)].count(1) < value.ndim - ndim:
             raise ValueError(f"a value of shape {value.shape} cannot be given {ndim} dimensions")
         value = value.reshape(((1,) * ndim + value.shape)[value.ndim :])
-    return add_tag_trace(TensorConstant(TensorType(value.dtype.name, [n == 1 for n in value.shape]), value, name))
+    return add_tag_trace(
+        TensorConstant(TensorType(value.dtype.name, [n == 1 for n in value.shape]), value, name)
+    )
 
 
 def holds_variables(x: Any) -> bool:
     """Tell whether `x` is a list or tuple with a variable somewhere in it."""
-    return isinstance(x, (list, tuple)) and any(isinstance(v, Variable) or holds_variables(v) for v in x)
+    return isinstance(x, (list, tuple)) and any(
+        isinstance(v, Variable) or holds_variables(v) for v in x
+    )
 
 
 def as_tensor_variable(x: Any, name: str | None = None, ndim: int | None = None) -> Symbolic:

@@ -19,7 +19,13 @@ from theano.tensor.loops.scalar_code import assignment, c_literal, is_builtin, s
 
 # The folds that OpenMP may spread over the lanes of a vector.
 _REDUCTIONS = {
-    arithmetic.Add: "+", arithmetic.Mul: "*", logic.AND: "&", logic.OR: "|", logic.XOR: "^", logic.Maximum: "max", logic.Minimum: "min",
+    arithmetic.Add: "+",
+    arithmetic.Mul: "*",
+    logic.AND: "&",
+    logic.OR: "|",
+    logic.XOR: "^",
+    logic.Maximum: "max",
+    logic.Minimum: "min",
 }
 
 
@@ -36,11 +42,21 @@ class LoopWriter:
         self.varying: list[bool] = []
         for step in self.steps:
             along_row = isinstance(step, Load) and self.last >= 0 and step.axes[-1] >= 0
-            self.varying.append(along_row or (isinstance(step, Map) and any(self.varying[a] for a in step.args)))
+            self.varying.append(
+                along_row or (isinstance(step, Map) and any(self.varying[a] for a in step.args))
+            )
         self.folds = {k: step for k, step in enumerate(self.steps) if isinstance(step, Fold)}
-        self.foreign = [k for k, step in enumerate(self.steps) if hasattr(step, "op") and not is_builtin(step.op)]
+        self.foreign = [
+            k
+            for k, step in enumerate(self.steps)
+            if hasattr(step, "op") and not is_builtin(step.op)
+        ]
         #: The folds whose accumulators the runtime keeps between calls of the kernel.
-        self.accumulated = {k for k, fold in self.folds.items() if not (self.whole_rows and fold.over == (self.last,))}
+        self.accumulated = {
+            k
+            for k, fold in self.folds.items()
+            if not (self.whole_rows and fold.over == (self.last,))
+        }
         self.kept = self._kept()
         self.w = CWriter()
 
@@ -49,7 +65,12 @@ class LoopWriter:
 
     def _kept(self) -> list[int]:
         """Return the computed steps that a later pass needs, and so get a row of scratch memory."""
-        later = {a for k, step in enumerate(self.steps) for a in getattr(step, "args", ()) if self._pass_of(k) > self.stages[a]}
+        later = {
+            a
+            for k, step in enumerate(self.steps)
+            for a in getattr(step, "args", ())
+            if self._pass_of(k) > self.stages[a]
+        }
         return sorted(k for k in later if self.varying[k] and isinstance(self.steps[k], Map))
 
     def row_scratch(self) -> int:
@@ -61,9 +82,17 @@ class LoopWriter:
         w = self.w
         for k in self.foreign:
             step = self.steps[k]
-            dtypes = [step.acc_dtype] * 2 if k in self.folds else [self.steps[a].dtype for a in step.args]
-            w.line(support_code(step.op, dtypes, getattr(step, "acc_dtype", step.dtype), f"step{k}"))
-        arguments = "char *const *data, const npy_intp *step, npy_intp rows, npy_intp n, char *scratch"
+            dtypes = (
+                [step.acc_dtype] * 2
+                if k in self.folds
+                else [self.steps[a].dtype for a in step.args]
+            )
+            w.line(
+                support_code(step.op, dtypes, getattr(step, "acc_dtype", step.dtype), f"step{k}")
+            )
+        arguments = (
+            "char *const *data, const npy_intp *step, npy_intp rows, npy_intp n, char *scratch"
+        )
         with w.block(f"EXPORT int {NAME}run({arguments})"):
             w.line("int failed = 0;")
             offset = 0
@@ -83,15 +112,21 @@ class LoopWriter:
         pointers = [(f"in{load.position}", load.dtype) for load in loads]
         for position, store in enumerate(self.program.stores):
             step = self.steps[store.step]
-            pointers.append((f"out{position}", step.acc_dtype if store.step in self.accumulated else step.dtype))
+            pointers.append(
+                (f"out{position}", step.acc_dtype if store.step in self.accumulated else step.dtype)
+            )
         for operand, (name, dtype) in enumerate(pointers):
-            address = f"data[{operand}] + r * step[{operand}]" if self.last >= 0 else f"data[{operand}]"
+            address = (
+                f"data[{operand}] + r * step[{operand}]" if self.last >= 0 else f"data[{operand}]"
+            )
             self.w.line(f"{C_TYPES[dtype]} *{name} = ({C_TYPES[dtype]} *)({address});")
         for stage in range(max(self.stages) + 1):
             now = [k for k in range(len(self.steps)) if self._pass_of(k) == stage]
             once = [k for k in now if not self.varying[k] and k not in self.folds]
             self._write_steps(once, "0")
-            self._write_pass([k for k in now if self.varying[k]], [k for k in now if k in self.folds])
+            self._write_pass(
+                [k for k in now if self.varying[k]], [k for k in now if k in self.folds]
+            )
 
     def _write_steps(self, positions: list[int], item: str) -> None:
         """Compute the steps, and only then store them, as an output may be written over an input."""
@@ -102,8 +137,13 @@ class LoopWriter:
             elif isinstance(step, Literal):
                 self.w.line(f"{declaration} = {c_literal(step.value())};")
             elif isinstance(step, Map):
-                names, dtypes = [f"v{a}" for a in step.args], [self.steps[a].dtype for a in step.args]
-                self.w.line(f"{declaration}; {assignment(step.op, f'v{k}', names, dtypes, step.dtype, f'step{k}')}")
+                names, dtypes = (
+                    [f"v{a}" for a in step.args],
+                    [self.steps[a].dtype for a in step.args],
+                )
+                self.w.line(
+                    f"{declaration}; {assignment(step.op, f'v{k}', names, dtypes, step.dtype, f'step{k}')}"
+                )
             else:
                 self.w.line(f"{declaration} = {c_cast(f'total{k}', step.acc_dtype, step.dtype)};")
         for position, store in enumerate(self.program.stores):
@@ -120,7 +160,9 @@ class LoopWriter:
         w, along = self.w, [k for k in folds if self.last in self.folds[k].over]
         clauses = [self._begin_fold(k) for k in along]
         if not self.foreign and None not in clauses:
-            fails = any(self.steps[k].op.c_failure(["x", "y"], self.steps[k].dtype) for k in computed)
+            fails = any(
+                self.steps[k].op.c_failure(["x", "y"], self.steps[k].dtype) for k in computed
+            )
             w.line(f"#pragma omp simd{' reduction(|:failed)' * fails}{''.join(map(str, clauses))}")
         with w.block("for (npy_intp i = 0; i < n; i++)"):
             for k in earlier:
@@ -140,7 +182,11 @@ class LoopWriter:
     def _operator(self, k: int) -> str | None:
         fold = self.folds[k]
         operator = _REDUCTIONS.get(type(fold.op))
-        return None if fold.acc_dtype == "float16" or (fold.acc_dtype == "bool" and operator == "+") else operator
+        return (
+            None
+            if fold.acc_dtype == "float16" or (fold.acc_dtype == "bool" and operator == "+")
+            else operator
+        )
 
     def _watches_nan(self, k: int) -> bool:
         """A vector maximum ignores NaN, so that is looked for apart."""
@@ -152,11 +198,16 @@ class LoopWriter:
         self.w.line(f"{C_TYPES[fold.acc_dtype]} total{k} = {c_literal(np.real(fold.identity()))};")
         self.w.line(f"int nan{k} = 0;" if self._watches_nan(k) else "")
         operator = self._operator(k)
-        return operator and f" reduction({operator}:total{k})" + f" reduction(|:nan{k})" * self._watches_nan(k)
+        return (
+            operator
+            and f" reduction({operator}:total{k})" + f" reduction(|:nan{k})" * self._watches_nan(k)
+        )
 
     def _write_fold(self, k: int, along_row: bool) -> None:
         fold, (arg,) = self.folds[k], self.folds[k].args
-        self.w.line(f"{C_TYPES[fold.acc_dtype]} item{k} = {c_cast(f'v{arg}', self.steps[arg].dtype, fold.acc_dtype)};")
+        self.w.line(
+            f"{C_TYPES[fold.acc_dtype]} item{k} = {c_cast(f'v{arg}', self.steps[arg].dtype, fold.acc_dtype)};"
+        )
         if not along_row:
             self.w.line(self._combine(k, f"{self._accumulator(k)}[i]", f"item{k}"))
         elif self._operator(k) in ("max", "min"):
@@ -173,11 +224,16 @@ class LoopWriter:
 
     def _combine(self, k: int, target: str, item: str) -> Any:
         fold = self.folds[k]
-        statement = assignment(fold.op, target, ["so_far", item], [fold.acc_dtype] * 2, fold.acc_dtype, f"step{k}")
+        statement = assignment(
+            fold.op, target, ["so_far", item], [fold.acc_dtype] * 2, fold.acc_dtype, f"step{k}"
+        )
         return f"{{ {C_TYPES[fold.acc_dtype]} so_far = {target}; {statement} }}"
 
     def _write_finish(self) -> None:
-        w, arguments = self.w, "int output, char *to, const char *from, npy_intp count, npy_intp blocks"
+        w, arguments = (
+            self.w,
+            "int output, char *to, const char *from, npy_intp count, npy_intp blocks",
+        )
         with w.block(f"EXPORT int {NAME}finish({arguments})"):
             with w.block("for (npy_intp i = 0; i < count; i++)"):
                 for position, store in enumerate(self.program.stores):
@@ -189,5 +245,7 @@ class LoopWriter:
                         w.line(f"{ctype} *parts = ({ctype} *)from + i, total = parts[0];")
                         with w.block("for (npy_intp b = 1; b < blocks; b++)"):
                             w.line(self._combine(store.step, "total", "parts[b * count]"))
-                        w.line(f"(({C_TYPES[fold.dtype]} *)to)[i] = {c_cast('total', fold.acc_dtype, fold.dtype)};")
+                        w.line(
+                            f"(({C_TYPES[fold.dtype]} *)to)[i] = {c_cast('total', fold.acc_dtype, fold.dtype)};"
+                        )
             w.line("return 0;")

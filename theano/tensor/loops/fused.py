@@ -24,7 +24,9 @@ class Fused(LoopOp):
 
     __props__ = ("loop", "types", "inplace_pattern")
 
-    def __init__(self, loop: Program, types: Sequence[TensorType], inplace_pattern: Any = ()) -> None:
+    def __init__(
+        self, loop: Program, types: Sequence[TensorType], inplace_pattern: Any = ()
+    ) -> None:
         self.loop, self.types = loop, tuple(types)
         self.inplace_pattern = tuple(sorted(dict(inplace_pattern).items()))
         self.destroy_map = {out: [position] for out, position in self.inplace_pattern}
@@ -46,7 +48,9 @@ class Fused(LoopOp):
             elif isinstance(step, Map):
                 values += step.op.compute([values[arg] for arg in step.args], [step.dtype])
             else:
-                total = fold_array(step.op, values[step.args[0]], step.over, step.acc_dtype, step.needs_items)
+                total = fold_array(
+                    step.op, values[step.args[0]], step.over, step.acc_dtype, step.needs_items
+                )
                 values.append(total.astype(step.dtype))
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
@@ -55,25 +59,39 @@ class Fused(LoopOp):
         self._evaluate(inputs, values)
         for cell, store, kind in zip(output_storage, self.loop.stores, self.types):
             shape = dict(zip(store.axes, lengths))
-            cell[0] = np.array(values[store.step]).reshape([shape.get(axis, 1) for axis in range(kind.ndim)])
+            cell[0] = np.array(values[store.step]).reshape(
+                [shape.get(axis, 1) for axis in range(kind.ndim)]
+            )
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         loads = self.loop.loads()
-        lengths = [next(shapes[x.position][x.axes[d]] for x in loads if x.axes[d] >= 0) for d in range(self.loop.depth)]
+        lengths = [
+            next(shapes[x.position][x.axes[d]] for x in loads if x.axes[d] >= 0)
+            for d in range(self.loop.depth)
+        ]
         by_axis = [dict(zip(store.axes, lengths)) for store in self.loop.stores]
-        return [[known.get(axis, 1) for axis in range(kind.ndim)] for known, kind in zip(by_axis, self.types)]
+        return [
+            [known.get(axis, 1) for axis in range(kind.ndim)]
+            for known, kind in zip(by_axis, self.types)
+        ]
 
     def locate_failure(self, node: Apply, inputs: Sequence[Any]) -> Any:
         """Return the trace of the first step that cannot take `inputs`, if one is found."""
         traces, lengths = getattr(node.tag, "step_traces", {}), []
-        if not all(isinstance(x, np.ndarray) and x.ndim == var.ndim for x, var in zip(inputs, node.inputs)):
+        if not all(
+            isinstance(x, np.ndarray) and x.ndim == var.ndim for x, var in zip(inputs, node.inputs)
+        ):
             return None
         for k, step in enumerate(self.loop.steps):
             known = {pair for arg in getattr(step, "args", ()) for pair in lengths[arg]}
             if isinstance(step, Load):
-                known = {(d, inputs[step.position].shape[a]) for d, a in enumerate(step.axes) if a >= 0}
+                known = {
+                    (d, inputs[step.position].shape[a]) for d, a in enumerate(step.axes) if a >= 0
+                }
             over = getattr(step, "over", ())
-            if len(dict(known)) < len(known) or (isinstance(step, Fold) and step.needs_items and any((d, 0) in known for d in over)):
+            if len(dict(known)) < len(known) or (
+                isinstance(step, Fold) and step.needs_items and any((d, 0) in known for d in over)
+            ):
                 return traces.get(k)
             lengths.append({pair for pair in known if pair[0] not in over})
         values: list[np.ndarray] = []
@@ -92,14 +110,25 @@ class Fused(LoopOp):
             (out, load.position)
             for out, store in enumerate(self.loop.stores)
             for load in self.loop.loads()
-            if isinstance(steps[store.step], Map) and stages[store.step] == last and -1 not in store.axes
-            and load.axes == store.axes and node.inputs[load.position].type == self.types[out]
+            if isinstance(steps[store.step], Map)
+            and stages[store.step] == last
+            and -1 not in store.axes
+            and load.axes == store.axes
+            and node.inputs[load.position].type == self.types[out]
         ]
 
     def with_inplace(self, pairs: dict[int, int]) -> Any:
         return Fused(self.loop, self.types, pairs)
 
     def __str__(self) -> str:
-        names = [f"reduce {s.op}" if isinstance(s, Fold) else str(s.op) for s in self.loop.steps if hasattr(s, "op")]
-        shown = names if len(names) <= _NAMED_STEPS else [*names[:_NAMED_STEPS], f"and {len(names) - _NAMED_STEPS} more"]
+        names = [
+            f"reduce {s.op}" if isinstance(s, Fold) else str(s.op)
+            for s in self.loop.steps
+            if hasattr(s, "op")
+        ]
+        shown = (
+            names
+            if len(names) <= _NAMED_STEPS
+            else [*names[:_NAMED_STEPS], f"and {len(names) - _NAMED_STEPS} more"]
+        )
         return f"Fused{{{', '.join(shown)}}}{list(self.inplace_pattern) or ''}"

@@ -37,7 +37,9 @@ def step_has_c(program_steps: tuple, step: object) -> bool:
     if isinstance(step, Map):
         return has_c_code(step.op, tuple(program_steps[a].dtype for a in step.args), step.dtype)
     if isinstance(step, Fold):
-        return step.identity() is not None and has_c_code(step.op, (step.acc_dtype,) * 2, step.acc_dtype)
+        return step.identity() is not None and has_c_code(
+            step.op, (step.acc_dtype,) * 2, step.acc_dtype
+        )
     return True
 
 
@@ -99,4 +101,6 @@ class LoopOp(NativeOp):
     def may_fail_midway(self, node: Apply) -> bool:
         program = self.program(node)
         steps = [step for step in program.steps if isinstance(step, (Map, Fold))] if program else []
-        return any(not is_builtin(step.op) or step.op.c_failure(["x", "y"], step.dtype) for step in steps)
+        return any(
+            not is_builtin(step.op) or step.op.c_failure(["x", "y"], step.dtype) for step in steps
+        )

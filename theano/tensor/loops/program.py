@@ -83,7 +83,10 @@ class Program(NamedTuple):
         used = {arg for step in self.steps for arg in getattr(step, "args", ())}
         if any(isinstance(self.steps[arg], Fold) for arg in used):
             return True
-        return any(-1 in store.axes and not isinstance(self.steps[store.step], Fold) for store in self.stores)
+        return any(
+            -1 in store.axes and not isinstance(self.steps[store.step], Fold)
+            for store in self.stores
+        )
 
     def stages(self) -> list[int]:
         """Return, for each step, how many passes over the row must end before it is known."""
@@ -98,7 +101,13 @@ def identity_of(op: Any, dtype: str) -> Any:
     """Return the value of `dtype` that leaves another unchanged under `op`, or None."""
     if isinstance(op, logic.Extremum):
         kind = KIND[dtype]
-        limits = (-np.inf, np.inf) if kind == "f" else (0, 1) if kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        limits = (
+            (-np.inf, np.inf)
+            if kind == "f"
+            else (0, 1)
+            if kind == "b"
+            else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        )
         return np.asarray(limits[isinstance(op, logic.Minimum)], dtype)
     return np.asarray(op.identity).astype(dtype) if hasattr(op, "identity") else None
 
@@ -125,7 +134,9 @@ class Builder:
 
     def cast(self, arg: int, dtype: str) -> int:
         """Return the position of the step `arg` converted to `dtype`."""
-        return arg if self.steps[arg].dtype == dtype else self.add(Map(dtype, cast_op(dtype), (arg,)))
+        return (
+            arg if self.steps[arg].dtype == dtype else self.add(Map(dtype, cast_op(dtype), (arg,)))
+        )
 
     def copy(self, arg: int) -> int:
         """Return the position of a computed step equal to `arg`, since only those are stored."""
@@ -152,7 +163,9 @@ def loop_lengths(operand_axes: Sequence[Axes], arrays: Sequence[Any]) -> list[in
     return lengths
 
 
-def fold_array(op: Any, x: np.ndarray, axes: tuple[int, ...], dtype: str, needs_items: bool) -> np.ndarray:
+def fold_array(
+    op: Any, x: np.ndarray, axes: tuple[int, ...], dtype: str, needs_items: bool
+) -> np.ndarray:
     """Combine the items of `x` by the scalar `op` along `axes`, in `dtype`, keeping those axes."""
     start = None if needs_items else identity_of(op, dtype)
     if start is None and any(x.shape[axis] == 0 for axis in axes):
@@ -163,5 +176,9 @@ def fold_array(op: Any, x: np.ndarray, axes: tuple[int, ...], dtype: str, needs_
         return np.asarray(ufunc.reduce(x, axes, dtype, keepdims=True, **options))
     x = x.astype(dtype)
     for axis in axes:
-        x = np.frompyfunc(op.impl, 2, 1).reduce(x, axis, object, keepdims=True, **options).astype(dtype)
+        x = (
+            np.frompyfunc(op.impl, 2, 1)
+            .reduce(x, axis, object, keepdims=True, **options)
+            .astype(dtype)
+        )
     return x

@@ -29,14 +29,22 @@ def c_literal(value: Any) -> str:
         return f"({ctype}){int(number) % 2**64}ULL"
     if math.isfinite(number):
         return f"({ctype}){number.hex()}"
-    return f"({ctype})" + ('__builtin_nan("")' if math.isnan(number) else f"{'-' * (number < 0)}__builtin_inf()")
+    return f"({ctype})" + (
+        '__builtin_nan("")' if math.isnan(number) else f"{'-' * (number < 0)}__builtin_inf()"
+    )
 
 
 def _scalar_node(op: Any, dtypes: Sequence[str], out: str) -> Apply:
-    return Apply(op, [get_scalar_type(d).make_variable() for d in dtypes], [get_scalar_type(out).make_variable()])
+    return Apply(
+        op,
+        [get_scalar_type(d).make_variable() for d in dtypes],
+        [get_scalar_type(out).make_variable()],
+    )
 
 
-def assignment(op: Any, target: str, names: Sequence[str], dtypes: Sequence[str], out: str, label: str) -> str | None:
+def assignment(
+    op: Any, target: str, names: Sequence[str], dtypes: Sequence[str], out: str, label: str
+) -> str | None:
     """Return statements that store the result of `op` in `target`, or None if it has no C.
 
     `label` is the name of the step for the op's support code. They may set or return `failed`.
@@ -45,10 +53,18 @@ def assignment(op: Any, target: str, names: Sequence[str], dtypes: Sequence[str]
         expression = None if overrides(op, TableOp, "impl") else op.c_expression(names, dtypes, out)
         failure = op.c_failure(names, out)
         return expression and f"{f'failed |= {failure}; ' * bool(failure)}{target} = {expression};"
-    if not overrides(op, CLinkerOp, "c_code") or any(KIND[d] == "c" or d == "float16" for d in (*dtypes, out)):
+    if not overrides(op, CLinkerOp, "c_code") or any(
+        KIND[d] == "c" or d == "float16" for d in (*dtypes, out)
+    ):
         return None
     try:
-        code = op.c_code(_scalar_node(op, dtypes, out), label, list(names), [target], {"fail": f"{{ return {_RAISED}; }}"})
+        code = op.c_code(
+            _scalar_node(op, dtypes, out),
+            label,
+            list(names),
+            [target],
+            {"fail": f"{{ return {_RAISED}; }}"},
+        )
     except NotImplementedError:  # how c_code declines some dtypes
         return None
     return f"{{\n{code}\n}}"
@@ -62,4 +78,8 @@ def support_code(op: Any, dtypes: Sequence[str], out: str, label: str) -> str:
 @functools.lru_cache(maxsize=4096)
 def has_c_code(op: Any, dtypes: tuple[str, ...], out: str) -> bool:
     """Tell whether `op` can be part of a generated loop."""
-    return op.nout == 1 and assignment(op, "z", [f"x{k}" for k in range(len(dtypes))], dtypes, out, "step") is not None
+    return (
+        op.nout == 1
+        and assignment(op, "z", [f"x{k}" for k in range(len(dtypes))], dtypes, out, "step")
+        is not None
+    )

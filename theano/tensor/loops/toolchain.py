@@ -55,5 +55,9 @@ def foreign_toolchain(ops: Sequence[Any]) -> Toolchain:
     """Return the toolchain for a loop that holds these scalar ops of users."""
     export = '#define EXPORT extern "C" __attribute__((visibility("default")))'
     versions = [op.c_code_cache_version() for op in ops]
-    preamble = "\n".join([cc.preamble(ops), prelude(), export, f"#define VERSIONS {cmodule.digest(versions)}"])
-    return Toolchain(preamble, "c++", (*cc.arguments_for(ops), "-ffp-contract=off"), False, all(versions))
+    preamble = "\n".join(
+        [cc.preamble(ops), prelude(), export, f"#define VERSIONS {cmodule.digest(versions)}"]
+    )
+    return Toolchain(
+        preamble, "c++", (*cc.arguments_for(ops), "-ffp-contract=off"), False, all(versions)
+    )

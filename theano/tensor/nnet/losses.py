@@ -30,8 +30,12 @@ def categorical_crossentropy(coding_dist: Any, true_dist: Any) -> Symbolic:
     if truth.ndim == p.ndim:
         return -(truth * math.log(p)).sum(-1)
     if (p.ndim, truth.ndim) != (2, 1) or KIND[truth.dtype] not in "iu":
-        raise TypeError(f"for a {p.type}, the truth must have the same rank or be a vector of integers; got a {truth.type}")
+        raise TypeError(
+            f"for a {p.type}, the truth must have the same rank or be a vector of integers; got a {truth.type}"
+        )
     rows = arange(shape_i(p, 0), dtype="int64")
     # As an index, a negative label would count from the end, and a lone label would be repeated.
-    labels = math.second(rows, math.switch(logic.lt(truth, 0), _LARGEST_INDEX, truth.astype("int64")))
+    labels = math.second(
+        rows, math.switch(logic.lt(truth, 0), _LARGEST_INDEX, truth.astype("int64"))
+    )
     return -math.log(p[rows, labels])

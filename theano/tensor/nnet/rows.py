@@ -48,7 +48,9 @@ class RowFunction(Op):
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         shifted = inputs[0] - inputs[0].max(-1, keepdims=True, initial=-np.inf)
-        output_storage[0][0] = self.formula(np, shifted, lambda e: e.sum(-1, "float64", keepdims=True).astype(e.dtype))
+        output_storage[0][0] = self.formula(
+            np, shifted, lambda e: e.sum(-1, "float64", keepdims=True).astype(e.dtype)
+        )
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes
@@ -64,7 +66,9 @@ class Softmax(RowFunction):
         powers = xp.exp(shifted)
         return powers / total(powers)
 
-    def L_op(self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def L_op(
+        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
+    ) -> list[Symbolic]:
         (p,), (gz,) = outputs, output_grads
         return [(gz - row_sum(gz * p)) * p]
 
@@ -75,7 +79,9 @@ class LogSoftmax(RowFunction):
     def formula(self, xp: Any, shifted: Any, total: Any) -> Any:
         return shifted - xp.log(total(xp.exp(shifted)))
 
-    def L_op(self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def L_op(
+        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
+    ) -> list[Symbolic]:
         (gz,) = output_grads
         return [gz - math.exp(outputs[0]) * row_sum(gz)]
 

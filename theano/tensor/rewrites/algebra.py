@@ -31,7 +31,9 @@ def local_pow_canonicalize(node: Apply) -> Any:
     """x ** 0 -> 1, x ** 1 -> x."""
     x, (out,) = node.inputs[0], node.outputs
     exponent = _real_exponent(out)
-    return [fitted(x if exponent else literal_like(out, 1), out, [x])] if exponent in (0, 1) else None
+    return (
+        [fitted(x if exponent else literal_like(out, 1), out, [x])] if exponent in (0, 1) else None
+    )
 
 
 def _integer_power(x: Symbolic, exponent: int) -> Symbolic:
@@ -51,7 +53,9 @@ def local_pow_specialize(node: Apply) -> Any:
         return None
     if abs(exponent) == 0.5:
         result = math.sqrt(x.astype(out.dtype))
-    elif abs(exponent) <= (2 if out.dtype == "float16" else _LARGEST_EXPANDED_POWER) and exponent == int(exponent):
+    elif abs(exponent) <= (
+        2 if out.dtype == "float16" else _LARGEST_EXPANDED_POWER
+    ) and exponent == int(exponent):
         result = _integer_power(x.astype(out.dtype), int(abs(exponent)))
     else:
         return None
@@ -83,7 +87,12 @@ def local_sum_mul_by_scalar(node: Apply) -> Any:
     """sum(s * x) -> s * sum(x), for a scalar s."""
     (product,), (out,) = node.inputs, node.outputs
     factors = operands(product, arithmetic.Mul)
-    if not (factors and used_once(product) and product.dtype == out.dtype != "float16" and KIND[out.dtype] in "fc"):
+    if not (
+        factors
+        and used_once(product)
+        and product.dtype == out.dtype != "float16"
+        and KIND[out.dtype] in "fc"
+    ):
         return None
     scalars = [x.dimshuffle(()) for x in factors if all(x.broadcastable)]
     others = [x.astype(out.dtype) for x in factors if not all(x.broadcastable)]

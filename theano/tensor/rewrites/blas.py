@@ -40,7 +40,11 @@ def _peeled(term: Scaled) -> Scaled:
     """Move into `term` every scalar by which its core is scaled."""
     while used_once(term.core):
         var = term.core
-        arrays = [x for x in var.owner.inputs if not all(x.broadcastable)] if var.owner and any(operands(var, k) for k in (Neg, Mul, TrueDiv)) else []
+        arrays = (
+            [x for x in var.owner.inputs if not all(x.broadcastable)]
+            if var.owner and any(operands(var, k) for k in (Neg, Mul, TrueDiv))
+            else []
+        )
         if len(arrays) != 1 or arrays[0].type != var.type:
             break
         scalars = tuple(x for x in var.owner.inputs if x is not arrays[0])
@@ -58,7 +62,11 @@ def _peeled(term: Scaled) -> Scaled:
 
 def _operands_of_product(var: Symbolic) -> list[Symbolic] | None:
     """Return x and y if nothing but one sum needs `var`, which is dot(x, y)."""
-    if made_by(var, DimShuffle) and var.owner.op.new_order == (1, 0) and var.owner.inputs[0].ndim == 2:
+    if (
+        made_by(var, DimShuffle)
+        and var.owner.op.new_order == (1, 0)
+        and var.owner.inputs[0].ndim == 2
+    ):
         inner = used_once(var) and _operands_of_product(var.owner.inputs[0])
         return [inner[1].T, inner[0].T] if inner else None
     return var.owner.inputs if made_by(var, Dot) and used_once(var) else None
@@ -78,14 +86,22 @@ def local_gemm(node: Apply) -> Any:
     """b * z + a * dot(x, y) -> Gemm, Gemv or Ger."""
     (out,) = node.outputs
     is_sum = bool(operands(out, Add))
-    if not (is_sum or operands(out, Sub)) or out.dtype not in BLAS_DTYPES or out.ndim not in (1, 2) or node.nin < 2:
+    if (
+        not (is_sum or operands(out, Sub))
+        or out.dtype not in BLAS_DTYPES
+        or out.ndim not in (1, 2)
+        or node.nin < 2
+    ):
         return None
     signs = [1] * node.nin if is_sum else [1, -1]
     for k in reversed(range(node.nin)):
         if node.inputs[k].type != out.type:
             continue
         product = _peeled(Scaled(node.inputs[k], signs[k]))
-        pair, rest = _operands_of_product(product.core), [x for j, x in enumerate(node.inputs) if j != k]
+        pair, rest = (
+            _operands_of_product(product.core),
+            [x for j, x in enumerate(node.inputs) if j != k],
+        )
         if pair and any(x.type == out.type for x in rest):
             z = Scaled(math.add(*rest)) if len(rest) > 1 else _peeled(Scaled(rest[0], signs[1 - k]))
             return [_accumulated(z, product, *pair)]

@@ -32,7 +32,9 @@ class Tree:
         stack = [(root, 0)]
         while stack:
             var, side = stack.pop()
-            if var is root or (var.dtype == root.dtype and used_once(var) and canonizer.is_inner(var)):
+            if var is root or (
+                var.dtype == root.dtype and used_once(var) and canonizer.is_inner(var)
+            ):
                 kind, inputs = type(var.owner.op.scalar_op), var.owner.inputs
                 self.ops[kind] += 1
                 flips = canonizer.flips[kind] or [0] * len(inputs)
@@ -86,7 +88,9 @@ class Canonizer(LocalOptimizer):
     def transform(self, node: Apply) -> Any:
         (root,) = node.outputs
         parent = only_client(root)
-        if not self.is_inner(root) or (parent and self.is_inner(parent.outputs[0]) and parent.outputs[0].dtype == root.dtype):
+        if not self.is_inner(root) or (
+            parent and self.is_inner(parent.outputs[0]) and parent.outputs[0].dtype == root.dtype
+        ):
             return None
         tree = Tree(root, self)
         with np.errstate(all="ignore"):
@@ -108,7 +112,12 @@ class AddCanonizer(Canonizer):
         if not np.isfinite(number):
             return None
         is_trivial = len(tree.models) + tree.count == 1 and tree.ops[arithmetic.Add]
-        if not (tree.cancel() or tree.count > (number != 0) or tree.ops[arithmetic.Neg] > 1 or is_trivial):
+        if not (
+            tree.cancel()
+            or tree.count > (number != 0)
+            or tree.ops[arithmetic.Neg] > 1
+            or is_trivial
+        ):
             return None
         plus, minus = tree.joined(math.add, 0, number or None), tree.joined(math.add, 1)
         if minus is None:
@@ -119,7 +128,12 @@ class AddCanonizer(Canonizer):
 class MulCanonizer(Canonizer):
     """(2 * x) / (2 * y) -> x / y, (x * y) / y -> x, x * 0 -> 0, (-x) / (-y) -> x / y."""
 
-    flips = {arithmetic.Mul: (), arithmetic.TrueDiv: (0, 1), arithmetic.Inv: (1,), arithmetic.Neg: (0,)}
+    flips = {
+        arithmetic.Mul: (),
+        arithmetic.TrueDiv: (0, 1),
+        arithmetic.Inv: (1,),
+        arithmetic.Neg: (0,),
+    }
 
     def simplified(self, tree: Tree) -> Symbolic:
         above, below = tree.totals(np.multiply)
@@ -130,14 +144,26 @@ class MulCanonizer(Canonizer):
             return None
         if any(value == 0 for value in tree.numbers[0]):
             return literal_like(tree.root, 0)
-        if KIND[tree.root.dtype] in "fc" and min(map(abs, (number, above, below))) < np.finfo(number).tiny:
+        if (
+            KIND[tree.root.dtype] in "fc"
+            and min(map(abs, (number, above, below))) < np.finfo(number).tiny
+        ):
             return None
         is_unit = number == 1 or np.negative(number) == 1
         divisions = tree.ops[arithmetic.TrueDiv] + tree.ops[arithmetic.Inv]
         is_trivial = len(tree.models) + tree.count == 1 and tree.ops[arithmetic.Mul]
-        if not (tree.cancel() or tree.count + negations > 1 or (tree.count and is_unit) or divisions > 1 or is_trivial):
+        if not (
+            tree.cancel()
+            or tree.count + negations > 1
+            or (tree.count and is_unit)
+            or divisions > 1
+            or is_trivial
+        ):
             return None
-        top, bottom = tree.joined(math.mul, 0, None if is_unit else number), tree.joined(math.mul, 1)
+        top, bottom = (
+            tree.joined(math.mul, 0, None if is_unit else number),
+            tree.joined(math.mul, 1),
+        )
         if top is None and bottom is None:
             return literal_like(tree.root, number)
         result = top if bottom is None else math.inv(bottom) if top is None else top / bottom

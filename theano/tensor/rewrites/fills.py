@@ -11,7 +11,12 @@ from theano.tensor.creation import alloc
 from theano.tensor.elemwise import Elemwise, operands, scalar_op_of
 from theano.tensor.rewrites.matching import fitted
 from theano.tensor.rewrites.shapes import track_shapes
-from theano.tensor.rewrites.stages import register_canonicalize, register_everywhere, register_specialize, register_uncanonicalize
+from theano.tensor.rewrites.stages import (
+    register_canonicalize,
+    register_everywhere,
+    register_specialize,
+    register_uncanonicalize,
+)
 
 
 @register_everywhere
@@ -21,7 +26,9 @@ def local_useless_fill(node: Apply) -> Any:
     (model, x), (out,) = node.inputs, node.outputs
     if not operands(out, Second) or x.type != out.type:
         return None
-    return [x] if all(model.broadcastable) or node.fgraph.shape_feature.same_shape(x, model) else None
+    return (
+        [x] if all(model.broadcastable) or node.fgraph.shape_feature.same_shape(x, model) else None
+    )
 
 
 @register_specialize
@@ -40,7 +47,10 @@ def local_fill_cut(node: Apply) -> Any:
         values.append(x)
     if not models:
         return None
-    return [fitted(new, old, models) for new, old in zip(node.op(*values, return_list=True), node.outputs)]
+    return [
+        fitted(new, old, models)
+        for new, old in zip(node.op(*values, return_list=True), node.outputs)
+    ]
 
 
 @register_uncanonicalize
@@ -51,7 +61,10 @@ def local_fill_to_alloc(node: Apply) -> Any:
     if not operands(out, Second) or x.type == out.type:
         return None
     shapes = node.fgraph.shape_feature
-    lengths = [ours if flag else theirs for flag, ours, theirs in zip(model.broadcastable, shapes[x], shapes[model])]
+    lengths = [
+        ours if flag else theirs
+        for flag, ours, theirs in zip(model.broadcastable, shapes[x], shapes[model])
+    ]
     # Unlike fill, alloc would stretch any axis that happens to have length one.
     if any(not flag and n is not own for flag, n, own in zip(x.broadcastable, lengths, shapes[x])):
         return None

@@ -19,7 +19,14 @@ from theano.tensor.loops.op import can_generate
 from theano.tensor.loops.program import Axes, Builder, Literal, Load, Store, varying_axes
 from theano.tensor.nnet.rows import RowFunction
 from theano.tensor.reduce import CAReduce
-from theano.tensor.rewrites.partition import MAX_READS, Group, Partition, is_inlined, keeps_order, reads_of
+from theano.tensor.rewrites.partition import (
+    MAX_READS,
+    Group,
+    Partition,
+    is_inlined,
+    keeps_order,
+    reads_of,
+)
 
 
 def _in_smaller_steps(node: Apply) -> Symbolic:
@@ -54,16 +61,24 @@ def _fused(group: Group, partition: Partition) -> list[tuple[Symbolic, Symbolic]
                 args.append(builder.add(Literal(var.dtype, var.data.tobytes())))
             else:
                 axes = _padded(axes, depth)
-                args.append(builder.add(Load(var.dtype, loads.setdefault((var, axes), len(loads)), axes)))
+                args.append(
+                    builder.add(Load(var.dtype, loads.setdefault((var, axes), len(loads)), axes))
+                )
         steps[out] = node.op.add_steps(node, builder, args)
         traces.setdefault(steps[out], trace_of(out))
         if not members.issuperset(partition.consumers(out)):
-            axes = node.op.output_axes(node) if isinstance(node.op, CAReduce) else varying_axes(out.broadcastable)
+            axes = (
+                node.op.output_axes(node)
+                if isinstance(node.op, CAReduce)
+                else varying_axes(out.broadcastable)
+            )
             stores[out] = Store(steps[out], _padded(axes, depth))
     # Results that turn out to be one step are one output, so that nothing accumulates twice.
     first = {store.step: out for out, store in reversed(stores.items())}
     kept = [out for out, store in stores.items() if first[store.step] is out]
-    fused = Fused(builder.program([stores[out] for out in kept]), [out.type for out in kept]).make_node(*[var for var, _ in loads])
+    fused = Fused(
+        builder.program([stores[out] for out in kept]), [out.type for out in kept]
+    ).make_node(*[var for var, _ in loads])
     fused.tag.step_traces = traces
     results = {}
     for old, new in zip(kept, fused.outputs):
@@ -73,7 +88,11 @@ def _fused(group: Group, partition: Partition) -> list[tuple[Symbolic, Symbolic]
 
 def _with_pattern_of(new: Symbolic, old: Symbolic) -> Symbolic:
     axes = iter(varying_axes(new.broadcastable))
-    return new if new.type == old.type else new.dimshuffle(["x" if flag else next(axes) for flag in old.broadcastable])
+    return (
+        new
+        if new.type == old.type
+        else new.dimshuffle(["x" if flag else next(axes) for flag in old.broadcastable])
+    )
 
 
 @optimizer
@@ -91,8 +110,12 @@ def elemwise_fusion(fgraph: FunctionGraph) -> None:
     partition = Partition(io_toposort((), fgraph.outputs), fgraph.uses)
     for group in partition.groups():
         if len(group.nodes) > 1 or any(keeps_order(x.owner) for x in group.nodes[0].inputs):
-            with contextlib.suppress(InconsistencyError):  # a user's op overwrites what it would read
+            with contextlib.suppress(
+                InconsistencyError
+            ):  # a user's op overwrites what it would read
                 fgraph.replace_all_validate(_fused(group, partition), elemwise_fusion)
 
 
-optdb.register("elemwise_fusion", elemwise_fusion, 49, "fast_run", "fusion", "local_elemwise_fusion")
+optdb.register(
+    "elemwise_fusion", elemwise_fusion, 49, "fast_run", "fusion", "local_elemwise_fusion"
+)

@@ -25,7 +25,9 @@ def local_IncSubtensor_serialize(node: Apply) -> Any:
     """inc(a[i], x) + inc(b[j], y) -> inc(inc((a + b)[i], x)[j], y)."""
     (root,) = node.outputs
     parent = only_client(root)
-    if not operands(root, Add) or (parent and operands(parent.outputs[0], Add) and parent.outputs[0].type == root.type):
+    if not operands(root, Add) or (
+        parent and operands(parent.outputs[0], Add) and parent.outputs[0].type == root.type
+    ):
         return None
     stack, terms, increments = node.inputs[::-1], [], []
     while stack:

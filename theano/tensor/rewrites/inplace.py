@@ -19,7 +19,11 @@ from theano.gof.toolbox import InconsistencyError
 
 def _pairs(node: Apply) -> Any:
     op = node.op
-    return () if getattr(op, "destroy_map", None) or not hasattr(op, "inplace_pairs") else op.inplace_pairs(node)
+    return (
+        ()
+        if getattr(op, "destroy_map", None) or not hasattr(op, "inplace_pairs")
+        else op.inplace_pairs(node)
+    )
 
 
 def _final_updates(fgraph: FunctionGraph, order: list[Apply]) -> dict[Symbolic, Symbolic]:
@@ -36,7 +40,9 @@ def _final_updates(fgraph: FunctionGraph, order: list[Apply]) -> dict[Symbolic, 
         (client, position), *others = uses
         if others or not any(out in final for out in client.outputs):
             return False
-        return next((final.get(client.outputs[o], False) for o, i in _pairs(client) if i == position), False)
+        return next(
+            (final.get(client.outputs[o], False) for o, i in _pairs(client) if i == position), False
+        )
 
     for node in reversed(order):
         found = [destination(out) for out in node.outputs]
@@ -50,18 +56,31 @@ def _choose(fgraph: FunctionGraph) -> dict[Apply, dict[int, int]]:
     order = fgraph.toposort()
     final, roots = _final_updates(fgraph, order), view_roots(order)
     order.sort(key=lambda node: any(out in final for out in node.outputs))
-    last_reader: dict[Symbolic, Any] = {roots.get(x, x): node for node in order for x in node.inputs}
+    last_reader: dict[Symbolic, Any] = {
+        roots.get(x, x): node for node in order for x in node.inputs
+    }
     last_reader.update((roots.get(x, x), None) for x in fgraph.outputs)
     states = {fgraph.inputs[i] for i in fgraph.update_mapping.values()}
     chosen: dict[Apply, dict[int, int]] = {}
     for node in order:
         pairs: dict[int, int] = {}
         # An update prefers its own variable, whose memory then never changes hands.
-        for out, position in sorted(_pairs(node), key=lambda pair: node.inputs[pair[1]] not in states):
+        for out, position in sorted(
+            _pairs(node), key=lambda pair: node.inputs[pair[1]] not in states
+        ):
             var = node.inputs[position]
-            if out in pairs or position in pairs.values() or last_reader.get(var) is not node or is_protected(var):
+            if (
+                out in pairs
+                or position in pairs.values()
+                or last_reader.get(var) is not node
+                or is_protected(var)
+            ):
                 continue
-            if var in states and final.get(node.outputs[out]) is not var and not getattr(node.op, "advances_state", False):
+            if (
+                var in states
+                and final.get(node.outputs[out]) is not var
+                and not getattr(node.op, "advances_state", False)
+            ):
                 continue
             if sum(roots.get(x, x) is var for x in node.inputs) == 1:
                 pairs[out] = position

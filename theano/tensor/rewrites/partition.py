@@ -46,11 +46,18 @@ def keeps_order(node: Any) -> bool:
 def reads_of(node: Apply) -> list[Read]:
     """Return where each input of an elementwise node or a reduction lies in its loop."""
     is_map = isinstance(node.op, Elemwise)
-    placements = node.op.operand_axes(node) if is_map else [tuple(varying_axes(node.inputs[0].broadcastable))]
+    placements = (
+        node.op.operand_axes(node)
+        if is_map
+        else [tuple(varying_axes(node.inputs[0].broadcastable))]
+    )
     reads = []
     for var, axes in zip(node.inputs, placements):
         while keeps_order(var.owner):
-            var, axes = var.owner.inputs[0], tuple([a if a < 0 else var.owner.op.new_order[a] for a in axes])
+            var, axes = (
+                var.owner.inputs[0],
+                tuple([a if a < 0 else var.owner.op.new_order[a] for a in axes]),
+            )
         reads.append(Read(var, axes))
     return reads
 
@@ -67,11 +74,17 @@ def _can_fuse(node: Apply) -> bool:
     op = node.op
     if type(op) is Elemwise:
         dtypes = tuple([x.type.dtype for x in node.inputs])
-        return not op.inplace_pattern and op.openmp is None and has_c_code(op.scalar_op, dtypes, node.outputs[0].dtype)
+        return (
+            not op.inplace_pattern
+            and op.openmp is None
+            and has_c_code(op.scalar_op, dtypes, node.outputs[0].dtype)
+        )
     if not isinstance(op, CAReduce) or type(op).perform is not CAReduce.perform:
         return False
     dtype = op.dtypes(node.inputs[0].dtype)[0]
-    has_c = identity_of(op.scalar_op, dtype) is not None and has_c_code(op.scalar_op, (dtype, dtype), dtype)
+    has_c = identity_of(op.scalar_op, dtype) is not None and has_c_code(
+        op.scalar_op, (dtype, dtype), dtype
+    )
     return has_c and -1 in op.output_axes(node)
 
 
@@ -93,7 +106,11 @@ class _Lengths:
     def enter(self, node: Apply, reads: Sequence[Read]) -> None:
         """Equate the axes of the inputs and the output of `node` with those of its loop."""
         (out,) = node.outputs
-        out_axes = node.op.output_axes(node) if isinstance(node.op, CAReduce) else varying_axes(out.broadcastable)
+        out_axes = (
+            node.op.output_axes(node)
+            if isinstance(node.op, CAReduce)
+            else varying_axes(out.broadcastable)
+        )
         for var, axes in (*reads, (out, out_axes)):
             for d, axis in enumerate(axes):
                 if axis >= 0 and (a := self.symbol((node, d))) != (b := self.symbol((var, axis))):
@@ -103,10 +120,16 @@ class _Lengths:
 class Group:
     """Nodes that share a loop over `space`."""
 
-    def __init__(self, node: Apply, space: tuple[Hashable, ...], reads: Sequence[Read], rank: int) -> None:
+    def __init__(
+        self, node: Apply, space: tuple[Hashable, ...], reads: Sequence[Read], rank: int
+    ) -> None:
         self.nodes, self.space, self.rank = [node], space, rank
         # A read keeps its place when its node joins a wider loop, so the padding is left out.
-        self.reads = {(var, tuple([(d, a) for d, a in enumerate(axes) if a >= 0])) for var, axes in reads if not is_inlined(var)}
+        self.reads = {
+            (var, tuple([(d, a) for d, a in enumerate(axes) if a >= 0]))
+            for var, axes in reads
+            if not is_inlined(var)
+        }
         self.folds = isinstance(node.op, CAReduce)
         #: The depth of the narrowest node whose result may have to be stored.
         self.narrowest = len(space)
@@ -127,7 +150,9 @@ class Partition:
             if node in self.reads:
                 self._join_producers(node)
             elif not keeps_order(node):
-                self.ranks[node] = 1 + max([self._rank(_source(x).owner) for x in node.inputs], default=0)
+                self.ranks[node] = 1 + max(
+                    [self._rank(_source(x).owner) for x in node.inputs], default=0
+                )
         for group in reversed(self.groups()):
             self._join_consumer(group)
         self._join_neighbours()
@@ -151,7 +176,10 @@ class Partition:
 
     def _passes_in_loop(self, read: Read) -> bool:
         producer = read.var.owner
-        if producer not in self.reads or min(read.axes[: len(varying_axes(read.var.broadcastable))], default=0) < 0:
+        if (
+            producer not in self.reads
+            or min(read.axes[: len(varying_axes(read.var.broadcastable))], default=0) < 0
+        ):
             return False
         if isinstance(producer.op, CAReduce):
             axes = producer.op.output_axes(producer)
@@ -166,7 +194,10 @@ class Partition:
         first, space = groups[0], max((group.space for group in groups), key=len)
         if sum(len(group.nodes) for group in groups) > MAX_NODES:
             return False
-        if any(group.space != space[: len(group.space)] or (group.folds and group.space != space) for group in groups):
+        if any(
+            group.space != space[: len(group.space)] or (group.folds and group.space != space)
+            for group in groups
+        ):
             return False
         narrowest = min(group.narrowest for group in groups) if stored else first.narrowest
         if narrowest < len(space) and not narrowest == len(space) - 1 > 0:
@@ -189,18 +220,32 @@ class Partition:
         group = self.group_of[node] = Group(node, space, reads, rank + 1)
         latest = [read for read in reads if self._rank(read.var.owner) == rank]
         if all(map(self._passes_in_loop, latest)):
-            self._merge([*dict.fromkeys(self.group_of[read.var.owner] for read in latest), group], rank)
+            self._merge(
+                [*dict.fromkeys(self.group_of[read.var.owner] for read in latest), group], rank
+            )
 
     def _join_consumer(self, group: Group) -> None:
-        clients = {c: None for node in group.nodes for c in self.consumers(node.outputs[0]) if self.group_of.get(c) is not group}
+        clients = {
+            c: None
+            for node in group.nodes
+            for c in self.consumers(node.outputs[0])
+            if self.group_of.get(c) is not group
+        }
         later = [client for client in clients if client != "output"]
         if not later:
             return
         target = self.group_of.get(min(later, key=self._rank))
-        if target is None or any(self._rank(c) == target.rank and self.group_of.get(c) is not target for c in later):
+        if target is None or any(
+            self._rank(c) == target.rank and self.group_of.get(c) is not target for c in later
+        ):
             return
         inside = [client for client in later if self.group_of.get(client) is target]
-        edges = [read for client in inside for read in self.reads[client] if self.group_of.get(read.var.owner) is group]
+        edges = [
+            read
+            for client in inside
+            for read in self.reads[client]
+            if self.group_of.get(read.var.owner) is group
+        ]
         if all(map(self._passes_in_loop, edges)):
             self._merge([target, group], target.rank, stored=len(inside) < len(clients))
 

@@ -59,7 +59,9 @@ class ShapeFeature:
     def same_shape(self, x: Symbolic, y: Symbolic) -> bool:
         """Tell whether `x` and `y` are known to have one shape."""
         pairs = zip(self[x] or (), self[y] or ())
-        return x.ndim == y.ndim and all(a is b or (isinstance(a, Constant) and a.equals(b)) for a, b in pairs)
+        return x.ndim == y.ndim and all(
+            a is b or (isinstance(a, Constant) and a.equals(b)) for a, b in pairs
+        )
 
     def _unknown_inputs(self, var: Symbolic) -> list[Symbolic]:
         if var.owner is None or not hasattr(var.owner.op, "infer_shape"):
@@ -77,12 +79,16 @@ class ShapeFeature:
             if lengths is None:
                 self._known[out] = _own_lengths(out)
             else:
-                self._known[out] = tuple(self._cheapest(out, axis, n, given) for axis, n in enumerate(lengths))
+                self._known[out] = tuple(
+                    self._cheapest(out, axis, n, given) for axis, n in enumerate(lengths)
+                )
 
     def _ask_op(self, node: Apply) -> list[Any] | None:
         try:
             shapes = node.op.infer_shape(node, [self._known[x] for x in node.inputs])
-            return [_checked(out, lengths) for out, lengths in zip(node.outputs, shapes, strict=True)]
+            return [
+                _checked(out, lengths) for out, lengths in zip(node.outputs, shapes, strict=True)
+            ]
         except (ShapeError, NotImplementedError):
             return None
         except Exception as error:
@@ -92,7 +98,9 @@ class ShapeFeature:
             warn_user(message)
             return None
 
-    def _cheapest(self, var: Symbolic, axis: int, length: Symbolic, given: set[Symbolic]) -> Symbolic:
+    def _cheapest(
+        self, var: Symbolic, axis: int, length: Symbolic, given: set[Symbolic]
+    ) -> Symbolic:
         if getattr(var.type, "broadcastable", None) and var.type.broadcastable[axis]:
             return length if isinstance(length, Constant) else constant(1, dtype="int64")
         if length in given or not made_by(length, Elemwise):
@@ -108,7 +116,11 @@ def _checked(var: Symbolic, lengths: Any) -> list[Symbolic] | None:
     """Return what ``infer_shape`` said of `var`, as int64 scalars."""
     if lengths is None or not hasattr(var.type, "ndim"):
         return None
-    items = [lengths[k] for k in range(var.type.ndim)] if isinstance(lengths, Variable) else list(lengths)
+    items = (
+        [lengths[k] for k in range(var.type.ndim)]
+        if isinstance(lengths, Variable)
+        else list(lengths)
+    )
     if len(items) != var.type.ndim:
         raise ValueError(f"it gave {len(items)} lengths for a {var.type}")
     return [as_integer(n, "a length").astype("int64") for n in items]
@@ -130,5 +142,7 @@ def local_shape_to_shape_i(node: Apply) -> Any:
     if isinstance(node.op, Shape):
         return [fitted(make_vector(*lengths), out)]
     length = lengths[node.op.i]
-    is_same = made_by(length, Shape_i) and length.owner.op == node.op and length.owner.inputs[0] is x
+    is_same = (
+        made_by(length, Shape_i) and length.owner.op == node.op and length.owner.inputs[0] is x
+    )
     return None if is_same else [length]

@@ -26,7 +26,14 @@ from theano.tensor.axes import DimShuffle, insert_axes
 from theano.tensor.elemwise import operands, scalar_op_of
 from theano.tensor.nnet.rows import MaxOrMinusInfinity, Softmax, logsoftmax
 from theano.tensor.reduce import Max, Sum
-from theano.tensor.rewrites.matching import fitted, is_literal, made_by, negated, unshuffled, used_once
+from theano.tensor.rewrites.matching import (
+    fitted,
+    is_literal,
+    made_by,
+    negated,
+    unshuffled,
+    used_once,
+)
 from theano.tensor.rewrites.stages import register_canonicalize, register_stabilize
 from theano.tensor.subtensor import Selection
 
@@ -34,7 +41,9 @@ Form = Callable[[Symbolic], Symbolic]
 _for_gradients: dict[type, list[Form]] = {}
 
 
-def _form(*kinds: type, gradients: bool = True, tags: tuple[str, ...] = ()) -> Callable[[Form], Form]:
+def _form(
+    *kinds: type, gradients: bool = True, tags: tuple[str, ...] = ()
+) -> Callable[[Form], Form]:
     """Register a form of the real results of the scalar ops `kinds`."""
 
     def register(form: Form) -> Form:
@@ -112,7 +121,9 @@ def local_exp_over_1_plus_exp(var: Symbolic) -> Symbolic:
     factors = [factor for factor in (_factors(top[0]) if top else []) if not is_literal(factor, 1)]
     for k, factor in enumerate(factors):
         if (own := _argument(factor, Exp)) and _same(own, x):
-            return _product([*factors[:k], *factors[k + 1 :], math.sigmoid(x.astype(var.dtype))], var.dtype)
+            return _product(
+                [*factors[:k], *factors[k + 1 :], math.sigmoid(x.astype(var.dtype))], var.dtype
+            )
     return _product([*factors, math.sigmoid(negated(x.astype(var.dtype)))], var.dtype)
 
 
@@ -120,7 +131,11 @@ def local_exp_over_1_plus_exp(var: Symbolic) -> Symbolic:
 def local_sigm_times_exp(var: Symbolic) -> Symbolic:
     """sigmoid(-x) * exp(x) -> sigmoid(x)."""
     factors = _factors(var)
-    for i, u in [(i, _argument(f, ScalarSigmoid)) for i, f in enumerate(factors) if operands(f, ScalarSigmoid)]:
+    for i, u in [
+        (i, _argument(f, ScalarSigmoid))
+        for i, f in enumerate(factors)
+        if operands(f, ScalarSigmoid)
+    ]:
         for j, factor in enumerate(factors):
             if (x := _argument(factor, Exp)) and (_same(negated(u), x) or _same(u, negated(x))):
                 rest = [f for k, f in enumerate(factors) if k not in (i, j)]
@@ -161,7 +176,11 @@ def local_log_to_softplus(var: Symbolic) -> Symbolic:
 def _uncast(var: Symbolic) -> Symbolic:
     """Return the float of which `var` is a wider copy, or else `var`."""
     inputs = operands(var, Cast)
-    return inputs[0] if inputs and inputs[0].dtype in ("float16", "float32") and var.dtype == "float64" else var
+    return (
+        inputs[0]
+        if inputs and inputs[0].dtype in ("float16", "float32") and var.dtype == "float64"
+        else var
+    )
 
 
 @_form(Log, gradients=False)
@@ -207,7 +226,9 @@ def _final_log(total: Symbolic) -> Symbolic:
 def _is_shifted(x: Symbolic) -> bool:
     """Tell whether the user has already subtracted a maximum."""
     shift = unshuffled(x.owner.inputs[1]) if operands(x, Sub) else x
-    return made_by(shift.owner.inputs[0] if made_by(shift, ViewOp) else shift, Max) and shift is not x
+    return (
+        made_by(shift.owner.inputs[0] if made_by(shift, ViewOp) else shift, Max) and shift is not x
+    )
 
 
 @_form(Log)

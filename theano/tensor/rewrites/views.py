@@ -7,6 +7,7 @@ from typing import Any
 from theano.compile.copies import ViewOp
 from theano.gof.graph import Apply
 from theano.gof.opt import local_optimizer
+from theano.gof.utils import as_list
 from theano.scalar.casts import Identity
 from theano.tensor.axes import DimShuffle
 from theano.tensor.elemwise import scalar_op_of
@@ -28,7 +29,10 @@ def local_merge_dimshuffles(node: Apply) -> Any:
     (x,), order = node.inputs, node.op.new_order
     if made_by(x, DimShuffle):
         x, order = x.owner.inputs[0], [a if a == "x" else x.owner.op.new_order[a] for a in order]
-    stays = [a == k or (x.broadcastable[k] and (a == "x" or x.broadcastable[a])) for k, a in zip(range(x.ndim), order)]
+    stays = [
+        a == k or (x.broadcastable[k] and (a == "x" or x.broadcastable[a]))
+        for k, a in zip(range(x.ndim), order)
+    ]
     if len(order) == x.ndim and all(stays):
         return [x]
     return None if x is node.inputs[0] else [x.dimshuffle(order)]
@@ -66,7 +70,11 @@ def local_scalar_round_trip(node: Apply) -> Any:
 def local_reshape_chain(node: Apply) -> Any:
     """x.reshape(a).reshape(b) -> x.reshape(b)."""
     x, shape = node.inputs
-    return [fitted(node.op(x.owner.inputs[0], shape), node.outputs[0])] if made_by(x, Reshape) else None
+    return (
+        [fitted(node.op(x.owner.inputs[0], shape), node.outputs[0])]
+        if made_by(x, Reshape)
+        else None
+    )
 
 
 @register_everywhere
@@ -74,8 +82,8 @@ def local_reshape_chain(node: Apply) -> Any:
 def local_subtensor_make_vector(node: Apply) -> Any:
     """make_vector(a, b, c)[1] -> b, and the same for a slice."""
     (out,) = node.outputs
-    picked = node.op.picked(node) if made_by(node.inputs[0], MakeVector) else None
-    if picked is None:
+    picked = node.op.picked(node) if made_by(node.inputs[0], (MakeVector, Rebroadcast)) else None
+    if picked is None or None in as_list(picked):
         return None
     return [fitted(MakeVector(out.dtype)(*picked), out) if isinstance(picked, list) else picked]
 
@@ -85,7 +93,11 @@ def local_subtensor_make_vector(node: Apply) -> Any:
 def local_useless_subtensor(node: Apply) -> Any:
     """x[:, None] -> x.dimshuffle(0, "x"), for an index that takes every item."""
     x, entries = node.inputs[0], node.op.idx_list
-    if not all(e is None or (isinstance(e, Slice) and e.start in (None, 0) and e[1:] in ((None, None), (None, 1))) for e in entries):
+    if not all(
+        e is None
+        or (isinstance(e, Slice) and e.start in (None, 0) and e[1:] in ((None, None), (None, 1)))
+        for e in entries
+    ):
         return None
     axes = iter(range(x.ndim))
     order = ["x" if entry is None else next(axes) for entry in entries]
@@ -97,7 +109,11 @@ def local_useless_subtensor(node: Apply) -> Any:
 def local_join_1(node: Apply) -> Any:
     """join(axis, x) -> x, for a constant axis."""
     axis, *parts = node.inputs
-    return [fitted(parts[0], node.outputs[0])] if len(parts) == 1 and uniform_value(axis) is not None else None
+    return (
+        [fitted(parts[0], node.outputs[0])]
+        if len(parts) == 1 and uniform_value(axis) is not None
+        else None
+    )
 
 
 @register_canonicalize
@@ -109,7 +125,11 @@ def local_useless_reduce(node: Apply) -> Any:
         return None
     accumulator, dtype = node.op.dtypes(x.dtype)
     kept = x.dimshuffle([axis for axis in range(x.ndim) if axis not in axes])
-    return [kept if dtype == x.dtype and accumulator != "bool" else kept.astype(accumulator).astype(dtype)]
+    return [
+        kept
+        if dtype == x.dtype and accumulator != "bool"
+        else kept.astype(accumulator).astype(dtype)
+    ]
 
 
 @register_canonicalize
