@@ -147,5 +147,5 @@ def on_copies(thunk: Callable[[], Any], cells: Sequence[Cell]) -> Callable[[], A
             for cell, value in zip(cells, originals):
                 cell[0] = value
 
-    protected.__dict__.update(vars(thunk))
+    protected.__dict__.update(getattr(thunk, "__dict__", {}), __wrapped__=thunk)
     return protected
