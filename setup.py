@@ -8,7 +8,7 @@ from setuptools import Extension, setup
 RUNTIME = Extension(
     "theano.native._runtime",
     sources=sorted(glob("theano/native/*.c")),
-    depends=["theano/native/runtime.h"],
+    depends=glob("theano/native/*.h"),
     include_dirs=[numpy.get_include()],
     extra_compile_args=[
         "-O3",

@@ -1,7 +1,7 @@
 /* out = beta * z + alpha * dot(x, y), for vectors and matrices, on a Fortran BLAS.
  * The pool splits the output between threads while the BLAS itself is held to one: two pools that
  * take turns on the same cores are far slower than either alone. */
-#include "runtime.h"
+#include "product.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -10,21 +10,6 @@
 #define PARALLEL_GEMM 400000
 #define PARALLEL_GEMV 60000
 #define ALWAYS_SERIAL 4096 /* no BLAS starts threads for less */
-
-typedef void Gemm(const char *, const char *, const int *, const int *, const int *, const void *,
-                  const void *, const int *, const void *, const int *, const void *, void *,
-                  const int *);
-typedef void Gemv(const char *, const int *, const int *, const void *, const void *, const int *,
-                  const void *, const int *, const void *, void *, const int *);
-typedef void Ger(const int *, const int *, const void *, const void *, const int *, const void *,
-                 const int *, void *, const int *);
-
-typedef struct {
-    Gemm *gemm;
-    Gemv *gemv;
-    Ger *ger;
-    const void *one;
-} Routines;
 
 static const float one_float[2] = {1, 0};
 static const double one_double[2] = {1, 0}, zero[2] = {0, 0};
@@ -81,20 +66,6 @@ PyObject *set_blas(PyObject *module, PyObject *args)
     Py_RETURN_NONE;
 }
 
-/* Steps count items. Either `right` is 1, or `down` is. */
-typedef struct {
-    char *data;
-    npy_intp down, right;
-} Matrix;
-
-/* c, of m by n and row-major, gets a (m by k) times b (k by n). */
-typedef struct {
-    const Routines *blas;
-    npy_intp m, n, k, itemsize, pieces;
-    Matrix a, b, c;
-    const void *alpha, *beta;
-} Product;
-
 /* How a column-major BLAS sees the transpose of a matrix. */
 typedef struct {
     const char *operation;
@@ -141,28 +112,6 @@ static void call_blas(const Product *p)
         p->blas->gemm(b.operation, a.operation, &n, &m, &k, p->alpha, p->b.data, &b.leading,
                       p->a.data, &a.leading, p->beta, p->c.data, &leading);
     }
-}
-
-enum { ROWS, COLUMNS, TERMS };
-
-static Product part_of(Product p, int axis, npy_intp begin, npy_intp end)
-{
-    npy_intp bytes = begin * p.itemsize;
-    if (axis == ROWS) {
-        p.m = end - begin;
-        p.a.data += bytes * p.a.down;
-        p.c.data += bytes * p.c.down;
-    } else if (axis == COLUMNS) {
-        p.n = end - begin;
-        p.b.data += bytes * p.b.right;
-        p.c.data += bytes;
-    } else {
-        p.k = end - begin;
-        p.a.data += bytes * p.a.right;
-        p.b.data += bytes * p.b.down;
-        p.beta = begin ? p.blas->one : p.beta;
-    }
-    return p;
 }
 
 /* The BLAS counts in 32 bits, so larger products are halved until they fit. */
@@ -274,6 +223,9 @@ static int product_execute(Thunk *thunk)
     else if (p->m == 1 || p->n == 1 || p->k == 0)
         /* Some gemv multiply by a beta of zero, and so keep a NaN found in fresh memory. */
         memset(PyArray_DATA(out), 0, PyArray_NBYTES(out));
+    int helpful = (int)smaller(thunk->threads, 1 + thunk->work / PARALLEL_GEMM);
+    if (!PyArray_ISCOMPLEX(out) && thin_gemm(p, helpful))
+        return DONE;
     if (thunk->threads == 1 || !threads.set || thunk->work < ALWAYS_SERIAL) {
         multiply(*p);
         return DONE;

@@ -31,7 +31,7 @@ C_TYPES = {name: f"npy_{name}" for name in KIND} | {
 @functools.cache
 def prelude() -> str:
     """Return the C declarations that the expressions of built-in ops rely on."""
-    return Path(__file__).with_name("prelude.h").read_text()
+    return "".join(Path(__file__).with_name(n).read_text() for n in ("prelude.h", "vector_math.h"))
 
 
 def c_cast(value: str, source: str, target: str) -> str:

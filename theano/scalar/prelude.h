@@ -30,10 +30,10 @@ typedef double npy_float64;
 
 #define UNARY(name, how) how double name(double); how float name##f(float);
 #define BINARY(name, how) how double name(double, double); how float name##f(float, float);
-UNARY(exp, SINCE_22) UNARY(log, SINCE_22) UNARY(sin, SINCE_22) UNARY(cos, SINCE_22)
+UNARY(sin, SINCE_22) UNARY(cos, SINCE_22)
 UNARY(exp2, SINCE_35) UNARY(expm1, SINCE_35) UNARY(log2, SINCE_35) UNARY(log10, SINCE_35)
-UNARY(log1p, SINCE_35) UNARY(tan, SINCE_35) UNARY(asin, SINCE_35) UNARY(acos, SINCE_35)
-UNARY(atan, SINCE_35) UNARY(sinh, SINCE_35) UNARY(cosh, SINCE_35) UNARY(tanh, SINCE_35)
+UNARY(tan, SINCE_35) UNARY(asin, SINCE_35) UNARY(acos, SINCE_35)
+UNARY(atan, SINCE_35) UNARY(sinh, SINCE_35) UNARY(cosh, SINCE_35)
 UNARY(asinh, SINCE_35) UNARY(acosh, SINCE_35) UNARY(atanh, SINCE_35) UNARY(erf, SINCE_35)
 UNARY(erfc, SINCE_35) BINARY(pow, SINCE_22) BINARY(atan2, SINCE_35)
 UNARY(lgamma, ) UNARY(tgamma, )

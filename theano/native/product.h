@@ -1,0 +1,61 @@
+/* The description of a product of matrices. */
+#ifndef THEANO_PRODUCT_H
+#define THEANO_PRODUCT_H
+
+#include "runtime.h"
+
+typedef void Gemm(const char *, const char *, const int *, const int *, const int *, const void *,
+                  const void *, const int *, const void *, const int *, const void *, void *,
+                  const int *);
+typedef void Gemv(const char *, const int *, const int *, const void *, const void *, const int *,
+                  const void *, const int *, const void *, void *, const int *);
+typedef void Ger(const int *, const int *, const void *, const void *, const int *, const void *,
+                 const int *, void *, const int *);
+
+typedef struct {
+    Gemm *gemm;
+    Gemv *gemv;
+    Ger *ger;
+    const void *one;
+} Routines;
+
+/* Steps count items. Either `right` is 1, or `down` is. */
+typedef struct {
+    char *data;
+    npy_intp down, right;
+} Matrix;
+
+/* c, of m by n and row-major, gets a (m by k) times b (k by n). */
+typedef struct {
+    const Routines *blas;
+    npy_intp m, n, k, itemsize, pieces;
+    Matrix a, b, c;
+    const void *alpha, *beta;
+} Product;
+
+enum { ROWS, COLUMNS, TERMS };
+
+static inline Product part_of(Product p, int axis, npy_intp begin, npy_intp end)
+{
+    npy_intp bytes = begin * p.itemsize;
+    if (axis == ROWS) {
+        p.m = end - begin;
+        p.a.data += bytes * p.a.down;
+        p.c.data += bytes * p.c.down;
+    } else if (axis == COLUMNS) {
+        p.n = end - begin;
+        p.b.data += bytes * p.b.right;
+        p.c.data += bytes;
+    } else {
+        p.k = end - begin;
+        p.a.data += bytes * p.a.right;
+        p.b.data += bytes * p.b.down;
+        p.beta = begin ? p.blas->one : p.beta;
+    }
+    return p;
+}
+
+/* Computes a product of real matrices and returns 1, or leaves it to the BLAS and returns 0. */
+int thin_gemm(const Product *p, int threads);
+
+#endif
