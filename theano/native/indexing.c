@@ -129,7 +129,7 @@ static int broadcast_arrays(const IndexArray *arrays, int count, View *shape)
 }
 
 /* Adds to each offset what one array contributes, checking its bounds. */
-static int add_offsets(const IndexArray *index, const View *shape, npy_intp *offsets)
+static int add_offsets(const IndexArray *index, const View *shape, npy_intp *restrict offsets)
 {
     int is_unsigned = PyArray_ISUNSIGNED(index->array);
     PyArrayObject *wide = (PyArrayObject *)(PyArray_ITEMSIZE(index->array) == sizeof(npy_intp)
@@ -146,10 +146,11 @@ static int add_offsets(const IndexArray *index, const View *shape, npy_intp *off
     memset(at, 0, view.ndim * sizeof *at);
     do {
         const char *row = view.data + offset_at(at, view.strides, last);
-        for (npy_intp i = 0; i < n; i++) {
+        _Pragma("GCC unroll 4") for (npy_intp i = 0; i < n; i++) {
             npy_intp given = *(const npy_intp *)(row + i * step);
-            npy_intp value = given < 0 ? given + wrap : given;
-            if ((npy_uintp)value >= (npy_uintp)length) {
+            npy_intp value = given;
+            if (__builtin_expect((npy_uintp)value >= (npy_uintp)length, 0) &&
+                (given >= 0 || (value += wrap) < 0)) {
                 status = out_of_bounds(given, index->axis, length);
                 break;
             }
@@ -206,7 +207,7 @@ static int move_items(Transfer transfer, int writes, char *x, const npy_intp *of
                       npy_intp step, npy_intp n)
 {
 #define EACH(type, statement)                                                                     \
-    for (npy_intp i = 0; i < n; i++) {                                                            \
+    _Pragma("GCC unroll 4") for (npy_intp i = 0; i < n; i++) {                                    \
         type *item = (type *)(x + offsets[i]), *value = (type *)(other + i * step);               \
         statement;                                                                                \
     }

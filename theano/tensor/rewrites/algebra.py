@@ -10,10 +10,12 @@ from theano.scalar import arithmetic, logic
 from theano.scalar.base import literal_value
 from theano.scalar.dtypes import KIND
 from theano.tensor import math
+from theano.tensor.creation import Alloc, alloc
 from theano.tensor.elemwise import operands
 from theano.tensor.reduce import Sum
-from theano.tensor.rewrites.matching import fitted, literal_like, used_once
-from theano.tensor.rewrites.stages import register_canonicalize, register_specialize
+from theano.tensor.rewrites.matching import fitted, literal_like, made_by, used_once
+from theano.tensor.rewrites.stages import register_canonicalize, register_specialize, register_uncanonicalize
+from theano.tensor.shape import is_length
 
 # The rounding error of repeated squaring grows with the exponent.
 _LARGEST_EXPANDED_POWER = 32
@@ -100,3 +102,20 @@ def local_sum_mul_by_scalar(node: Apply) -> Any:
         return None
     total = node.op(math.mul(*others) if len(others) > 1 else others[0])
     return [fitted(math.mul(*scalars, total), out)]
+
+
+@register_uncanonicalize
+@local_optimizer([Sum])
+def local_sum_of_alloc(node: Apply) -> Any:
+    """sum(alloc(s, n)) -> s * n, for a scalar s."""
+    (x,), (out,), axes = node.inputs, node.outputs, node.op.axes(node)
+    if not (made_by(x, Alloc) and all(x.owner.inputs[0].broadcastable) and axes):
+        return None
+    (value, *lengths), accumulator = x.owner.inputs, node.op.dtypes(x.dtype)[0]
+    # A negative length is an error that only alloc would report.
+    if not all(map(is_length, lengths)):
+        return None
+    count = math.mul(*[lengths[axis].astype(accumulator) for axis in axes])
+    total = logic.switch(count, value.dimshuffle(()).astype(accumulator) * count, count)
+    kept = [n for axis, n in enumerate(lengths) if axis not in axes]
+    return [fitted(alloc(total.astype(out.dtype), *kept) if kept else total, out)]
