@@ -50,8 +50,8 @@ def function(
     if isinstance(outputs, Mapping):
         keys, outputs = list(outputs), list(outputs.values())
     return pfunc(
-        inputs, outputs, mode, updates, givens, no_default_updates, accept_inplace, name, rebuild_strict,
-        allow_input_downcast, profile, on_unused_input, keys,
+        inputs, outputs, mode, updates, givens, no_default_updates, accept_inplace, name,
+        rebuild_strict, allow_input_downcast, profile, on_unused_input, keys,
     )  # fmt: skip
 
 

@@ -104,7 +104,7 @@ def checked_update(variable: Symbolic, update: Any) -> Symbolic:
 
 
 def as_input(spec: Any) -> In:
-    """Return an In for a variable, or for a tuple ``([name,] variable or (variable, update)[, value])``."""
+    """Return an In for a variable, or for ``([name,] variable or (variable, update)[, value])``."""
     if isinstance(spec, In):
         return spec
     if not isinstance(spec, (list, tuple)):

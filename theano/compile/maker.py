@@ -119,7 +119,7 @@ class FunctionMaker:
                 fgraph.change_input("output", position, deep_copy_op(var), "separate_outputs")
 
     def create(self, input_storage: Sequence[Cell] | None = None) -> Function:
-        """Link a Function. Its inputs live in `input_storage`, or else start from their defaults."""
+        """Link a Function. Its inputs live in `input_storage`, or start from their defaults."""
         containers = []
         for position, spec in enumerate(self.inputs):
             container = Container(

@@ -128,7 +128,8 @@ class Mode:
         Mode.__init__(self, self.provided_linker, self.provided_optimizer)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(linker={self.provided_linker}, optimizer={self.provided_optimizer})"
+        parts = f"linker={self.provided_linker}, optimizer={self.provided_optimizer}"
+        return f"{type(self).__name__}({parts})"
 
 
 FAST_COMPILE = Mode("py", "fast_compile")
@@ -144,7 +145,7 @@ def register_mode(name: str, mode: Mode) -> None:
 
 
 def get_mode(orig_string: Any) -> Mode:
-    """Return the mode with this name, or ``config.mode`` for None, refined by the optimizer flags."""
+    """Return the mode of this name, or ``config.mode`` for None, refined by the flags."""
     if isinstance(orig_string, Mode):
         return orig_string
     name = config.mode if orig_string is None else orig_string

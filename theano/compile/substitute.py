@@ -64,7 +64,7 @@ def clone(
     share_inputs: bool = True,
     copy_inputs: bool | None = None,
 ) -> Any:
-    """Return a copy of `output`, a variable or a list of them, with the pairs of `replace` swapped in.
+    """Return a copy of `output`, a variable or a list, with the pairs of `replace` swapped in.
 
     Unless `strict`, replacements may have other types. Unless `share_inputs`, the inputs are copied
     too, and shared variables then still share their values. `copy_inputs` is the older name of

@@ -66,7 +66,8 @@ def _workspace() -> Path:
         return Path(tempfile.mkdtemp(prefix="tmp", dir=config.compiledir))
     except OSError as error:
         compiler.warn_once(
-            f"cannot write to {config.compiledir} ({error.strerror}); compiled code will not be kept"
+            f"cannot write to {config.compiledir} ({error.strerror}); compiled code will not be "
+            "kept"
         )
         return Path(tempfile.mkdtemp(prefix="theano"))
 

@@ -78,7 +78,8 @@ class NativeOp(Op):
             for k, out in enumerate(outputs)
         )
         return (
-            f"PyObject* results = PyObject_CallFunctionObjArgs({sub['context']}, {arguments}NULL);\n"
+            f"PyObject* results = PyObject_CallFunctionObjArgs({sub['context']}, "
+            f"{arguments}NULL);\n"
             f"if (!results) {sub['fail']}\n{stores}Py_DECREF(results);"
         )
 

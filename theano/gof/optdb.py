@@ -92,7 +92,7 @@ class DB:
         return name in self._entries
 
     def query(self, *tags: Any, **kwtags: Query) -> Any:
-        """Build the optimizer for a Query, or for tags: ``+include``, ``&require``, ``-exclude``."""
+        """Build the optimizer for a Query, or tags: ``+include``, ``&require``, ``-exclude``."""
         if tags and isinstance(tags[0], Query):
             if len(tags) > 1 or kwtags:
                 raise TypeError("a Query must be the only argument of query")

@@ -28,7 +28,8 @@ class GradientError(Exception):
     def __str__(self) -> str:
         return (
             f"the gradient for argument {self.arg} is wrong at item {self.err_pos}: absolute error "
-            f"{self.abs_err:g} (allowed {self.abs_tol:g}), relative {self.rel_err:g} (allowed {self.rel_tol:g})"
+            f"{self.abs_err:g} (allowed {self.abs_tol:g}), relative {self.rel_err:g} (allowed "
+            f"{self.rel_tol:g})"
         )
 
 
@@ -95,7 +96,7 @@ def verify_grad(
     cast_to_output_type: bool = False,
     no_debug_ref: bool = True,
 ) -> None:
-    """Raise GradientError unless the gradient of `fun` at the arrays `pt` matches finite differences.
+    """Raise GradientError unless the gradient of `fun` at `pt` matches finite differences.
 
     The output is reduced to a scalar by `n_tests` random projections drawn from `rng`. An item
     fails if it exceeds both tolerances. `no_debug_ref` has no effect.

@@ -65,4 +65,5 @@ static int argmax_execute(Thunk *thunk)
     return DONE;
 }
 
-const Kind argmax_kinds[] = {{"argmax", sizeof(View), argmax_prepare, argmax_execute}, {NULL}};
+static const Kind argmax_kinds[] = {{"argmax", sizeof(View), argmax_prepare, argmax_execute}, {NULL}};
+REGISTER(argmax_kinds)

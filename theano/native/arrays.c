@@ -147,7 +147,7 @@ static int arange_execute(Thunk *thunk)
     return DONE;
 }
 
-const Kind array_kinds[] = {
+static const Kind array_kinds[] = {
     {"shape", 0, shape_prepare, shape_execute},
     {"shape_i", 0, shape_i_prepare, shape_i_execute},
     {"make_vector", 0, make_vector_prepare, make_vector_execute},
@@ -157,3 +157,4 @@ const Kind array_kinds[] = {
     {"arange", 0, arange_prepare, arange_execute},
     {NULL},
 };
+REGISTER(array_kinds)

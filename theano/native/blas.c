@@ -240,4 +240,5 @@ static int product_execute(Thunk *thunk)
     return DONE;
 }
 
-const Kind blas_kinds[] = {{"product", sizeof(Product), product_prepare, product_execute}, {NULL}};
+static const Kind blas_kinds[] = {{"product", sizeof(Product), product_prepare, product_execute}, {NULL}};
+REGISTER(blas_kinds)

@@ -311,9 +311,10 @@ static int scatter_execute(Thunk *thunk)
     return DONE;
 }
 
-const Kind indexing_kinds[] = {
+static const Kind indexing_kinds[] = {
     {"subtensor", 0, subtensor_prepare},
     {"gather", sizeof(Selection), gather_prepare, gather_execute},
     {"scatter", sizeof(Selection), scatter_prepare, scatter_execute},
     {NULL},
 };
+REGISTER(indexing_kinds)

@@ -334,4 +334,5 @@ static int loop_execute(Thunk *thunk)
     return loop->status;
 }
 
-const Kind loop_kinds[] = {{"loop", sizeof(Loop), loop_prepare, loop_execute}, {NULL}};
+static const Kind loop_kinds[] = {{"loop", sizeof(Loop), loop_prepare, loop_execute}, {NULL}};
+REGISTER(loop_kinds)

@@ -184,10 +184,24 @@ static inline npy_intp offset_at(const npy_intp *index, const npy_intp *strides,
     return offset;
 }
 
-/* The operations. Each list ends with a Kind without a name. */
+/* A file offers its operations by REGISTER, in an array that ends with a Kind without a name. */
 
-extern const Kind loop_kinds[], view_kinds[], array_kinds[], indexing_kinds[], blas_kinds[],
-    argmax_kinds[];
+typedef struct KindList {
+    const Kind *kinds;
+    const struct KindList *next;
+} KindList;
+extern KindList *kind_lists;
+
+#define REGISTER(array)                                                                           \
+    __attribute__((constructor)) static void register_##array(void)                               \
+    {                                                                                             \
+        static KindList list = {array};                                                           \
+        list.next = kind_lists;                                                                   \
+        kind_lists = &list;                                                                       \
+    }
+
+/* blas.c */
+
 PyObject *set_blas(PyObject *module, PyObject *args);
 int blas_init(void);
 

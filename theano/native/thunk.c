@@ -5,12 +5,12 @@
 
 #define WORK_WORTH_THE_GIL 32768
 
+KindList *kind_lists;
+
 static const Kind *find_kind(const char *name)
 {
-    static const Kind *const lists[] = {loop_kinds,     view_kinds, array_kinds,
-                                        indexing_kinds, blas_kinds, argmax_kinds};
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
-        for (const Kind *kind = lists[i]; kind->name; kind++)
+    for (const KindList *list = kind_lists; list; list = list->next)
+        for (const Kind *kind = list->kinds; kind->name; kind++)
             if (strcmp(kind->name, name) == 0)
                 return kind;
     PyErr_Format(PyExc_ValueError, "the runtime has no operation named %s", name);

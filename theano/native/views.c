@@ -99,7 +99,7 @@ static int assert_prepare(Thunk *thunk)
     return return_input(thunk);
 }
 
-const Kind view_kinds[] = {
+static const Kind view_kinds[] = {
     {"view", 0, view_prepare},
     {"dimshuffle", 0, dimshuffle_prepare},
     {"reshape", 0, reshape_prepare},
@@ -107,3 +107,4 @@ const Kind view_kinds[] = {
     {"assert", 0, assert_prepare},
     {NULL},
 };
+REGISTER(view_kinds)

@@ -15,7 +15,7 @@ ops: Any = types.SimpleNamespace()
 
 
 class IntegerDivisionError(Exception):
-    """Two integers were divided by the Python 2 operator while ``config.int_division`` is "raise"."""
+    """Two integers were divided by Python 2's ``/`` while ``config.int_division`` is "raise"."""
 
 
 class NotConvertible(TypeError):

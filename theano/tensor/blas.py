@@ -54,7 +54,8 @@ class Product(NativeOp):
             z = given["z"]
             if z.shape != result.shape:
                 raise ValueError(
-                    f"Shape mismatch: a product of shape {result.shape} is added to an array of shape {z.shape}"
+                    f"Shape mismatch: a product of shape {result.shape} is added to an array of "
+                    f"shape {z.shape}"
                 )
             result *= given["alpha"]
             if given.get("beta", 1) != 0:  # as in the BLAS, z is then not even read

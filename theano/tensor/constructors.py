@@ -46,7 +46,7 @@ def _one(shape: str) -> Callable[..., Symbolic]:
 
 def _several(make: Callable[..., Symbolic]) -> Callable[..., Any]:
     def make_several(*names: Any) -> Any:
-        """Return a variable for each name, for each letter of one name, or so many nameless ones."""
+        """Return a variable per name, per letter of one name, or so many nameless ones."""
         if len(names) == 1 and isinstance(names[0], int):
             return [make() for _ in range(names[0])]
         variables = [make(name) for name in (names[0] if len(names) == 1 else names)]

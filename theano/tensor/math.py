@@ -102,7 +102,7 @@ def ones_like(model: Any, dtype: Any = None, opt: bool = False) -> Symbolic:
 
 
 def round(a: Any, mode: str | None = None) -> Symbolic:
-    """Round to the nearest integer: "half_away_from_zero" or "half_to_even", by default by dialect."""
+    """Round to an integer: "half_away_from_zero" or "half_to_even", by default by dialect."""
     modes = {"half_away_from_zero": round_half_away_from_zero, "half_to_even": round_half_to_even}
     if (mode or dialect().round_mode) not in modes:
         raise ValueError(f"the mode of round must be one of {list(modes)}, got {mode!r}")

@@ -16,7 +16,7 @@ from theano.tensor.var import as_tensor_variable
 
 
 def dot(a: Any, b: Any) -> Symbolic:
-    """Return the sum of products over the last axis of `a` and the last but one of `b`."""
+    """Sum the products over the last axis of `a` and the last but one of `b`."""
     a, b = as_tensor_variable(a), as_tensor_variable(b)
     if a.ndim == 0 or b.ndim == 0:
         return a * b
@@ -42,7 +42,7 @@ def outer(x: Any, y: Any) -> Symbolic:
 
 
 def paired_axes(a: Symbolic, b: Symbolic, axes: Any, skip: int = 0) -> tuple[list[int], list[int]]:
-    """Return the axes of `a` and of `b` that `axes` pairs up. The first `skip` cannot be among them."""
+    """Return the axes of `a` and of `b` that `axes` pairs up. The first `skip` are barred."""
     if np.isscalar(axes):
         count = int(axes)  # type: ignore[arg-type]
         if not 0 <= count <= min(a.ndim, b.ndim) - skip:

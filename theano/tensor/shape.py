@@ -173,7 +173,8 @@ def lengths_of(vector: Symbolic, ndim: int | None = None) -> list[Symbolic]:
     items = known_items(vector)
     if items is None and ndim is None:
         raise ValueError(
-            f"the number of dimensions cannot be told from the shape {vector}; give ndim, or a tuple of lengths"
+            f"the number of dimensions cannot be told from the shape {vector}; give ndim, or a "
+            "tuple of lengths"
         )
     if items is not None and ndim not in (None, len(items)):
         raise ValueError(f"the shape {vector} has {len(items)} entries, not {ndim}")
@@ -248,7 +249,7 @@ def reshape(x: Any, newshape: Any, ndim: int | None = None, name: str | None = N
 
 
 def flatten(x: Any, ndim: int | None = None, outdim: int | None = None) -> Symbolic:
-    """Keep the first ``ndim - 1`` axes of `x` and merge the rest. `outdim` is another name for `ndim`."""
+    """Keep the first ``ndim - 1`` axes of `x` and merge the rest. `outdim` means `ndim`."""
     if None not in (ndim, outdim) and ndim != outdim:
         raise ValueError("give flatten either ndim or outdim")
     x, ndim = as_tensor_variable(x), next((n for n in (ndim, outdim) if n is not None), 1)

@@ -62,7 +62,7 @@ def _computed_value(var: Symbolic, depth: int) -> np.ndarray | None:
 def get_scalar_constant_value(
     orig_v: Any, elemwise: bool = True, only_process_constants: bool = False, max_recur: int = 10
 ) -> np.ndarray:
-    """Return the number that every item of `orig_v` is known to be, or raise NotScalarConstantError."""
+    """Return the one number that `orig_v` is known to hold, or raise NotScalarConstantError."""
     var = orig_v if isinstance(orig_v, Variable) or orig_v is None else as_tensor_variable(orig_v)
     value = uniform_value(var, 1 if only_process_constants else max_recur, elemwise)
     if value is None:

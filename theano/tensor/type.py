@@ -60,18 +60,21 @@ class TensorType(NumericType, Type):
             if strict and not (isinstance(data, np.ndarray) and data.dtype == self.dtype):
                 given = getattr(data, "dtype", "no dtype")
                 raise TypeError(
-                    f"{self} is strict: it needs an array of {self.dtype}, got a {type(data).__name__} of {given}"
+                    f"{self} is strict: it needs an array of {self.dtype}, got a "
+                    f"{type(data).__name__} of {given}"
                 )
             data = self._convert(data, allow_downcast)
         if data.ndim != len(self.broadcastable):
             raise TypeError(
-                f"Wrong number of dimensions: expected {self.ndim}, got {data.ndim} with shape {data.shape}."
+                f"Wrong number of dimensions: expected {self.ndim}, got {data.ndim} with shape "
+                f"{data.shape}."
             )
         if True in self.broadcastable:
             for axis, length in enumerate(data.shape):
                 if self.broadcastable[axis] and length != 1:
                     raise TypeError(
-                        f"axis {axis} of {self} is broadcastable, so its length must be 1; got shape {data.shape}"
+                        f"axis {axis} of {self} is broadcastable, so its length must be 1; got "
+                        f"shape {data.shape}"
                     )
         if self.filter_checks_isfinite and not np.isfinite(data).all():
             raise ValueError("non-finite elements are not allowed")
@@ -102,7 +105,8 @@ class TensorType(NumericType, Type):
             if np.all((converted == given) | ((converted != converted) & (given != given))):
                 return converted
         raise TypeError(
-            f"{self} cannot store a value of dtype {given.dtype} without risking loss of precision. "
+            f"{self} cannot store a value of dtype {given.dtype} without risking loss of "
+            "precision. "
             f"Convert it to {self.dtype}, or pass allow_input_downcast=True to theano.function."
         )
 
@@ -184,9 +188,11 @@ class TensorType(NumericType, Type):
         # This returns the array itself if it is aligned and has the dtype.
         number = self.numpy_dtype.num
         return (
-            f"{name} = (PyArrayObject*)PyArray_FROMANY(py_{name}, {number}, 0, 0, NPY_ARRAY_ALIGNED);\n"
+            f"{name} = (PyArrayObject*)PyArray_FROMANY(py_{name}, {number}, 0, 0, "
+            "NPY_ARRAY_ALIGNED);\n"
             f"if ({name} && PyArray_NDIM({name}) != {self.ndim})\n"
-            f'    PyErr_Format(PyExc_TypeError, "expected {self.ndim} dimensions, got %d", PyArray_NDIM({name}));\n'
+            f'    PyErr_Format(PyExc_TypeError, "expected {self.ndim} dimensions, got %d", '
+            f"PyArray_NDIM({name}));\n"
             f"if (!{name} || PyArray_NDIM({name}) != {self.ndim}) {sub['fail']}"
         )
 

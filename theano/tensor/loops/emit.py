@@ -129,7 +129,7 @@ class LoopWriter:
             )
 
     def _write_steps(self, positions: list[int], item: str) -> None:
-        """Compute the steps, and only then store them, as an output may be written over an input."""
+        """Compute the steps, and only then store them, as an output may overwrite an input."""
         for k in positions:
             step, declaration = self.steps[k], f"{C_TYPES[self.steps[k].dtype]} v{k}"
             if isinstance(step, Load):
@@ -142,7 +142,8 @@ class LoopWriter:
                     [self.steps[a].dtype for a in step.args],
                 )
                 self.w.line(
-                    f"{declaration}; {assignment(step.op, f'v{k}', names, dtypes, step.dtype, f'step{k}')}"
+                    f"{declaration}; "
+                    f"{assignment(step.op, f'v{k}', names, dtypes, step.dtype, f'step{k}')}"
                 )
             else:
                 self.w.line(f"{declaration} = {c_cast(f'total{k}', step.acc_dtype, step.dtype)};")
@@ -193,7 +194,7 @@ class LoopWriter:
         return self._operator(k) in ("max", "min") and KIND[self.folds[k].acc_dtype] == "f"
 
     def _begin_fold(self, k: int) -> str | None:
-        """Declare the total of a fold along the row, and return its OpenMP clause, if it has one."""
+        """Declare the total of a fold along the row, and return its OpenMP clause, if any."""
         fold = self.folds[k]
         self.w.line(f"{C_TYPES[fold.acc_dtype]} total{k} = {c_literal(np.real(fold.identity()))};")
         self.w.line(f"int nan{k} = 0;" if self._watches_nan(k) else "")
@@ -206,7 +207,8 @@ class LoopWriter:
     def _write_fold(self, k: int, along_row: bool) -> None:
         fold, (arg,) = self.folds[k], self.folds[k].args
         self.w.line(
-            f"{C_TYPES[fold.acc_dtype]} item{k} = {c_cast(f'v{arg}', self.steps[arg].dtype, fold.acc_dtype)};"
+            f"{C_TYPES[fold.acc_dtype]} item{k} = "
+            f"{c_cast(f'v{arg}', self.steps[arg].dtype, fold.acc_dtype)};"
         )
         if not along_row:
             self.w.line(self._combine(k, f"{self._accumulator(k)}[i]", f"item{k}"))
@@ -246,6 +248,7 @@ class LoopWriter:
                         with w.block("for (npy_intp b = 1; b < blocks; b++)"):
                             w.line(self._combine(store.step, "total", "parts[b * count]"))
                         w.line(
-                            f"(({C_TYPES[fold.dtype]} *)to)[i] = {c_cast('total', fold.acc_dtype, fold.dtype)};"
+                            f"(({C_TYPES[fold.dtype]} *)to)[i] = "
+                            f"{c_cast('total', fold.acc_dtype, fold.dtype)};"
                         )
             w.line("return 0;")

@@ -31,7 +31,8 @@ def categorical_crossentropy(coding_dist: Any, true_dist: Any) -> Symbolic:
         return -(truth * math.log(p)).sum(-1)
     if (p.ndim, truth.ndim) != (2, 1) or KIND[truth.dtype] not in "iu":
         raise TypeError(
-            f"for a {p.type}, the truth must have the same rank or be a vector of integers; got a {truth.type}"
+            f"for a {p.type}, the truth must have the same rank or be a vector of integers; got a "
+            f"{truth.type}"
         )
     rows = arange(shape_i(p, 0), dtype="int64")
     # As an index, a negative label would count from the end, and a lone label would be repeated.

@@ -14,7 +14,11 @@ from theano.tensor.creation import Alloc, alloc
 from theano.tensor.elemwise import operands
 from theano.tensor.reduce import Sum
 from theano.tensor.rewrites.matching import fitted, literal_like, made_by, used_once
-from theano.tensor.rewrites.stages import register_canonicalize, register_specialize, register_uncanonicalize
+from theano.tensor.rewrites.stages import (
+    register_canonicalize,
+    register_specialize,
+    register_uncanonicalize,
+)
 from theano.tensor.shape import is_length
 
 # The rounding error of repeated squaring grows with the exponent.

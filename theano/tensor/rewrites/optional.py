@@ -1,4 +1,4 @@
-"""Rewrites that change results or drop checks, and so run only when a mode includes them by name."""
+"""Rewrites that change results or drop checks, and so run only when included by name."""
 
 from __future__ import annotations
 

@@ -160,7 +160,7 @@ def local_1msigmoid(var: Symbolic) -> Symbolic:
 
 @_form(Log, Log1p)
 def local_log_to_softplus(var: Symbolic) -> Symbolic:
-    """log(1 + exp(x)) -> softplus(x), log(sigmoid(x)) -> -softplus(-x), and 1 - sigmoid(x) alike."""
+    """log(1 + exp(x)) -> softplus(x), log(sigmoid(x)) -> -softplus(-x), and the like."""
     (argument,) = var.owner.inputs
     is_log = bool(operands(var, Log))
     if is_log and (x := _logit(argument)):
@@ -213,7 +213,7 @@ def local_logsoftmax(var: Symbolic) -> Symbolic:
 
 
 def _shift(largest: Symbolic) -> Symbolic:
-    """Return what to subtract before exp. The result does not depend on it, so it has no gradient."""
+    """Return what to subtract before exp. It cancels out, and so has no gradient."""
     return disconnected_grad(logic.switch(logic.isinf(largest), 0, largest))
 
 

@@ -1,0 +1,34 @@
+# Each target works on a fresh clone: it makes the virtual environment that it needs.
+PYTHON ?= python3
+VENV ?= .venv
+PEERS ?= .venv-peers
+PEER_SYSTEMS = jax torch torch-compile pytensor-numba pytensor-c
+
+.PHONY: demo test doc bench
+
+demo: $(VENV)/installed
+	$(VENV)/bin/python examples/digits.py
+
+test: $(VENV)/installed
+	$(VENV)/bin/python -m pytest -q -n auto
+
+doc: $(VENV)/installed
+	$(VENV)/bin/pip install -q sphinx
+	$(VENV)/bin/sphinx-build -q -W -b doctest doc doc/_build/doctest
+	$(VENV)/bin/sphinx-build -q -W -b html doc doc/_build/html
+
+# `make bench ONLY="mlp logreg"` runs some of the workloads.
+bench: $(VENV)/installed $(PEERS)/installed
+	$(VENV)/bin/python benchmarks/run.py theano \
+		$(foreach system,$(PEER_SYSTEMS),$(system)=$(PEERS)/bin/python) $(if $(ONLY),--only $(ONLY))
+	$(VENV)/bin/python benchmarks/scaling.py
+
+$(VENV)/installed: pyproject.toml setup.py $(wildcard theano/native/*.[ch])
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install -q -e ".[test,examples]"
+	touch $@
+
+$(PEERS)/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install -q -r benchmarks/peers.txt
+	touch $@
