@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from theano.gof.pickling import graph_state, restore_graph_state
 from theano.gof.utils import Hook, Scratchpad
@@ -18,6 +18,10 @@ compile_for_eval = Hook("compile_for_eval")
 
 class Node:
     """A variable or an Apply node. Both hash and compare by identity."""
+
+    if TYPE_CHECKING:
+        # What a variable offers depends on its type, which only a running program knows.
+        def __getattr__(self, name: str) -> Any: ...
 
     #: The FunctionGraph that owns this object, if any.
     fgraph: Any = None
@@ -98,7 +102,8 @@ class Variable(Node):
             raise TypeError(f"a variable's name must be a string, got {name!r}")
         if owner is not None and not isinstance(owner, Apply):
             raise TypeError(f"a variable's owner must be an Apply, got {owner!r}")
-        self.type, self.owner, self.index, self.name = type, owner, index, name
+        self.owner: Any = owner
+        self.type, self.index, self.name = type, index, name
         self.tag = Scratchpad()
 
     @property

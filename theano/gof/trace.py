@@ -33,7 +33,8 @@ def _is_ours(frame: FrameType) -> bool:
 
 def simple_extract_stack(f: Any = None, limit: int | None = None, skips: Any = ()) -> Stack:
     """Return up to `limit` frames of user code, outermost first, without reading any source."""
-    frame, stack = f or sys._getframe(1), []
+    stack: Stack = []
+    frame = f or sys._getframe(1)
     while frame is not None and len(stack) != limit:
         path = frame.f_code.co_filename
         if not _is_ours(frame) and not (skips and any(skip in path for skip in skips)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ class Alloc(FirstInputOnly, NativeOp):
 
     def do_constant_folding(self, node: Apply) -> bool:
         # A constant would stay in memory, and be copied before anything could be written to it.
-        return np.prod([float(n.data) for n in node.inputs[1:]]) <= _LARGEST_FOLDED
+        return math.prod(int(n.data) for n in node.inputs[1:]) <= _LARGEST_FOLDED
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (gz,), value = output_grads, inputs[0]

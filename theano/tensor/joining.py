@@ -116,7 +116,7 @@ def stack(*tensors: Any, axis: int = 0) -> Symbolic:
     """Join tensors of one shape along a new axis: ``stack([a, b], axis)`` or ``stack(a, b)``."""
     if tensors and isinstance(tensors[0], (list, tuple)):
         if len(tensors) == 1 or (len(tensors) == 2 and isinstance(tensors[1], (int, np.integer))):
-            tensors, axis = tensors[0], tensors[1] if len(tensors) == 2 else axis
+            tensors, axis = tuple(tensors[0]), tensors[1] if len(tensors) == 2 else axis
     parts = [as_tensor_variable(x) for x in tensors]
     if parts and all(x.ndim == 0 for x in parts):
         one_axis(axis, 1)

@@ -46,7 +46,7 @@ def paired_axes(a: Symbolic, b: Symbolic, axes: Any, skip: int = 0) -> tuple[lis
     if np.isscalar(axes):
         count = int(axes)  # type: ignore[arg-type]
         if not 0 <= count <= min(a.ndim, b.ndim) - skip:
-            raise ValueError(f"cannot sum over {axes} axes of a {a.type} and a {b.type}")
+            raise ValueError(f"cannot sum over {count} axes of a {a.type} and a {b.type}")
         return list(range(a.ndim - count, a.ndim)), list(range(skip, skip + count))
     if len(axes) != 2:
         raise ValueError(f"axes must be an integer or a pair, got {axes}")
@@ -87,7 +87,7 @@ def with_matching_axes(
 
 
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Symbolic:
-    """Return the sum of products over the last `axes` of `a` and the first of `b`, or over two lists."""
+    """Sum the products over the last `axes` of `a` and the first of `b`, or over two lists."""
     a, b = as_tensor_variable(a), as_tensor_variable(b)
     left, right = paired_axes(a, b, axes)
     rows, columns = (

@@ -42,9 +42,7 @@ class CAReduce(LoopOp):
                 f"a reduction needs an op of two inputs and one output, not {scalar_op}"
             )
         self.scalar_op = scalar_op
-        self.axis = (
-            tuple(axis) if isinstance(axis, (list, set, np.ndarray)) and np.ndim(axis) else axis
-        )
+        self.axis = tuple(axis) if isinstance(axis, (list, set)) or np.ndim(axis) else axis
 
     #: Whether reducing an empty axis is an error.
     needs_items = property(lambda self: not hasattr(self.scalar_op, "identity"))

@@ -17,7 +17,8 @@ from theano.tensor.reduce import All, Any, Argmax, Max, Min, Prod, Sum
 from theano.tensor.shape import flatten, shape_i
 from theano.tensor.var import as_tensor_variable
 
-Axis = DType = typing.Any
+Axis: typing.TypeAlias = typing.Any
+DType: typing.TypeAlias = typing.Any
 
 
 def _reduce(

@@ -31,7 +31,7 @@ def _result_pattern(
     description: indices.Description, x: Symbolic, inputs: Sequence[Symbolic]
 ) -> list[bool]:
     return [
-        x.broadcastable[axis[0]] and _is_fixed(axis[1]) and len(range(1)[axis[1]]) == 1
+        x.broadcastable[axis[0]] and _is_fixed(axis[1]) and np.ones(1)[axis[1]].size == 1
         if isinstance(axis, tuple)
         else not axis
         for axis in indices.result_axes(description, x.ndim, inputs)

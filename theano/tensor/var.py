@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -36,7 +37,7 @@ class _Method:
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         function = tensor_function(self.name)
-        return function if instance is None else type(self.__get__)(function, instance)
+        return function if instance is None else types.MethodType(function, instance)
 
 
 class _tensor_py_operators(Operators):
@@ -154,7 +155,7 @@ class TensorConstant(_tensor_py_operators, Constant):
         content = (
             data.tobytes()
             if data.nbytes <= 256
-            else hashlib.sha256(np.ascontiguousarray(data)).digest()
+            else hashlib.sha256(np.ascontiguousarray(data).data).digest()
         )
         return self.type, data.shape, content
 

@@ -20,24 +20,26 @@ from theano.tests.support import FAST, PYTHON, sample, strided
 # array i and a basic index s. One that does not apply to what it is given is dropped.
 STEPS = """
     a + b; a - b; a * b; a + b; a * b; a / b; -a; a + k; k - a; a * k; a / k; k / a; a ** 2; a ** k
-    T.add(a, b, c); T.mul(a, b, k); (a + b) - b; (a * b) / b; abs(a); T.sqr(a); T.inv(a); T.sqrt(abs(a))
-    T.exp(a); T.tanh(a); T.log(1 + abs(a)); T.log(1 + T.exp(a)); T.exp(a) - 1; T.sin(a); T.log(a)
-    T.nnet.sigmoid(a); b / (1 + T.exp(a)); T.log(1 - T.nnet.sigmoid(a)); T.nnet.sigmoid(-a) * T.exp(a)
-    T.log(T.exp(a) + T.exp(b)); T.log(T.exp(a).sum(axis)); T.nnet.softmax(a); T.log(T.nnet.softmax(a))
-    T.maximum(a, b); T.minimum(a, k); T.switch(a > b, a, c); T.clip(a, -1, 1); a < b; a // b; a % b
-    a.astype("float64"); a.astype("float32"); a.astype("int32"); a.zeros_like(); a.ones_like(); T.fill(a, b)
-    a.sum(); a.sum(axis); a.sum(-1, keepdims=True); a.sum(axis, keepdims=True); a.mean(axis); a.mean()
+    T.add(a, b, c); T.mul(a, b, k); (a + b) - b; (a * b) / b; abs(a); T.sqr(a); T.inv(a)
+    T.sqrt(abs(a)); T.exp(a); T.tanh(a); T.log(1 + abs(a)); T.log(1 + T.exp(a)); T.exp(a) - 1
+    T.sin(a); T.log(a); T.nnet.sigmoid(a); b / (1 + T.exp(a)); T.log(1 - T.nnet.sigmoid(a))
+    T.nnet.sigmoid(-a) * T.exp(a); T.log(T.exp(a) + T.exp(b)); T.log(T.exp(a).sum(axis))
+    T.nnet.softmax(a); T.log(T.nnet.softmax(a)); T.maximum(a, b); T.minimum(a, k)
+    T.switch(a > b, a, c); T.clip(a, -1, 1); a < b; a // b; a % b; a.astype("float64")
+    a.astype("float32"); a.astype("int32"); a.zeros_like(); a.ones_like(); T.fill(a, b); a.sum()
+    a.sum(axis); a.sum(-1, keepdims=True); a.sum(axis, keepdims=True); a.mean(axis); a.mean()
     a - a.max(-1, keepdims=True); a.max(axis); a.min(axis); a.prod(axis); a.var(axis); a.any(axis)
     a - a.mean(axis, keepdims=True); a.argmax(axis); (a * k).sum(axis); a.sum(-1)[..., None] * b
-    a.T; T.shape_padleft(a); T.shape_padright(a); T.shape_padaxis(a, axis); a.swapaxes(axis, -1); T.squeeze(a)
-    T.unbroadcast(a, axis); a.flatten(); a.flatten(2); a.reshape(b.shape); a.reshape((-1, 1)); a.reshape(a.shape)
-    a.shape; a.shape[axis]; a.size; T.arange(a.shape[axis]); T.alloc(a, 3, *a.shape); T.zeros(a.shape) + b
-    T.alloc(k, *a.shape); T.concatenate([a, b], axis); T.stack([a, b]); T.specify_shape(a, b.shape)
-    a[s]; a[s]; a[:, s]; a[s, None]; a[i]; a[:, i]; a[i, i]; a[s][s]; a[: b.shape[0]]; a[a.shape[0] - 1]
-    T.inc_subtensor(a[s], b); T.set_subtensor(a[s], b); T.inc_subtensor(a[s], b[s]); T.set_subtensor(a[:, s], k)
-    T.inc_subtensor(a[i], b[i]); T.set_subtensor(a[i], b); c - k * T.inc_subtensor(a.zeros_like()[i], b[i])
-    T.dot(a, b); T.dot(a, b.T); c + T.dot(a, b); k * c - k * T.dot(a.T, b); c + T.outer(a, b); c - T.dot(a, b).T / 2
-    T.tensordot(a, b, 1)
+    a.T; T.shape_padleft(a); T.shape_padright(a); T.shape_padaxis(a, axis); a.swapaxes(axis, -1)
+    T.squeeze(a); T.unbroadcast(a, axis); a.flatten(); a.flatten(2); a.reshape(b.shape)
+    a.reshape((-1, 1)); a.reshape(a.shape); a.shape; a.shape[axis]; a.size; T.arange(a.shape[axis])
+    T.alloc(a, 3, *a.shape); T.zeros(a.shape) + b; T.alloc(k, *a.shape)
+    T.concatenate([a, b], axis); T.stack([a, b]); T.specify_shape(a, b.shape); a[s]; a[s]; a[:, s]
+    a[s, None]; a[i]; a[:, i]; a[i, i]; a[s][s]; a[: b.shape[0]]; a[a.shape[0] - 1]
+    T.inc_subtensor(a[s], b); T.set_subtensor(a[s], b); T.inc_subtensor(a[s], b[s])
+    T.set_subtensor(a[:, s], k); T.inc_subtensor(a[i], b[i]); T.set_subtensor(a[i], b)
+    c - k * T.inc_subtensor(a.zeros_like()[i], b[i]); T.dot(a, b); T.dot(a, b.T); c + T.dot(a, b)
+    k * c - k * T.dot(a.T, b); c + T.outer(a, b); c - T.dot(a, b).T / 2; T.tensordot(a, b, 1)
 """
 EXPRESSIONS = [
     text.strip() for line in STEPS.splitlines() for text in line.split(";") if text.strip()

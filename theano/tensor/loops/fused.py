@@ -77,7 +77,8 @@ class Fused(LoopOp):
 
     def locate_failure(self, node: Apply, inputs: Sequence[Any]) -> Any:
         """Return the trace of the first step that cannot take `inputs`, if one is found."""
-        traces, lengths = getattr(node.tag, "step_traces", {}), []
+        traces = getattr(node.tag, "step_traces", {})
+        lengths: list[set[tuple[int, int]]] = []
         if not all(
             isinstance(x, np.ndarray) and x.ndim == var.ndim for x, var in zip(inputs, node.inputs)
         ):

@@ -51,7 +51,8 @@ def _fused(group: Group, partition: Partition) -> list[tuple[Symbolic, Symbolic]
     builder = Builder(depth)
     loads: dict[tuple[Symbolic, Axes], int] = {}
     steps: dict[Symbolic, int] = {}
-    traces, stores = {}, {}
+    traces: dict[int, Any] = {}
+    stores: dict[Symbolic, Store] = {}
     for node in sorted(members, key=partition.position.__getitem__):
         args, (out,) = [], node.outputs
         for var, axes in reads_of(node):
@@ -67,12 +68,12 @@ def _fused(group: Group, partition: Partition) -> list[tuple[Symbolic, Symbolic]
         steps[out] = node.op.add_steps(node, builder, args)
         traces.setdefault(steps[out], trace_of(out))
         if not members.issuperset(partition.consumers(out)):
-            axes = (
+            kept_axes = (
                 node.op.output_axes(node)
                 if isinstance(node.op, CAReduce)
                 else varying_axes(out.broadcastable)
             )
-            stores[out] = Store(steps[out], _padded(axes, depth))
+            stores[out] = Store(steps[out], _padded(kept_axes, depth))
     # Results that turn out to be one step are one output, so that nothing accumulates twice.
     first = {store.step: out for out, store in reversed(stores.items())}
     kept = [out for out, store in stores.items() if first[store.step] is out]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from theano.configdefaults import config
-from theano.gof.graph import Apply, Constant, Symbolic, Variable, postorder
+from theano.gof.graph import Apply, Constant, Symbolic, postorder
 from theano.gof.opt import local_optimizer
 from theano.gof.trace import warn_user
 from theano.scalar.casts import Second
@@ -117,9 +117,7 @@ def _checked(var: Symbolic, lengths: Any) -> list[Symbolic] | None:
     if lengths is None or not hasattr(var.type, "ndim"):
         return None
     items = (
-        [lengths[k] for k in range(var.type.ndim)]
-        if isinstance(lengths, Variable)
-        else list(lengths)
+        [lengths[k] for k in range(var.type.ndim)] if hasattr(lengths, "owner") else list(lengths)
     )
     if len(items) != var.type.ndim:
         raise ValueError(f"it gave {len(items)} lengths for a {var.type}")
