@@ -23,7 +23,7 @@ from theano.gof import (
     Variable,
     generic,
 )
-from theano.gradient import Lop, grad
+from theano.gradient import Lop, Rop, grad, subgraph_grad
 from theano.printing import pp, pprint
 from theano.selftest import test
 from theano.tensor import dot, get_scalar_constant_value

@@ -16,7 +16,7 @@ from theano.gof.utils import Hook, MethodNotDefined, accepts, overrides
 Cell: TypeAlias = list[Any]
 CellMap: TypeAlias = dict[Any, Cell]
 
-compiled_thunk = Hook("compiled_thunk")
+compiled_thunk, derived_R_op = Hook("compiled_thunk"), Hook("derived_R_op")
 
 
 class CLinkerOp(CLinkerObject):
@@ -111,8 +111,11 @@ class PureOp:
         return self.grad(inputs, output_grads)
 
     def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
-        """Return the Jacobian times `eval_points`, for each output."""
-        raise MethodNotDefined(f"{self} has no R_op")
+        """Return the Jacobian times `eval_points`, for each output. None stands for zero.
+
+        By default this is derived from the gradient.
+        """
+        return derived_R_op(self.make_node(*inputs), eval_points)
 
     def do_constant_folding(self, node: Apply) -> bool:
         """Tell whether `node` may be computed at compile time if its inputs are constants."""

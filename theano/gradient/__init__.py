@@ -15,7 +15,7 @@ from theano.gradient.barriers import (
     zero_grad,
 )
 from theano.gradient.checks import GradientError, numeric_grad, verify_grad
-from theano.gradient.derivatives import Lop, format_as, grad
+from theano.gradient.derivatives import Lop, Rop, format_as, grad, subgraph_grad
 from theano.gradient.markers import (
     DisconnectedInputError,
     DisconnectedType,

@@ -7,13 +7,9 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from theano.gof.graph import Apply, Symbolic, Variable, ancestors, postorder
-from theano.gof.trace import not_recording
-from theano.gof.utils import Hook
+from theano.gof.graph import Apply, Symbolic, Variable
 from theano.gradient.markers import disconnected_type, is_disconnected, is_null
-
-#: Given a variable, returns an equal expression that is safer to differentiate, or None.
-stable_form = Hook("stable_form")
+from theano.gradient.route import Route, connections
 
 
 def is_discrete(var: Symbolic) -> bool:
@@ -21,19 +17,7 @@ def is_discrete(var: Symbolic) -> bool:
     return getattr(var.type, "dtype", "").startswith(("int", "uint", "bool"))
 
 
-def connections(node: Apply) -> Sequence[Sequence[bool]]:
-    """Return, for each input of `node`, which outputs depend on its values."""
-    if not hasattr(node.op, "connection_pattern"):
-        return [[True] * len(node.outputs)] * len(node.inputs)
-    pattern = node.op.connection_pattern(node)
-    if [len(row) for row in pattern] != [len(node.outputs)] * len(node.inputs):
-        raise ValueError(
-            f"the connection_pattern of {node.op} must have a row per input and a column per output"
-        )
-    return pattern
-
-
-class Backward:
+class Backward(Route):
     """The gradients of the `seeds`, a map from variables to their gradients, for `wrt`.
 
     Nothing flows back through `constants`. `terms` maps each variable that the seeds depend on to
@@ -47,61 +31,14 @@ class Backward:
         wrt: Sequence[Symbolic],
         constants: Iterable[Symbolic],
     ) -> None:
-        self.constants = set(constants)
+        super().__init__(seeds, wrt, constants)
         self.terms = {var: [] if is_discrete(var) else [seed] for var, seed in seeds.items()}
         self.terms.update({var: [seeds[var]] for var in wrt if var in seeds})
-        self.depends = set(wrt)
-        self.pinned = {*wrt, *seeds, *self.constants}
-        self.known = set(ancestors(seeds))
-        self.stand_ins: dict[Symbolic, Symbolic | None] = {}
-        steps = list(postorder(self._steps_of(seeds), self._earlier_steps))
-        for step in steps:
-            self._mark_dependence(step)
-        for step in reversed(steps):
+        for step in reversed(self.steps):
             if isinstance(step, Apply):
                 self._pull_back(step)
             elif step in self.terms:
                 self.terms.setdefault(self.stand_ins[step], []).extend(self.terms[step])
-
-    def _steps_of(self, variables: Iterable[Symbolic]) -> list[Any]:
-        """A step is a node, or a variable that is differentiated through its stand-in."""
-        inner = [var for var in variables if var.owner and var not in self.constants]
-        return [var if self._stand_in(var) else var.owner for var in inner]
-
-    def _earlier_steps(self, step: Any) -> list[Any]:
-        return self._steps_of(step.inputs if isinstance(step, Apply) else [self.stand_ins[step]])
-
-    def _stand_in(self, var: Symbolic) -> Symbolic | None:
-        """Return the stable form of `var`, unless it skips a variable that the caller named."""
-        if var not in self.stand_ins:
-            with not_recording():
-                form = stable_form(var)
-            if form is not None:
-                fresh = list(
-                    postorder(
-                        [form],
-                        lambda v: () if v in self.known else v.get_parents() and v.owner.inputs,
-                    )
-                )
-                reused = {v for v in fresh if v in self.known}
-                skipped = postorder(
-                    var.owner.inputs,
-                    lambda v: v.owner.inputs if v.owner and v not in reused else (),
-                )
-                if any(v in self.pinned and v not in reused for v in skipped):
-                    form = None
-                self.known.update(fresh)
-            self.stand_ins[var] = form
-        return self.stand_ins[var]
-
-    def _mark_dependence(self, step: Any) -> None:
-        if not isinstance(step, Apply):
-            if self.stand_ins[step] in self.depends:
-                self.depends.add(step)
-        elif not self.depends.isdisjoint(step.inputs):
-            for var, row in zip(step.inputs, connections(step)):
-                if var in self.depends:
-                    self.depends.update(out for out, linked in zip(step.outputs, row) if linked)
 
     def total(self, var: Symbolic) -> Symbolic | None:
         """Return the gradient for `var`, or None if it is zero or disconnected."""
@@ -156,6 +93,14 @@ class Backward:
         return gradients
 
 
+def summed_by_key(pairs: Iterable[tuple[Symbolic, Symbolic]]) -> dict[Symbolic, Symbolic]:
+    """Return, for each variable that comes first in some of `pairs`, the sum of their seconds."""
+    totals: dict[Symbolic, Symbolic] = {}
+    for var, term in pairs:
+        totals[var] = totals[var] + term if var in totals else term
+    return totals
+
+
 def zero_gradient(var: Symbolic) -> Symbolic:
     """Return a gradient of zeros for `var`."""
     return (
@@ -176,4 +121,9 @@ def _checked(node: Apply, position: int, term: Any) -> Symbolic:
         raise TypeError(f"{source} has the dtype {term.dtype}, but a gradient is never an integer")
     if getattr(term, "ndim", None) != getattr(var, "ndim", None):
         raise ValueError(f"{source} has the type {term.type}, but that input is a {var.type}")
+    return conformed(var, term)
+
+
+def conformed(var: Symbolic, term: Symbolic) -> Symbolic:
+    """Return `term` with the type that a derivative for `var` has."""
     return var.type.conform_gradient(term) if hasattr(var.type, "conform_gradient") else term

@@ -48,6 +48,9 @@ class GradClip(ViewOp):
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         return [output_grads[0].clip(self.clip_lower_bound, self.clip_upper_bound)]
 
+    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
+        return list(eval_points)
+
 
 class GradScale(ViewOp):
     """The identity, whose gradient is multiplied by a number."""

@@ -8,7 +8,8 @@ from typing import Any
 from theano.gof.graph import Symbolic, Variable
 from theano.gof.trace import creation_site, warn_user
 from theano.gof.utils import as_list, collector_paused
-from theano.gradient.backward import Backward, is_discrete, zero_gradient
+from theano.gradient.backward import Backward, conformed, is_discrete, summed_by_key, zero_gradient
+from theano.gradient.forward import Forward
 from theano.gradient.markers import (
     DisconnectedInputError,
     disconnected_type,
@@ -57,7 +58,7 @@ def _seeds(
             if is_discrete(seed) or getattr(seed, "ndim", None) != getattr(var, "ndim", None):
                 raise TypeError(f"a {seed.type} cannot be the gradient for {var}, a {var.type}")
             seed = (
-                var.type.conform_gradient(seed) if hasattr(var.type, "conform_gradient") else seed
+                conformed(var, seed)
             )
         seeds[var] = seed
     if cost is None and known_grads is None:
@@ -105,13 +106,7 @@ def grad(
         for var in variables:
             if var not in backward.terms:
                 _report_disconnected(var, policy)
-                results.append(
-                    zero_gradient(var)
-                    if absent == "zero"
-                    else None
-                    if absent == "none"
-                    else disconnected_type()
-                )
+                results.append(_stand_in_for_disconnected(var, absent))
                 continue
             result = backward.total(var) or zero_gradient(var)
             if is_null(result) and null_gradients == "raise":
@@ -127,10 +122,29 @@ def _report_disconnected(var: Symbolic, policy: str) -> None:
         f"grad was asked for the gradient for {var}, but the cost does not depend on its values. "
         f"Pass disconnected_inputs='ignore' to get zeros.{creation_site(var)}"
     )
+    _report(message, policy)
+
+
+def _report(message: str, policy: str) -> None:
     if policy == "raise":
         raise DisconnectedInputError(message)
     if policy == "warn":
         warn_user(message)
+
+
+def _stand_in_for_disconnected(var: Symbolic, choice: str) -> Symbolic:
+    return zero_gradient(var) if choice == "zero" else None if choice == "none" else disconnected_type()
+
+
+def _eval_points(variables: list[Symbolic], points: Any) -> list[Symbolic]:
+    points = [points] if not isinstance(points, (list, tuple)) else list(points)
+    if len(points) != len(variables):
+        raise ValueError(f"there are {len(variables)} variables but {len(points)} eval_points")
+    points = [p if isinstance(p, Variable) else var.type.filter_variable(p) for var, p in zip(variables, points)]
+    for k, (var, point) in enumerate(zip(variables, points)):
+        if getattr(var, "ndim", None) != getattr(point, "ndim", None):
+            raise ValueError(f"eval_point {k} is a {point.type}, but {var} is a {var.type}")
+    return points
 
 
 def Lop(
@@ -141,10 +155,46 @@ def Lop(
     disconnected_inputs: str = "raise",
 ) -> Any:
     """Return `eval_points` times the Jacobian of `f` for `wrt`, in the form of `wrt`."""
-    outputs, points = variable_list(f, "f"), variable_list(eval_points, "eval_points")
-    if len(outputs) != len(points):
-        raise ValueError(f"Lop got {len(outputs)} outputs but {len(points)} eval_points")
-    known: dict[Symbolic, Symbolic] = {}
-    for out, point in zip(outputs, points):
-        known[out] = known[out] + point if out in known else point
+    outputs = variable_list(f, "f")
+    known = summed_by_key(zip(outputs, _eval_points(outputs, eval_points)))
     return grad(None, wrt, consider_constant, disconnected_inputs, known_grads=known)
+
+
+def Rop(f: Any, wrt: Any, eval_points: Any, disconnected_outputs: str = "raise", return_disconnected: str = "zero") -> Any:
+    """Return the Jacobian of `f` for `wrt` times `eval_points`, in the form of `f`.
+
+    The options say what happens to a result that does not depend on `wrt`, as those of `grad` do.
+    """
+    policy = check_choice("disconnected_outputs", disconnected_outputs, "raise", "warn", "ignore")
+    absent = check_choice("return_disconnected", return_disconnected, "zero", "none", "disconnected")
+    outputs, variables = variable_list(f, "f"), variable_list(wrt, "wrt")
+    points = zip(variables, _eval_points(variables, eval_points))
+    with collector_paused():
+        forward = Forward(outputs, summed_by_key((var, conformed(var, p)) for var, p in points))
+    results = []
+    for out in outputs:
+        if out in forward.depends:
+            results.append(forward.tangents.get(out) or zero_gradient(out))
+            continue
+        message = f"Rop was asked for the derivative of {out}, which does not depend on wrt. Pass disconnected_outputs='ignore' to get zeros."
+        _report(message + creation_site(out), policy)
+        results.append(_stand_in_for_disconnected(out, absent))
+    return like(f, results)
+
+
+def subgraph_grad(wrt: Any, end: Any, start: Any = None, cost: Symbolic = None, details: bool = False) -> Any:
+    """Differentiate the part of a graph that lies after the variables `end`.
+
+    The gradient comes from `cost`, from `start`, a map from variables to their gradients, or from
+    both. Return the gradients for `wrt` and those for `end`, which can start the next part. With
+    `details`, also return the share of `start` and that of `cost` in the former.
+    """
+    wrt, end = variable_list(wrt, "wrt"), variable_list(end, "end")
+    if start is None and cost is None:
+        raise TypeError("subgraph_grad needs a cost, start or both")
+    options: dict[str, Any] = {"consider_constant": end, "disconnected_inputs": "ignore"}
+    from_start = None if start is None else grad(None, wrt + end, known_grads=start, **options)
+    from_cost = None if cost is None else grad(cost, wrt + end, **options)
+    total = [a + b for a, b in zip(from_start, from_cost)] if from_start and from_cost else from_start or from_cost or []
+    shares = [part and part[: len(wrt)] for part in (from_start, from_cost)]
+    return (total[: len(wrt)], total[len(wrt) :], *shares[: 2 * bool(details)])

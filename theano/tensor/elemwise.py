@@ -11,8 +11,8 @@ import numpy as np
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell
-from theano.gradient.backward import connections
 from theano.gradient.markers import is_disconnected, is_null
+from theano.gradient.route import connections
 from theano.printing.formula import separated
 from theano.scalar import base as scalar_base
 from theano.scalar.casts import second
@@ -29,6 +29,7 @@ from theano.tensor.loops.program import (
     loop_lengths,
     varying_axes,
 )
+from theano.tensor.masks import masked, split_mask
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
 
@@ -152,7 +153,10 @@ class Elemwise(LoopOp):
     ) -> list[Symbolic]:
         if self.inplace_pattern:
             outputs = Elemwise(self.scalar_op)(*inputs, return_list=True)
-        terms = self.scalar_op.L_op(inputs, outputs, output_grads)
+        gz, mask = split_mask(output_grads[0]) if len(outputs) == 1 else (output_grads[0], ())
+        terms = self.scalar_op.L_op(inputs, outputs, [gz, *output_grads[1:]])
+        if mask:
+            terms = [output_grads[0] if term is gz else masked(term, mask) if _is_value(term) else term for term in terms]
         return [_sum_to_input(term, x, outputs[0]) for term, x in zip(terms, inputs, strict=True)]
 
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
@@ -187,9 +191,13 @@ class Elemwise(LoopOp):
         return self.name
 
 
+def _is_value(term: Any) -> bool:
+    return term is not None and not (hasattr(term, "type") and (is_disconnected(term) or is_null(term)))
+
+
 def _sum_to_input(term: Any, x: Symbolic, out: Symbolic) -> Any:
     """Sum a gradient in the shape of `out` over the axes along which `x` was broadcast."""
-    if term is None or (hasattr(term, "type") and (is_disconnected(term) or is_null(term))):
+    if not _is_value(term):
         return term
     term = as_tensor_variable(term)
     if term.type.broadcastable != out.type.broadcastable:

@@ -13,8 +13,8 @@ from typing import Any
 from theano.compile.copies import ViewOp
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.opt import local_optimizer
-from theano.gradient.backward import stable_form
 from theano.gradient.barriers import disconnected_grad
+from theano.gradient.route import stable_form
 from theano.scalar import logic
 from theano.scalar.activations import ScalarSigmoid
 from theano.scalar.arithmetic import Add, Inv, Mul, Neg, Sub, TrueDiv

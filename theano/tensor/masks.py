@@ -1,0 +1,74 @@
+"""Where a gradient is zero because a branch was not selected.
+
+The chain rule would multiply that zero by the branch's derivative, which may be infinite or NaN.
+So an elementwise gradient keeps the mask of the gradient that it is made from.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from theano.gof.graph import Symbolic
+from theano.scalar import arithmetic, casts, logic
+from theano.scalar.base import literal_value
+from theano.tensor.axes import DimShuffle
+
+#: A gradient is zero unless the truth of each condition is the flag that goes with it.
+Mask = tuple[tuple[Symbolic, bool], ...]
+_DEPTH = 8
+
+
+def masked(term: Any, mask: Mask) -> Symbolic:
+    """Return `term` where `mask` holds, and zero elsewhere."""
+    for condition, flag in reversed(mask):
+        term = logic.switch(condition, term, 0) if flag else logic.switch(condition, 0, term)
+    return term
+
+
+def _scalar_op(var: Symbolic) -> Any:
+    op = var.owner and var.owner.op
+    return op.scalar_op if getattr(op, "is_elementwise", False) else None
+
+
+def _peeled(gradient: Symbolic) -> tuple[Symbolic, Mask]:
+    mask: Mask = ()
+    while isinstance(_scalar_op(gradient), logic.Switch) and len(mask) < _DEPTH:
+        condition, *branches = gradient.owner.inputs
+        zero = next((k for k in (1, 0) if literal_value(branches[k]) == 0), None)
+        if zero is None or branches[1 - zero].dtype != gradient.dtype:
+            break
+        gradient, mask = branches[1 - zero], (*mask, (condition, zero == 1))
+    return gradient, mask
+
+
+def _truth(mask: Mask) -> Symbolic:
+    return functools.reduce(logic.and_, [(logic.neq if flag else logic.eq)(c, 0) for c, flag in mask])
+
+
+def _mask_of(gradient: Symbolic, depth: int) -> Mask:
+    inner, mask = _peeled(gradient)
+    if not depth or inner.owner is None:
+        return mask
+    op, scalar_op, inputs = inner.owner.op, _scalar_op(inner), inner.owner.inputs
+    if isinstance(scalar_op, (casts.Identity, casts.Second)):
+        return mask + _mask_of(inputs[-1], depth - 1)
+    if isinstance(op, DimShuffle):
+        return mask + tuple((op(c), flag) for c, flag in _mask_of(inputs[0], depth - 1))
+    if not isinstance(getattr(op, "scalar_op", None), arithmetic.Add):
+        return mask
+    parts: dict[Mask, None] = {}
+    for term in reversed(inputs):
+        if not (part := _mask_of(term, depth - 1)):
+            return mask
+        parts[part] = None
+    if scalar_op is not None and len(parts) == 1:
+        return mask + part
+    anywhere = functools.reduce(logic.or_, map(_truth, parts))
+    return (*mask, (anywhere if scalar_op else anywhere.any(op.axis), True))
+
+
+def split_mask(gradient: Symbolic) -> tuple[Symbolic, Mask]:
+    """Return a gradient and a mask, which `masked` makes into the value of `gradient`."""
+    inner, _ = _peeled(gradient)
+    return inner if inner.type == gradient.type else gradient, tuple(dict.fromkeys(_mask_of(gradient, _DEPTH)))[:2 * _DEPTH]
