@@ -57,9 +57,7 @@ def _seeds(
         if not is_null(seed):
             if is_discrete(seed) or getattr(seed, "ndim", None) != getattr(var, "ndim", None):
                 raise TypeError(f"a {seed.type} cannot be the gradient for {var}, a {var.type}")
-            seed = (
-                conformed(var, seed)
-            )
+            seed = conformed(var, seed)
         seeds[var] = seed
     if cost is None and known_grads is None:
         raise TypeError("grad needs a cost, known_grads or both")
@@ -133,14 +131,23 @@ def _report(message: str, policy: str) -> None:
 
 
 def _stand_in_for_disconnected(var: Symbolic, choice: str) -> Symbolic:
-    return zero_gradient(var) if choice == "zero" else None if choice == "none" else disconnected_type()
+    return (
+        zero_gradient(var)
+        if choice == "zero"
+        else None
+        if choice == "none"
+        else disconnected_type()
+    )
 
 
 def _eval_points(variables: list[Symbolic], points: Any) -> list[Symbolic]:
     points = [points] if not isinstance(points, (list, tuple)) else list(points)
     if len(points) != len(variables):
         raise ValueError(f"there are {len(variables)} variables but {len(points)} eval_points")
-    points = [p if isinstance(p, Variable) else var.type.filter_variable(p) for var, p in zip(variables, points)]
+    points = [
+        p if isinstance(p, Variable) else var.type.filter_variable(p)
+        for var, p in zip(variables, points)
+    ]
     for k, (var, point) in enumerate(zip(variables, points)):
         if getattr(var, "ndim", None) != getattr(point, "ndim", None):
             raise ValueError(f"eval_point {k} is a {point.type}, but {var} is a {var.type}")
@@ -160,13 +167,21 @@ def Lop(
     return grad(None, wrt, consider_constant, disconnected_inputs, known_grads=known)
 
 
-def Rop(f: Any, wrt: Any, eval_points: Any, disconnected_outputs: str = "raise", return_disconnected: str = "zero") -> Any:
+def Rop(
+    f: Any,
+    wrt: Any,
+    eval_points: Any,
+    disconnected_outputs: str = "raise",
+    return_disconnected: str = "zero",
+) -> Any:
     """Return the Jacobian of `f` for `wrt` times `eval_points`, in the form of `f`.
 
     The options say what happens to a result that does not depend on `wrt`, as those of `grad` do.
     """
     policy = check_choice("disconnected_outputs", disconnected_outputs, "raise", "warn", "ignore")
-    absent = check_choice("return_disconnected", return_disconnected, "zero", "none", "disconnected")
+    absent = check_choice(
+        "return_disconnected", return_disconnected, "zero", "none", "disconnected"
+    )
     outputs, variables = variable_list(f, "f"), variable_list(wrt, "wrt")
     points = zip(variables, _eval_points(variables, eval_points))
     with collector_paused():
@@ -182,7 +197,9 @@ def Rop(f: Any, wrt: Any, eval_points: Any, disconnected_outputs: str = "raise",
     return like(f, results)
 
 
-def subgraph_grad(wrt: Any, end: Any, start: Any = None, cost: Symbolic = None, details: bool = False) -> Any:
+def subgraph_grad(
+    wrt: Any, end: Any, start: Any = None, cost: Symbolic = None, details: bool = False
+) -> Any:
     """Differentiate the part of a graph that lies after the variables `end`.
 
     The gradient comes from `cost`, from `start`, a map from variables to their gradients, or from
@@ -195,6 +212,10 @@ def subgraph_grad(wrt: Any, end: Any, start: Any = None, cost: Symbolic = None, 
     options: dict[str, Any] = {"consider_constant": end, "disconnected_inputs": "ignore"}
     from_start = None if start is None else grad(None, wrt + end, known_grads=start, **options)
     from_cost = None if cost is None else grad(cost, wrt + end, **options)
-    total = [a + b for a, b in zip(from_start, from_cost)] if from_start and from_cost else from_start or from_cost or []
+    total = (
+        [a + b for a, b in zip(from_start, from_cost)]
+        if from_start and from_cost
+        else from_start or from_cost or []
+    )
     shares = [part and part[: len(wrt)] for part in (from_start, from_cost)]
     return (total[: len(wrt)], total[len(wrt) :], *shares[: 2 * bool(details)])

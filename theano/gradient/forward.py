@@ -26,11 +26,17 @@ def transposed_gradient(node: Apply, tangents: Sequence[Symbolic]) -> list[Symbo
     transposed map. Their values play no part, so zeros serve.
     """
     probes = [zero_gradient(out) for out in node.outputs]
-    live = [probe for probe, out in zip(probes, node.outputs) if not (is_discrete(out) or is_disconnected(probe))]
+    live = [
+        probe
+        for probe, out in zip(probes, node.outputs)
+        if not (is_discrete(out) or is_disconnected(probe))
+    ]
     if not live:
         return [None] * len(probes)
     gradients = node.op.L_op(list(node.inputs), list(node.outputs), probes)
-    pairs = [(_defined(g, node), t) for g, t in zip(gradients, tangents, strict=True) if t is not None]
+    pairs = [
+        (_defined(g, node), t) for g, t in zip(gradients, tangents, strict=True) if t is not None
+    ]
     seeds = summed_by_key((g, conformed(g, t)) for g, t in pairs if not is_disconnected(g))
     backward = Backward(seeds, live, [*node.inputs, *node.outputs])
     return [_defined(backward.total(probe), node) for probe in probes]
@@ -67,7 +73,9 @@ class Forward(Route):
         else:
             results = transposed_gradient(node, tangents)
         if not isinstance(results, (list, tuple)) or len(results) != len(node.outputs):
-            raise ValueError(f"the R_op of {node.op} must return a list of {len(node.outputs)} results")
+            raise ValueError(
+                f"the R_op of {node.op} must return a list of {len(node.outputs)} results"
+            )
         for out, tangent in zip(node.outputs, results):
             self._add(out, _defined(tangent, node))
 

@@ -32,7 +32,12 @@ class Route:
     entry in `stand_ins`. `depends` holds the variables whose values depend on those of `wrt`.
     """
 
-    def __init__(self, results: Iterable[Symbolic], wrt: Sequence[Symbolic], constants: Iterable[Symbolic] = ()) -> None:
+    def __init__(
+        self,
+        results: Iterable[Symbolic],
+        wrt: Sequence[Symbolic],
+        constants: Iterable[Symbolic] = (),
+    ) -> None:
         results, self.constants = list(results), set(constants)
         self.depends = set(wrt)
         self._pinned = {*wrt, *results, *self.constants}
@@ -58,10 +63,17 @@ class Route:
         return self.stand_ins[var]
 
     def _skips_pinned(self, var: Symbolic, form: Symbolic) -> bool:
-        fresh = list(postorder([form], lambda v: v.owner.inputs if v.owner and v not in self._known else ()))
+        fresh = list(
+            postorder([form], lambda v: v.owner.inputs if v.owner and v not in self._known else ())
+        )
         reused = self._known.intersection(fresh)
         self._known.update(fresh)
-        skipped = postorder(var.owner.inputs, lambda v: v.owner.inputs if v.owner and v not in reused and v not in self._pinned else ())
+        skipped = postorder(
+            var.owner.inputs,
+            lambda v: (
+                v.owner.inputs if v.owner and v not in reused and v not in self._pinned else ()
+            ),
+        )
         return any(v in self._pinned and v not in reused for v in skipped)
 
     def _mark_dependence(self, step: Any) -> None:

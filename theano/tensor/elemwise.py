@@ -156,7 +156,10 @@ class Elemwise(LoopOp):
         gz, mask = split_mask(output_grads[0]) if len(outputs) == 1 else (output_grads[0], ())
         terms = self.scalar_op.L_op(inputs, outputs, [gz, *output_grads[1:]])
         if mask:
-            terms = [output_grads[0] if term is gz else masked(term, mask) if _is_value(term) else term for term in terms]
+            terms = [
+                output_grads[0] if term is gz else masked(term, mask) if _is_value(term) else term
+                for term in terms
+            ]
         return [_sum_to_input(term, x, outputs[0]) for term, x in zip(terms, inputs, strict=True)]
 
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
@@ -192,7 +195,9 @@ class Elemwise(LoopOp):
 
 
 def _is_value(term: Any) -> bool:
-    return term is not None and not (hasattr(term, "type") and (is_disconnected(term) or is_null(term)))
+    return term is not None and not (
+        hasattr(term, "type") and (is_disconnected(term) or is_null(term))
+    )
 
 
 def _sum_to_input(term: Any, x: Symbolic, out: Symbolic) -> Any:

@@ -43,7 +43,9 @@ def _peeled(gradient: Symbolic) -> tuple[Symbolic, Mask]:
 
 
 def _truth(mask: Mask) -> Symbolic:
-    return functools.reduce(logic.and_, [(logic.neq if flag else logic.eq)(c, 0) for c, flag in mask])
+    return functools.reduce(
+        logic.and_, [(logic.neq if flag else logic.eq)(c, 0) for c, flag in mask]
+    )
 
 
 def _mask_of(gradient: Symbolic, depth: int) -> Mask:
@@ -71,4 +73,6 @@ def _mask_of(gradient: Symbolic, depth: int) -> Mask:
 def split_mask(gradient: Symbolic) -> tuple[Symbolic, Mask]:
     """Return a gradient and a mask, which `masked` makes into the value of `gradient`."""
     inner, _ = _peeled(gradient)
-    return inner if inner.type == gradient.type else gradient, tuple(dict.fromkeys(_mask_of(gradient, _DEPTH)))[:2 * _DEPTH]
+    return inner if inner.type == gradient.type else gradient, tuple(
+        dict.fromkeys(_mask_of(gradient, _DEPTH))
+    )[: 2 * _DEPTH]
