@@ -28,6 +28,22 @@ from theano.tensor.axes import (
 from theano.tensor.blas import Dot
 from theano.tensor.constructors import *
 from theano.tensor.creation import Alloc, ARange, alloc, arange, full, ones, zeros
+from theano.tensor.diagonals import (
+    AllocDiag,
+    ExtractDiag,
+    Eye,
+    Tri,
+    diag,
+    diagonal,
+    eye,
+    fill_diagonal,
+    fill_diagonal_offset,
+    identity_like,
+    trace,
+    tri,
+    tril,
+    triu,
+)
 from theano.tensor.elemwise import Elemwise
 from theano.tensor.joining import (
     Join,

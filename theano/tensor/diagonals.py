@@ -1,0 +1,284 @@
+"""Diagonals and triangles. An offset counts diagonals upwards from the main one."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from theano.configdefaults import config
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+from theano.gradient.markers import disconnected
+from theano.scalar import logic
+from theano.scalar.base import literal_value
+from theano.scalar.dtypes import dtype_name, upcast
+from theano.tensor.axes import one_axis, shape_padleft
+from theano.tensor.creation import arange
+from theano.tensor.shape import Assert, as_integer, patternbroadcast, shape_i
+from theano.tensor.subtensor import inc_subtensor, set_subtensor
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable, constant
+
+_LARGEST_FOLDED = 1 << 16
+
+
+class DiagonalOp(NativeOp):
+    """The base of the ops that map a diagonal of `axis1` and `axis2` to a last axis, or back."""
+
+    __props__: tuple[str, ...] = ("offset", "axis1", "axis2")
+
+    def __init__(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> None:
+        try:
+            self.offset = operator.index(
+                literal_value(offset) if hasattr(offset, "type") else offset
+            )
+        except TypeError:
+            raise TypeError(f"the offset must be a constant integer, got {offset!r}") from None
+        if abs(self.offset) >= 2**62:
+            raise ValueError(f"the offset {offset} is too large")
+        self.axis1, self.axis2 = axis1, axis2
+
+    def _axes(self, ndim: int) -> list[int]:
+        """Return the two axes, counted from the front of a tensor that has the diagonal."""
+        axes = [one_axis(self.axis1, ndim), one_axis(self.axis2, ndim)]
+        if axes[0] == axes[1]:
+            raise ValueError(f"a diagonal needs two different axes, got {axes[0]} twice")
+        return axes
+
+    def _order(self, ndim: int) -> list[int]:
+        """Return all axes, with the two of the diagonal last."""
+        axes = self._axes(ndim)
+        return [*(a for a in range(ndim) if a not in axes), *axes]
+
+
+class ExtractDiag(DiagonalOp):
+    """A diagonal, as ``numpy.diagonal`` defines it: a copy, or a `view`."""
+
+    __props__ = ("offset", "axis1", "axis2", "view")
+
+    def __init__(self, offset: int = 0, axis1: int = 0, axis2: int = 1, view: bool = False) -> None:
+        if isinstance(offset, bool):  # in release 0.7, `view` was the only argument
+            offset, view = 0, offset
+        super().__init__(offset, axis1, axis2)
+        self.view = bool(view)
+        self.view_map = {0: [0]} if view else {}
+
+    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+        x = as_tensor_variable(x)
+        if x.ndim < 2:
+            raise TypeError(f"{x}, a {x.type}, has no diagonal")
+        pattern = [*(x.broadcastable[a] for a in self._order(x.ndim)[:-2]), False]
+        return Apply(self, [x], [x.type.clone(broadcastable=pattern)()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        (x,) = inputs
+        offset = max(-max(x.shape), min(self.offset, max(x.shape)))
+        view = x.diagonal(offset, *self._axes(x.ndim))
+        if self.view and x.flags.writeable:
+            view.flags.writeable = True
+        output_storage[0][0] = view if self.view else view.copy()
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall(
+            "extract_diag", [self.offset, *self._axes(node.inputs[0].ndim), self.view]
+        )
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        *others, rows, columns = (shapes[0][a] for a in self._order(node.inputs[0].ndim))
+        return [[*others, _diagonal_length(rows, columns, self.offset)]]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x,), (gz,), order = inputs, output_grads, self._order(inputs[0].ndim)
+        zeros = x.dimshuffle(order).zeros_like(gz.dtype)
+        filled = inc_subtensor(_diagonal_part(zeros, self.offset), gz)
+        return [filled.dimshuffle(np.argsort(order))]
+
+
+class AllocDiag(DiagonalOp):
+    """Square matrices of zeros, with the last axis of the input along a diagonal."""
+
+    def make_node(self, diag: Any) -> Apply:  # type: ignore[override]
+        diag = as_tensor_variable(diag)
+        if diag.ndim == 0:
+            raise TypeError(f"a diagonal needs an axis, but {diag} is a {diag.type}")
+        pattern = self._placed([*diag.broadcastable[:-1], False, False])
+        return Apply(self, [diag], [diag.type.clone(broadcastable=pattern)()])
+
+    def _placed(self, items: list[Any]) -> list[Any]:
+        """Given an item per axis with the diagonal's two last, return them in the result's order."""
+        return [items[k] for k in np.argsort(self._order(len(items)))]
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        (x,) = inputs
+        side, steps = x.shape[-1] + abs(self.offset), np.arange(x.shape[-1])
+        result = np.zeros(self._placed([*x.shape[:-1], side, side]), x.dtype)
+        rows, columns = steps + max(-self.offset, 0), steps + max(self.offset, 0)
+        result.transpose(self._order(result.ndim))[..., rows, columns] = x
+        output_storage[0][0] = result
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("alloc_diag", [self.offset, *self._axes(node.outputs[0].ndim)])
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        *others, length = shapes[0]
+        side = length + abs(self.offset) if self.offset else length
+        return [self._placed([*others, side, side])]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [ExtractDiag(self.offset, self.axis1, self.axis2)(output_grads[0])]
+
+
+def _skipped(offset: Any) -> tuple[Symbolic, Symbolic]:
+    """Return the row and the column in which a diagonal starts."""
+    offset = as_integer(offset, "the offset").astype("int64")
+    return logic.maximum(-offset, 0), logic.maximum(offset, 0)
+
+
+def _diagonal_length(rows: Symbolic, columns: Symbolic, offset: Any) -> Symbolic:
+    row, column = _skipped(offset)
+    return logic.maximum(logic.minimum(rows - row, columns - column), 0)
+
+
+def _diagonal_part(x: Symbolic, offset: Any) -> Symbolic:
+    """Return a diagonal of the last two axes in a form that can be assigned to."""
+    length = _diagonal_length(shape_i(x, x.ndim - 2), shape_i(x, x.ndim - 1), offset)
+    return x[(..., *(arange(n, n + length, dtype="int64") for n in _skipped(offset)))]
+
+
+def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Symbolic:
+    """Return a diagonal of two axes of `a`, as the last axis of the result."""
+    return ExtractDiag(offset + 0 if isinstance(offset, bool) else offset, axis1, axis2)(a)
+
+
+def diag(v: Any, k: int = 0) -> Symbolic:
+    """Return a matrix with the vector `v` on diagonal `k`, or that diagonal of the matrix `v`."""
+    v = as_tensor_variable(v)
+    if v.ndim == 0:
+        raise ValueError(f"diag needs a vector or a matrix, but {v} is a {v.type}")
+    return AllocDiag(k)(v) if v.ndim == 1 else diagonal(v, k)
+
+
+def trace(X: Any) -> Symbolic:
+    """Return the sum along the main diagonal of the first two axes."""
+    return diagonal(X).sum(-1)
+
+
+def _as_scalar(val: Any, a: Symbolic) -> Symbolic:
+    val = as_tensor_variable(val)
+    if val.ndim:
+        raise TypeError(f"a diagonal is filled with a scalar, but {val} is a {val.type}")
+    if not hasattr(val, "data") and upcast(a.dtype, val.dtype) != a.dtype:
+        raise TypeError(f"{a}, a {a.type}, cannot hold {val}, a {val.type}")
+    return val
+
+
+def fill_diagonal(a: Any, val: Any) -> Symbolic:
+    """Return a copy of `a` whose items with all indices equal are the scalar `val`."""
+    a = as_tensor_variable(a)
+    if a.ndim < 2:
+        raise TypeError(f"{a}, a {a.type}, has no diagonal")
+    if a.ndim == 2:
+        return fill_diagonal_offset(a, val, 0)
+    side, *others = (shape_i(a, axis) for axis in range(a.ndim))
+    check = Assert("beyond two dimensions, fill_diagonal needs axes of one length")
+    steps = arange(check(side, *(logic.eq(side, n) for n in others)), dtype="int64")
+    return set_subtensor(a[(steps,) * a.ndim], _as_scalar(val, a))
+
+
+def fill_diagonal_offset(a: Any, val: Any, offset: Any) -> Symbolic:
+    """Return a copy of the matrix `a` in which a diagonal is the scalar `val`."""
+    a = as_tensor_variable(a)
+    if a.ndim != 2:
+        raise TypeError(f"expected a matrix, but {a} is a {a.type}")
+    return set_subtensor(_diagonal_part(a, offset), _as_scalar(val, a))
+
+
+class Band(NativeOp):
+    """The base of matrices of zeros and ones, made from two lengths and an offset."""
+
+    __props__ = ("dtype",)
+    fills_below: bool
+
+    def __init__(self, dtype: Any = None) -> None:
+        self.dtype = dtype_name(config.floatX if dtype is None else dtype)
+
+    def make_node(self, n: Any, m: Any, k: Any) -> Apply:  # type: ignore[override]
+        inputs = [as_integer(x, f"each argument of {type(self).__name__}") for x in (n, m, k)]
+        return Apply(self, inputs, [TensorType(self.dtype, [False, False])()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        n, m, k = map(int, inputs)
+        if min(n, m) < 0:
+            raise ValueError("negative dimensions are not allowed")
+        make: Any = np.tri if self.fills_below else np.eye
+        output_storage[0][0] = make(n, m, max(-n, min(k, m)), self.dtype)
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        one = np.ones((), self.dtype).tobytes().ljust(16, b"\0")
+        return NativeCall("band", [self.fills_below, *np.frombuffer(one, "int64").tolist()])
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [node.inputs[:2]]
+
+    def do_constant_folding(self, node: Apply) -> bool:
+        return int(node.inputs[0].data) * int(node.inputs[1].data) <= _LARGEST_FOLDED
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The inputs only say where the ones go."""
+        return [[False]] * 3
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return disconnected(3)
+
+
+class Eye(Band):
+    """Ones on a diagonal."""
+
+    fills_below = False
+
+
+class Tri(Band):
+    """Ones on and below a diagonal."""
+
+    fills_below = True
+
+
+def eye(n: Any, m: Any = None, k: Any = 0, dtype: Any = None) -> Symbolic:
+    """Return `n` by `m` zeros with ones on diagonal `k`; by default square, of ``floatX``."""
+    return Eye(dtype)(n, n if m is None else m, k)
+
+
+def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Symbolic:
+    """Return `N` by `M` zeros with ones on and below diagonal `k`."""
+    return Tri(dtype)(N, N if M is None else M, k)
+
+
+def identity_like(x: Any) -> Symbolic:
+    """Return `eye` in the shape and dtype of the matrix `x`."""
+    x = as_tensor_variable(x)
+    if x.ndim != 2:
+        raise TypeError(f"expected a matrix, but {x} is a {x.type}")
+    return eye(shape_i(x, 0), shape_i(x, 1), dtype=x.dtype)
+
+
+def _triangle(m: Any, k: Any, keeps_lower: bool) -> Symbolic:
+    m = as_tensor_variable(m)
+    if m.ndim < 2:
+        raise TypeError(f"{m}, a {m.type}, has no triangles")
+    rows, columns = (arange(shape_i(m, a), dtype="int64") for a in (m.ndim - 2, m.ndim - 1))
+    offsets = patternbroadcast(columns - rows.dimshuffle(0, "x"), m.broadcastable[-2:])
+    keeps = (logic.le if keeps_lower else logic.ge)(offsets, as_integer(k, "the offset"))
+    return logic.switch(shape_padleft(keeps, m.ndim - 2), m, constant(0, dtype=m.dtype))
+
+
+def tril(m: Any, k: Any = 0) -> Symbolic:
+    """Return `m` with zeros above diagonal `k` of its last two axes."""
+    return _triangle(m, k, True)
+
+
+def triu(m: Any, k: Any = 0) -> Symbolic:
+    """Return `m` with zeros below diagonal `k` of its last two axes."""
+    return _triangle(m, k, False)
