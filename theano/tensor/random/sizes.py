@@ -1,0 +1,39 @@
+"""Works out the shape of a draw from its ``size``, its ``ndim`` and its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from theano.gof.graph import Symbolic
+from theano.tensor.shape import lengths_of, shape_i, shape_vector
+from theano.tensor.static import uniform_value
+from theano.tensor.var import constant
+
+
+def _broadcast_length(parameters: Sequence[Symbolic], axis: int) -> Symbolic:
+    """Return the length of the negative `axis` when `parameters` are broadcast together."""
+    for x in parameters:
+        if x.ndim >= -axis and not x.broadcastable[axis]:
+            return shape_i(x, x.ndim + axis)
+    return constant(1, dtype="int64")
+
+
+def draw_lengths(size: Any, ndim: int | None, *parameters: Symbolic) -> list[Symbolic]:
+    """Return the lengths of a draw. The parameters supply all if `size` is None, or any of -1."""
+    rank = max((x.ndim for x in parameters), default=0)
+    if size is None or (rank and isinstance(size, (list, tuple)) and not size):
+        size = [-1] * (rank if ndim is None else ndim)
+    elif isinstance(size, (list, tuple)):
+        for n in size:
+            if not hasattr(n, "type") and isinstance(n, int) and n < (-1 if rank else 0):
+                raise ValueError(f"the size of a draw cannot be negative, got {size}")
+    lengths = lengths_of(shape_vector(size, "the size of a draw"), ndim)
+    if rank > len(lengths):
+        raise ValueError(
+            f"a parameter of {rank} dimensions does not fit a draw of {len(lengths)} dimensions"
+        )
+    return [
+        _broadcast_length(parameters, axis) if uniform_value(n) == -1 else n
+        for axis, n in enumerate(lengths, -len(lengths))
+    ]

@@ -1,0 +1,383 @@
+"""Draws from NumPy's generator. Each function takes a state and returns the next one and a sample.
+
+`size` is a tuple of lengths or an integer vector; `ndim` gives the vector's length where that
+cannot be seen. Without a size, a sample has the shape of its parameters, broadcast together.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.configdefaults import config
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.op import Cell, Op
+from theano.gof.type import SingletonType
+from theano.gradient.markers import disconnected, grad_undefined
+from theano.scalar.dtypes import KIND, upcast
+from theano.tensor.creation import arange
+from theano.tensor.random.sizes import draw_lengths
+from theano.tensor.shape import as_integer, check_broadcastable, lengths_of, shape_i, shape_vector
+from theano.tensor.static import is_one
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable
+
+# How far float32 probabilities may miss a sum of 1 through rounding.
+_ROUNDING = 1e-5
+
+
+class RandomStateType(SingletonType):
+    """The type of ``numpy.random.RandomState`` objects."""
+
+    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+        if not isinstance(data, np.random.RandomState):
+            raise TypeError(f"expected a numpy.random.RandomState, got a {type(data).__name__}")
+        return data
+
+    def values_eq(self, a: Any, b: Any) -> bool:
+        return _same_state(a.get_state(legacy=False), b.get_state(legacy=False))
+
+    @staticmethod
+    def may_share_memory(a: Any, b: Any) -> bool:
+        """Tell whether drawing from one would advance the other."""
+        return a is b
+
+
+def _same_state(a: Any, b: Any) -> bool:
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(_same_state(a[key], b[key]) for key in a)
+    return np.array_equal(a, b)
+
+
+random_state_type = RandomStateType()
+
+
+class RandomFunction(Op):
+    """Computes ``fn(state, *parameters, size)``, and gives the next state and that sample.
+
+    `fn` is a function or the name of a method of ``RandomState``. The sample has the type
+    `outtype`, with `ndim_added` axes after those of the size.
+    """
+
+    __props__ = ("fn", "outtype", "inplace", "ndim_added")
+    advances_state = True
+
+    def __init__(self, fn: Any, outtype: Any, inplace: bool = False, ndim_added: int = 0) -> None:
+        if not callable(getattr(np.random.RandomState, fn, None) if isinstance(fn, str) else fn):
+            raise ValueError(f"{fn!r} is neither a function nor a method of RandomState")
+        self.fn, self.outtype, self.inplace, self.ndim_added = fn, outtype, inplace, ndim_added
+        if inplace:
+            self.destroy_map = {0: [0]}
+
+    def make_node(self, r: Any, shape: Any, *args: Any) -> Apply:  # type: ignore[override]
+        if getattr(r, "type", None) != random_state_type:
+            raise TypeError(f"a draw needs a variable of random_state_type, got {r!r}")
+        size = shape_vector(shape, "the size of a draw")
+        lengths_of(size, self.outtype.ndim - self.ndim_added)
+        inputs = [r, size, *map(as_tensor_variable, args)]
+        return Apply(self, inputs, [r.type.make_variable(), self.outtype.make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        state, size, *parameters = inputs
+        size, rank = tuple(size.tolist()), self.outtype.ndim - self.ndim_added
+        if len(size) != rank:
+            raise ValueError(f"the size {size} does not fit a draw of {rank} dimensions")
+        # A shallow copy would share the bit generator.
+        state = state if self.inplace else copy.deepcopy(state)
+        fn = getattr(np.random.RandomState, self.fn) if isinstance(self.fn, str) else self.fn
+        sample = np.asarray(fn(state, *parameters, size)).astype(self.outtype.dtype, copy=False)
+        if sample.ndim != self.outtype.ndim or sample.shape[:rank] != size:
+            raise ValueError(f"a draw of size {size} gave the shape {sample.shape}")
+        output_storage[0][0] = state
+        output_storage[1][0] = check_broadcastable(sample, node.outputs[1])
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        rank, sample = self.outtype.ndim - self.ndim_added, node.outputs[1]
+        added = [shape_i(sample, axis) for axis in range(rank, sample.ndim)]
+        if self.fn is permutation_helper:
+            added = [node.inputs[2].astype("int64")]
+        elif self.fn is multinomial_helper:
+            added = [shapes[3][-1]]
+        return [None, [n.astype("int64") for n in lengths_of(node.inputs[1], rank)] + added]
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The parameters decide the sample, and nothing can be differentiated through a state."""
+        return [[True, True], [False, False], *[[False, True]] * (len(node.inputs) - 2)]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        why = "Write the sample as a function of noise whose parameters are fixed."
+        state, _, *parameters = [grad_undefined(self, k, x, why) for k, x in enumerate(inputs)]
+        return [state, *disconnected(1), *parameters]
+
+    def do_constant_folding(self, node: Apply) -> bool:
+        return False
+
+    def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
+        return [(0, 0)]
+
+    def with_inplace(self, pairs: dict[int, int]) -> RandomFunction:
+        return type(self)(self.fn, self.outtype, True, self.ndim_added)
+
+    def __str__(self) -> str:
+        name = getattr(self.fn, "__name__", self.fn)
+        return f"RandomFunction{{{name}{', inplace' if self.inplace else ''}}}"
+
+
+def _draw(
+    fn: Any, state: Any, lengths: list[Symbolic], dtype: Any, *parameters: Any, added: int = 0
+) -> list[Symbolic]:
+    outtype = TensorType(dtype, [*map(is_one, lengths), *[False] * added])
+    return RandomFunction(fn, outtype, ndim_added=added)(state, lengths, *parameters)
+
+
+def _elementwise(
+    fn: Any, state: Any, size: Any, ndim: int | None, dtype: Any, *values: Any
+) -> list[Symbolic]:
+    """Draw from a distribution of scalars. By default the dtype is at least ``floatX``."""
+    parameters = [as_tensor_variable(x) for x in values]
+    if dtype is None:
+        dtype = upcast(config.floatX, *(x.dtype for x in parameters))
+    return _draw(fn, state, draw_lengths(size, ndim, *parameters), dtype, *parameters)
+
+
+def uniform(
+    random_state: Any,
+    size: Any = None,
+    low: Any = 0.0,
+    high: Any = 1.0,
+    ndim: int | None = None,
+    dtype: Any = None,
+) -> list[Symbolic]:
+    """Draw numbers evenly from `low` up to `high`."""
+    return _elementwise("uniform", random_state, size, ndim, dtype, low, high)
+
+
+def normal(
+    random_state: Any,
+    size: Any = None,
+    avg: Any = 0.0,
+    std: Any = 1.0,
+    ndim: int | None = None,
+    dtype: Any = None,
+) -> list[Symbolic]:
+    """Draw from the normal distribution of mean `avg` and standard deviation `std`."""
+    return _elementwise("normal", random_state, size, ndim, dtype, avg, std)
+
+
+def binomial(
+    random_state: Any,
+    size: Any = None,
+    n: Any = 1,
+    p: Any = 0.5,
+    ndim: int | None = None,
+    dtype: Any = "int64",
+    prob: Any = None,
+) -> list[Symbolic]:
+    """Count the successes in `n` trials of probability `p`. `prob` is an older name for `p`."""
+    return _elementwise("binomial", random_state, size, ndim, dtype, n, p if prob is None else prob)
+
+
+def poisson(
+    random_state: Any,
+    size: Any = None,
+    lam: Any = 1.0,
+    ndim: int | None = None,
+    dtype: Any = "int64",
+) -> list[Symbolic]:
+    """Draw from the Poisson distribution of mean `lam`, by default 1."""
+    return _elementwise("poisson", random_state, size, ndim, dtype, 1.0 if lam is None else lam)
+
+
+def random_integers_helper(random_state: Any, low: Any, high: Any, size: Any) -> np.ndarray:
+    """Return integers from `low` to `high` inclusive."""
+    return random_state.randint(low.astype("int64"), high.astype("int64") + 1, size)
+
+
+def random_integers(
+    random_state: Any,
+    size: Any = None,
+    low: Any = 0,
+    high: Any = 1,
+    ndim: int | None = None,
+    dtype: Any = "int64",
+) -> list[Symbolic]:
+    """Draw integers evenly from `low` to `high`, both included."""
+    return _elementwise(random_integers_helper, random_state, size, ndim, dtype, low, high)
+
+
+def choice_helper(random_state: Any, a: Any, replace: Any, p: Any, size: Any) -> np.ndarray:
+    """Return items of `a`. An empty `p` stands for equal probabilities."""
+    return random_state.choice(a, size, bool(replace), p if p.size else None)
+
+
+def choice(
+    random_state: Any,
+    size: Any = None,
+    a: Any = 2,
+    replace: Any = True,
+    p: Any = None,
+    ndim: int | None = None,
+    dtype: Any = "int64",
+) -> list[Symbolic]:
+    """Draw items of the vector `a`, or integers below the scalar `a`, with probabilities `p`."""
+    a, p = as_tensor_variable(a), as_tensor_variable(np.zeros(0) if p is None else p)
+    if a.ndim > 1 or p.ndim != 1:
+        raise TypeError(f"choice needs a scalar or vector a and a vector p, not {a.type}, {p.type}")
+    flag = int(replace) if isinstance(replace, (bool, np.bool_)) else replace
+    return _draw(choice_helper, random_state, draw_lengths(size, ndim), dtype, a, flag, p)
+
+
+def permutation_helper(random_state: Any, n: Any, shape: Any) -> np.ndarray:
+    """Return a permutation of the integers below `n` for each position in `shape`."""
+    rows = np.empty((*shape, int(n)), "int64")
+    for index in np.ndindex(*shape):
+        rows[index] = random_state.permutation(int(n))
+    return rows
+
+
+def permutation(
+    random_state: Any, size: Any = None, n: Any = 1, ndim: int | None = None, dtype: Any = "int64"
+) -> list[Symbolic]:
+    """Draw permutations of the integers below `n`, along an axis added after those of `size`."""
+    n, lengths = as_integer(n, "the length of a permutation"), draw_lengths(size, ndim)
+    return _draw(permutation_helper, random_state, lengths, dtype, n, added=1)
+
+
+def multinomial_helper(random_state: Any, n: Any, pvals: Any, size: Any) -> np.ndarray:
+    """Return the counts of `n` trials with a row of `pvals`, for each position in `size`."""
+    pvals = pvals.astype("float64")
+    # NumPy refuses a row whose items before the last add up to more than 1, however slightly.
+    total = pvals[..., :-1].sum(-1, keepdims=True)
+    pvals /= np.where((total > 1) & (total < 1 + _ROUNDING), total, 1)
+    if n.ndim == 0 and pvals.ndim == 1:
+        return random_state.multinomial(n, pvals, size)
+    counts = np.empty((*size, pvals.shape[-1]), "int64")
+    n, pvals = np.broadcast_to(n, size), np.broadcast_to(pvals, counts.shape)
+    for index in np.ndindex(*size):
+        counts[index] = random_state.multinomial(n[index], pvals[index])
+    return counts
+
+
+def multinomial(
+    random_state: Any,
+    size: Any = None,
+    n: Any = 1,
+    pvals: Any = (0.5, 0.5),
+    ndim: int | None = None,
+    dtype: Any = "int64",
+) -> list[Symbolic]:
+    """Count the outcomes of `n` trials, whose probabilities lie along the last axis of `pvals`.
+
+    The counts lie along an axis added after those of `size`.
+    """
+    n, pvals = as_tensor_variable(n), as_tensor_variable(pvals)
+    if pvals.ndim == 0 or KIND[pvals.dtype] == "c":
+        raise TypeError(f"pvals must have an axis of real probabilities, but is a {pvals.type}")
+    lengths = draw_lengths(size, ndim, n, pvals[..., 0])
+    return _draw(multinomial_helper, random_state, lengths, dtype, n, pvals, added=1)
+
+
+class RandomStreamsBase:
+    """The distributions of this module as methods that return only the sample."""
+
+    def gen(self, op: Any, *args: Any, **kwargs: Any) -> Symbolic:
+        """Return the sample of ``op(state, *args, **kwargs)``, for a state of the subclass's."""
+        raise NotImplementedError
+
+    def uniform(
+        self,
+        size: Any = None,
+        low: Any = 0.0,
+        high: Any = 1.0,
+        ndim: int | None = None,
+        dtype: Any = None,
+    ) -> Symbolic:
+        """Draw numbers evenly from `low` up to `high`."""
+        return self.gen(uniform, size, low, high, ndim, dtype)
+
+    def normal(
+        self,
+        size: Any = None,
+        avg: Any = 0.0,
+        std: Any = 1.0,
+        ndim: int | None = None,
+        dtype: Any = None,
+    ) -> Symbolic:
+        """Draw from the normal distribution of mean `avg` and standard deviation `std`."""
+        return self.gen(normal, size, avg, std, ndim, dtype)
+
+    def binomial(
+        self,
+        size: Any = None,
+        n: Any = 1,
+        p: Any = 0.5,
+        ndim: int | None = None,
+        dtype: Any = "int64",
+        prob: Any = None,
+    ) -> Symbolic:
+        """Count the successes in `n` trials of probability `p`."""
+        return self.gen(binomial, size, n, p, ndim, dtype, prob)
+
+    def poisson(
+        self, size: Any = None, lam: Any = None, ndim: int | None = None, dtype: Any = "int64"
+    ) -> Symbolic:
+        """Draw from the Poisson distribution of mean `lam`, by default 1."""
+        return self.gen(poisson, size, lam, ndim, dtype)
+
+    def random_integers(
+        self,
+        size: Any = None,
+        low: Any = 0,
+        high: Any = 1,
+        ndim: int | None = None,
+        dtype: Any = "int64",
+    ) -> Symbolic:
+        """Draw integers evenly from `low` to `high`, both included."""
+        return self.gen(random_integers, size, low, high, ndim, dtype)
+
+    def choice(
+        self,
+        size: Any = None,
+        a: Any = 2,
+        replace: Any = True,
+        p: Any = None,
+        ndim: int | None = None,
+        dtype: Any = "int64",
+    ) -> Symbolic:
+        """Draw items of the vector `a`, or integers below a scalar `a`, with probabilities `p`."""
+        return self.gen(choice, size, a, replace, p, ndim, dtype)
+
+    def permutation(
+        self, size: Any = None, n: Any = 1, ndim: int | None = None, dtype: Any = "int64"
+    ) -> Symbolic:
+        """Draw permutations of the integers below `n`, along an added last axis."""
+        return self.gen(permutation, size, n, ndim, dtype)
+
+    def multinomial(
+        self,
+        size: Any = None,
+        n: Any = 1,
+        pvals: Any = (0.5, 0.5),
+        ndim: int | None = None,
+        dtype: Any = "int64",
+    ) -> Symbolic:
+        """Count the outcomes of `n` trials with probabilities `pvals`, along an added last axis."""
+        return self.gen(multinomial, size, n, pvals, ndim, dtype)
+
+    def shuffle_row_elements(self, input: Any) -> Symbolic:
+        """Shuffle each row, along the last axis. The result's ``permutation`` is the order used."""
+        x = as_tensor_variable(input)
+        if x.ndim == 0:
+            raise TypeError(f"cannot shuffle the scalar {x}")
+        *outer, length = (shape_i(x, axis) for axis in range(x.ndim))
+        order = self.permutation(outer, length)
+        rows = [
+            arange(n, dtype="int64").dimshuffle([0 if a == axis else "x" for a in range(x.ndim)])
+            for axis, n in enumerate(outer)
+        ]
+        shuffled = x[(*rows, order)]
+        shuffled.permutation = order
+        return shuffled

@@ -1,0 +1,77 @@
+"""Random variables that draw from NumPy's generator, and keep its state between calls."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from theano.compile.sharedvalue import SharedVariable, shared, shared_constructor
+from theano.gof.graph import Symbolic
+from theano.gof.pickling import Versioned
+from theano.tensor import raw_random
+
+
+class RandomStateSharedVariable(SharedVariable):
+    """A shared ``numpy.random.RandomState``."""
+
+
+@shared_constructor
+def randomstate_constructor(
+    value: Any,
+    name: str | None = None,
+    strict: bool = False,
+    allow_downcast: bool | None = None,
+    borrow: bool = False,
+) -> Symbolic:
+    """Share a ``numpy.random.RandomState``."""
+    if not isinstance(value, np.random.RandomState):
+        raise TypeError("it is not a RandomState")
+    value = value if borrow else copy.deepcopy(value)
+    return RandomStateSharedVariable(
+        name, raw_random.random_state_type, value, strict, allow_downcast
+    )
+
+
+def _next_generator(seeder: np.random.RandomState) -> np.random.RandomState:
+    return np.random.RandomState(int(seeder.randint(2**30)))
+
+
+class RandomStreams(raw_random.RandomStreamsBase, Versioned):
+    """Makes random variables, each with a generator of its own that derives from `seed`.
+
+    A variable's ``rng`` is its shared generator, and its ``update`` the pair that advances it.
+    """
+
+    def __init__(self, seed: Any = None) -> None:
+        self.state_updates: list[tuple[Symbolic, Symbolic]] = []
+        self.default_instance_seed = seed
+        self.gen_seedgen = np.random.RandomState(seed)
+
+    def updates(self) -> list[tuple[Symbolic, Symbolic]]:
+        """Return the pair of a state and its next value for each variable made so far."""
+        return list(self.state_updates)
+
+    def seed(self, seed: Any = None) -> None:
+        """Restart the variables made so far from `seed`, by default the constructor's."""
+        seeder = np.random.RandomState(self.default_instance_seed if seed is None else seed)
+        for state, _ in self.state_updates:
+            state.set_value(_next_generator(seeder), borrow=True)
+
+    def gen(self, op: Any, *args: Any, **kwargs: Any) -> Symbolic:
+        """Return the sample of ``op(state, *args, **kwargs)``, for a new shared state."""
+        state = shared(_next_generator(self.gen_seedgen), borrow=True)
+        state.tag.is_rng = True
+        state.default_update, sample = op(state, *args, **kwargs)
+        sample.rng, sample.update = state, (state, state.default_update)
+        self.state_updates.append(sample.update)
+        return sample
+
+    def __getitem__(self, item: Symbolic) -> np.random.RandomState:
+        """Return the generator inside `item`, the ``rng`` of a variable."""
+        return item.get_value(borrow=True)
+
+    def __setitem__(self, item: Symbolic, val: np.random.RandomState) -> None:
+        """Make `item`, the ``rng`` of a variable, draw from `val`."""
+        item.set_value(val, borrow=True)
