@@ -22,6 +22,7 @@ class Dialect(NamedTuple):
     ties_go_to_both: bool  # the gradient of maximum and minimum
     var_positionals: tuple[str, ...]  # the arguments of var and std after the axis
     names_statistics: bool  # the results of mean and var get a name
+    counts_normal_streams: bool  # MRG fits its streams to the size of normal, and to NumPy integers
     node_id: str  # in debugprint
 
 
@@ -35,6 +36,7 @@ DIALECTS = {
         ties_go_to_both=True,
         var_positionals=("keepdims",),
         names_statistics=False,
+        counts_normal_streams=True,
         node_id="[@{}]",
     ),
     "1.0": Dialect(
@@ -46,6 +48,7 @@ DIALECTS = {
         ties_go_to_both=False,
         var_positionals=("ddof", "keepdims", "corrected"),
         names_statistics=True,
+        counts_normal_streams=False,
         node_id="[id {}]",
     ),
 }

@@ -1,0 +1,117 @@
+/* Turns uniform samples into outcomes, for each row of a matrix of probabilities. */
+#include "runtime.h"
+
+/* A row that adds up to more is a distribution, short of 1 by rounding. multinomial.py agrees. */
+#define NEARLY_ONE 0.98
+
+enum { PVALS, UNIFORMS, DRAWS }; /* the inputs */
+enum { REPLACE };                /* the parameter of a choice */
+
+static double real_at(PyArrayObject *array, const void *item)
+{
+    return PyArray_ITEMSIZE(array) == sizeof(float) ? *(const float *)item : *(const double *)item;
+}
+
+static void add_to(PyArrayObject *out, npy_intp row, npy_intp column, npy_intp value)
+{
+    void *item = PyArray_GETPTR2(out, row, column);
+    switch (PyArray_TYPE(out)) {
+    case NPY_FLOAT32: *(float *)item += value; break;
+    case NPY_FLOAT64: *(double *)item += value; break;
+    case NPY_INT32: *(int32_t *)item += value; break;
+    default: *(int64_t *)item += value;
+    }
+}
+
+/* Returns the first outcome at which the running sum exceeds `u`, or -1. */
+static npy_intp pick(const double *p, npy_intp n, double u)
+{
+    double sum = 0;
+    for (npy_intp k = 0; k < n; k++)
+        if ((sum += p[k]) > u)
+            return k;
+    while (sum > NEARLY_ONE && n--)
+        if (p[n] > 0)
+            return n;
+    return -1;
+}
+
+/* Takes an outcome away, and scales the others to a sum of 1. */
+static void remove_outcome(double *p, npy_intp n, npy_intp outcome)
+{
+    double sum = p[outcome] = 0;
+    for (npy_intp k = 0; k < n; k++)
+        sum += p[k];
+    for (npy_intp k = 0; k < n && sum > 0; k++)
+        p[k] /= sum;
+}
+
+static int prepare(Thunk *thunk, int counting)
+{
+    PyArrayObject *pvals = thunk->in[PVALS].array;
+    npy_intp rows = PyArray_DIM(pvals, 0), outcomes = PyArray_DIM(pvals, 1), needed;
+    npy_intp draws = read_integer(thunk->in[DRAWS].array, 0);
+    npy_intp given = PyArray_SIZE(thunk->in[UNIFORMS].array);
+    if (draws < 0 || __builtin_mul_overflow(rows, draws, &needed) || needed != given) {
+        PyErr_Format(PyExc_ValueError, "%zd uniform samples do not give %zd draws for %zd rows",
+                     given, draws, rows);
+        return -1;
+    }
+    if (!counting && !thunk->params[REPLACE] && draws > outcomes) {
+        PyErr_Format(PyExc_ValueError, "cannot draw %zd of %zd outcomes without replacement", draws,
+                     outcomes);
+        return -1;
+    }
+    npy_intp dims[2] = {rows, counting ? outcomes : draws};
+    thunk->work = given * outcomes;
+    return thunk_scratch(thunk, (outcomes + 1) * sizeof(double)) && thunk_allocate(thunk, 0, dims)
+               ? 0
+               : -1;
+}
+
+static int execute(Thunk *thunk, int counting)
+{
+    PyArrayObject *pvals = thunk->in[PVALS].array, *uniforms = thunk->in[UNIFORMS].array;
+    PyArrayObject *out = thunk->out[0].array;
+    npy_intp rows = PyArray_DIM(pvals, 0), outcomes = PyArray_DIM(pvals, 1);
+    npy_intp draws = read_integer(thunk->in[DRAWS].array, 0);
+    double *p = (double *)thunk->scratch;
+    memset(PyArray_DATA(out), 0, PyArray_NBYTES(out));
+    for (npy_intp row = 0; row < rows; row++) {
+        for (npy_intp k = 0; k < outcomes; k++)
+            p[k] = real_at(pvals, PyArray_GETPTR2(pvals, row, k));
+        for (npy_intp draw = 0; draw < draws; draw++) {
+            double u = real_at(uniforms, PyArray_GETPTR1(uniforms, draw * rows + row));
+            npy_intp outcome = pick(p, outcomes, u);
+            if (counting) {
+                if (outcome >= 0)
+                    add_to(out, row, outcome, 1);
+                continue;
+            }
+            if (outcome < 0) {
+                PyGILState_STATE gil = PyGILState_Ensure();
+                PyErr_Format(PyExc_ValueError,
+                             "row %zd of the probabilities does not add up to 1, or has too few "
+                             "above 0", row);
+                PyGILState_Release(gil);
+                return RAISED;
+            }
+            add_to(out, row, draw, outcome);
+            if (!thunk->params[REPLACE])
+                remove_outcome(p, outcomes, outcome);
+        }
+    }
+    return DONE;
+}
+
+static int multinomial_prepare(Thunk *thunk) { return prepare(thunk, 1); }
+static int multinomial_execute(Thunk *thunk) { return execute(thunk, 1); }
+static int choice_prepare(Thunk *thunk) { return prepare(thunk, 0); }
+static int choice_execute(Thunk *thunk) { return execute(thunk, 0); }
+
+static const Kind multinomial_kinds[] = {
+    {"multinomial", 1, multinomial_prepare, multinomial_execute},
+    {"choice_from_uniform", 1, choice_prepare, choice_execute},
+    {NULL},
+};
+REGISTER(multinomial_kinds)

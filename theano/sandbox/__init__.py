@@ -1,0 +1,1 @@
+"""Modules that programs import from here: the MRG generator, and hints for linear algebra."""

@@ -1,0 +1,137 @@
+"""Ops that turn uniform samples into outcomes, for each row of a matrix of probabilities."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+from theano.gradient.backward import zero_gradient
+from theano.gradient.markers import disconnected
+from theano.scalar.dtypes import KIND, dtype_name
+from theano.tensor.shape import as_integer
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable
+
+# A row that adds up to more is a distribution, short of 1 by rounding. multinomial.c agrees.
+_NEARLY_ONE = 0.98
+_FLOATS = ("float32", "float64")
+
+
+def _pick(p: np.ndarray, u: np.ndarray) -> np.ndarray:
+    """Return the first outcome of each row at which the running sum exceeds its `u`, or -1."""
+    if p.shape[1] == 0:
+        return np.full(len(p), -1)
+    sums = p.cumsum(1)
+    exceeds = sums > u[:, None]
+    last_possible = p.shape[1] - 1 - (p[:, ::-1] > 0).argmax(1)
+    shortfall = np.where(sums[:, -1] > _NEARLY_ONE, last_possible, -1)
+    return np.where(exceeds.any(1), exceeds.argmax(1), shortfall)
+
+
+class FromUniform(NativeOp):
+    """The base of these ops. Draw k of row i uses the uniform sample at ``k * rows + i``."""
+
+    def __init__(self, odtype: Any) -> None:
+        self.odtype = odtype if odtype == "auto" else dtype_name(odtype)
+
+    def _node(self, pvals: Any, unis: Any, n: Any, auto_dtype: str | None = None) -> Apply:
+        pvals, unis = as_tensor_variable(pvals), as_tensor_variable(unis)
+        if (pvals.ndim, unis.ndim) != (2, 1) or "c" in (KIND[pvals.dtype], KIND[unis.dtype]):
+            raise TypeError(
+                f"{self} needs a real matrix and a real vector, not {pvals.type} and {unis.type}"
+            )
+        dtype = (auto_dtype or pvals.dtype) if self.odtype == "auto" else self.odtype
+        out = TensorType(dtype, [pvals.broadcastable[0], False]).make_variable()
+        return Apply(self, [pvals, unis, as_integer(n, "the number of draws")], [out])
+
+    @staticmethod
+    def _operands(pvals: Any, unis: Any, n: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return a float64 copy of the probabilities, and a row of uniform samples per draw."""
+        if n < 0 or len(unis) != len(pvals) * int(n):
+            raise ValueError(
+                f"{len(unis)} uniform samples do not give {n} draws for {len(pvals)} rows"
+            )
+        return pvals.astype("float64"), unis.reshape(int(n), len(pvals))
+
+    @staticmethod
+    def _has_c_code(node: Apply) -> bool:
+        floats = all(x.dtype in _FLOATS for x in node.inputs[:2])
+        return floats and node.outputs[0].dtype in (*_FLOATS, "int32", "int64")
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The number of draws is a size."""
+        return [[True], [True], [False]]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        # The outcomes are step functions.
+        return [*map(zero_gradient, inputs[:2]), *disconnected(1)]
+
+
+class MultinomialFromUniform(FromUniform):
+    """How often each outcome occurs in `n` draws. The dtype "auto" is that of the probabilities."""
+
+    __props__ = ("odtype",)
+
+    def make_node(self, pvals: Any, unis: Any, n: Any = 1) -> Apply:  # type: ignore[override]
+        return self._node(pvals, unis, n)
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        p, draws = self._operands(*inputs)
+        counts = np.zeros(p.shape, "int64")
+        for u in draws:
+            counts += _pick(p, u)[:, None] == np.arange(p.shape[1])
+        output_storage[0][0] = counts.astype(node.outputs[0].dtype)
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("multinomial") if self._has_c_code(node) else None
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [shapes[0]]
+
+
+class ChoiceFromUniform(FromUniform):
+    """The outcomes of `n` draws, which differ unless `replace`. The dtype "auto" is int64."""
+
+    __props__ = ("odtype", "replace")
+
+    def __init__(self, odtype: Any, replace: bool = False) -> None:
+        super().__init__(odtype)
+        self.replace = bool(replace)
+
+    def make_node(self, pvals: Any, unis: Any, n: Any = 1) -> Apply:  # type: ignore[override]
+        return self._node(pvals, unis, n, "int64")
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        p, draws = self._operands(*inputs)
+        if not self.replace and len(draws) > p.shape[1]:
+            raise ValueError(
+                f"cannot draw {len(draws)} of {p.shape[1]} outcomes without replacement"
+            )
+        chosen = np.empty((len(p), len(draws)), node.outputs[0].dtype)
+        for k, u in enumerate(draws):
+            outcomes = _pick(p, u)
+            if (outcomes < 0).any():
+                raise ValueError(
+                    f"row {outcomes.argmin()} of the probabilities does not add up to 1, or has "
+                    "too "
+                    "few above 0"
+                )
+            chosen[:, k] = outcomes
+            if not self.replace:
+                p[np.arange(len(p)), outcomes] = 0
+                totals = p.cumsum(1)[:, -1:]  # in the order in which the C code adds
+                p /= np.where(totals > 0, totals, 1)
+        output_storage[0][0] = chosen
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("choice_from_uniform", [self.replace]) if self._has_c_code(node) else None
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [[shapes[0][0], node.inputs[2].astype("int64")]]
+
+
+MultinomialWOReplacementFromUniform = ChoiceFromUniform
