@@ -183,6 +183,11 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
         (f"numpy.seterr_{kind}", _fixed(EnumStr("None", *_SETERR)), f"seterr_all, for {kind} only.")
         for kind in ("divide", "over", "under", "invalid")
     ],
+    (
+        "tensor.cmp_sloppy",
+        IntParam(0, lambda value: value in (0, 1, 2)),
+        "From 0 to 2: how loosely the test helper assert_allclose compares.",
+    ),
     ("unittests.rseed", StrParam("666"), "The seed of the test helpers, or random."),
 ]
 
@@ -207,7 +212,6 @@ _INERT_FLAGS: dict[str, Any] = {
     "experimental.local_alloc_elemwise_assert": True,
     "metaopt.optimizer_excluding": "",
     "metaopt.optimizer_including": "",
-    "tensor.cmp_sloppy": 0,
     "scan.allow_gc": False,
     "profile": False,
     "profile_memory": False,

@@ -96,7 +96,8 @@ def _typed(mytype: Callable[[Any], Any]) -> Callable[..., TypedParam]:
     return make
 
 
-StrParam, IntParam, FloatParam, BoolParam = map(_typed, (str, int, float, boolean))
+StrParam, IntParam = _typed(str), _typed(int)
+FloatParam, BoolParam = _typed(float), _typed(boolean)
 
 
 class Section:

@@ -17,8 +17,13 @@ FORMAT_VERSION = 1
 _local = threading.local()
 
 
-def check_version(version: int, what: str) -> None:
+def check_version(version: Any, what: str) -> None:
     """Refuse state written in a format that this release does not know."""
+    if not isinstance(version, int):
+        raise pickle.UnpicklingError(
+            f"this {what} has no format version, so it was probably saved by the original Theano. "
+            "Save its arrays there, and build the graph again here."
+        )
     if version > FORMAT_VERSION:
         raise pickle.UnpicklingError(
             f"this {what} was saved in format {version} by a later release of Theano; "
@@ -70,7 +75,7 @@ def graph_state(obj: Any, node: Any) -> tuple[Any, ...]:
 
 def restore_graph_state(obj: Any, state: tuple[Any, ...]) -> None:
     """Undo `graph_state`."""
-    check_version(state[0], type(obj).__name__)
+    check_version(state[0] if isinstance(state, tuple) else None, type(obj).__name__)
     obj.__dict__.update(state[-1])
 
 

@@ -77,7 +77,7 @@ def debugprint(
     """
     tree = _Tree(ids, print_type, stop_on_name)
     for item in obj if isinstance(obj, (list, tuple)) else [obj]:
-        graph = getattr(getattr(item, "maker", None), "fgraph", item)
+        graph: Any = getattr(getattr(item, "maker", None), "fgraph", item)
         if isinstance(graph, FunctionGraph):
             order = graph.toposort() if graph is item or None in item.fn.nodes else item.fn.nodes
             tree.order.update((node, position) for position, node in enumerate(order))
