@@ -95,6 +95,9 @@ class GammaLn(RealFunction):
 
     ufunc, c_name = "scipy.special.gammaln", "lgamma"
 
+    def on_arrays(self, x: np.ndarray) -> Any:
+        return np.where(np.isinf(x), np.inf, super().on_arrays(x))  # as in C, also for -inf
+
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * psi(x)
 
@@ -155,7 +158,14 @@ class Chi2SF(RealFunction):
         )
 
 
-class J0(RealFunction):
+class Vanishing(RealFunction):
+    """A function that is zero at both infinities, as libm has it; SciPy gives NaN there."""
+
+    def on_arrays(self, x: np.ndarray) -> Any:
+        return np.where(np.isinf(x), 0, super().on_arrays(x))
+
+
+class J0(Vanishing):
     """The Bessel function of order 0."""
 
     ufunc, c_expr = "scipy.special.j0", "j0({0})"
@@ -164,7 +174,7 @@ class J0(RealFunction):
         return -gz * j1(x)
 
 
-class J1(RealFunction):
+class J1(Vanishing):
     """The Bessel function of order 1."""
 
     ufunc, c_expr = "scipy.special.j1", "j1({0})"

@@ -93,9 +93,12 @@ class TensorType(NumericType, Type):
             given.dtype == object and all(isinstance(v, (int, float)) for v in given.flat)
         ):
             raise TypeError(f"{self} needs numbers, got a {type(data).__name__} of {given.dtype}")
-        with np.errstate(all="ignore"):
-            real = given.real if KIND[self.dtype] != "c" else given
-            converted = np.require(real, self.dtype, "A")
+        try:
+            with np.errstate(all="ignore"):
+                real = given.real if KIND[self.dtype] != "c" else given
+                converted = np.require(real, self.dtype, "A")
+        except OverflowError:
+            raise TypeError(f"{self} cannot store an integer this large") from None
         if allow_downcast or np.can_cast(given.dtype, self.dtype) and isinstance(data, np.ndarray):
             return converted
         if not isinstance(data, np.ndarray):

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -58,3 +61,16 @@ def test_without_a_compiler():
     with theano.change_flags(cxx=""):
         f = theano.function([x], T.exp(x.T).sum(0), "FAST_RUN")
     assert_close(f(sample(2, 3)), np.exp(sample(2, 3)).sum(1))
+
+
+def test_without_the_runtime():
+    code = """if True:
+        import sys
+        sys.modules["theano.native._runtime"] = None
+        import theano, theano.tensor as T
+        x, total = T.dvector(), theano.shared(0.0)
+        f = theano.function([x], total, "FAST_RUN", {total: total + T.dot(x, x[::-1])})
+        print(f([1, 2]), f([1, 2]))
+    """
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout == "0.0 4.0\n" and done.stderr.count("runtime is not built") == 1

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+import theano
+import theano.tensor as T
+from theano.tensor.nnet import sigmoid, softmax
+from theano.tests.support import (
+    FAST,
+    rewritten,
+    sample,
+)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "build, point, wanted",
+    [
+        (lambda x: T.log(1 + x), 1e-20, 1e-20),
+        (lambda x: T.log(1 - x), 1e-20, -1e-20),
+        (lambda x: T.exp(x) - 1, 1e-20, 1e-20),
+        (lambda x: -1 + T.exp(x), 1e-20, 1e-20),
+        (lambda x: T.log(T.exp(x) + 1), 800, 800),
+        (lambda x: T.log(sigmoid(x)), -800, -800),
+        (lambda x: T.log(1 - sigmoid(x)), 800, -800),
+        (lambda x: T.log(1 - 1 / (1 + T.exp(-x))), 800, -800),
+        (lambda x: 1 - sigmoid(x), 50, np.exp(-50)),
+        (lambda x: T.exp(x) / (1 + T.exp(x)), 800, 1),
+        (lambda x: sigmoid(-x) * T.exp(x), 800, 1),
+        (lambda x: T.log(T.exp(x) + T.exp(2 * x)), 800, 1600),
+        (lambda x: T.log(T.exp(T.stack(x, -x)).sum()), 800, 800),
+        (lambda x: T.log(T.exp(T.stack(x, x)).sum()), -np.inf, -np.inf),
+        (lambda x: T.log(softmax(T.stack(x, -x)[None])[0, 1]), 800, -1600),
+    ],
+)
+def test_hard_points(build, point, wanted, dtype):
+    x = T.scalar(dtype=dtype)
+    f = theano.function([x], build(x), theano.Mode("py", "fast_run"))
+    with np.errstate(divide="ignore"):
+        np.testing.assert_allclose(f(np.array(point, dtype)), wanted, 1e-6)
+    assert rewritten(build, np.array(0.3, dtype))
+
+
+@pytest.mark.parametrize(
+    "build, op",
+    [
+        (lambda x, y: T.log(3 + x), "Log1p"),
+        (lambda x, y: 1 - T.exp(x), "Expm1"),
+        (lambda x, y: 1 / (2 + T.exp(x)), "ScalarSigmoid"),
+        (lambda x, y: T.log(2 + T.exp(x)), "ScalarSoftplus"),
+        (lambda x, y: T.log(1 + x.astype("complex128")), "Log1p"),
+        (lambda x, y: T.log(T.exp(x) + abs(y)), "Maximum"),
+        (lambda x, y: T.log(T.exp(x - x.max()).sum()), "MaxOrMinusInfinity"),
+    ],
+)
+def test_near_misses(build, op):
+    assert op not in rewritten(build, sample(3), sample(3, seed=1))
+
+
+@pytest.mark.parametrize(
+    "build", [lambda x, y: T.exp(y) / (1 + T.exp(x)), lambda x, y: sigmoid(x) * T.exp(x)]
+)
+def test_an_exponential_that_does_not_cancel(build):
+    assert "Exp" in rewritten(build, sample(3), sample(3, seed=1))
+
+
+@pytest.mark.parametrize("build", [lambda x: T.log(sigmoid(x)), lambda x: 1 / (1 + T.exp(x))])
+@pytest.mark.parametrize("dtype", ["uint8", "bool"])
+def test_unsigned_arguments_are_not_negated(build, dtype):
+    assert "Log" not in rewritten(build, np.array([0, 1], dtype))
+
+
+def test_an_empty_sum_of_exponentials():
+    x = T.dvector()
+    assert theano.function([x], T.log(T.exp(x).sum()), FAST)([]) == -np.inf

@@ -1,0 +1,136 @@
+import itertools
+
+import numpy as np
+import pytest
+from numpy import s_
+
+import theano
+import theano.tensor as T
+from theano.tests.support import AS_WRITTEN_IN_C, FAST, PYTHON, check, sample
+
+INDICES = [
+    s_[1],
+    s_[-1, 2, -2],
+    s_[()],
+    s_[None],
+    s_[1:, None, ::-2],
+    s_[..., 0],
+    s_[5:],
+    s_[-9:9, 2:0:-1],
+    s_[[2, -1, 0]],
+    s_[:, [[0, 1], [1, 3]]],
+    s_[[0, 1], [1, 2]],
+    s_[[0, 1], :, [1, 0]],
+    s_[[[0], [2]], [1, 2, 3]],
+    s_[[2, 0], -1, ::-1],
+    s_[1, :, [0, 1]],
+    pytest.param(
+        s_[:, [0, 1], ..., [1, 0]],
+        marks=pytest.mark.xfail(
+            strict=True, reason="an Ellipsis that stands for no axis should still part two arrays"
+        ),
+    ),
+    s_[None, [0, 1], None, [1, 0]],
+    s_[np.zeros(0, "int64"), 1:],
+    s_[np.array([1, 2], "uint8")],
+]
+
+
+def updated(x, index, y, add):
+    x = x.copy()
+    if add:
+        np.add.at(x, index, y)
+    else:
+        x[index] = y
+    return x
+
+
+@pytest.mark.parametrize("index", INDICES, ids=str)
+def test_read_and_write(index):
+    array = sample(3, 4, 2)
+
+    def build(x, y):
+        return [x[index], T.inc_subtensor(x[index], y), T.set_subtensor(x[index], 7)]
+
+    def reference(x, y):
+        return [x[index], updated(x, index, y, True), updated(x, index, 7, False)]
+
+    check(build, reference, array, sample(*array[index].shape))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "complex128"])
+def test_dtypes(dtype):
+    check(
+        lambda x, i, y: [x[i], T.inc_subtensor(x[i], y), T.set_subtensor(x[1:], y)],
+        lambda x, i, y: [x[i], updated(x, i, y, True), updated(x, s_[1:], y, False)],
+        sample(3, 2, dtype=dtype),
+        np.array([2, 0, 2], "int16"),
+        sample(2, dtype=dtype, seed=1),
+        in_c=dtype != "float16",
+    )
+
+
+@pytest.mark.parametrize("mode", [PYTHON, FAST])
+def test_symbolic_slices_and_their_lengths(mode):
+    x, bounds, array = T.dvector(), T.lscalars(3), np.arange(4.0)
+    part = x[slice(*bounds)]
+    read, measure = (theano.function([x, *bounds], out, mode) for out in (part, part.shape[0]))
+    ends = [-(2**63), -5, -4, -1, 0, 2, 4, 5, 2**63 - 1]
+    for values in itertools.product(ends, ends, [-3, -1, 1, 2]):
+        wanted = array[slice(*values)].tolist()
+        assert (read(array, *values).tolist(), measure(array, *values)) == (wanted, len(wanted))
+
+
+def test_a_value_that_overlaps_its_target():
+    def build(x):
+        x = x * 2
+        return T.inc_subtensor(x[1:], x[:-1])
+
+    check(build, lambda x: updated(x * 2, s_[1:], 2 * x[:-1], True), sample(5))
+
+
+def test_the_last_of_repeated_indices_is_kept():
+    x = T.dvector()
+    assert T.set_subtensor(x[[0, 0]], [1, 2]).eval({x: [0, 0]}).tolist() == [2, 0]
+
+
+@pytest.mark.parametrize("mode", [PYTHON, AS_WRITTEN_IN_C, FAST])
+@pytest.mark.parametrize(
+    "build, error",
+    [
+        (lambda x, n: x[n], IndexError),
+        (lambda x, n: x[0, -n - 1], IndexError),
+        (lambda x, n: x[T.stack([n])], IndexError),
+        (lambda x, n: x[T.stack([2 - n]).astype("uint64")], IndexError),
+        (lambda x, n: x[T.arange(n), [0, 1]], IndexError),
+        (lambda x, n: x[:: n - 3], ValueError),
+        (lambda x, n: T.set_subtensor(x[n], 1), IndexError),
+        (lambda x, n: T.inc_subtensor(x[0], T.ones([n - 1])), ValueError),
+        (lambda x, n: T.inc_subtensor(x[[0, 1]], T.ones([n, n])), ValueError),
+    ],
+)
+def test_bad_values(mode, build, error):
+    x, n = T.dmatrix(), T.lscalar()
+    f = theano.function([x, n], build(x, n), mode)
+    with pytest.raises(error):
+        f(np.ones((3, 3)), 3)
+
+
+@pytest.mark.parametrize("index", [s_[0, 0, 0], 1.5, s_[0.5:], s_[..., ...], "a", T.dvector()])
+def test_bad_indices(index):
+    with pytest.raises((IndexError, TypeError)):
+        T.dmatrix()[index]
+
+
+def test_only_a_part_can_be_written():
+    x = T.dvector()
+    with pytest.raises(TypeError, match="part of a tensor"):
+        T.set_subtensor(x + 1, 0)
+    with pytest.raises(TypeError, match="set_subtensor"):
+        x[0] = 1
+
+
+def test_a_comparison_as_an_index_warns():
+    x = T.dvector()
+    with pytest.warns(UserWarning, match="compat"):
+        assert x[x > 5].eval({x: [4, 5, 6]}).tolist() == [4, 4, 5]
