@@ -72,6 +72,14 @@ static int alloc_execute(Thunk *thunk)
     return DONE;
 }
 
+static int empty_prepare(Thunk *thunk)
+{
+    npy_intp dims[MAX_DIMS];
+    for (int d = 0; d < thunk->nin; d++)
+        dims[d] = read_integer(thunk->in[d].array, 0);
+    return thunk_allocate(thunk, 0, dims) ? 0 : -1;
+}
+
 /* The inputs are the axis and the parts. The state is the axis, made non-negative. */
 static int join_prepare(Thunk *thunk)
 {
@@ -153,6 +161,7 @@ static const Kind array_kinds[] = {
     {"make_vector", 0, make_vector_prepare, make_vector_execute},
     {"copy", 0, copy_prepare, copy_execute},
     {"alloc", sizeof(View), alloc_prepare, alloc_execute},
+    {"empty", 0, empty_prepare},
     {"join", sizeof(npy_intp), join_prepare, join_execute},
     {"arange", 0, arange_prepare, arange_execute},
     {NULL},

@@ -137,16 +137,17 @@ static void multiply_piece(void *context, npy_intp piece, int thread)
                      smaller((piece + 1) * size, length)));
 }
 
-/* Sees input `position` as a matrix, copying it if the BLAS cannot walk its strides. */
+/* Sees input `position`, or its last two axes, as a matrix. It is copied if the BLAS cannot walk
+ * its strides. */
 static int read_matrix(Thunk *thunk, int position, int vector_is_row, Matrix *matrix,
                        npy_intp *rows, npy_intp *columns)
 {
     PyArrayObject *x = thunk->in[position].array;
     int last = PyArray_NDIM(x) - 1, has_rows = last || !vector_is_row;
-    int has_columns = last || vector_is_row;
+    int has_columns = last || vector_is_row, first = last == 2;
     npy_intp itemsize = PyArray_ITEMSIZE(x);
-    npy_intp down = PyArray_STRIDE(x, 0), right = PyArray_STRIDE(x, last);
-    *rows = has_rows ? PyArray_DIM(x, 0) : 1;
+    npy_intp down = PyArray_STRIDE(x, first), right = PyArray_STRIDE(x, last);
+    *rows = has_rows ? PyArray_DIM(x, first) : 1;
     *columns = has_columns ? PyArray_DIM(x, last) : 1;
     *matrix = (Matrix){PyArray_BYTES(x), down / itemsize, right / itemsize};
     Matrix flipped = {NULL, matrix->right, matrix->down};
@@ -174,6 +175,50 @@ static int mismatch(const char *problem, int ndim, const npy_intp *dims, PyArray
     return -1;
 }
 
+/* Completes `p`, whose lengths are set, as a plain product into `out`. */
+static void aim_at(Product *p, PyArrayObject *out)
+{
+    p->itemsize = PyArray_ITEMSIZE(out);
+    p->blas = &routines[PyArray_ISCOMPLEX(out) ? 2 + (p->itemsize == 16) : p->itemsize == 8];
+    p->c = (Matrix){PyArray_BYTES(out), p->n, 1};
+    p->alpha = p->blas->one;
+    p->beta = zero;
+    if (owes_count) {
+        owes_count = 0;
+        threads.set(threads.users_count);
+    }
+}
+
+static npy_intp work_of(const Product *p, npy_intp count)
+{
+    return (npy_intp)fmin((double)p->m * p->n * p->k * count, 1e18);
+}
+
+/* Some gemv multiply by a beta of zero, and so keep a NaN found in fresh memory. */
+static void clear_for_gemv(const Product *p, PyArrayObject *out)
+{
+    if (p->m == 1 || p->n == 1 || p->k == 0)
+        memset(PyArray_DATA(out), 0, PyArray_NBYTES(out));
+}
+
+static void run_product(Product *p, int count)
+{
+    npy_intp work = work_of(p, 1);
+    int is_real = p->blas < &routines[2], is_gemm = p->m > 1 && p->n > 1 && p->k > 1;
+    if (is_real && thin_gemm(p, (int)smaller(count, 1 + work / PARALLEL_GEMM)))
+        return;
+    if (count == 1 || !threads.set || work < ALWAYS_SERIAL) {
+        multiply(*p);
+        return;
+    }
+    p->pieces = smaller(2 * (work / (is_gemm ? PARALLEL_GEMM : PARALLEL_GEMV)),
+                        smaller(count, larger(p->m, p->n) / 16));
+    p->pieces = larger(p->pieces, 1);
+    hold_to_one_thread(1);
+    pool_run(multiply_piece, p, p->pieces, count);
+    hold_to_one_thread(-1);
+}
+
 /* The parameters: the positions of these inputs, or -1, and whether x and y are multiplied as an
  * outer product. */
 enum { Z, ALPHA, X, Y, BETA, IS_OUTER };
@@ -199,46 +244,84 @@ static int product_prepare(Thunk *thunk)
     PyArrayObject *out = thunk_allocate(thunk, 0, dims);
     if (!out)
         return -1;
-    p->itemsize = PyArray_ITEMSIZE(out);
-    p->blas = &routines[PyArray_ISCOMPLEX(out) ? 2 + (p->itemsize == 16) : p->itemsize == 8];
-    p->c = (Matrix){PyArray_BYTES(out), p->n, 1};
-    p->alpha = at[ALPHA] < 0 ? p->blas->one : PyArray_DATA(thunk->in[at[ALPHA]].array);
-    p->beta = at[BETA] >= 0 ? PyArray_DATA(thunk->in[at[BETA]].array)
-              : at[Z] >= 0  ? p->blas->one
-                            : zero;
-    thunk->work = (npy_intp)fmin((double)p->m * p->n * p->k, 1e18);
-    if (owes_count) {
-        owes_count = 0;
-        threads.set(threads.users_count);
-    }
+    aim_at(p, out);
+    if (at[ALPHA] >= 0)
+        p->alpha = PyArray_DATA(thunk->in[at[ALPHA]].array);
+    if (at[Z] >= 0)
+        p->beta = at[BETA] >= 0 ? PyArray_DATA(thunk->in[at[BETA]].array) : p->blas->one;
+    thunk->work = work_of(p, 1);
     return 0;
 }
 
 static int product_execute(Thunk *thunk)
 {
-    Product *p = thunk->state;
-    PyArrayObject *out = thunk->out[0].array;
     if (thunk->params[Z] >= 0)
-        copy_array(out, thunk->in[thunk->params[Z]].array);
-    else if (p->m == 1 || p->n == 1 || p->k == 0)
-        /* Some gemv multiply by a beta of zero, and so keep a NaN found in fresh memory. */
-        memset(PyArray_DATA(out), 0, PyArray_NBYTES(out));
-    int helpful = (int)smaller(thunk->threads, 1 + thunk->work / PARALLEL_GEMM);
-    if (!PyArray_ISCOMPLEX(out) && thin_gemm(p, helpful))
-        return DONE;
-    if (thunk->threads == 1 || !threads.set || thunk->work < ALWAYS_SERIAL) {
-        multiply(*p);
+        copy_array(thunk->out[0].array, thunk->in[thunk->params[Z]].array);
+    else
+        clear_for_gemv(thunk->state, thunk->out[0].array);
+    run_product(thunk->state, thunk->threads);
+    return DONE;
+}
+
+/* A product for each index of the first axis. The state describes the first of them. */
+static int batch_prepare(Thunk *thunk)
+{
+    Product *p = thunk->state;
+    npy_intp k;
+    if (read_matrix(thunk, 0, 0, &p->a, &p->m, &p->k) < 0 ||
+        read_matrix(thunk, 1, 0, &p->b, &k, &p->n) < 0)
+        return -1;
+    PyArrayObject *x = thunk->in[0].array, *y = thunk->in[1].array;
+    npy_intp dims[] = {PyArray_DIM(x, 0), p->m, p->n};
+    if (k != p->k || dims[0] != PyArray_DIM(y, 0))
+        return mismatch("Shape mismatch: shapes %S and %S are not aligned for a batched product", 3,
+                        PyArray_DIMS(x), y);
+    if (!thunk_allocate(thunk, 0, dims))
+        return -1;
+    aim_at(p, thunk->out[0].array);
+    thunk->work = work_of(p, dims[0]);
+    return 0;
+}
+
+static void run_batch(const Thunk *thunk, npy_intp begin, npy_intp end, int count)
+{
+    for (npy_intp index = begin; index < end; index++) {
+        Product p = *(const Product *)thunk->state;
+        p.a.data += index * PyArray_STRIDE(thunk->in[0].array, 0);
+        p.b.data += index * PyArray_STRIDE(thunk->in[1].array, 0);
+        p.c.data += index * p.m * p.n * p.itemsize;
+        run_product(&p, count);
+    }
+}
+
+static void run_batch_piece(void *context, npy_intp piece, int thread)
+{
+    const Thunk *thunk = context;
+    npy_intp n = PyArray_DIM(thunk->out[0].array, 0), pieces = ((Product *)thunk->state)->pieces;
+    run_batch(thunk, n * piece / pieces, n * (piece + 1) / pieces, 1);
+}
+
+static int batch_execute(Thunk *thunk)
+{
+    Product *p = thunk->state;
+    npy_intp n = PyArray_SIZE(thunk->out[0].array) ? PyArray_DIM(thunk->out[0].array, 0) : 0;
+    npy_intp least = p->m > 1 && p->n > 1 && p->k > 1 ? PARALLEL_GEMM : PARALLEL_GEMV;
+    clear_for_gemv(p, thunk->out[0].array);
+    p->pieces = smaller(thunk->threads, 1 + thunk->work / least);
+    /* Threads take whole products, unless there are too few to share evenly. */
+    if (p->pieces == 1 || !threads.set || (n % p->pieces && n < 4 * p->pieces)) {
+        run_batch(thunk, 0, n, thunk->threads);
         return DONE;
     }
-    int is_gemm = p->m > 1 && p->n > 1 && p->k > 1;
-    p->pieces = smaller(2 * (thunk->work / (is_gemm ? PARALLEL_GEMM : PARALLEL_GEMV)),
-                        smaller(thunk->threads, larger(p->m, p->n) / 16));
-    p->pieces = larger(p->pieces, 1);
     hold_to_one_thread(1);
-    pool_run(multiply_piece, p, p->pieces, thunk->threads);
+    pool_run(run_batch_piece, thunk, p->pieces, thunk->threads);
     hold_to_one_thread(-1);
     return DONE;
 }
 
-static const Kind blas_kinds[] = {{"product", sizeof(Product), product_prepare, product_execute}, {NULL}};
+static const Kind blas_kinds[] = {
+    {"product", sizeof(Product), product_prepare, product_execute},
+    {"batched_product", sizeof(Product), batch_prepare, batch_execute},
+    {NULL},
+};
 REGISTER(blas_kinds)

@@ -81,22 +81,57 @@ static int specify_shape_prepare(Thunk *thunk)
     return return_input(thunk);
 }
 
-/* The parameters are the length of the message and its code points. */
+/* The parameters are which error to raise, the length of the message and its code points. */
 static int assert_prepare(Thunk *thunk)
 {
+    PyObject *errors[] = {PyExc_AssertionError, PyExc_ValueError, PyExc_IndexError};
     for (int k = 1; k < thunk->nin; k++) {
         int holds = PyObject_IsTrue((PyObject *)thunk->in[k].array);
         if (holds > 0)
             continue;
         PyObject *message = holds < 0 ? NULL : PyUnicode_FromString("");
-        for (int64_t i = 1; message && i <= thunk->params[0]; i++)
-            PyUnicode_AppendAndDel(&message, PyUnicode_FromOrdinal((int)thunk->params[i]));
+        for (int64_t i = 0; message && i < thunk->params[1]; i++)
+            PyUnicode_AppendAndDel(&message, PyUnicode_FromOrdinal((int)thunk->params[i + 2]));
         if (message)
-            PyErr_SetObject(PyExc_AssertionError, message);
+            PyErr_SetObject(errors[thunk->params[0]], message);
         Py_XDECREF(message);
         return -1;
     }
     return return_input(thunk);
+}
+
+static int contiguous_prepare(Thunk *thunk)
+{
+    return thunk_set(thunk, 0, (PyObject *)PyArray_GETCONTIGUOUS(thunk->in[0].array));
+}
+
+/* The inputs are the whole, the axis and the lengths of the parts. */
+static int split_prepare(Thunk *thunk)
+{
+    View part;
+    PyArrayObject *x = thunk->in[0].array, *lengths = thunk->in[2].array;
+    npy_intp axis = read_integer(thunk->in[1].array, 0);
+    view_of(x, &part);
+    if (axis < -part.ndim || axis >= part.ndim) {
+        PyErr_Format(PyExc_IndexError, "cannot split along axis %zd: there are %d", axis, part.ndim);
+        return -1;
+    }
+    axis = (axis + part.ndim) % part.ndim;
+    npy_intp left = PyArray_DIM(lengths, 0) == thunk->nout ? part.dims[axis] : -1;
+    for (int k = 0; k < thunk->nout && left >= 0; k++)
+        left = read_integer(lengths, k) < 0 ? -1 : left - read_integer(lengths, k);
+    if (left) {
+        PyErr_Format(PyExc_ValueError, "cannot split a length of %zd into %d parts of lengths %S",
+                     part.dims[axis], thunk->nout, lengths);
+        return -1;
+    }
+    for (int k = 0; k < thunk->nout; k++) {
+        part.dims[axis] = read_integer(lengths, k);
+        if (thunk_set(thunk, k, view_to_array(&part, x)) < 0)
+            return -1;
+        part.data += part.dims[axis] * part.strides[axis];
+    }
+    return 0;
 }
 
 static const Kind view_kinds[] = {
@@ -105,6 +140,8 @@ static const Kind view_kinds[] = {
     {"reshape", 0, reshape_prepare},
     {"specify_shape", 0, specify_shape_prepare},
     {"assert", 0, assert_prepare},
+    {"contiguous", 0, contiguous_prepare},
+    {"split", 0, split_prepare},
     {NULL},
 };
 REGISTER(view_kinds)

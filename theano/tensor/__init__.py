@@ -1,16 +1,24 @@
 """Symbolic arrays and the operations on them."""
 
-from theano.gradient import Lop, consider_constant, grad, numeric_grad, verify_grad
+from theano.gradient import Lop, Rop, consider_constant, grad, numeric_grad, verify_grad
 from theano.tensor import (
     basic,
     blas,
+    blas_c,
     elemwise,
+    extra_ops,
+    fft,
+    inplace,
+    io,
     nnet,
     opt,
+    raw_random,
     reduce,
     rewrites,
+    shared_randomstreams,
     sharedvar,
     subtensor,
+    utils,
     xlogx,
 )
 from theano.tensor.basic import *

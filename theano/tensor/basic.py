@@ -2,6 +2,7 @@
 
 from theano.gof.graph import Apply, Constant, Variable
 from theano.gof.op import Op
+from theano.gradient.markers import DisconnectedType, grad_not_implemented, grad_undefined
 from theano.scalar.dtypes import (
     NumpyAutocaster,
     all_dtypes,
@@ -16,6 +17,7 @@ from theano.scalar.dtypes import (
     integer_dtypes,
     uint_dtypes,
 )
+from theano.scalar.operators import div_proxy
 from theano.tensor.axes import (
     DimShuffle,
     shape_padaxis,
@@ -25,9 +27,21 @@ from theano.tensor.axes import (
     swapaxes,
     transpose,
 )
-from theano.tensor.blas import Dot
+from theano.tensor.blas import BatchedDot, Dot
 from theano.tensor.constructors import *
-from theano.tensor.creation import Alloc, ARange, alloc, arange, full, ones, zeros
+from theano.tensor.creation import (
+    Alloc,
+    AllocEmpty,
+    ARange,
+    alloc,
+    arange,
+    full,
+    mgrid,
+    ogrid,
+    ones,
+    zeros,
+)
+from theano.tensor.cumulative import cumprod, cumsum, diff
 from theano.tensor.diagonals import (
     AllocDiag,
     ExtractDiag,
@@ -45,11 +59,22 @@ from theano.tensor.diagonals import (
     triu,
 )
 from theano.tensor.elemwise import Elemwise
+from theano.tensor.extra_ops import (
+    bartlett,
+    bincount,
+    ravel_multi_index,
+    searchsorted,
+    unravel_index,
+)
+from theano.tensor.io import LoadFromDisk, load
 from theano.tensor.joining import (
     Join,
+    Split,
     concatenate,
     horizontal_stack,
     join,
+    roll,
+    split,
     stack,
     stacklists,
     vertical_stack,
@@ -160,8 +185,29 @@ from theano.tensor.math import (
     xor,
     zeros_like,
 )
-from theano.tensor.products import dot, matmul, outer, tensordot
+from theano.tensor.picking import (
+    Nonzero,
+    choose,
+    compress,
+    flatnonzero,
+    inverse_permutation,
+    nonzero,
+    nonzero_values,
+    permute_row_elements,
+    take_along_axis,
+)
+from theano.tensor.products import (
+    batched_dot,
+    batched_tensordot,
+    cov,
+    dot,
+    matmul,
+    outer,
+    tensordot,
+)
+from theano.tensor.recipes import Choose, DiffOp, Flatten, Mean, PermuteRowElements, Tile
 from theano.tensor.reduce import Argmax, CAReduce, Max, Min, Prod, Sum
+from theano.tensor.repeating import repeat, tile
 from theano.tensor.scalars import (
     ScalarFromTensor,
     TensorFromScalar,
@@ -175,18 +221,22 @@ from theano.tensor.shape import (
     SpecifyShape,
     addbroadcast,
     flatten,
+    is_flat,
     patternbroadcast,
     reshape,
     shape,
     specify_shape,
     unbroadcast,
 )
+from theano.tensor.sort import argsort, argtopk, sort, topk, topk_and_argtopk
+from theano.tensor.sources import Default, default, register_transfer, setdefault, transfer
 from theano.tensor.static import (
     NotScalarConstantError,
     get_scalar_constant_value,
     get_vector_length,
 )
 from theano.tensor.statistics import (
+    MaxAndArgmax,
     all,
     any,
     argmax,
@@ -204,7 +254,9 @@ from theano.tensor.statistics import (
 )
 from theano.tensor.subtensor import (
     AdvancedIncSubtensor,
+    AdvancedIncSubtensor1,
     AdvancedSubtensor,
+    AdvancedSubtensor1,
     IncSubtensor,
     Subtensor,
     advanced_inc_subtensor1,
@@ -213,6 +265,7 @@ from theano.tensor.subtensor import (
     getitem,
     inc_subtensor,
     set_subtensor,
+    take,
 )
 from theano.tensor.type import Tensor, TensorType
 from theano.tensor.var import (

@@ -144,3 +144,50 @@ class Ger(Accumulation):
     """z + alpha * outer(x, y)."""
 
     roles, is_outer = {"z": (2,), "alpha": (0,), "x": (1,), "y": (1,)}, True
+
+    def __init__(self, inplace: bool = False, destructive: bool = False) -> None:
+        super().__init__(inplace or destructive)
+
+
+class BatchedDot(NativeOp):
+    """The product of two matrices for each index of the first axis."""
+
+    __props__ = ()
+
+    def make_node(self, x: Any, y: Any) -> Apply:  # type: ignore[override]
+        x, y = as_tensor_variable(x), as_tensor_variable(y)
+        if (x.ndim, y.ndim) != (3, 3):
+            raise TypeError(
+                f"{self} needs two tensors of rank 3, got a {x.type} and a {y.type}; "
+                "batched_dot takes any rank"
+            )
+        dtype = upcast(x.dtype, y.dtype)
+        pattern = [x.broadcastable[0] or y.broadcastable[0], x.broadcastable[1], y.broadcastable[2]]
+        return Apply(self, [x.astype(dtype), y.astype(dtype)], [TensorType(dtype, pattern)()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        x, y = inputs
+        if (x.shape[0], x.shape[2]) != y.shape[:2]:
+            raise ValueError(
+                f"Shape mismatch: shapes {x.shape} and {y.shape} are not aligned for a batched "
+                "product"
+            )
+        output_storage[0][0] = np.matmul(x, y)
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        if node.outputs[0].dtype not in BLAS_DTYPES:
+            return None
+        install_blas()
+        return NativeCall("batched_product")
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [[*shapes[0][:2], shapes[1][2]]]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, y), (gz,) = inputs, output_grads
+        return [self(gz, y.dimshuffle(0, 2, 1)), self(x.dimshuffle(0, 2, 1), gz)]
+
+
+gemm, gemv, ger, _dot22 = Gemm(), Gemv(), Ger(), Dot22()
+gemm_no_inplace, gemv_no_inplace = gemm, gemv
+gemm_inplace, gemv_inplace, ger_destructive = Gemm(True), Gemv(True), Ger(True)

@@ -16,7 +16,14 @@ from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import KIND, dtype_name, upcast
 from theano.tensor.axes import shape_padleft
-from theano.tensor.shape import FirstInputOnly, as_integer, is_length, lengths_of, shape_vector
+from theano.tensor.shape import (
+    FirstInputOnly,
+    as_integer,
+    is_length,
+    lengths_of,
+    shape_i,
+    shape_vector,
+)
 from theano.tensor.static import is_one, uniform_value
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
@@ -73,6 +80,40 @@ class Alloc(FirstInputOnly, NativeOp):
 
 
 alloc = Alloc()
+
+
+class AllocEmpty(NativeOp):
+    """A new tensor of the given lengths, whose items are whatever its memory held."""
+
+    __props__ = ("dtype",)
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype_name(dtype)
+
+    def make_node(self, *shape: Any) -> Apply:
+        lengths = [as_integer(n, "each length of AllocEmpty") for n in shape]
+        out = TensorType(self.dtype, map(is_one, lengths)).make_variable()
+        out.tag.nan_guard_mode_check = False
+        return Apply(self, lengths, [out])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = np.empty([int(n) for n in inputs], self.dtype)
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("empty")
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [node.inputs]
+
+    def do_constant_folding(self, node: Apply) -> bool:
+        return False
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The lengths decide no value."""
+        return [[False]] * len(node.inputs)
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return disconnected(len(inputs))
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Symbolic:
@@ -157,3 +198,49 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Sy
     if KIND[dtype_name(dtype)] in "fc" and all(KIND[x.dtype] in "iu" for x in bounds):
         return ARange("int64")(*bounds).astype(dtype)
     return ARange(dtype)(*bounds)
+
+
+def bartlett(M: Any) -> Symbolic:
+    """Return the triangular window of `M` points, as float64."""
+    M = as_integer(M, "the number of points").astype("int64")
+    return 1 - abs(2 * arange(M, dtype="int64") - (M - 1)) / logic.maximum(M - 1, 1).astype(
+        "float64"
+    )
+
+
+class Grid:
+    """Indexed with a slice for each axis, it gives a list of the coordinates along each.
+
+    Those of a `sparse` grid are broadcastable along the other axes. As in NumPy, an imaginary step
+    is a number of points, the last of which is the stop.
+    """
+
+    def __init__(self, sparse: bool) -> None:
+        self.sparse = sparse
+
+    def __getitem__(self, slices: Any) -> Any:
+        if isinstance(slices, slice):
+            return _points(slices)
+        lines = [_points(part) for part in slices]
+        spread = [
+            line.dimshuffle([0 if a == axis else "x" for a in range(len(lines))])
+            for axis, line in enumerate(lines)
+        ]
+        if self.sparse:
+            return spread
+        dtype, lengths = upcast(*(x.dtype for x in lines)), [shape_i(x, 0) for x in lines]
+        return [alloc(x.astype(dtype), *lengths) for x in spread]
+
+
+def _points(part: Any) -> Symbolic:
+    if not isinstance(part, slice) or part.stop is None:
+        raise TypeError(f"a grid is indexed with slices that have a stop, got {part!r}")
+    start, step = (0 if part.start is None else part.start), (1 if part.step is None else part.step)
+    if isinstance(step, complex):
+        count = int(abs(step))
+        return start + (part.stop - start) * constant(np.linspace(0, 1, count), dtype=config.floatX)
+    dtype = upcast(*(as_tensor_variable(x).dtype for x in (start, part.stop, step)))
+    return arange(start, part.stop, step, "int64" if KIND[dtype] in "biu" else dtype)
+
+
+mgrid, ogrid = Grid(False), Grid(True)

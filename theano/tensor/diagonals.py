@@ -14,10 +14,10 @@ from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
 from theano.scalar import logic
 from theano.scalar.base import literal_value
-from theano.scalar.dtypes import dtype_name, upcast
+from theano.scalar.dtypes import dtype_name
 from theano.tensor.axes import one_axis, shape_padleft
 from theano.tensor.creation import arange
-from theano.tensor.shape import Assert, as_integer, patternbroadcast, shape_i
+from theano.tensor.shape import as_integer, require, shape_i
 from theano.tensor.subtensor import inc_subtensor, set_subtensor
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
@@ -108,7 +108,7 @@ class AllocDiag(DiagonalOp):
         return Apply(self, [diag], [diag.type.clone(broadcastable=pattern)()])
 
     def _placed(self, items: list[Any]) -> list[Any]:
-        """Given an item per axis with the diagonal's two last, return them in the result's order."""
+        """Given an item per axis, the diagonal's two last, return them in the result's order."""
         return [items[k] for k in np.argsort(self._order(len(items)))]
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
@@ -170,7 +170,9 @@ def _as_scalar(val: Any, a: Symbolic) -> Symbolic:
     val = as_tensor_variable(val)
     if val.ndim:
         raise TypeError(f"a diagonal is filled with a scalar, but {val} is a {val.type}")
-    if not hasattr(val, "data") and upcast(a.dtype, val.dtype) != a.dtype:
+    # A literal such as 0.1 only has to be of the right kind.
+    literal = literal_value(val)
+    if np.result_type(a.dtype, val.dtype if literal is None else literal.item()) != a.dtype:
         raise TypeError(f"{a}, a {a.type}, cannot hold {val}, a {val.type}")
     return val
 
@@ -183,8 +185,9 @@ def fill_diagonal(a: Any, val: Any) -> Symbolic:
     if a.ndim == 2:
         return fill_diagonal_offset(a, val, 0)
     side, *others = (shape_i(a, axis) for axis in range(a.ndim))
-    check = Assert("beyond two dimensions, fill_diagonal needs axes of one length")
-    steps = arange(check(side, *(logic.eq(side, n) for n in others)), dtype="int64")
+    message = "beyond two dimensions, fill_diagonal needs axes of one length"
+    side = require(side, ValueError, message, *(logic.eq(side, n) for n in others))
+    steps = arange(side, dtype="int64")
     return set_subtensor(a[(steps,) * a.ndim], _as_scalar(val, a))
 
 
@@ -269,7 +272,7 @@ def _triangle(m: Any, k: Any, keeps_lower: bool) -> Symbolic:
     if m.ndim < 2:
         raise TypeError(f"{m}, a {m.type}, has no triangles")
     rows, columns = (arange(shape_i(m, a), dtype="int64") for a in (m.ndim - 2, m.ndim - 1))
-    offsets = patternbroadcast(columns - rows.dimshuffle(0, "x"), m.broadcastable[-2:])
+    offsets = columns - rows.dimshuffle(0, "x")
     keeps = (logic.le if keeps_lower else logic.ge)(offsets, as_integer(k, "the offset"))
     return logic.switch(shape_padleft(keeps, m.ndim - 2), m, constant(0, dtype=m.dtype))
 

@@ -1,7 +1,8 @@
-"""Joining tensors along an axis, old or new."""
+"""Joining tensors along an axis, old or new, and splitting them."""
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,22 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
-from theano.gradient.markers import disconnected
+from theano.gradient.markers import disconnected, is_disconnected
 from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import upcast
 from theano.tensor.axes import one_axis, shape_padaxis
-from theano.tensor.shape import MakeVector, as_integer, shape_i
+from theano.tensor.shape import (
+    FirstInputOnly,
+    MakeVector,
+    as_integer,
+    flatten,
+    lengths_of,
+    reshape,
+    shape_i,
+    shape_vector,
+)
 from theano.tensor.static import known_items, uniform_value
+from theano.tensor.subtensor import sliced
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
 
@@ -83,21 +94,99 @@ class Join(NativeOp):
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (axis, *parts), (gz,) = inputs, output_grads
-        known, gradients, start = uniform_value(axis), disconnected(1), 0
-        for part in parts:
-            if known is not None:
-                stop = start + shape_i(part, int(known) % gz.ndim)
-                index = [*[slice(None)] * (int(known) % gz.ndim), slice(start, stop)]
-            else:
-                stop = start + part.shape[axis]
-                along = [logic.eq(axis % gz.ndim, a) for a in range(gz.ndim)]
-                index = [
-                    slice(here * start, logic.switch(here, stop, gz.shape[a]))
-                    for a, here in enumerate(along)
-                ]
-            gradients.append(gz[tuple(index)])
-            start = stop
-        return gradients
+        known = uniform_value(axis)
+        lengths = [
+            x.shape[axis] if known is None else shape_i(x, int(known) % x.ndim) for x in parts
+        ]
+        return [*disconnected(1), *Split(len(parts))(gz, axis, lengths, return_list=True)]
+
+
+class Split(FirstInputOnly, NativeOp):
+    """Views of `len_splits` consecutive parts. The inputs are a tensor, an axis and the lengths."""
+
+    __props__ = ("len_splits",)
+
+    def __init__(self, len_splits: int) -> None:
+        self.len_splits = operator.index(len_splits)
+        if self.len_splits < 1:
+            raise ValueError(f"cannot split into {len_splits} parts")
+        self.view_map = {k: [0] for k in range(self.len_splits)}
+
+    def make_node(self, x: Any, axis: Any, splits: Any) -> Apply:  # type: ignore[override]
+        x, axis = as_tensor_variable(x), as_integer(axis, "the axis")
+        splits, known = shape_vector(splits, "splits"), uniform_value(axis)
+        lengths_of(splits, self.len_splits)
+        number = one_axis(0 if known is None else known[()], x.ndim)
+        pattern = [
+            flag and known is not None and a != number for a, flag in enumerate(x.broadcastable)
+        ]
+        parts = [x.type.clone(broadcastable=pattern)() for _ in range(self.len_splits)]
+        return Apply(self, [x, axis, splits], parts)
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        x, axis, lengths = inputs[0], one_axis(int(inputs[1]), inputs[0].ndim), inputs[2].tolist()
+        if len(lengths) != self.len_splits or min(lengths) < 0 or sum(lengths) != x.shape[axis]:
+            raise ValueError(
+                f"cannot split a length of {x.shape[axis]} into {self.len_splits} parts of lengths "
+                f"{lengths}"
+            )
+        for cell, part in zip(
+            output_storage, np.split(x, np.cumsum(lengths[:-1], dtype=int), axis)
+        ):
+            cell[0] = part
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("split")
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        (x, axis, splits), known = node.inputs, uniform_value(node.inputs[1])
+
+        def length(a: int, part: Symbolic) -> Symbolic:
+            if known is None:
+                return logic.switch(logic.eq(axis % x.ndim, a), part.astype("int64"), shapes[0][a])
+            return part if a == known % x.ndim else shapes[0][a]
+
+        return [
+            [length(a, part) for a in range(x.ndim)] for part in lengths_of(splits, self.len_splits)
+        ]
+
+    def L_op(
+        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
+    ) -> list[Symbolic]:
+        parts = [
+            out.zeros_like() if is_disconnected(gz) else gz
+            for out, gz in zip(outputs, output_grads)
+        ]
+        return [join(inputs[1], *parts), *disconnected(2)]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return self.L_op(inputs, self(*inputs, return_list=True), output_grads)
+
+
+def split(x: Any, splits_size: Any, n_splits: int, axis: Any = 0) -> Any:
+    """Return the `n_splits` consecutive parts of `x` along `axis` that have these lengths."""
+    return Split(n_splits)(x, axis, splits_size)
+
+
+def roll(x: Any, shift: Any, axis: Any = None) -> Symbolic:
+    """Move the items `shift` places along `axis`, or as if flattened. Those that leave come round.
+
+    Tuples of shifts and axes roll several axes.
+    """
+    x = as_tensor_variable(x)
+    if axis is None:
+        flat = roll(flatten(x), shift, 0)
+        return reshape(flat, [shape_i(x, a) for a in range(x.ndim)])
+    shifts, axes = (list(v) if isinstance(v, (list, tuple)) else [v] for v in (shift, axis))
+    shifts, axes = (v * max(len(shifts), len(axes)) if len(v) == 1 else v for v in (shifts, axes))
+    if len(shifts) != len(axes):
+        raise ValueError(f"there are {len(shifts)} shifts for {len(axes)} axes")
+    for step, given in zip(shifts, axes):
+        along = one_axis(given, x.ndim)
+        length = shape_i(x, along)
+        cut = length - as_integer(step, "the shift").astype("int64") % logic.maximum(length, 1)
+        x = join(along, sliced(x, along, slice(cut, None)), sliced(x, along, slice(cut)))
+    return x
 
 
 def join(axis: Any, *tensors_list: Any) -> Symbolic:

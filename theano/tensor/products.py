@@ -9,9 +9,11 @@ import numpy as np
 
 from theano.gof.graph import Symbolic
 from theano.scalar import arithmetic, logic
-from theano.tensor.axes import one_axis
-from theano.tensor.blas import Dot
-from theano.tensor.shape import Assert, flatten, reshape, shape_i
+from theano.scalar.dtypes import KIND, upcast
+from theano.tensor.axes import one_axis, shape_padright, squeeze
+from theano.tensor.blas import BatchedDot, Dot
+from theano.tensor.joining import join
+from theano.tensor.shape import flatten, require, reshape, shape_i
 from theano.tensor.var import as_tensor_variable
 
 
@@ -51,7 +53,7 @@ def paired_axes(a: Symbolic, b: Symbolic, axes: Any, skip: int = 0) -> tuple[lis
     if len(axes) != 2:
         raise ValueError(f"axes must be an integer or a pair, got {axes}")
     left, right = (
-        [one_axis(n, x.ndim) for n in np.atleast_1d(side)] for x, side in zip((a, b), axes)
+        [one_axis(n, x.ndim) for n in np.atleast_1d(side).tolist()] for x, side in zip((a, b), axes)
     )
     if (
         not len(left) == len(right) == len(set(left)) == len(set(right))
@@ -67,11 +69,9 @@ def grouped(x: Symbolic, *groups: Sequence[int]) -> Symbolic:
     lengths = [
         arithmetic.mul(*[shape_i(x, axis) for axis in group]) if group else 1 for group in groups
     ]
-    return (
-        x.dimshuffle(order)
-        if all(len(group) == 1 for group in groups)
-        else reshape(x.dimshuffle(order), lengths)
-    )
+    if all(len(group) <= 1 for group in groups):
+        return x.dimshuffle([group[0] if group else "x" for group in groups])
+    return reshape(x.dimshuffle(order), lengths)
 
 
 def with_matching_axes(
@@ -79,11 +79,8 @@ def with_matching_axes(
 ) -> Symbolic:
     """Return `a`, checking the paired lengths, of which a product would see only the total."""
     checks = [logic.eq(shape_i(a, i), shape_i(b, j)) for i, j in zip(left, right)]
-    return (
-        Assert("the axes that are summed over differ in length")(a, *checks)
-        if len(checks) > 1
-        else a
-    )
+    message = "the axes that are summed over differ in length"
+    return require(a, ValueError, message, *checks) if len(checks) > 1 else a
 
 
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Symbolic:
@@ -98,3 +95,66 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Symbolic:
         grouped(with_matching_axes(a, b, left, right), rows, left), grouped(b, right, columns)
     )
     return reshape(product, [*(shape_i(a, i) for i in rows), *(shape_i(b, i) for i in columns)])
+
+
+def batched_tensordot(x: Any, y: Any, axes: Any = 2) -> Symbolic:
+    """Return `tensordot` for each index of the first axis, which `axes` counts but cannot name."""
+    x, y = as_tensor_variable(x), as_tensor_variable(y)
+    if x.ndim == 0 or y.ndim == 0:
+        raise TypeError(f"a batch needs a first axis, but got a {x.type} and a {y.type}")
+    left, right = paired_axes(x, y, axes, skip=1)
+    rows = [i for i in range(1, x.ndim) if i not in left]
+    columns = [i for i in range(1, y.ndim) if i not in right]
+    product = BatchedDot()(
+        grouped(with_matching_axes(x, y, left, right), [0], rows, left),
+        grouped(y, [0], right, columns),
+    )
+    if max(len(rows), len(columns)) <= 1:
+        return product.dimshuffle([0, *[1] * len(rows), *[2] * len(columns)])
+    lengths = [shape_i(product, 0), *(shape_i(x, i) for i in rows)]
+    return reshape(product, [*lengths, *(shape_i(y, i) for i in columns)])
+
+
+def batched_dot(a: Any = None, b: Any = None, *, x: Any = None, y: Any = None) -> Symbolic:
+    """Return `dot` for each index of the first axis. `x` and `y` are other names of `a` and `b`."""
+    if (a is None) == (x is None) or (b is None) == (y is None):
+        raise TypeError("batched_dot takes two tensors")
+    a, b = as_tensor_variable(x if a is None else a), as_tensor_variable(y if b is None else b)
+    if min(a.ndim, b.ndim) <= 1:
+        return batched_tensordot(a, b, 0)
+    return batched_tensordot(a, b, [[a.ndim - 1], [max(b.ndim - 2, 1)]])
+
+
+def cov(
+    m: Any,
+    y: Any = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: Any = None,
+    fweights: Any = None,
+    aweights: Any = None,
+) -> Symbolic:
+    """Return the covariance of the rows of `m` and `y`, or the columns, as ``numpy.cov`` does."""
+    parts = [as_tensor_variable(v) for v in (m, y) if v is not None]
+    if any(v.ndim > 2 for v in parts):
+        raise ValueError(f"cov takes vectors and matrices, got {[v.type for v in parts]}")
+    parts = [v.T if v.ndim == 2 and not rowvar else as_tensor_variable(v, ndim=2) for v in parts]
+    data = join(0, *parts).astype(upcast("float64", *(v.dtype for v in parts)))
+    ddof = (0 if bias else 1) if ddof is None else ddof
+    weights = [
+        as_tensor_variable(w).astype("float64") for w in (fweights, aweights) if w is not None
+    ]
+    if any(w.ndim != 1 for w in weights):
+        raise ValueError("the weights of cov must be vectors")
+    if weights:
+        weight = arithmetic.mul(*weights)
+        valid = [logic.ge(w, 0).all() for w in weights]
+        weight = require(weight, ValueError, "the weights of cov cannot be negative", *valid)
+        total = weight.sum()
+        centred = data - shape_padright(dot(data, weight) / total)
+        lost = ddof if aweights is None else ddof * (weight * weights[-1]).sum() / total
+    else:
+        centred, total, lost = data - data.mean(1, keepdims=True), shape_i(data, 1), ddof
+    other = centred * weight if weights else centred
+    other = other.conj() if KIND[other.dtype] == "c" else other
+    return squeeze(dot(centred, other.T) / logic.maximum(total - lost, 0))

@@ -19,6 +19,9 @@ from theano.tensor.static import is_one, known_items, uniform_value
 from theano.tensor.type import TensorType, with_pattern
 from theano.tensor.var import as_tensor_variable, constant
 
+# In the order of `native/views.c`.
+_ERRORS = (AssertionError, ValueError, IndexError)
+
 
 class FirstInputOnly:
     """A mixin for ops whose other inputs decide the shape of the result, but not its values."""
@@ -136,7 +139,7 @@ class MakeVector(NativeOp):
             constant(x, dtype=self.dtype) if hasattr(x, "data") else x.astype(self.dtype)
             for x in items
         ]
-        return Apply(self, items, [TensorType(self.dtype, [len(items) == 1]).make_variable()])
+        return Apply(self, items, [TensorType(self.dtype, [False]).make_variable()])
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.array(inputs, self.dtype)
@@ -248,11 +251,15 @@ def reshape(x: Any, newshape: Any, ndim: int | None = None, name: str | None = N
     return result
 
 
+def _flat_rank(ndim: int | None, outdim: int | None) -> int:
+    if None not in (ndim, outdim) and ndim != outdim:
+        raise ValueError("give either ndim or outdim")
+    return next((n for n in (ndim, outdim) if n is not None), 1)
+
+
 def flatten(x: Any, ndim: int | None = None, outdim: int | None = None) -> Symbolic:
     """Keep the first ``ndim - 1`` axes of `x` and merge the rest. `outdim` means `ndim`."""
-    if None not in (ndim, outdim) and ndim != outdim:
-        raise ValueError("give flatten either ndim or outdim")
-    x, ndim = as_tensor_variable(x), next((n for n in (ndim, outdim) if n is not None), 1)
+    x, ndim = as_tensor_variable(x), _flat_rank(ndim, outdim)
     if not 1 <= ndim <= max(x.ndim, 1):
         raise ValueError(f"cannot flatten {x}, a {x.type}, to {ndim} dimensions")
     if ndim == x.ndim:
@@ -266,6 +273,11 @@ def flatten(x: Any, ndim: int | None = None, outdim: int | None = None) -> Symbo
         else arithmetic.mul(*lengths[ndim - 1 :])
     )
     return reshape(x, [*lengths[: ndim - 1], rest])
+
+
+def is_flat(var: Symbolic, ndim: int | None = None, outdim: int | None = None) -> bool:
+    """Tell whether `flatten` would leave the rank of `var` as it is."""
+    return var.ndim == _flat_rank(ndim, outdim)
 
 
 def check_broadcastable(value: np.ndarray, var: Symbolic) -> np.ndarray:
@@ -382,7 +394,8 @@ class SpecifyShape(Check):
 class Assert(Check):
     """Returns its first input, and raises AssertionError with `msg` unless the others are true."""
 
-    __props__ = ("msg",)
+    __props__: tuple[str, ...] = ("msg",)
+    error: type[Exception] = AssertionError
 
     def __init__(self, msg: str = "Theano Assert failed!") -> None:
         self.msg = msg
@@ -397,11 +410,29 @@ class Assert(Check):
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         if not all(inputs[1:]):
-            raise AssertionError(self.msg)
+            raise self.error(self.msg)
         output_storage[0][0] = inputs[0]
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("assert", [len(str(self.msg)), *map(ord, str(self.msg))])
+        text = str(self.msg)
+        return NativeCall("assert", [_ERRORS.index(self.error), len(text), *map(ord, text)])
+
+
+class Require(Assert):
+    """An `Assert` that raises `error`, which is ValueError or IndexError."""
+
+    __props__ = ("msg", "error")
+
+    def __init__(self, msg: str, error: type[Exception]) -> None:
+        self.msg, self.error = msg, error
+
+    def __str__(self) -> str:
+        return f"Require{{{self.msg}}}"
+
+
+def require(value: Any, error: type[Exception], msg: str, *conditions: Any) -> Symbolic:
+    """Return `value`, to be computed only if the `conditions` hold, and else to raise `error`."""
+    return Require(msg, error)(value, *conditions) if conditions else value
 
 
 specify_shape, assert_op = SpecifyShape(), Assert()

@@ -8,8 +8,11 @@ from __future__ import annotations
 import builtins
 import typing
 
+import numpy as np
+
 from theano.dialect import dialect
-from theano.gof.graph import Symbolic
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.op import Cell, Op
 from theano.scalar.dtypes import KIND
 from theano.tensor import math
 from theano.tensor.axes import insert_axes, some_axes
@@ -96,9 +99,42 @@ def argmin(x: Symbolic, axis: Axis = None, keepdims: bool = False) -> Symbolic:
     return _position(x, axis, keepdims, True)
 
 
+class MaxAndArgmax(Op):
+    """`max` and `argmax` along `axis`, as one node. A rewrite separates them."""
+
+    __props__ = ("axis",)
+
+    def __init__(self, axis: Axis = None) -> None:
+        self.axis = tuple(axis) if isinstance(axis, list) else axis
+
+    def make_node(self, x: typing.Any, axis: Axis = None) -> Apply:  # type: ignore[override]
+        x = as_tensor_variable(x)
+        axes = some_axes(self.axis if axis is None else axis, x.ndim)
+        largest = Max(axes).make_node(x).outputs[0].type
+        return Apply(MaxAndArgmax(axes), [x], [largest(), largest.clone(dtype="int64")()])
+
+    def perform(self, node: Apply, inputs: list[typing.Any], output_storage: list[Cell]) -> None:
+        (x,), count = inputs, len(self.axis)
+        moved = np.moveaxis(x, self.axis, range(x.ndim - count, x.ndim))
+        kept, merged = moved.shape[: x.ndim - count], moved.shape[x.ndim - count :]
+        lines = moved.reshape(*kept, int(np.prod(merged)))
+        output_storage[0][0] = np.asarray(lines.max(-1))
+        output_storage[1][0] = np.asarray(lines.argmax(-1), "int64")
+
+    def infer_shape(self, node: Apply, shapes: list[typing.Any]) -> list[typing.Any]:
+        return [[n for axis, n in enumerate(shapes[0]) if axis not in self.axis]] * 2
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return Max(self.axis).grad(inputs, output_grads[:1])
+
+    def __str__(self) -> str:
+        return "MaxAndArgmax"
+
+
 def max_and_argmax(a: Symbolic, axis: Axis = None, keepdims: bool = False) -> list[Symbolic]:
     """Return `max` and `argmax`."""
-    return [max(a, axis, keepdims), argmax(a, axis, keepdims)]
+    results = MaxAndArgmax()(a, axis)
+    return [insert_axes(x, x.owner.op.axis) for x in results] if keepdims else results
 
 
 def ptp(a: Symbolic, axis: Axis = None) -> Symbolic:

@@ -15,10 +15,11 @@ from theano.gradient.markers import disconnected
 from theano.scalar import casts, logic
 from theano.scalar.dtypes import KIND
 from theano.tensor import indices
-from theano.tensor.axes import DimShuffle, shape_padleft
+from theano.tensor.axes import DimShuffle, one_axis, shape_padleft
 from theano.tensor.creation import arange
+from theano.tensor.elemwise import scalar_op_of
 from theano.tensor.indices import ARRAY, Slice
-from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, reshape
+from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, flatten, reshape, shape_i
 from theano.tensor.static import known_items, uniform_value
 from theano.tensor.var import as_tensor_variable, constant
 
@@ -184,6 +185,16 @@ class AdvancedSubtensor(Selection):
     kind = "gather"
 
 
+class AdvancedSubtensor1(AdvancedSubtensor):
+    """x[rows], for one array of integers. `sparse_grad` has no effect."""
+
+    def __init__(self, sparse_grad: bool = False) -> None:
+        super().__init__([ARRAY])
+
+    def __str__(self) -> str:
+        return "AdvancedSubtensor1"
+
+
 class Update(Indexing):
     """A copy of x in which y is added to x[index] or, if `set_instead_of_inc`, stored there.
 
@@ -266,7 +277,7 @@ class Update(Indexing):
         return [(0, 0)]
 
     def with_inplace(self, pairs: dict[int, int]) -> Any:
-        return type(self)(self.idx_list, True, self.set_instead_of_inc)
+        return _writer(self.idx_list, inplace=True, set_instead_of_inc=self.set_instead_of_inc)
 
     def __str__(self) -> str:
         how = "Inplace" * self.inplace + ("Set" if self.set_instead_of_inc else "Inc")
@@ -281,11 +292,24 @@ class AdvancedIncSubtensor(Update):
     """An `Update` through an index with integer arrays."""
 
 
+class AdvancedIncSubtensor1(AdvancedIncSubtensor):
+    """An `Update` of x[rows], for one array of integers."""
+
+    def __init__(
+        self, inplace: bool = False, set_instead_of_inc: bool = False, **options: Any
+    ) -> None:
+        super().__init__([ARRAY], inplace, set_instead_of_inc, **options)
+
+
 def _reader(description: indices.Description) -> Selection:
+    if description == (ARRAY,):
+        return AdvancedSubtensor1()
     return (AdvancedSubtensor if ARRAY in description else Subtensor)(description)
 
 
 def _writer(description: indices.Description, **options: Any) -> Update:
+    if description == (ARRAY,):
+        return AdvancedIncSubtensor1(**options)
     return (AdvancedIncSubtensor if ARRAY in description else IncSubtensor)(description, **options)
 
 
@@ -294,6 +318,49 @@ def getitem(x: Any, index: Any) -> Symbolic:
     x = as_tensor_variable(x)
     description, inputs = indices.split_index(x, index)
     return _reader(description)(x, *inputs)
+
+
+def sliced(x: Symbolic, axis: int, index: Any) -> Symbolic:
+    """Return `x` indexed along `axis` alone."""
+    return getitem(x, (*[slice(None)] * axis, index))
+
+
+def as_indices(value: Any) -> Symbolic:
+    """Return `value` as a tensor of integers. Truth values count as 0 and 1."""
+    is_empty = isinstance(value, (list, tuple)) and not value
+    var = constant(value, dtype="int64") if is_empty else as_tensor_variable(value)
+    if KIND[var.dtype] not in "biu":
+        raise TypeError(f"indices must be integers, but {var} is a {var.type}")
+    is_truth = var.dtype == "bool" or isinstance(scalar_op_of(var), logic.Predicate)
+    return var.astype("int64") if is_truth else var
+
+
+def in_range(index: Symbolic, length: Symbolic, mode: str) -> Symbolic:
+    """Bring `index` below `length` if `mode` is "clip" or "wrap"; leave it for "raise"."""
+    if mode not in ("raise", "clip", "wrap"):
+        raise ValueError(f'mode must be "raise", "clip" or "wrap", got {mode!r}')
+    if mode == "raise":
+        return index
+    length = logic.maximum(length, 1).astype("uint64" if index.dtype == "uint64" else "int64")
+    zero, one = (constant(n, dtype=length.dtype) for n in (0, 1))
+    return index % length if mode == "wrap" else logic.clip(index, zero, length - one)
+
+
+def take(a: Any, indices: Any, axis: Any = None, mode: str = "raise") -> Symbolic:
+    """Return the slices of `a` at `indices` along `axis`, or those items of the flattened `a`.
+
+    An index out of range is an error, or by `mode` is wrapped ("wrap") or clipped ("clip").
+    """
+    a = as_tensor_variable(a)
+    if axis is None:
+        a, axis = a if a.ndim == 1 else flatten(a), 0
+    axis = one_axis(axis, a.ndim)
+    return sliced(a, axis, in_range(as_indices(indices), shape_i(a, axis), mode))
+
+
+def get_idx_list(inputs: Sequence[Any], idx_list: Any) -> tuple[Any, ...]:
+    """Return the index of a `Subtensor`, given its `idx_list` and all the inputs of its node."""
+    return indices.filled(indices.described(idx_list), inputs[1:])
 
 
 def inc_subtensor(
@@ -336,6 +403,6 @@ def set_subtensor(
     return inc_subtensor(x, y, inplace, True, tolerate_inplace_aliasing)
 
 
-advanced_subtensor1 = AdvancedSubtensor([ARRAY])
-advanced_inc_subtensor1 = AdvancedIncSubtensor([ARRAY])
-advanced_set_subtensor1 = AdvancedIncSubtensor([ARRAY], set_instead_of_inc=True)
+advanced_subtensor1 = AdvancedSubtensor1()
+advanced_inc_subtensor1 = AdvancedIncSubtensor1()
+advanced_set_subtensor1 = AdvancedIncSubtensor1(set_instead_of_inc=True)

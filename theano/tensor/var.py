@@ -25,7 +25,8 @@ tensor_function = Hook("tensor_function")
 _METHODS = """
     all any arccos arccosh arcsin arcsinh arctan arctanh argmax argmin ceil conj cos cosh deg2rad
     exp exp2 expm1 floor log log10 log1p log2 max mean min norm prod ptp rad2deg round sin sinh sqrt
-    squeeze std sum swapaxes tan tanh trunc var get_scalar_constant_value
+    squeeze std sum swapaxes tan tanh trunc var get_scalar_constant_value argsort choose cumprod
+    cumsum diagonal nonzero nonzero_values repeat searchsorted sort take trace transfer
 """.split()
 
 
@@ -94,6 +95,10 @@ class _tensor_py_operators(Operators):
     def clip(self, a_min: Any, a_max: Any) -> Symbolic:
         """Return the items, limited to a range."""
         return tensor_function("clip")(self, a_min, a_max)
+
+    def compress(self, a: Any, axis: Any = None) -> Symbolic:
+        """Return the slices along `axis` at which the vector `a` is not zero, as NumPy does."""
+        return tensor_function("compress")(a, self, axis)
 
     def fill(self, value: Any) -> Symbolic:
         """Return `value` in this shape."""

@@ -72,7 +72,7 @@ def test_fill_diagonal():
             lambda a, value, k: np.where(np.eye(3, 4, k), value, a),
             *(sample(3, 4), sample(), k),
         )
-    with pytest.raises(AssertionError, match="one length"):
+    with pytest.raises(ValueError, match="one length"):
         T.fill_diagonal(np.ones((2, 2, 3)), 0).eval()
 
 

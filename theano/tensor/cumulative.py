@@ -1,0 +1,149 @@
+"""Running sums, products and differences along an axis."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+from theano.scalar import logic
+from theano.scalar.dtypes import KIND, upcast
+from theano.tensor.axes import one_axis
+from theano.tensor.shape import reshape
+from theano.tensor.subtensor import set_subtensor, sliced
+from theano.tensor.var import as_tensor_variable
+
+_MODES = {"add": np.cumsum, "mul": np.cumprod}
+_WIDENED = {"b": "int64", "i": "int64", "u": "uint64"}
+
+
+def _flipped(x: Symbolic, axis: int) -> Symbolic:
+    return sliced(x, axis, slice(None, None, -1))
+
+
+def _delayed(x: Symbolic, axis: int, first: int) -> Symbolic:
+    """Return `x` moved one place along `axis`, behind the number `first`, which is 0 or 1."""
+    start = x.ones_like() if first else x.zeros_like()
+    return set_subtensor(sliced(start, axis, slice(1, None)), sliced(x, axis, slice(-1)))
+
+
+def _backwards(terms: Symbolic, factors: Symbolic, axis: int) -> Symbolic:
+    """Return y, where y[i] = terms[i] + factors[i + 1] * y[i + 1]."""
+    factors = _delayed(_flipped(factors, axis), axis, 0)
+    return _flipped(Recurrence(axis)(_flipped(terms, axis), factors), axis)
+
+
+class Sweep(NativeOp):
+    """The base of ops that go once along an axis of their first input."""
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[:1]
+
+    def _call(self, node: Apply, axis: int, kind: int) -> NativeCall | None:
+        return (
+            None if node.outputs[0].dtype == "float16" else NativeCall("cumulative", [axis, kind])
+        )
+
+
+class CumOp(Sweep):
+    """The running sum (`mode` "add") or product ("mul") along `axis`, or along all items.
+
+    As in `sum`, integers are widened to 64 bits.
+    """
+
+    __props__ = ("axis", "mode", "inplace")
+
+    def __init__(self, axis: Any = None, mode: str = "add", inplace: bool = False) -> None:
+        if mode not in _MODES:
+            raise ValueError(f"the mode must be one of {list(_MODES)}, got {mode!r}")
+        self.axis, self.mode, self.inplace = axis, mode, inplace
+        self.destroy_map = {0: [0]} if inplace else {}
+
+    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+        x = as_tensor_variable(x)
+        x = x.astype(_WIDENED.get(KIND[x.dtype], x.dtype))
+        if self.axis is None and x.broadcastable != (False,):
+            x = reshape(x, [-1])
+        axis = 0 if self.axis is None else one_axis(self.axis, x.ndim)
+        return Apply(CumOp(axis, self.mode, self.inplace), [x], [x.type()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = _MODES[self.mode](inputs[0], self.axis)
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return self._call(node, self.axis, list(_MODES).index(self.mode))
+
+    def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
+        return [(0, 0)]
+
+    def with_inplace(self, pairs: dict[int, int]) -> Any:
+        return CumOp(self.axis, self.mode, True)
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x,), (gz,), axis = inputs, output_grads, self.axis
+        if self.mode == "add":
+            return [_flipped(cumsum(_flipped(gz, axis), axis), axis)]
+        # Dividing the products by x would be shorter, but fails at a zero.
+        return [_delayed(cumprod(x, axis), axis, 1) * _backwards(gz, x, axis)]
+
+    def __str__(self) -> str:
+        return f"CumOp{{{self.axis}, {self.mode}{', inplace' * self.inplace}}}"
+
+
+class Recurrence(Sweep):
+    """y[0] = terms[0], and y[i] = terms[i] + factors[i] * y[i - 1], along `axis`."""
+
+    __props__ = ("axis",)
+
+    def __init__(self, axis: int) -> None:
+        self.axis = axis
+
+    def make_node(self, terms: Any, factors: Any) -> Apply:  # type: ignore[override]
+        terms, factors = as_tensor_variable(terms), as_tensor_variable(factors)
+        if not 0 <= self.axis < terms.ndim == factors.ndim:
+            raise TypeError(f"{self} does not fit a {terms.type} and a {factors.type}")
+        dtype = upcast(terms.dtype, factors.dtype)
+        inputs = [x.astype(_WIDENED.get(KIND[dtype], dtype)) for x in (terms, factors)]
+        return Apply(self, inputs, [inputs[0].type()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        if inputs[0].shape != inputs[1].shape:
+            raise ValueError("the terms and the factors differ in shape")
+        output_storage[0][0] = np.array(inputs[0])
+        y, factors = (np.moveaxis(x, self.axis, 0) for x in (output_storage[0][0], inputs[1]))
+        for i in range(1, len(y)):
+            y[i] += factors[i] * y[i - 1]
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return self._call(node, self.axis, len(_MODES))
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        total = _backwards(output_grads[0], inputs[1], self.axis)
+        return [total, total * _delayed(self(*inputs), self.axis, 0)]
+
+
+def cumsum(x: Any, axis: Any = None) -> Symbolic:
+    """Return the running sum along `axis`; by default, of the flattened items."""
+    return CumOp(axis, "add")(x)
+
+
+def cumprod(x: Any, axis: Any = None) -> Symbolic:
+    """Return the running product along `axis`; by default, of the flattened items."""
+    return CumOp(axis, "mul")(x)
+
+
+def diff(x: Any, n: int = 1, axis: int = -1) -> Symbolic:
+    """Return each item less the one before it along `axis`, and so on, `n` times."""
+    x = as_tensor_variable(x)
+    axis = one_axis(axis, x.ndim)
+    if operator.index(n) < 0:
+        raise ValueError(f"the order of a difference cannot be negative, got {n}")
+    for _ in range(n):
+        later, earlier = sliced(x, axis, slice(1, None)), sliced(x, axis, slice(-1))
+        x = logic.neq(later, earlier) if x.dtype == "bool" else later - earlier
+    return x

@@ -1,0 +1,158 @@
+"""Picking items by a condition, or by an index for each place."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+from theano.scalar import casts, logic
+from theano.tensor.axes import one_axis, shape_padleft, shape_padright
+from theano.tensor.creation import arange, zeros
+from theano.tensor.indices import mask_to_arrays
+from theano.tensor.joining import stack
+from theano.tensor.shape import as_integer, flatten, require, shape_i
+from theano.tensor.static import uniform_value
+from theano.tensor.subtensor import as_indices, in_range, set_subtensor, take
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable, constant, holds_variables
+
+
+class Nonzero(NativeOp):
+    """The indices of the items that are not zero, in C order: a row for each axis."""
+
+    __props__ = ()
+
+    def make_node(self, a: Any) -> Apply:  # type: ignore[override]
+        a = as_tensor_variable(a)
+        if a.ndim == 0:
+            raise ValueError(f"the scalar {a} has no indices to list")
+        mask = a if a.dtype == "bool" else logic.neq(a, 0)
+        return Apply(self, [mask], [TensorType("int64", [False, False])()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = np.array(np.nonzero(inputs[0]), "int64")
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("nonzero")
+
+
+def nonzero(a: Any, return_matrix: bool = False) -> Any:
+    """Return the indices of the items that are not zero: a vector for each axis, or a matrix."""
+    matrix = Nonzero()(a)
+    return matrix if return_matrix else tuple(matrix[k] for k in range(matrix.owner.inputs[0].ndim))
+
+
+def flatnonzero(a: Any) -> Symbolic:
+    """Return the positions in the flattened `a` of the items that are not zero."""
+    a = as_tensor_variable(a)
+    return nonzero(flatten(a) if a.ndim > 1 else a)[0]
+
+
+def nonzero_values(a: Any) -> Symbolic:
+    """Return the items that are not zero, as a vector."""
+    return flatten(a)[flatnonzero(a)]
+
+
+@mask_to_arrays.fill
+def _mask_indices(x: Symbolic, first: int, mask: Symbolic) -> Sequence[Symbolic]:
+    if mask.ndim == 0:
+        raise TypeError("a lone boolean cannot be an index")
+    fits = [logic.eq(shape_i(mask, k), shape_i(x, first + k)) for k in range(mask.ndim)]
+    message = "a boolean index must have the shape of the axes that it indexes"
+    return nonzero(require(mask, IndexError, message, *fits))
+
+
+def compress(condition: Any, x: Any, axis: Any = None) -> Symbolic:
+    """Return the slices of `x` along `axis` at which the vector `condition` is not zero."""
+    condition = as_tensor_variable(condition)
+    if condition.ndim != 1:
+        raise ValueError(f"the condition must be a vector, but {condition} is a {condition.type}")
+    return take(x, flatnonzero(condition), axis)
+
+
+def coordinates(x: Symbolic, axis: int) -> Symbolic:
+    """Return the positions along `axis` of `x`, ready to be broadcast against it."""
+    steps = (
+        constant([0], dtype="int64")
+        if x.broadcastable[axis]
+        else arange(shape_i(x, axis), dtype="int64")
+    )
+    return shape_padright(steps, x.ndim - 1 - axis)
+
+
+def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Symbolic:
+    """Pick from each line of `arr` along `axis` by the matching line of `indices`.
+
+    The result can be given to ``set_subtensor``. `axis` may be symbolic.
+    """
+    arr, indices = as_tensor_variable(arr), as_indices(indices)
+    if arr.ndim != indices.ndim:
+        raise ValueError(f"a {arr.type} needs indices of its own rank, got a {indices.type}")
+    axis, grid = as_integer(axis, "the axis"), [coordinates(arr, k) for k in range(arr.ndim)]
+    if (known := uniform_value(axis)) is not None:
+        grid[one_axis(known[()], arr.ndim)] = indices
+        return arr[tuple(grid)]
+    here = [logic.eq(axis % arr.ndim, k) for k in range(arr.ndim)]
+    return arr[tuple(logic.switch(flag, indices, steps) for flag, steps in zip(here, grid))]
+
+
+def choose(a: Any, choices: Any, out: None = None, mode: str = "raise") -> Symbolic:
+    """Return, at each place, the item of the choice whose number `a` holds there.
+
+    `choices` is a list, or a tensor with the choices along its first axis. A number out of range
+    is an error, or by `mode` is wrapped ("wrap") or clipped ("clip").
+    """
+    if out is not None:
+        raise TypeError("choose cannot write into `out`; use its result")
+    if holds_variables(choices):
+        parts = [as_tensor_variable(x) for x in choices]
+        model = functools.reduce(casts.second, parts)
+        choices = stack([casts.second(model, x) for x in parts])
+    a, choices = as_indices(a), as_tensor_variable(choices)
+    if choices.ndim == 0:
+        raise TypeError(f"choose needs several choices, but {choices} is a scalar")
+    count = shape_i(choices, 0)
+    a = in_range(a, count, mode)
+    if mode == "raise":
+        valid = (logic.ge(a, 0) & logic.lt(a, count)).all()
+        a = require(a, ValueError, "an index of choose is not the number of a choice", valid)
+    pairs = [
+        (shape_i(a, a.ndim - k), shape_i(choices, choices.ndim - k))
+        for k in range(1, min(a.ndim + 1, choices.ndim))
+    ]
+    fits = [logic.eq(n, m) | logic.eq(n, 1) | logic.eq(m, 1) for n, m in pairs]
+    a = require(a, ValueError, "the indices and the choices cannot be broadcast together", *fits)
+    return choices[(a, *(coordinates(choices, k) for k in range(1, choices.ndim)))]
+
+
+def inverse_permutation(perm: Any) -> Symbolic:
+    """Return the inverse of each permutation along the last axis."""
+    perm = as_indices(perm)
+    steps = coordinates(perm, one_axis(-1, perm.ndim))
+    return set_subtensor(take_along_axis(perm.zeros_like(), perm), steps)
+
+
+def permute_row_elements(x: Any, y: Any, inverse: Any = 0) -> Symbolic:
+    """Reorder the last axis of `x` by the permutations `y`, or by their inverses."""
+    x, y, known = as_tensor_variable(x), as_indices(y), uniform_value(inverse)
+    if known is None:
+        y = logic.switch(inverse, inverse_permutation(y), y)
+    elif known:
+        y = inverse_permutation(y)
+    ndim = max(x.ndim, y.ndim)
+    fits = logic.eq(*(shape_i(v, one_axis(-1, v.ndim)) for v in (x, y)))
+    y = require(y, ValueError, "a permutation must be as long as the rows that it reorders", fits)
+    return take_along_axis(shape_padleft(x, ndim - x.ndim), shape_padleft(y, ndim - y.ndim))
+
+
+def to_one_hot(y: Any, nb_class: Any, dtype: Any = None) -> Symbolic:
+    """Return zeros with a new last axis of `nb_class` items, and a one where `y` says."""
+    y = as_indices(y)
+    blank = zeros([*(shape_i(y, k) for k in range(y.ndim)), nb_class], dtype)
+    return set_subtensor(blank[(*(coordinates(y, k) for k in range(y.ndim)), y)], 1)

@@ -1,0 +1,146 @@
+"""Sorting, and finding the largest items. As in NumPy, NaN counts as larger than any number."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.op import Cell, Op
+from theano.gradient.markers import disconnected
+from theano.scalar.dtypes import KIND, dtype_name
+from theano.tensor.axes import one_axis
+from theano.tensor.picking import take_along_axis
+from theano.tensor.shape import FirstInputOnly, as_integer, reshape
+from theano.tensor.static import uniform_value
+from theano.tensor.subtensor import inc_subtensor
+from theano.tensor.var import as_tensor_variable
+
+_KINDS = ("quicksort", "mergesort", "heapsort", "stable")
+
+
+def _with_axis(a: Any, axis: Any) -> tuple[Symbolic, Any]:
+    """An axis of None stands for the only one of the flattened tensor."""
+    a = as_tensor_variable(a)
+    return (a, axis) if axis is not None else (a if a.ndim == 1 else reshape(a, [-1]), 0)
+
+
+class Ordering(FirstInputOnly, Op):
+    """The base of ops that sort, by NumPy's algorithm `kind`, along an axis that is an input."""
+
+    __props__ = ("kind",)
+    dtype: str | None = None
+    function: Any
+
+    def __init__(self, kind: str = "quicksort", order: None = None) -> None:
+        if kind not in _KINDS:
+            raise ValueError(f"the kind of sort must be one of {_KINDS}, got {kind!r}")
+        if order is not None:
+            raise ValueError("a tensor has no fields that `order` could name")
+        self.kind = kind
+
+    def make_node(self, input: Any, axis: Any = -1) -> Apply:  # type: ignore[override]
+        x, axis = _with_axis(input, axis)
+        axis = as_integer(axis, "the axis")
+        known = uniform_value(axis)
+        one_axis(0 if known is None else known[()], x.ndim)
+        return Apply(self, [x, axis], [x.type.clone(dtype=self.dtype or x.dtype)()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        result = self.function(inputs[0], int(inputs[1]), self.kind)
+        output_storage[0][0] = np.asarray(result, node.outputs[0].dtype)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[:1]
+
+
+class SortOp(Ordering):
+    """The items in ascending order."""
+
+    function = staticmethod(np.sort)
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, axis), (gz,) = inputs, output_grads
+        places = take_along_axis(x.zeros_like(gz.dtype), ArgSortOp(self.kind)(x, axis), axis)
+        return [inc_subtensor(places, gz), *disconnected(1)]
+
+
+class ArgSortOp(Ordering):
+    """The positions of the items in ascending order."""
+
+    function, dtype = staticmethod(np.argsort), "int64"
+
+
+def sort(a: Any, axis: Any = -1, kind: str = "quicksort", order: None = None) -> Symbolic:
+    """Return `a` sorted along `axis`, which may be symbolic, or flattened if that is None."""
+    return SortOp(kind, order)(a, axis)
+
+
+def argsort(a: Any, axis: Any = -1, kind: str = "quicksort", order: None = None) -> Symbolic:
+    """Return the positions along `axis` that would sort `a`."""
+    return ArgSortOp(kind, order)(a, axis)
+
+
+class ArgTopK(Op):
+    """The positions along `axis` of the k largest items, or for a negative k of the smallest.
+
+    If `sorted`, the most extreme comes first.
+    """
+
+    __props__ = ("axis", "sorted", "idx_dtype")
+
+    def __init__(self, axis: int = -1, sorted: bool = True, idx_dtype: Any = "int64") -> None:
+        self.axis, self.sorted, self.idx_dtype = axis, bool(sorted), dtype_name(idx_dtype)
+        if KIND[self.idx_dtype] not in "iu":
+            raise TypeError(f"idx_dtype must be an integer dtype, got {self.idx_dtype}")
+
+    def make_node(self, x: Any, kth: Any) -> Apply:  # type: ignore[override]
+        x = as_tensor_variable(x)
+        op = ArgTopK(one_axis(self.axis, x.ndim), self.sorted, self.idx_dtype)
+        return Apply(op, [x, as_integer(kth, "kth")], [x.type.clone(dtype=self.idx_dtype)()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        x, k = np.moveaxis(inputs[0], self.axis, -1), int(inputs[1])
+        n = x.shape[-1]
+        if not 0 < abs(k) <= n:
+            raise ValueError(f"kth must be between 1 and {n} in size, got {k}")
+        if n - 1 > np.iinfo(self.idx_dtype).max:
+            raise ValueError(f"{self.idx_dtype} cannot hold the positions of {n} items")
+        parted = np.argpartition(x, -k if k > 0 else -k - 1)
+        found = parted[..., -k:] if k > 0 else parted[..., :-k]
+        if self.sorted:
+            # Equal items are listed in the order of their positions.
+            step = -1 if k > 0 else 1
+            found = np.sort(found)[..., ::step]
+            order = np.argsort(np.take_along_axis(x, found, -1), kind="stable")[..., ::step]
+            found = np.take_along_axis(found, order, -1)
+        output_storage[0][0] = np.moveaxis(found, -1, self.axis).astype(self.idx_dtype)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        count = abs(node.inputs[1].astype("int64"))
+        return [[count if axis == self.axis else n for axis, n in enumerate(shapes[0])]]
+
+
+def topk_and_argtopk(
+    x: Any, kth: Any, axis: Any = -1, sorted: bool = True, idx_dtype: Any = "int64"
+) -> list[Symbolic]:
+    """Return `topk` and `argtopk`."""
+    x, axis = _with_axis(x, axis)
+    positions = ArgTopK(axis, sorted, idx_dtype)(x, kth)
+    return [take_along_axis(x, positions, axis), positions]
+
+
+def topk(
+    x: Any, kth: Any, axis: Any = -1, sorted: bool = True, idx_dtype: Any = "int64"
+) -> Symbolic:
+    """Return the `kth` largest items along `axis`, largest first; if negative, the smallest."""
+    return topk_and_argtopk(x, kth, axis, sorted, idx_dtype)[0]
+
+
+def argtopk(
+    x: Any, kth: Any, axis: Any = -1, sorted: bool = True, idx_dtype: Any = "int64"
+) -> Symbolic:
+    """Return the positions of the items that `topk` returns."""
+    x, axis = _with_axis(x, axis)
+    return ArgTopK(axis, sorted, idx_dtype)(x, kth)
