@@ -23,6 +23,7 @@ class Dialect(NamedTuple):
     var_positionals: tuple[str, ...]  # the arguments of var and std after the axis
     names_statistics: bool  # the results of mean and var get a name
     counts_normal_streams: bool  # MRG fits its streams to the size of normal, and to NumPy integers
+    svd_always_lists: bool  # also when it gives the singular values alone
     node_id: str  # in debugprint
 
 
@@ -37,6 +38,7 @@ DIALECTS = {
         var_positionals=("keepdims",),
         names_statistics=False,
         counts_normal_streams=True,
+        svd_always_lists=True,
         node_id="[@{}]",
     ),
     "1.0": Dialect(
@@ -49,6 +51,7 @@ DIALECTS = {
         var_positionals=("ddof", "keepdims", "corrected"),
         names_statistics=True,
         counts_normal_streams=False,
+        svd_always_lists=False,
         node_id="[id {}]",
     ),
 }

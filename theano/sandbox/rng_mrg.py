@@ -152,7 +152,7 @@ class MRG_RandomStreams(Versioned):
         self.rstate = ff_2p134(self.rstate)
 
     def seed(self, seed: Any = None) -> None:
-        """Restart all variables, made and yet to make, from `seed`: by default the constructor's."""
+        """Restart all variables, present and future, from `seed`; by default the first seed."""
         self.set_rstate(self.default_instance_seed if seed is None else seed)
         for state, _ in self.state_updates:
             count = len(state.get_value(borrow=True))
@@ -183,7 +183,7 @@ class MRG_RandomStreams(Versioned):
     def _noise(
         self, lengths: Sequence[Symbolic], dtype: str, size: Any, nstreams: int | None
     ) -> Symbolic:
-        """Return samples within (0, 1), from a new state of `nstreams` or as many as suit `size`."""
+        """Return samples within (0, 1), from `nstreams` new streams or as many as suit `size`."""
         count = self.n_streams(size) if nstreams is None else nstreams
         state = shared(self.get_substream_rstates(count), borrow=True)
         state.tag.is_rng = True
@@ -271,7 +271,7 @@ class MRG_RandomStreams(Versioned):
     def _within_two(
         self, radius: Symbolic, directions: list[Symbolic], nstreams: int | None
     ) -> list[Symbolic]:
-        """For each direction, return the samples within 2, then the others with a radius below 2."""
+        """For each direction, return the samples within 2, then the rest with a shorter radius."""
         outside = [(abs(radius * direction) > 2).astype("bool") for direction in directions]
         first, second = (mask.sum(dtype="int64") for mask in outside)
         noise = self._noise([first + second], radius.dtype, None, nstreams)

@@ -1,0 +1,171 @@
+"""What the ops of linear algebra share."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.compile.copies import view_op
+from theano.compile.function import function
+from theano.configparser import change_flags
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.op import Cell, Op
+from theano.gof.utils import as_list
+from theano.gradient.derivatives import grad
+from theano.gradient.markers import grad_not_implemented, is_disconnected
+from theano.scalar.dtypes import KIND, upcast
+from theano.tensor.diagonals import eye, tri
+from theano.tensor.products import dot
+from theano.tensor.shape import shape_i
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable
+
+VECTOR, MATRIX = (False,), (False, False)
+ResultTypes = list[tuple[str, Sequence[bool]]]
+
+
+def as_matrix(x: Any, user: Any) -> Symbolic:
+    """Return `x` as a variable, after checking that it is the matrix that `user` needs."""
+    x = as_tensor_variable(x)
+    if x.ndim != 2:
+        raise TypeError(f"{user} needs a matrix, but {x} is a {x.type}")
+    return x
+
+
+def real_dtype(dtype: str) -> str:
+    """Return the dtype of the real part of a floating-point `dtype`."""
+    return np.finfo(dtype).dtype.name
+
+
+def check_square(a: np.ndarray) -> None:
+    """Raise what NumPy raises for a matrix that is not square."""
+    if a.shape[0] != a.shape[1]:
+        raise np.linalg.LinAlgError(f"expected a square matrix, got the shape {a.shape}")
+
+
+@functools.cache
+def lapack(name: str, dtype: np.dtype) -> Any:
+    """Return a routine of LAPACK. SciPy's checked functions cost more than a small matrix does."""
+    import scipy.linalg
+
+    return scipy.linalg.get_lapack_funcs(name, dtype=dtype)
+
+
+def _like_last_input(op: Op, *inputs: Symbolic) -> ResultTypes:
+    return [(inputs[-1].dtype, inputs[-1].broadcastable)]
+
+
+class LapackOp(Op):
+    """An op that a library computes, from inputs of one of LAPACK's four dtypes."""
+
+    __props__: tuple[str, ...] = ()
+    #: The ranks allowed for each input.
+    ranks: tuple[tuple[int, ...], ...] = ((2,),)
+    #: Given the inputs, returns the dtype and broadcast pattern of each output.
+    result_types: Callable[..., ResultTypes] = _like_last_input
+    #: Given arrays, returns the result or a tuple of them.
+    compute: Callable[..., Any]
+    #: Given the inputs, the outputs and each output's gradient or None, returns the gradients.
+    pullback: Callable[..., list[Symbolic]]
+
+    def make_node(self, *inputs: Any) -> Apply:
+        variables = [as_tensor_variable(x) for x in inputs]
+        if len(variables) != len(self.ranks):
+            raise TypeError(f"{self} takes {len(self.ranks)} inputs, got {len(inputs)}")
+        for var, ranks in zip(variables, self.ranks):
+            if var.ndim not in ranks:
+                wanted = " or a ".join(("scalar", "vector", "matrix")[rank] for rank in ranks)
+                raise TypeError(f"{self} needs a {wanted}, but {var} is a {var.type}")
+        dtype = upcast("float32", *(var.dtype for var in variables if var.ndim))
+        variables = [var.astype(dtype) if var.ndim else var for var in variables]
+        types = self.result_types(*variables)
+        return Apply(self, variables, [TensorType(*spec).make_variable() for spec in types])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        results = self.compute(*inputs)
+        results = results if len(node.outputs) > 1 else [results]
+        for cell, result, out in zip(output_storage, results, node.outputs):
+            cell[0] = np.asarray(result, out.dtype)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[-1:]
+
+    def L_op(
+        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
+    ) -> list[Symbolic]:
+        if KIND[inputs[0].dtype] == "c":
+            return [
+                grad_not_implemented(self, k, x, "It is complex.") for k, x in enumerate(inputs)
+            ]
+        given = [None if is_disconnected(g) else g for g in output_grads]
+        return self.pullback(*inputs, *outputs, *given)
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return self.L_op(inputs, self(*inputs, return_list=True), output_grads)
+
+
+class Composed(Op):
+    """An op that stands for the `expression` of other ops, from which all else follows."""
+
+    __props__: tuple[str, ...] = ()
+    #: Given the inputs, returns the result or a list of them.
+    expression: Callable[..., Any]
+
+    def make_node(self, *inputs: Any) -> Apply:
+        variables = [as_tensor_variable(x) for x in inputs]
+        results = as_list(self.expression(*variables))
+        return Apply(self, variables, [result.type.make_variable() for result in results])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        results = _evaluator(self, *(var.type for var in node.inputs))(*inputs)
+        for cell, result in zip(output_storage, results):
+            cell[0] = result
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[: len(node.outputs)]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        # Fresh views keep out the paths by which one input may depend on another.
+        views = [view_op(x) for x in inputs]
+        pairs = zip(as_list(self.expression(*views)), output_grads)
+        known = {result: g for result, g in pairs if not is_disconnected(g)}
+        return grad(None, views, known_grads=known, disconnected_inputs="ignore")
+
+
+@functools.lru_cache(64)
+def _evaluator(op: Composed, *types: Any) -> Any:
+    with change_flags(compute_test_value="off"):
+        inputs = [kind() for kind in types]
+        results = as_list(op.expression(*inputs))
+        return function(inputs, results, "FAST_COMPILE", on_unused_input="ignore")
+
+
+def matrix_dot(*args: Any) -> Symbolic:
+    """Return the product of the matrices, multiplied from left to right."""
+    return functools.reduce(dot, map(as_tensor_variable, args))
+
+
+def as_columns(b: Symbolic) -> Symbolic:
+    """Return a matrix as it is, and a vector as a matrix of one column."""
+    return b if b.ndim == 2 else b.dimshuffle(0, "x")
+
+
+def half_triangle(x: Symbolic, lower: bool = True) -> Symbolic:
+    """Return one triangle of the square `x`, with the diagonal halved."""
+    n = shape_i(x, 0)
+    weights = tri(n, dtype=x.dtype) - eye(n, dtype=x.dtype) / 2
+    return x * (weights if lower else weights.T)
+
+
+def mirrored(x: Symbolic, lower: bool = True) -> Symbolic:
+    """Return the symmetric matrix that has one triangle of `x`."""
+    half = half_triangle(x, lower)
+    return half + half.T
+
+
+def folded(gradient: Symbolic, lower: bool) -> Symbolic:
+    """Turn the gradient for a symmetric matrix into that for the triangle from which it is read."""
+    return half_triangle(gradient + gradient.T, lower)

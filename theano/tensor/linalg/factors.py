@@ -1,0 +1,262 @@
+"""The Cholesky, QR and singular value decompositions, and least squares."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from theano.dialect import dialect
+from theano.gof.graph import Apply, Symbolic
+from theano.gradient.markers import grad_not_implemented, grad_undefined
+from theano.tensor.creation import zeros
+from theano.tensor.diagonals import eye
+from theano.tensor.joining import concatenate
+from theano.tensor.linalg.base import (
+    MATRIX,
+    VECTOR,
+    Composed,
+    LapackOp,
+    ResultTypes,
+    as_columns,
+    check_square,
+    folded,
+    half_triangle,
+    lapack,
+    mirrored,
+    real_dtype,
+)
+from theano.tensor.linalg.systems import pinv, solve_upper_triangular
+from theano.tensor.math import minimum
+from theano.tensor.products import dot
+from theano.tensor.shape import shape_i
+
+
+class Cholesky(LapackOp):
+    """The triangular L for which ``dot(L, L.T)`` is a positive definite matrix, or else `L.T`.
+
+    Only the `lower` triangle is read, or else the upper. Any other matrix raises LinAlgError or,
+    with ``on_error="nan"``, gives NaN.
+    """
+
+    __props__ = ("lower", "on_error")
+
+    def __init__(self, lower: bool = True, on_error: str = "raise") -> None:
+        if on_error not in ("raise", "nan"):
+            raise ValueError(f"on_error must be 'raise' or 'nan', got {on_error!r}")
+        self.lower, self.on_error = bool(lower), on_error
+
+    def compute(self, x: np.ndarray) -> np.ndarray:
+        check_square(x)
+        if x.size == 0:
+            return x.copy()
+        factor, info = lapack("potrf", x.dtype)(x, self.lower)
+        # Whatever is not finite in the triangle reaches the diagonal.
+        if not info and np.isfinite(factor.diagonal()).all():
+            return factor
+        if self.on_error == "nan":
+            return np.full_like(x, np.nan)
+        if not np.isfinite(x).all():
+            raise ValueError("the matrix must not contain infs or NaNs")
+        raise np.linalg.LinAlgError(f"the leading minor of order {info} is not positive definite")
+
+    def pullback(self, x: Symbolic, factor: Symbolic, gz: Symbolic) -> list[Symbolic]:
+        return [CholeskyGrad(self.lower).expression(x, factor, gz)]
+
+
+cholesky = Cholesky()
+
+
+class CholeskyGrad(Composed):
+    """The gradient of `Cholesky`, given the matrix, its factor and the factor's gradient."""
+
+    __props__ = ("lower",)
+
+    def __init__(self, lower: bool = True) -> None:
+        self.lower = bool(lower)
+
+    def expression(self, x: Symbolic, factor: Symbolic, gz: Symbolic) -> Symbolic:
+        # Murray, "Differentiation of the Cholesky decomposition", 2016.
+        upper, gz = (factor.T, gz) if self.lower else (factor, gz.T)
+        inner = solve_upper_triangular(upper, half_triangle(dot(upper, gz)))
+        return folded(solve_upper_triangular(upper, inner.T), self.lower)
+
+
+def _leading(basis: Symbolic, gradient: Symbolic | None, k: Symbolic) -> Symbolic | None:
+    """Return the gradient for the first `k` columns of an orthogonal matrix.
+
+    The input decides only the space that the other columns span, and so is taken to turn them as
+    little as it can.
+    """
+    if gradient is None:
+        return None
+    return gradient[:, :k] - dot(basis[:, k:], dot(gradient[:, k:].T, basis[:, :k]))
+
+
+def _qr_gradient(a: Symbolic, q: Symbolic, r: Symbolic, gq: Any, gr: Any) -> Symbolic:
+    """Differentiate the reduced QR. Of a wide matrix, the leading square decides `q`."""
+    k = shape_i(r, 0)
+    gq, gr = q.zeros_like() if gq is None else gq, r.zeros_like() if gr is None else gr
+    gq = gq + dot(a[:, k:], gr[:, k:].T)
+    inner = mirrored(dot(r[:, :k], gr[:, :k].T) - dot(gq.T, q))
+    square = solve_upper_triangular(r[:, :k], (gq + dot(q, inner)).T).T
+    return concatenate([square, dot(q, gr[:, k:])], axis=1)
+
+
+class QR(LapackOp):
+    """The base of the QR ops. `modes` maps each name that a subclass takes to the usual one."""
+
+    __props__ = ("mode",)
+    modes: dict[str, str]
+
+    def __init__(self, mode: str) -> None:
+        if mode not in self.modes:
+            raise ValueError(f"the mode must be one of {list(self.modes)}, got {mode!r}")
+        self.mode = self.modes[mode]
+
+    def _no_gradient(self, a: Symbolic) -> list[Symbolic]:
+        return [grad_not_implemented(self, 0, a, "The modes reduced, complete and r have one.")]
+
+
+class QRFull(QR):
+    """The QR decomposition, in the modes that give two results."""
+
+    modes = dict(reduced="reduced", full="reduced", f="reduced", complete="complete", raw="raw")
+
+    def result_types(self, a: Symbolic) -> ResultTypes:
+        return [(a.dtype, MATRIX), (a.dtype, VECTOR if self.mode == "raw" else MATRIX)]
+
+    def compute(self, a: np.ndarray) -> Any:
+        return np.linalg.qr(a, self.mode)  # type: ignore[call-overload]
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        ((m, n),) = shapes
+        k = m if self.mode == "complete" else minimum(m, n)
+        return [[n, m], [k]] if self.mode == "raw" else [[m, k], [k, n]]
+
+    def pullback(self, a: Symbolic, q: Any, r: Any, gq: Any, gr: Any) -> list[Symbolic]:
+        if self.mode == "raw":
+            return self._no_gradient(a)
+        if self.mode == "complete":
+            k = minimum(shape_i(a, 0), shape_i(a, 1))
+            q, r, gq, gr = q[:, :k], r[:k], _leading(q, gq, k), None if gr is None else gr[:k]
+        return [_qr_gradient(a, q, r, gq, gr)]
+
+
+class QRIncomplete(QR):
+    """The QR decomposition, in the modes that give one result."""
+
+    modes = {"r": "r", "economic": "economic", "e": "economic"}
+
+    def result_types(self, a: Symbolic) -> ResultTypes:
+        return [(a.dtype, MATRIX)]
+
+    def compute(self, a: np.ndarray) -> Any:
+        return np.linalg.qr(a, "r") if self.mode == "r" else np.linalg.qr(a, "raw")[0].T
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        ((m, n),) = shapes
+        return [[minimum(m, n) if self.mode == "r" else m, n]]
+
+    def pullback(self, a: Symbolic, r: Symbolic, gr: Symbolic) -> list[Symbolic]:
+        return [_qr_gradient(a, *qr(a), None, gr)] if self.mode == "r" else self._no_gradient(a)
+
+
+def qr(a: Any, mode: str = "reduced") -> Any:
+    """Return orthonormal columns `q` and an upper triangular `r` whose product is `a`.
+
+    The modes are NumPy's: "reduced" (or "full"), "complete", "r", "raw" and "economic".
+    """
+    return (QRIncomplete if mode in QRIncomplete.modes else QRFull)(mode)(a)
+
+
+def inverse_gaps(values: Symbolic) -> Symbolic:
+    """Return the matrix of ``1 / (values[j] - values[i])``, with zeros on the diagonal."""
+    identity = eye(shape_i(values, 0), dtype=values.dtype)
+    return (1 - identity) / (values - as_columns(values) + identity)
+
+
+def _left_vectors_gradient(u: Symbolic, s: Symbolic, vt: Symbolic, gu: Symbolic) -> Symbolic:
+    along = dot(u.T, gu)
+    turning = inverse_gaps(s * s) * along
+    return dot(dot(u, (turning + turning.T) * s) + (gu - dot(u, along)) / s, vt)
+
+
+class SVD(LapackOp):
+    """The singular value decomposition ``u, s, vt``, or without `compute_uv` only `s`."""
+
+    __props__ = ("full_matrices", "compute_uv")
+
+    def __init__(self, full_matrices: Any = True, compute_uv: Any = True) -> None:
+        self.full_matrices, self.compute_uv = bool(full_matrices), bool(compute_uv)
+
+    def result_types(self, a: Symbolic) -> ResultTypes:
+        values, vectors = (real_dtype(a.dtype), VECTOR), (a.dtype, MATRIX)
+        return [vectors, values, vectors] if self.compute_uv else [values]
+
+    def compute(self, a: np.ndarray) -> Any:
+        return np.linalg.svd(a, self.full_matrices, self.compute_uv)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        ((m, n),) = shapes
+        k = minimum(m, n)
+        if not self.compute_uv:
+            return [[k]]
+        return [[m, m], [k], [n, n]] if self.full_matrices else [[m, k], [k], [k, n]]
+
+    def pullback(self, a: Symbolic, *others: Any) -> list[Symbolic]:
+        if not self.compute_uv:
+            thin = SVD(full_matrices=False)
+            return thin.pullback(a, *thin(a), None, others[-1], None)
+        u, s, vt, gu, gs, gvt = others
+        gv = None if gvt is None else gvt.T
+        if self.full_matrices:
+            k = shape_i(s, 0)
+            u, vt, gu, gv = u[:, :k], vt[:k], _leading(u, gu, k), _leading(vt.T, gv, k)
+        terms = [] if gs is None else [dot(u * gs, vt)]
+        terms += [] if gu is None else [_left_vectors_gradient(u, s, vt, gu)]
+        terms += [] if gv is None else [_left_vectors_gradient(vt.T, s, u.T, gv).T]
+        return [sum(terms[1:], terms[0])]
+
+
+def svd(a: Any, full_matrices: Any = True, compute_uv: Any = True) -> Any:
+    """Return ``u, s, vt``: `a` is the product of `u`, the falling diagonal `s`, and `vt`.
+
+    Without `compute_uv` the result is `s` alone, inside a list under ``compat="0.7"``.
+    """
+    return SVD(full_matrices, compute_uv)(a, return_list=dialect().svd_always_lists)
+
+
+class lstsq(LapackOp):
+    """Least squares, as in NumPy.
+
+    ``lstsq()(a, b, rcond)`` gives the solution, the sums of its squared residuals, the rank of `a`
+    and its singular values.
+    """
+
+    ranks = ((2,), (1, 2), (0,))
+
+    def result_types(self, a: Any, b: Any, rcond: Any) -> ResultTypes:
+        reals = (real_dtype(a.dtype), VECTOR)
+        return [(a.dtype, (False,) * b.ndim), reals, ("int64", ()), reals]
+
+    compute = staticmethod(np.linalg.lstsq)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        (m, n), (_, *columns), _ = shapes
+        return [[n, *columns], [shape_i(node.outputs[1], 0)], [], [minimum(m, n)]]
+
+    def pullback(self, a: Symbolic, b: Symbolic, rcond: Symbolic, *others: Any) -> list[Symbolic]:
+        x, _, _, s, gx, gresiduals, _, gs = others
+        inverse, x, targets = pinv(a), as_columns(x), as_columns(b)
+        gx = x.zeros_like() if gx is None else as_columns(gx)
+        (ga,), gb = pinv.pullback(a, inverse, dot(gx, targets.T)), dot(inverse.T, gx)
+        if gresiduals is not None:
+            # There are no residuals unless the system is overdetermined.
+            count = shape_i(targets, 1)
+            weights = concatenate([gresiduals, zeros([count], a.dtype)])[:count]
+            errors = 2 * (targets - dot(a, x)) * weights
+            ga, gb = ga - dot(errors, x.T), gb + errors
+        if gs is not None:
+            ga = ga + SVD(compute_uv=False).pullback(a, s, gs)[0]
+        return [ga, gb if b.ndim == 2 else gb[:, 0], grad_undefined(self, 2, rcond)]

@@ -1,0 +1,94 @@
+"""Promises about a matrix, on which rewrites may rely. Nothing checks them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.compile.copies import ViewOp
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.opt import Optimizer
+from theano.gof.toolbox import AlreadyThere, Bookkeeper
+from theano.tensor.linalg.base import as_matrix
+from theano.tensor.var import as_tensor_variable
+
+
+class Hint(ViewOp):
+    """Returns its input, of which it promises the keywords, such as ``symmetric=True``."""
+
+    __props__ = ("hints",)
+
+    def __init__(self, **kwargs: Any) -> None:
+        self.hints = tuple(sorted(kwargs.items()))
+
+    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+        return super().make_node(as_tensor_variable(x))
+
+
+def psd(v: Any) -> Symbolic:
+    """Return the matrix `v`, with the promise that it is symmetric and positive semi-definite."""
+    return Hint(psd=True, symmetric=True)(as_matrix(v, "psd"))
+
+
+def is_hint_node(node: Apply) -> bool:
+    """Tell whether `node` is a `Hint`."""
+    return isinstance(node.op, Hint)
+
+
+class HintsFeature(Bookkeeper):
+    """Keeps a graph's hints as ``fgraph.hints_feature``, and passes them to replacements."""
+
+    def __init__(self) -> None:
+        self.hints: dict[Symbolic, dict[str, Any]] = {}
+
+    def add_hint(self, r: Symbolic, k: str, v: Any) -> None:
+        """Record that the property `k` of the variable `r` is `v`."""
+        self.hints.setdefault(r, {})[k] = v
+
+    def on_attach(self, function_graph: Any) -> None:
+        if hasattr(function_graph, "hints_feature"):
+            raise AlreadyThere(type(self).__name__)
+        function_graph.hints_feature = self
+        super().on_attach(function_graph)
+
+    def on_detach(self, function_graph: Any) -> None:
+        del function_graph.hints_feature
+
+    def on_import(self, function_graph: Any, node: Apply, reason: Any) -> None:
+        for key, value in node.op.hints if is_hint_node(node) else ():
+            self.add_hint(node.outputs[0], key, value)
+
+    def on_change_input(
+        self,
+        function_graph: Any,
+        node: Any,
+        i: int,
+        r: Symbolic,
+        new_r: Symbolic,
+        reason: Any = None,
+    ) -> None:
+        for key, value in self.hints.get(r, {}).items():
+            self.add_hint(new_r, key, value)
+
+
+class HintsOptimizer(Optimizer):
+    """Attaches a `HintsFeature` to a graph."""
+
+    def apply(self, fgraph: Any) -> None:
+        fgraph.attach_feature(HintsFeature())
+
+
+def hints(variable: Symbolic) -> dict[str, Any]:
+    """Return what has been promised of `variable`."""
+    feature = getattr(getattr(variable, "fgraph", None), "hints_feature", None)
+    own = variable.owner.op.hints if variable.owner and is_hint_node(variable.owner) else ()
+    return {**(feature.hints.get(variable, {}) if feature else {}), **dict(own)}
+
+
+def is_psd(v: Symbolic) -> bool:
+    """Tell whether `v` is promised to be positive semi-definite."""
+    return bool(hints(v).get("psd"))
+
+
+def is_symmetric(v: Symbolic) -> bool:
+    """Tell whether `v` is promised to be symmetric."""
+    return bool(hints(v).get("symmetric")) or is_psd(v)

@@ -1,0 +1,148 @@
+"""Rewrites that choose a cheaper or more accurate way to a result of linear algebra."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.opt import local_optimizer
+from theano.scalar.arithmetic import Abs
+from theano.scalar.dtypes import KIND
+from theano.scalar.elementary import Log
+from theano.tensor import math
+from theano.tensor.axes import DimShuffle
+from theano.tensor.blas import Dot
+from theano.tensor.diagonals import diagonal
+from theano.tensor.elemwise import operands
+from theano.tensor.linalg.factors import Cholesky, cholesky
+from theano.tensor.linalg.hints import Hint, HintsOptimizer, is_psd, is_symmetric
+from theano.tensor.linalg.systems import (
+    TRIANGLES,
+    Det,
+    MatrixInverse,
+    SLogDet,
+    Solve,
+    matrix_inverse,
+    slogdet,
+    solve,
+    solve_lower_triangular,
+    solve_upper_triangular,
+)
+from theano.tensor.rewrites.matching import fitted, literal_like, made_by, used_once
+from theano.tensor.rewrites.stages import (
+    register_canonicalize,
+    register_specialize,
+    register_stabilize,
+)
+
+
+def _untransposed(var: Symbolic) -> Symbolic:
+    """Return the matrix of which `var` is the transpose, or else `var`."""
+    if made_by(var, DimShuffle) and var.owner.op.new_order == (1, 0):
+        return var.owner.inputs[0] if var.owner.inputs[0].ndim == 2 else var
+    return var
+
+
+def _is_real(var: Symbolic) -> bool:
+    return KIND[var.dtype] == "f"
+
+
+@register_canonicalize("fast_compile")
+@local_optimizer([Hint])
+def remove_hint_nodes(node: Apply) -> Any:
+    """hint(x) -> x, of which the graph remembers the hint."""
+    # Graphs without hints are spared the feature, which follows every edit.
+    HintsOptimizer().apply(node.outputs[0].fgraph)
+    return node.inputs
+
+
+@register_canonicalize
+@local_optimizer([MatrixInverse])
+def transinv_to_invtrans(node: Apply) -> Any:
+    """inverse(x.T) -> inverse(x).T, so that one inverse serves both."""
+    x = _untransposed(node.inputs[0])
+    return None if x is node.inputs[0] else [matrix_inverse(x).T]
+
+
+@register_stabilize
+@local_optimizer([DimShuffle])
+def no_transpose_symmetric(node: Apply) -> Any:
+    """x.T -> x, for a real symmetric x."""
+    (out,), (x,) = node.outputs, node.inputs
+    return [fitted(x, out)] if _untransposed(out) is x and _is_real(x) and is_symmetric(x) else None
+
+
+def _inverted(var: Symbolic) -> Symbolic | None:
+    """Return the matrix whose inverse `var` is, if nothing else needs that inverse."""
+    inverse = _untransposed(var)
+    if not (made_by(inverse, MatrixInverse) and used_once(inverse) and used_once(var)):
+        return None
+    return inverse.owner.inputs[0] if inverse is var else inverse.owner.inputs[0].T
+
+
+@register_stabilize
+@local_optimizer([Dot()])
+def inv_as_solve(node: Apply) -> Any:
+    """dot(inverse(a), b) -> solve(a, b), and dot(b, inverse(a)) -> solve(a.T, b.T).T."""
+    (out,), (left, right) = node.outputs, node.inputs
+    if (a := _inverted(left)) is not None:
+        return [fitted(solve(a, right), out)]
+    if (a := _inverted(right)) is not None:
+        return [fitted(solve(a.T, left.T).T, out)]
+    return None
+
+
+@register_specialize
+@local_optimizer([Solve])
+def tag_solve_triangular(node: Apply) -> Any:
+    """solve(a, b) -> a triangular solve, where a is a Cholesky factor or its transpose."""
+    a, b = node.inputs
+    factor = _untransposed(a)
+    if node.op.A_structure in TRIANGLES or not made_by(factor, Cholesky):
+        return None
+    is_lower = factor.owner.op.lower == (factor is a)
+    return [(solve_lower_triangular if is_lower else solve_upper_triangular)(a, b)]
+
+
+@register_stabilize
+@local_optimizer([Solve])
+def psd_solve_with_chol(node: Apply) -> Any:
+    """solve(a, b) -> two triangular solves with the Cholesky factor of a, which is hinted psd."""
+    a, b = node.inputs
+    if node.op.A_structure in TRIANGLES or not (_is_real(a) and is_psd(a)):
+        return None
+    factor = cholesky(a)
+    return [solve_upper_triangular(factor.T, solve_lower_triangular(factor, b))]
+
+
+def _known_factor(x: Symbolic) -> Symbolic | None:
+    """Return the Cholesky factor of the symmetric `x`, if the graph insists on it anyway."""
+    for client, _ in x.fgraph.uses[x] if _is_real(x) and is_symmetric(x) else ():
+        if client != "output" and isinstance(client.op, Cholesky) and client.op.on_error == "raise":
+            return client.outputs[0]
+    return None
+
+
+@register_specialize
+@local_optimizer([Det, SLogDet])
+def local_det_chol(node: Apply) -> Any:
+    """det(x) -> prod(diagonal(cholesky(x)) ** 2), and likewise its logarithm."""
+    factor, out = _known_factor(node.inputs[0]), node.outputs[0]
+    if factor is None:
+        return None
+    if isinstance(node.op, Det):
+        return [math.sqr(diagonal(factor)).prod()]
+    return [literal_like(out, 1), 2 * math.log(diagonal(factor)).sum()]
+
+
+@register_stabilize
+@local_optimizer([Log])
+def local_log_det(node: Apply) -> Any:
+    """log(det(x)) and log(abs(det(x))) -> a sum of logarithms, which does not overflow."""
+    (out,), (argument,) = node.outputs, node.inputs
+    unsigned = operands(argument, Abs)
+    determinant = unsigned[0] if unsigned else argument
+    if not (operands(out, Log) and made_by(determinant, Det) and _is_real(determinant)):
+        return None
+    sign, size = slogdet(*determinant.owner.inputs)
+    return [size if unsigned else size + math.log(sign)]

@@ -1,0 +1,168 @@
+"""Eigenvalues and eigenvectors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Constant, Symbolic
+from theano.tensor.diagonals import diag
+from theano.tensor.linalg.base import (
+    MATRIX,
+    VECTOR,
+    Composed,
+    LapackOp,
+    ResultTypes,
+    folded,
+    matrix_dot,
+    mirrored,
+    real_dtype,
+)
+from theano.tensor.linalg.factors import cholesky, inverse_gaps
+from theano.tensor.linalg.systems import solve, solve_lower_triangular, solve_upper_triangular
+from theano.tensor.products import dot
+
+
+def _in_eigenbasis(w: Symbolic, v: Symbolic, gw: Any, gv: Any) -> Symbolic:
+    """Return the gradient for the matrix, in the basis `v`.
+
+    The gaps, which are infinite where eigenvalues repeat, enter only if the vectors matter.
+    """
+    if gv is None:
+        return diag(gw)
+    turning = inverse_gaps(w) * dot(v.T, gv)
+    return turning if gw is None else turning + diag(gw)
+
+
+class Eig(LapackOp):
+    """The eigenvalues of a square matrix, and its right eigenvectors as columns of length 1.
+
+    They have the dtype of the matrix: cast it to a complex one if they are not real.
+    """
+
+    def result_types(self, a: Symbolic) -> ResultTypes:
+        return [(a.dtype, VECTOR), (a.dtype, MATRIX)]
+
+    def compute(self, a: np.ndarray) -> Any:
+        w, v = np.linalg.eig(a)
+        if a.dtype.kind == "c" or w.dtype.kind != "c":
+            return w, v
+        if abs(w.imag).max(initial=0) > np.finfo(a.dtype).eps ** 0.5 * abs(w).max(initial=0):
+            raise np.linalg.LinAlgError(
+                "this real matrix has complex eigenvalues; cast it to a complex dtype for eig"
+            )
+        # Rounding split a repeated value into a conjugate pair, whose two parts span its space.
+        v = np.where(w.imag < 0, v.imag, v.real)
+        return w.real, v / np.linalg.norm(v, axis=0)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [shapes[0][:1], shapes[0]]
+
+    def pullback(self, a: Symbolic, w: Any, v: Any, gw: Any, gv: Any) -> list[Symbolic]:
+        across = None if gv is None else gv - v * (v * gv).sum(0)  # their length is fixed
+        return [solve(v.T, dot(_in_eigenbasis(w, v, gw, across), v.T))]
+
+
+eig = Eig()
+
+
+def _triangle_name(UPLO: str) -> str:
+    if UPLO not in ("L", "U"):
+        raise ValueError(f"UPLO must be 'L' or 'U', got {UPLO!r}")
+    return UPLO
+
+
+class Eigh(Eig):
+    """The rising eigenvalues, and eigenvectors, of the Hermitian matrix in the triangle `UPLO`."""
+
+    __props__ = ("UPLO",)
+
+    def __init__(self, UPLO: str = "L") -> None:
+        self.UPLO = _triangle_name(UPLO)
+
+    def result_types(self, a: Symbolic) -> ResultTypes:
+        return [(real_dtype(a.dtype), VECTOR), (a.dtype, MATRIX)]
+
+    def compute(self, a: np.ndarray) -> Any:
+        return np.linalg.eigh(a, self.UPLO)  # type: ignore[call-overload]
+
+    def pullback(self, a: Symbolic, w: Any, v: Any, gw: Any, gv: Any) -> list[Symbolic]:
+        return [EighGrad(self.UPLO).expression(a, w, v, gw, gv)]
+
+
+def eigh(a: Any, UPLO: str = "L") -> list[Symbolic]:
+    """Return the eigenvalues and eigenvectors of the Hermitian `a`, read from one triangle."""
+    return Eigh(UPLO)(a)
+
+
+class EighGrad(Composed):
+    """The gradient of `Eigh`, given the matrix, the two results and their gradients."""
+
+    __props__ = ("UPLO",)
+
+    def __init__(self, UPLO: str = "L") -> None:
+        self.UPLO = _triangle_name(UPLO)
+
+    def expression(self, x: Symbolic, w: Any, v: Any, gw: Any, gv: Any) -> Symbolic:
+        return folded(matrix_dot(v, _in_eigenbasis(w, v, gw, gv), v.T), self.UPLO == "L")
+
+
+class Eigvalsh(LapackOp):
+    """The rising w for which ``dot(a, v)`` is ``w * dot(b, v)``, for a positive definite `b`.
+
+    Both are Hermitian, and read from the `lower` triangle or else the upper. Without `b`, these
+    are the eigenvalues of `a`.
+    """
+
+    __props__ = ("lower",)
+    ranks = ((2,), (2,))
+
+    def __init__(self, lower: bool = True) -> None:
+        self.lower = bool(lower)
+
+    def make_node(self, a: Any, b: Any = None) -> Apply:  # type: ignore[override]
+        if b is None or (isinstance(b, Constant) and b.data is None):
+            plain = Eigh().make_node(a)
+            return Apply(self, plain.inputs, [plain.outputs[0].type.make_variable()])
+        return super().make_node(a, b)
+
+    def result_types(self, *inputs: Symbolic) -> ResultTypes:
+        return [(real_dtype(inputs[0].dtype), VECTOR)]
+
+    def compute(self, *arrays: Any) -> Any:
+        import scipy.linalg
+
+        return scipy.linalg.eigvalsh(*arrays, lower=self.lower)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [shapes[0][:1]]
+
+    def pullback(self, *variables: Any) -> list[Symbolic]:
+        *matrices, _, gw = variables
+        if len(matrices) == 2:
+            return EigvalshGrad(self.lower).expression(*matrices, gw)
+        plain = Eigh("L" if self.lower else "U")
+        return plain.pullback(*matrices, *plain(*matrices), gw, None)  # type: ignore[call-arg]
+
+
+def eigvalsh(a: Any, b: Any = None, lower: bool = True) -> Symbolic:
+    """Return the eigenvalues of the Hermitian `a`, relative to the positive definite `b`."""
+    return Eigvalsh(lower)(a, b)
+
+
+class EigvalshGrad(Composed):
+    """The gradients of `Eigvalsh`, given the two matrices and the gradient of the result."""
+
+    __props__ = ("lower",)
+
+    def __init__(self, lower: bool = True) -> None:
+        self.lower = bool(lower)
+
+    def expression(self, a: Symbolic, b: Symbolic, gw: Symbolic) -> list[Symbolic]:
+        # The factor of b turns this into an ordinary eigenproblem.
+        factor = cholesky(b if self.lower else b.T)
+        half = solve_lower_triangular(factor, mirrored(a, self.lower))
+        w, rotation = eigh(solve_lower_triangular(factor, half.T))
+        v = solve_upper_triangular(factor.T, rotation)
+        return [folded(dot(v * weights, v.T), self.lower) for weights in (gw, -gw * w)]
