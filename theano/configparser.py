@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import os
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -168,6 +170,17 @@ def report_unknown_settings() -> None:
         complain(setting.origin, f"ignoring the unknown flag {setting.key}{hint}")
 
 
+# The change_flags that are in force, oldest first, each with the values that it replaced.
+_open_blocks: list[tuple[change_flags, dict[ConfigParam, Any]]] = []
+_blocks_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_blocks_lock.acquire,
+        after_in_parent=_blocks_lock.release,
+        after_in_child=_blocks_lock.release,
+    )
+
+
 class change_flags:
     """Set flags for the length of a ``with`` block or of a decorated function's call."""
 
@@ -177,20 +190,29 @@ class change_flags:
         for name in wanted.keys() - flags.keys():
             raise AttributeError(f"there is no configuration flag named {name!r}")
         self._values = [(flags[name], value) for name, value in wanted.items()]
-        self._saved: list[list[Any]] = []
 
     def __enter__(self) -> None:
-        self._saved.append([flag.val for flag, _ in self._values])
-        try:
-            for flag, value in self._values:
-                flag.__set__(None, value)
-        except BaseException:
-            self.__exit__()
-            raise
+        with _blocks_lock:
+            before = {flag: flag.val for flag, _ in self._values}
+            try:
+                for flag, value in self._values:
+                    flag.__set__(None, value)
+            except BaseException:
+                for flag, value in before.items():
+                    flag.val = value
+                raise
+            _open_blocks.append((self, before))
 
     def __exit__(self, *exc_info: object) -> None:
-        for (flag, _), value in zip(self._values, self._saved.pop()):
-            flag.val = value
+        with _blocks_lock:
+            position = max(k for k, (block, _) in enumerate(_open_blocks) if block is self)
+            for flag, value in _open_blocks.pop(position)[1].items():
+                # Threads may leave in any order. A later block then restores the flag for us.
+                later = [before for _, before in _open_blocks[position:] if flag in before]
+                if later:
+                    later[0][flag] = value
+                else:
+                    flag.val = value
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)

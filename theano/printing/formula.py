@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from theano.gof.graph import Symbolic
+from theano.gof.graph import Symbolic, Variable
 
 
 def separated(items: list[Any], separator: str) -> list[Any]:
@@ -18,7 +18,10 @@ def pprint(variable: Symbolic) -> str:
     An op chooses its notation with a method ``notation(node)``, which returns a list of strings
     and variables. Without one, it is written as a call.
     """
-    pieces, stack = [], [variable]
+    if not isinstance(variable, Variable):
+        raise TypeError(f"pp prints one variable, got {variable!r}")
+    pieces = []
+    stack: list[Any] = [variable]
     while stack:
         item = stack.pop()
         if isinstance(item, str) or item.owner is None or (item.name and item is not variable):

@@ -36,6 +36,9 @@ def tensor_constructor(
         or target != "cpu"
     ):
         raise TypeError("it is not an array for the CPU")
+    if np.any(getattr(value, "mask", False)):
+        # After a TypeError, it would be shared as a generic object.
+        raise NotImplementedError("a masked array would lose its mask; fill it first")
     array = np.asarray(value)
     kind = TensorType(
         array.dtype, (False,) * array.ndim if broadcastable is None else broadcastable

@@ -106,3 +106,14 @@ def test_change_flags_nests_and_decorates():
     before = str(config)
     assert nested(2) == (3, "1.0")
     assert str(config) == before
+
+
+def test_blocks_that_end_out_of_order_as_in_threads():
+    before = str(config)
+    first, second = theano.change_flags(linker="py", compat="1.0"), theano.change_flags(linker="vm")
+    first.__enter__()
+    second.__enter__()
+    first.__exit__()
+    during = config.linker
+    second.__exit__()
+    assert during == "vm" and str(config) == before

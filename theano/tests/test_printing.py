@@ -66,6 +66,8 @@ def test_destinations(capsys):
 
 
 def test_bad_arguments():
+    with pytest.raises(TypeError, match="one variable"):
+        theano.pp([x])
     with pytest.raises(TypeError, match="int"):
         debugprint(3)
     with pytest.raises(ValueError, match="ids"):

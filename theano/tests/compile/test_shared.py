@@ -47,6 +47,8 @@ def test_a_bad_value_changes_nothing(value):
 
 
 def test_bad_arguments():
+    with pytest.raises(NotImplementedError, match="mask"):
+        shared(np.ma.masked_equal([0.0, 1.0], 0))
     with pytest.raises(TypeError, match="symbolic"):
         shared(T.dscalar())
     with pytest.raises(TypeError, match="borow"):
