@@ -2,8 +2,9 @@
 
 import sys as _sys
 
-from theano import compile, gof, gradient, printing, scalar, tensor
+from theano import compile, gof, gradient, ifelse, printing, sandbox, scalar, scan_module, tensor
 from theano.compile import In, Mode, Out, Param, SymbolicInput, SymbolicOutput, function, shared
+from theano.compile.builders import OpFromGraph
 from theano.compile.substitute import clone
 from theano.configdefaults import config
 from theano.configparser import change_flags
@@ -25,6 +26,7 @@ from theano.gof import (
 )
 from theano.gradient import Lop, Rop, grad, subgraph_grad
 from theano.printing import pp, pprint
+from theano.scan_module import foldl, foldr, map, reduce, scan, scan_checkpoints
 from theano.selftest import test
 from theano.tensor import dot, get_scalar_constant_value
 from theano.updates import OrderedUpdates

@@ -1,6 +1,7 @@
 """Turning graphs into callable functions."""
 
 from theano.compile import function_module, io, mode, sharedvalue
+from theano.compile.builders import OpFromGraph
 from theano.compile.copies import DeepCopyOp, ViewOp, deep_copy_op, view_op
 from theano.compile.function import function, pfunc
 from theano.compile.function_module import Function

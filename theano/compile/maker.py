@@ -48,6 +48,7 @@ class FunctionMaker:
         self.output_keys, self.name = output_keys, name
         with collector_paused(), not_recording():
             self.fgraph = self._copy_graph()
+            self.fgraph.mode = self.mode
             self._check_unused(on_unused_input or config.on_unused_input)
             self._protect_inputs()
             with change_flags(

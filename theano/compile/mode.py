@@ -87,6 +87,14 @@ class Mode:
             optdb.query(self._optimizer) if isinstance(self._optimizer, Query) else self._optimizer
         )
 
+    def selects(self, *tags: str) -> bool:
+        """Tell whether this mode would run a rewrite that has `tags`."""
+        return isinstance(self._optimizer, Query) and self._optimizer.selects(set(tags))
+
+    def stopping_at(self, position: float) -> Mode:
+        """Return this mode without the stages of `optdb` from `position` on."""
+        return self._refined("stopping_at", position)
+
     def _refined(self, method: str, *arguments: Any) -> Mode:
         if not isinstance(self._optimizer, Query):
             raise TypeError(f"{method} needs a mode whose optimizer is a name or a Query")

@@ -214,4 +214,6 @@ def _compiled_thunk(node: Apply, storage_map: CellMap) -> Any:
 
 def runs_in_c(thunk: Any) -> bool:
     """Tell whether `thunk` computes without running Python code."""
+    if hasattr(thunk, "parts"):  # it only runs other thunks
+        return all(map(runs_in_c, thunk.parts))
     return hasattr(thunk, "cthunk") or (runtime is not None and isinstance(thunk, runtime.Thunk))

@@ -26,6 +26,9 @@ class FunctionGraph:
     `update_mapping` maps the position of an output to that of the input whose next value it is.
     """
 
+    #: The Mode in which the graph is being compiled, which the graphs inside its ops follow.
+    mode: Any = None
+
     # Supplied by the ReplaceValidate feature, which every graph has.
     validate: Callable[[], None]
     replace_validate: Callable[..., None]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,6 +15,18 @@ from theano.gof.utils import Hook, Scratchpad
 Symbolic: TypeAlias = Any
 
 compile_for_eval = Hook("compile_for_eval")
+
+_watchers: dict[object, set[Apply]] = {}
+
+
+@contextlib.contextmanager
+def new_nodes() -> Iterator[set[Apply]]:
+    """Collect the nodes that are made within a ``with`` block."""
+    key = object()
+    try:
+        yield _watchers.setdefault(key, set())
+    finally:
+        del _watchers[key]
 
 
 class Node:
@@ -53,6 +66,8 @@ class Apply(Node):
             if var.owner is not None:
                 raise ValueError(f"{var} cannot be an output of {op}: another node computes it")
             var.owner, var.index = self, index
+        for made in list(_watchers.values()) if _watchers else ():
+            made.add(self)
 
     nin = property(lambda self: len(self.inputs), doc="The number of inputs.")
     nout = property(lambda self: len(self.outputs), doc="The number of outputs.")

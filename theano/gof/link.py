@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from theano import native
@@ -14,7 +14,7 @@ from theano.gof.commit import find_commits, state_writers
 from theano.gof.container import Container
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Constant
-from theano.gof.kernels import compile_kernels
+from theano.gof.kernels import Kernel, compile_kernels
 from theano.gof.nativeop import NativeOp
 from theano.gof.op import Cell, CellMap, thunk_for
 from theano.gof.vm import CVM, VM, Loop, Plan, on_copies
@@ -87,8 +87,18 @@ def _build_kernels(order: list[Apply]) -> None:
             "more slowly. Install a C compiler, then install Theano again."
         )
         return
-    kernels = (node.op.kernel(node) for node in order if isinstance(node.op, NativeOp))
-    compile_kernels(filter(None, kernels))
+    compile_kernels(filter(None, _kernels(order)))
+
+
+def _kernels(nodes: Iterable[Apply]) -> Iterator[Kernel | None]:
+    for node in nodes:
+        if isinstance(node.op, NativeOp):
+            yield node.op.kernel(node)
+        elif hasattr(node.op, "inner_linker"):
+            linker = node.op.inner_linker(node)
+            yield from (
+                () if getattr(linker, "impl", None) == "py" else _kernels(linker.fgraph.apply_nodes)
+            )
 
 
 class VM_Linker(Linker):

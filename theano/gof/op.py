@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from theano.configdefaults import config
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
+from theano.gof.graph import Apply, Constant, Symbolic, Variable, postorder
 from theano.gof.trace import add_tag_trace, creation_site, warn_user
 from theano.gof.type import CLinkerObject
 from theano.gof.utils import Hook, MethodNotDefined, accepts, overrides
@@ -272,3 +272,16 @@ def compute_test_value(node: Apply) -> None:
         return
     for out, value in zip(node.outputs, evaluate(node, values)):
         out.tag.test_value = value
+
+
+def with_test_values(variables: list[Symbolic]) -> list[Symbolic]:
+    """Compute the test values that `variables` lack since they were copied rather than built."""
+
+    def lacking(var: Symbolic) -> bool:
+        return var is not None and var.owner is not None and "test_value" not in vars(var.tag)
+
+    if config.compute_test_value != "off":
+        for var in postorder(filter(lacking, variables), lambda v: filter(lacking, v.owner.inputs)):
+            if lacking(var):
+                compute_test_value(var.owner)
+    return variables

@@ -49,6 +49,10 @@ class Query:
         """Return this query with further ``(optimizer, position)`` pairs."""
         return self._with(extra_optimizations=[*self.extra_optimizations, *optimizations])
 
+    def stopping_at(self, position: float) -> Query:
+        """Return this query without the entries from `position` on."""
+        return self._with(position_cutoff=min(position, self.position_cutoff))
+
     def selects(self, tags: set[str]) -> bool:
         """Tell whether an entry with `tags` is wanted."""
         return bool(tags & self.include) and self.require <= tags and not tags & self.exclude

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from theano.gof.destroyhandler import destroyed_positions, view_roots
 from theano.gof.failure import blame_node
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply
+from theano.gof.laziness import Branches
 from theano.gof.op import Cell, CellMap
 from theano.native import runtime
 
@@ -22,6 +23,10 @@ class Plan:
     After thunk i, ``frees[i]`` are emptied. At the end each of `sources` is stored in its target,
     which delivers the results and the updates, and `cleared` are emptied. A step's node is None
     if its thunk runs the whole graph.
+
+    A thunk that `is_lazy` runs only on demand, and at most once a call. For a conditional thunk,
+    `needs` holds the positions of those that it demands if its condition is zero, the same if it
+    is not, and the condition's cell.
     """
 
     def __init__(
@@ -52,13 +57,24 @@ class Plan:
         computed = [out for node in order for out in node.outputs]
         self.temporaries = [storage_map[var] for var in computed]
         self.cleared = [storage_map[var] for var in computed if roots.get(var, var) in leaving]
-        self.frees = self._frees(set(fgraph.outputs)) if allow_gc else [()] * len(steps)
+        branches = Branches(order, fgraph.outputs, fgraph.orderings())
+        position = {node: k for k, node in enumerate(self.nodes)}
+        self.is_lazy = [node in branches.regions for node in self.nodes]
+        self.needs: list[Any] = [None] * len(steps)
+        for node, sides in branches.needs.items():
+            lazy = [tuple([position[each] for each in side]) for side in sides]
+            self.needs[position[node]] = (*lazy, storage_map[node.inputs[0]])
+        self.frees = self._frees(set(fgraph.outputs), branches) if allow_gc else [()] * len(steps)
 
-    def _frees(self, outputs: set[Any]) -> list[tuple[Cell, ...]]:
-        last_use = {}
-        for position, node in enumerate(self.nodes):
+    def _frees(self, outputs: set[Any], branches: Branches) -> list[tuple[Cell, ...]]:
+        last_use: dict[Any, int] = {}
+        # A lazy node is over once the last node that may demand it is.
+        over: dict[Any, int] = {}
+        for position, node in reversed(list(enumerate(self.nodes))):
+            triggers = branches.regions.get(node, ())  # type: ignore[arg-type]
+            over[node] = max([over[trigger] for trigger, _ in triggers], default=position)
             for var in (*node.inputs, *node.outputs) if node else ():
-                last_use[var] = position
+                last_use[var] = max(last_use.get(var, 0), over[node])
         frees: list[list[Cell]] = [[] for _ in self.nodes]
         for var, position in last_use.items():
             if var.owner is not None and var not in outputs:
@@ -101,9 +117,9 @@ class Loop(VM):
         plan = self.plan
         for _ in range(n_calls):
             self._separate_inputs()
-            for position, thunk in enumerate(plan.thunks):
+            for position in self._demanded():
                 try:
-                    thunk()
+                    plan.thunks[position]()
                 except BaseException as error:
                     plan.abandon(position, error)
                     raise
@@ -114,6 +130,24 @@ class Loop(VM):
             for cell in plan.cleared:
                 cell[0] = None
         return plan.results()
+
+    def _demanded(self) -> Iterator[int]:
+        """Yield the position of each thunk to run, once those before it have run."""
+        plan, done = self.plan, set()
+        stack = [(k, False) for k in reversed(range(len(plan.thunks))) if not plan.is_lazy[k]]
+        while stack:
+            position, is_ready = stack.pop()
+            if position in done:
+                continue
+            needs = None if is_ready else plan.needs[position]
+            if needs is None:
+                done.add(position)
+                yield position
+            else:
+                stack += [
+                    (position, True),
+                    *((k, False) for k in reversed(needs[bool(needs[2][0])])),
+                ]
 
     def _separate_inputs(self) -> None:
         """Replace by a copy each input that will be overwritten and cannot safely be."""
@@ -132,6 +166,16 @@ class CVM(VM, runtime.VM if runtime else object):  # type: ignore[misc]
 
     def __init__(self, plan: Plan, first_commit: int) -> None:
         self.plan = plan
+
+
+def either(condition: Cell, if_zero: Sequence[Any], otherwise: Sequence[Any]) -> Any:
+    """Return a thunk that runs the thunks of one list or the other, as `condition` says."""
+
+    def thunk() -> None:
+        for part in otherwise if condition[0] else if_zero:
+            part()
+
+    return runtime.Either(condition, tuple(if_zero), tuple(otherwise)) if runtime else thunk
 
 
 def on_copies(thunk: Callable[[], Any], cells: Sequence[Cell]) -> Callable[[], Any]:

@@ -25,3 +25,4 @@ from theano.gradient.markers import (
     grad_not_implemented,
     grad_undefined,
 )
+from theano.gradient.matrices import hessian, jacobian

@@ -45,7 +45,7 @@ class Backward(Route):
         terms = self.terms.get(var)
         if not terms:
             return None
-        terms[:] = [next(filter(is_null, terms), None) or functools.reduce(operator.add, terms)]
+        terms[:] = [next(filter(is_null, terms), None) or _summed(var, terms)]
         return terms[0]
 
     def _pull_back(self, node: Apply) -> None:
@@ -72,25 +72,67 @@ class Backward(Route):
             else:
                 wanted.append(position)
         if wanted:
-            gradients = self._ask_op(node, totals)
+            guards, totals = _unguarded(totals)
+            gradients = self._ask_op(node, totals, wanted)
             for position in wanted:
-                term = _checked(node, position, gradients[position])
+                var, term = node.inputs[position], _checked(node, position, gradients[position])
                 if not is_disconnected(term):
-                    self.terms.setdefault(node.inputs[position], []).append(term)
+                    for guard in () if is_null(term) else reversed(guards):
+                        term = guard.around(var, term)
+                    self.terms.setdefault(var, []).append(term)
 
-    def _ask_op(self, node: Apply, totals: dict[int, Symbolic | None]) -> Sequence[Any]:
+    def _ask_op(self, node: Apply, totals: dict[int, Symbolic], wanted: list[int]) -> Sequence[Any]:
         output_grads = []
         for k, out in enumerate(node.outputs):
             total = totals.get(k)
             if k in totals and total is None:
                 total = zero_gradient(out)
             output_grads.append(disconnected_type() if total is None or is_null(total) else total)
-        gradients = node.op.L_op(list(node.inputs), list(node.outputs), output_grads)
+        gradients = pulled_back(node, output_grads, wanted)
         if not isinstance(gradients, (list, tuple)) or len(gradients) != len(node.inputs):
             raise ValueError(
                 f"the grad of {node.op} must return a list of {len(node.inputs)} gradients"
             )
         return gradients
+
+
+def pulled_back(node: Apply, output_grads: list[Symbolic], wanted: list[int]) -> Sequence[Any]:
+    """Return the op's gradients. One that holds a graph is told which inputs are `wanted`."""
+    if hasattr(node.op, "L_op_for"):
+        return node.op.L_op_for(wanted, list(node.inputs), list(node.outputs), output_grads)
+    return node.op.L_op(list(node.inputs), list(node.outputs), output_grads)
+
+
+def _guard_of(term: Symbolic) -> tuple[Any, Symbolic]:
+    """Split a gradient that is zero unless a lazy branch is taken into its guard and its value.
+
+    The value is differentiated further inside the guard, so that a branch which is not taken is
+    not run for its gradient either.
+    """
+    split = getattr(term.owner and term.owner.op, "split_guard", None)
+    return split(term.owner) if split else (None, term)
+
+
+def _unguarded(totals: dict[int, Symbolic]) -> tuple[list[Any], dict[int, Symbolic]]:
+    """Return the guards that all of `totals` share, outermost first, and what is inside them."""
+    guards: list[Any] = []
+    while True:
+        parts = {k: _guard_of(total) for k, total in totals.items() if total is not None}
+        guard, *others = {guard for guard, _ in parts.values()}
+        if guard is None or others:
+            return guards, totals
+        guards.append(guard)
+        totals = {**totals, **{k: value for k, (_, value) in parts.items()}}
+
+
+def _summed(var: Symbolic, terms: list[Symbolic]) -> Symbolic:
+    if len(terms) == 1:
+        return terms[0]
+    groups: dict[Any, list[Symbolic]] = {}
+    for guard, value in map(_guard_of, terms):
+        groups.setdefault(guard, []).append(value)
+    guarded = [guard.around(var, _summed(var, values)) for guard, values in groups.items() if guard]
+    return functools.reduce(operator.add, groups.get(None, []) + guarded)
 
 
 def summed_by_key(pairs: Iterable[tuple[Symbolic, Symbolic]]) -> dict[Symbolic, Symbolic]:

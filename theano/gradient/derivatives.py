@@ -191,7 +191,10 @@ def Rop(
         if out in forward.depends:
             results.append(forward.tangents.get(out) or zero_gradient(out))
             continue
-        message = f"Rop was asked for the derivative of {out}, which does not depend on wrt. Pass disconnected_outputs='ignore' to get zeros."
+        message = (
+            f"Rop was asked for the derivative of {out}, which does not depend on wrt. "
+            "Pass disconnected_outputs='ignore' to get zeros."
+        )
         _report(message + creation_site(out), policy)
         results.append(_stand_in_for_disconnected(out, absent))
     return like(f, results)

@@ -7,7 +7,14 @@ from collections.abc import Sequence
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import PureOp, derived_R_op
 from theano.gof.utils import overrides
-from theano.gradient.backward import Backward, conformed, is_discrete, summed_by_key, zero_gradient
+from theano.gradient.backward import (
+    Backward,
+    conformed,
+    is_discrete,
+    pulled_back,
+    summed_by_key,
+    zero_gradient,
+)
 from theano.gradient.markers import is_disconnected, is_null
 from theano.gradient.route import Route
 
@@ -33,7 +40,7 @@ def transposed_gradient(node: Apply, tangents: Sequence[Symbolic]) -> list[Symbo
     ]
     if not live:
         return [None] * len(probes)
-    gradients = node.op.L_op(list(node.inputs), list(node.outputs), probes)
+    gradients = pulled_back(node, probes, [k for k, t in enumerate(tangents) if t is not None])
     pairs = [
         (_defined(g, node), t) for g, t in zip(gradients, tangents, strict=True) if t is not None
     ]

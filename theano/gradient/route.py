@@ -1,4 +1,4 @@
-"""The steps between some variables and the results computed from them, in the form to differentiate."""
+"""The steps that lead from some variables to some results, in the form to differentiate."""
 
 from __future__ import annotations
 

@@ -25,6 +25,7 @@ PyMODINIT_FUNC PyInit__runtime(void)
     if (!module)
         return NULL;
     if (PyModule_AddType(module, &ThunkType) < 0 || PyModule_AddType(module, &VMType) < 0 ||
+        PyModule_AddType(module, &EitherType) < 0 || PyModule_AddType(module, &StepperType) < 0 ||
         PyModule_AddType(module, &CallerType) < 0 || PyModule_AddIntMacro(module, MAX_DIMS) < 0 ||
         PyModule_AddIntMacro(module, MAX_OPERANDS) < 0)
         Py_CLEAR(module);

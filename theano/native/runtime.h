@@ -115,6 +115,7 @@ struct Thunk {
 
 extern PyTypeObject ThunkType;
 int layout_parse(PyObject *spec, Layout *layout);
+PyObject *layout_coerce(const Layout *layout, PyObject *value, int position);
 int thunk_prepare(Thunk *thunk);
 int thunk_execute(Thunk *thunk);
 void thunk_release(Thunk *thunk);
@@ -205,10 +206,14 @@ extern KindList *kind_lists;
 PyObject *set_blas(PyObject *module, PyObject *args);
 int blas_init(void);
 
-/* vm.c and caller.c */
+/* vm.c, caller.c, either.c and scan.c */
 
-extern PyTypeObject VMType, CallerType;
+extern PyTypeObject VMType, CallerType, EitherType, StepperType;
 int vm_run(PyObject *vm);
+/* Runs any callable. Those of the runtime are run without going through Python. */
+int run_thunk(PyObject *thunk);
+int either_run(PyObject *either);
+int stepper_run(PyObject *stepper);
 /* Returns `cells` as a new tuple after checking that each item is a list. */
 PyObject *cells_tuple(PyObject *cells);
 

@@ -30,7 +30,7 @@ int layout_parse(PyObject *spec, Layout *layout)
 }
 
 /* An op written in Python may leave a NumPy scalar, a subclass or a narrower dtype behind. */
-static PyObject *coerce(const Layout *layout, PyObject *value, int position)
+PyObject *layout_coerce(const Layout *layout, PyObject *value, int position)
 {
     PyObject *array = PyArray_FromAny(value, NULL, 0, 0, NPY_ARRAY_ENSUREARRAY, NULL);
     if (!array)
@@ -68,7 +68,7 @@ int thunk_prepare(Thunk *thunk)
         PyObject *value = cell_get(slot->cell);
         slot->array = (PyArrayObject *)(layout_matches(&slot->layout, value)
                                             ? Py_NewRef(value)
-                                            : coerce(&slot->layout, value, k));
+                                            : layout_coerce(&slot->layout, value, k));
         if (!slot->array)
             goto failed;
     }

@@ -2,14 +2,15 @@
 #include "runtime.h"
 
 /* Tuples, copied from the attributes of the plan that have the same names. */
-enum { THUNKS, FREES, INPUTS, OVERWRITTEN, SOURCES, TARGETS, CLEARED, FIELD_COUNT };
-static const char *const field_names[] = {"thunks",  "frees",   "inputs", "overwritten",
-                                          "sources", "targets", "cleared"};
+enum { THUNKS, FREES, NEEDS, IS_LAZY, INPUTS, OVERWRITTEN, SOURCES, TARGETS, CLEARED, FIELD_COUNT };
+static const char *const field_names[] = {
+    "thunks", "frees", "needs", "is_lazy", "inputs", "overwritten", "sources", "targets", "cleared"};
 
 typedef struct {
     PyObject_HEAD
     PyObject *plan, *fields[FIELD_COUNT];
     Py_ssize_t first_commit;
+    uint64_t calls, *last_run; /* for each lazy thunk, the call in which it last ran */
 } VM;
 
 #define COUNT(vm, field) PyTuple_GET_SIZE((vm)->fields[field])
@@ -89,10 +90,16 @@ static int fail(VM *vm, Py_ssize_t i)
     return -1;
 }
 
-static int run_thunk(PyObject *thunk)
+int run_thunk(PyObject *thunk)
 {
     if (Py_IS_TYPE(thunk, &ThunkType))
         return thunk_run((Thunk *)thunk);
+    if (PyObject_TypeCheck(thunk, &VMType))
+        return vm_run(thunk);
+    if (Py_IS_TYPE(thunk, &EitherType))
+        return either_run(thunk);
+    if (Py_IS_TYPE(thunk, &StepperType))
+        return stepper_run(thunk);
     PyObject *result = PyObject_CallNoArgs(thunk);
     Py_XDECREF(result);
     return result ? 0 : -1;
@@ -117,20 +124,38 @@ static int commit(VM *vm)
     return failed < 0 ? 0 : fail(vm, failed);
 }
 
+/* Runs thunk i; if it is conditional, after the lazy ones that its branch needs. */
+static int run_step(VM *vm, Py_ssize_t i)
+{
+    PyObject *thunk = ITEM(vm, THUNKS, i), *needs = ITEM(vm, NEEDS, i);
+    if (needs != Py_None) {
+        int side = PyObject_IsTrue(cell_get(PyTuple_GET_ITEM(needs, 2)));
+        if (side < 0)
+            return fail(vm, i);
+        PyObject *positions = PyTuple_GET_ITEM(needs, side);
+        for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(positions); k++) {
+            Py_ssize_t lazy = PyLong_AsSsize_t(PyTuple_GET_ITEM(positions, k));
+            if (vm->last_run[lazy] != vm->calls && run_step(vm, lazy) < 0)
+                return -1;
+            vm->last_run[lazy] = vm->calls;
+        }
+    }
+    if (run_thunk(thunk) < 0)
+        return fail(vm, i);
+    free_after(vm, i);
+    int was_long = Py_IS_TYPE(thunk, &ThunkType) && ((Thunk *)thunk)->work > SMALL_BYTES;
+    return was_long && PyErr_CheckSignals() < 0 ? fail(vm, i) : 0;
+}
+
 int vm_run(PyObject *self)
 {
     VM *vm = (VM *)self;
     if (separate_inputs(vm) < 0)
         return -1;
-    for (Py_ssize_t i = 0; i < vm->first_commit; i++) {
-        PyObject *thunk = ITEM(vm, THUNKS, i);
-        if (run_thunk(thunk) < 0)
-            return fail(vm, i);
-        free_after(vm, i);
-        int was_long = Py_IS_TYPE(thunk, &ThunkType) && ((Thunk *)thunk)->work > SMALL_BYTES;
-        if (was_long && PyErr_CheckSignals() < 0)
-            return fail(vm, i);
-    }
+    vm->calls++;
+    for (Py_ssize_t i = 0; i < vm->first_commit; i++)
+        if (ITEM(vm, IS_LAZY, i) != Py_True && run_step(vm, i) < 0)
+            return -1;
     /* Updates are simultaneous, so every value is read before any is stored. */
     Py_ssize_t count = COUNT(vm, SOURCES);
     PyObject *values = PyTuple_New(count);
@@ -164,7 +189,7 @@ static PyObject *read_field(PyObject *plan, int field)
 {
     PyObject *value = PyObject_GetAttrString(plan, field_names[field]);
     if (value)
-        Py_SETREF(value, field <= FREES ? PySequence_Tuple(value) : cells_tuple(value));
+        Py_SETREF(value, field <= IS_LAZY ? PySequence_Tuple(value) : cells_tuple(value));
     return value;
 }
 
@@ -184,6 +209,10 @@ static PyObject *vm_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
             Py_DECREF(vm);
             return NULL;
         }
+    if (!(vm->last_run = PyMem_Calloc(COUNT(vm, THUNKS) + 1, sizeof *vm->last_run))) {
+        Py_DECREF(vm);
+        return PyErr_NoMemory();
+    }
     return (PyObject *)vm;
 }
 
@@ -199,6 +228,7 @@ static void vm_dealloc(VM *vm)
 {
     PyObject_GC_UnTrack(vm);
     Py_XDECREF(vm->plan);
+    PyMem_Free(vm->last_run);
     for (int field = 0; field < FIELD_COUNT; field++)
         Py_XDECREF(vm->fields[field]);
     Py_TYPE(vm)->tp_free(vm);

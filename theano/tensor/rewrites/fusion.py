@@ -9,6 +9,7 @@ from theano.compile.mode import optdb
 from theano.configdefaults import config
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Symbolic, io_toposort
+from theano.gof.laziness import Branches
 from theano.gof.opt import MergeOptimizer, optimizer
 from theano.gof.toolbox import InconsistencyError
 from theano.gof.trace import trace_of
@@ -108,7 +109,8 @@ def elemwise_fusion(fgraph: FunctionGraph) -> None:
             expanded = True
     if expanded:
         MergeOptimizer().apply(fgraph)
-    partition = Partition(io_toposort((), fgraph.outputs), fgraph.uses)
+    order = io_toposort((), fgraph.outputs)
+    partition = Partition(order, fgraph.uses, Branches(order, fgraph.outputs).regions)
     for group in partition.groups():
         if len(group.nodes) > 1 or any(keeps_order(x.owner) for x in group.nodes[0].inputs):
             with contextlib.suppress(

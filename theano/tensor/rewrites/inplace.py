@@ -12,6 +12,7 @@ from theano.compile.mode import optdb
 from theano.gof.destroyhandler import DestroyHandler, is_protected, view_roots
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Symbolic
+from theano.gof.laziness import Branches
 from theano.gof.nativeop import NativeOp
 from theano.gof.opt import optimizer
 from theano.gof.toolbox import InconsistencyError
@@ -60,6 +61,12 @@ def _choose(fgraph: FunctionGraph) -> dict[Apply, dict[int, int]]:
         roots.get(x, x): node for node in order for x in node.inputs
     }
     last_reader.update((roots.get(x, x), None) for x in fgraph.outputs)
+    # Waiting for a reader in another lazy region would force that reader to run.
+    regions = Branches(order, fgraph.outputs).regions
+    for node, region in regions.items():
+        for var in (roots.get(x, x) for x in node.inputs):
+            if regions.get(last_reader[var]) != region:
+                last_reader[var] = None
     states = {fgraph.inputs[i] for i in fgraph.update_mapping.values()}
     chosen: dict[Apply, dict[int, int]] = {}
     for node in order:

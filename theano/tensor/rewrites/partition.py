@@ -103,7 +103,7 @@ class _Lengths:
         self._parent.update(dict.fromkeys(path, key))
         return key
 
-    def enter(self, node: Apply, reads: Sequence[Read]) -> None:
+    def enter(self, node: Apply, reads: Sequence[Read], region: Hashable) -> None:
         """Equate the axes of the inputs and the output of `node` with those of its loop."""
         (out,) = node.outputs
         out_axes = (
@@ -113,7 +113,9 @@ class _Lengths:
         )
         for var, axes in (*reads, (out, out_axes)):
             for d, axis in enumerate(axes):
-                if axis >= 0 and (a := self.symbol((node, d))) != (b := self.symbol((var, axis))):
+                if axis >= 0 and (a := self.symbol((node, d))) != (
+                    b := self.symbol((var, axis, region))
+                ):
                     self._parent[a] = b
 
 
@@ -136,14 +138,15 @@ class Group:
 
 
 class Partition:
-    """The groups of the sorted `nodes`."""
+    """The groups of the sorted `nodes`. None crosses the border of one of the lazy `regions`."""
 
-    def __init__(self, nodes: Sequence[Apply], uses: Any) -> None:
+    def __init__(self, nodes: Sequence[Apply], uses: Any, regions: Any) -> None:
+        self.regions = regions
         self.uses, self.position = uses, {node: k for k, node in enumerate(nodes)}
         self.reads = {node: reads_of(node) for node in nodes if _can_fuse(node)}
         self.lengths = _Lengths()
         for node, reads in self.reads.items():
-            self.lengths.enter(node, reads)
+            self.lengths.enter(node, reads, regions.get(node))
         self.group_of: dict[Apply, Group] = {}
         self.ranks: dict[Apply, int] = {}
         for node in nodes:
@@ -192,6 +195,8 @@ class Partition:
         Unless `stored`, the results of the others are not needed outside.
         """
         first, space = groups[0], max((group.space for group in groups), key=len)
+        if len({self.regions.get(group.nodes[0]) for group in groups}) > 1:
+            return False
         if sum(len(group.nodes) for group in groups) > MAX_NODES:
             return False
         if any(
@@ -253,7 +258,7 @@ class Partition:
         """Merge independent loops over one space, which then read their common inputs once."""
         filling: dict[Any, Group] = {}
         for group in self.groups():
-            key = group.rank, group.space
+            key = group.rank, group.space, self.regions.get(group.nodes[0])
             if key not in filling or not self._merge([filling[key], group], group.rank):
                 filling[key] = group
 

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from theano.compile.builders import inner_shapes
+from theano.compile.substitute import Substitution
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Constant, Symbolic, postorder
+from theano.gof.laziness import certain_inputs
 from theano.gof.opt import local_optimizer
 from theano.gof.trace import warn_user
 from theano.scalar.casts import Second
@@ -32,7 +35,7 @@ def _own_lengths(var: Symbolic) -> Lengths:
 def _value_inputs(var: Symbolic) -> Sequence[Symbolic]:
     if var.owner is None or isinstance(var.owner.op, ShapeReader):
         return ()
-    return var.owner.inputs[bool(operands(var, Second)) :]
+    return certain_inputs(var.owner)[bool(operands(var, Second)) :]
 
 
 class ShapeFeature:
@@ -122,6 +125,41 @@ def _checked(var: Symbolic, lengths: Any) -> list[Symbolic] | None:
     if len(items) != var.type.ndim:
         raise ValueError(f"it gave {len(items)} lengths for a {var.type}")
     return [as_integer(n, "a length").astype("int64") for n in items]
+
+
+@inner_shapes.fill
+def shapes_from_outside(
+    inputs: Sequence[Symbolic],
+    outputs: Sequence[Symbolic],
+    values: Sequence[Symbolic],
+    shapes: Sequence[Lengths],
+) -> list[Lengths]:
+    """Return the shapes of the `outputs` of an inner graph in terms of the graph around it.
+
+    `values` and `shapes` are those of its `inputs`, or None where they are not to be relied on.
+    A shape that takes more than these and arithmetic on scalars is None.
+    """
+    feature = ShapeFeature()
+    known = {x: value for x, value in zip(inputs, values) if value is not None}
+    for x, shape in zip(inputs, shapes):
+        known.update(zip(feature[x] or (), shape or ()))
+
+    def parents(var: Symbolic) -> Sequence[Symbolic]:
+        return () if var in known or var.owner is None else var.owner.inputs
+
+    def is_at_hand(var: Symbolic) -> bool:
+        is_cheap = (
+            var.owner is not None
+            and getattr(var.type, "ndim", 2) <= 1
+            and hasattr(var.owner.op, "infer_shape")
+        )
+        return var in known or isinstance(var, Constant) or is_cheap
+
+    rebuild, results = Substitution(known, False, copy_nodes=True), []
+    for lengths in map(feature.__getitem__, outputs):
+        is_known = lengths is not None and all(map(is_at_hand, postorder(lengths, parents)))
+        results.append(tuple(map(rebuild, lengths or ())) if is_known else None)
+    return results
 
 
 def track_shapes(fgraph: Any) -> None:

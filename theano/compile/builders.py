@@ -1,0 +1,225 @@
+"""OpFromGraph: an op made from an expression."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from theano.compile.inner import HasInnerGraph, described, forget_test_values
+from theano.compile.io import In, Out
+from theano.compile.mode import Mode, optdb
+from theano.compile.sharedvalue import SharedVariable
+from theano.compile.substitute import Substitution
+from theano.configparser import change_flags
+from theano.gof import graph
+from theano.gof.fg import MissingInputError
+from theano.gof.graph import Apply, Constant, Symbolic, Variable
+from theano.gof.op import CellMap, with_test_values
+from theano.gof.opt import in2out, local_optimizer
+from theano.gof.utils import Hook, as_list
+from theano.gradient.backward import summed_by_key, zero_gradient
+from theano.gradient.derivatives import Rop, grad
+from theano.gradient.markers import disconnected, is_disconnected
+from theano.gradient.route import connection_pattern
+
+#: Returns the shapes of inner outputs, from the inner inputs and their outer values and shapes.
+inner_shapes = Hook("inner_shapes")
+# Options of ``function`` that an op's graph has no use for.
+_INERT_OPTIONS = {"on_unused_input", "allow_input_downcast", "accept_inplace", "rebuild_strict"}
+
+
+def _is_default(override: Any) -> bool:
+    return isinstance(override, str) and override == "default"
+
+
+class OpFromGraph(HasInnerGraph):
+    """An op that computes `outputs` from `inputs`, and from the shared variables that they use.
+
+    With `inline`, the optimizer puts the graph in the op's place. Each override replaces a
+    derivative. It is a function, or an OpFromGraph, that returns all the results; or a list with,
+    for each result, a function that returns it, a NullType or DisconnectedType variable, or
+    "default". The functions are called with lists:
+
+    :param lop_overrides: ``(inputs, outputs, output_grads)``, for the gradients of the inputs.
+    :param grad_overrides: ``(inputs, output_grads)``, for the same.
+    :param rop_overrides: ``(inputs, eval_points)``, for the tangents of the outputs.
+    :param connection_pattern: which outputs each input affects, if not as in the graph.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Symbolic],
+        outputs: Sequence[Symbolic],
+        inline: bool = False,
+        lop_overrides: Any = "default",
+        grad_overrides: Any = "default",
+        rop_overrides: Any = "default",
+        connection_pattern: Any = None,
+        name: str | None = None,
+        mode: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        if unknown := sorted(kwargs.keys() - _INERT_OPTIONS):
+            raise TypeError(f"OpFromGraph does not take {', '.join(unknown)}")
+        for role, variables in (("inputs", inputs), ("outputs", outputs)):
+            if not isinstance(variables, (list, tuple)) or not all(
+                isinstance(v, Variable) for v in variables
+            ):
+                raise TypeError(f"the {role} of an OpFromGraph must be a list of Variables")
+        if not _is_default(lop_overrides) and not _is_default(grad_overrides):
+            raise ValueError("give either lop_overrides or grad_overrides, not both")
+        leaves = [
+            v
+            for v in graph.inputs(outputs, inputs)
+            if v not in inputs and not isinstance(v, Constant)
+        ]
+        for var in leaves:
+            if not isinstance(var, SharedVariable):
+                raise MissingInputError(
+                    f"The outputs of this OpFromGraph need {var}, which is not one of its inputs."
+                )
+        self.shared_inputs, self.inputs = leaves, [var.type(var.name) for var in (*inputs, *leaves)]
+        self.outputs = list(
+            map(Substitution(zip([*inputs, *leaves], self.inputs), True, copy_nodes=True), outputs)
+        )
+        forget_test_values(self.inputs, self.outputs)
+        self.is_inline, self.name, self.mode, self.pattern = inline, name, mode, connection_pattern
+        self.lop_overrides, self.grad_overrides, self.rop_overrides = (
+            lop_overrides,
+            grad_overrides,
+            rop_overrides,
+        )
+
+    def make_node(self, *inputs: Any) -> Apply:
+        explicit = len(self.inputs) - len(self.shared_inputs)
+        if len(inputs) not in (explicit, len(self.inputs)):
+            raise TypeError(f"{self} takes {explicit} inputs, got {len(inputs)}")
+        given = [*inputs, *self.shared_inputs[len(inputs) - explicit :]]
+        return Apply(
+            self,
+            [x.type.filter_variable(v) for x, v in zip(self.inputs, given)],
+            [out.type() for out in self.outputs],
+        )
+
+    def applied_to(
+        self, inputs: Sequence[Symbolic], results: Sequence[Symbolic], more: Any = ()
+    ) -> list[Symbolic]:
+        """Return `results`, which are expressions of the inner graph, as those of `inputs`."""
+        rebuild = Substitution([*zip(self.inputs, inputs), *more], True, copy_nodes=True)
+        return [result and rebuild(result) for result in results]
+
+    def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
+        return [In(var) for var in self.inputs], [Out(var) for var in self.outputs]
+
+    def make_thunk(
+        self,
+        node: Apply,
+        storage_map: CellMap,
+        compute_map: CellMap,
+        no_recycling: Any,
+        impl: str | None = None,
+    ) -> Any:
+        machine = self.inner_thunk(node, storage_map)
+        return described(machine, node, storage_map, machine.thunks)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return inner_shapes(self.inputs, self.outputs, node.inputs, shapes)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """Return the pattern that was given, or else that of the graph unless it is overridden."""
+        if self.pattern is not None:
+            return [
+                *self.pattern,
+                *[[True] * len(self.outputs)] * (len(self.inputs) - len(self.pattern)),
+            ]
+        if _is_default(self.lop_overrides) and _is_default(self.grad_overrides):
+            return connection_pattern(self.inputs, self.outputs)
+        return [[True] * len(self.outputs) for _ in self.inputs]
+
+    def _derived(
+        self, derive: Any, inputs: list[Symbolic], given: dict[Symbolic, Symbolic]
+    ) -> list[Symbolic]:
+        """Apply `derive` to the inner graph and to stand-ins for the values of `given`."""
+        stand_ins = {key: value.type() for key, value in given.items()}
+        with change_flags(compute_test_value="off"):
+            results = derive(stand_ins)
+        outer = self.applied_to(inputs, results, [(stand_ins[key], given[key]) for key in given])
+        return with_test_values(outer)
+
+    def L_op_for(
+        self,
+        wanted: list[int],
+        inputs: list[Symbolic],
+        outputs: list[Symbolic],
+        output_grads: list[Symbolic],
+    ) -> list[Symbolic]:
+        def derive(seeds: dict[Any, Symbolic]) -> list[Symbolic]:
+            known = summed_by_key((self.outputs[k], seed) for k, seed in seeds.items())
+            variables = [self.inputs[k] for k in missing]
+            return grad(None, variables, None, "ignore", False, known, "disconnected", "return")
+
+        explicit = inputs[: len(inputs) - len(self.shared_inputs)]
+        filled = [
+            zero_gradient(out) if is_disconnected(g) else g for out, g in zip(outputs, output_grads)
+        ]
+        if _is_default(self.lop_overrides):
+            results = _overridden(self.grad_overrides, [explicit, filled], len(explicit))
+        else:
+            results = _overridden(self.lop_overrides, [explicit, outputs, filled], len(explicit))
+        missing = [k for k in wanted if k not in results]
+        given = {k: g for k, g in enumerate(output_grads) if not is_disconnected(g)}
+        results.update(zip(missing, self._derived(derive, inputs, given)) if missing else ())
+        return [results.get(k) or disconnected(1)[0] for k in range(len(inputs))]
+
+    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
+        def derive(points: dict[Any, Symbolic]) -> list[Symbolic]:
+            variables = [self.inputs[k] for k in points]
+            return Rop(
+                [self.outputs[k] for k in missing],
+                variables,
+                list(points.values()),
+                "ignore",
+                "none",
+            )
+
+        count = len(inputs) - len(self.shared_inputs)
+        results = _overridden(
+            self.rop_overrides, [inputs[:count], eval_points[:count]], len(self.outputs)
+        )
+        missing = [k for k in range(len(self.outputs)) if k not in results]
+        given = {k: point for k, point in enumerate(eval_points) if point is not None}
+        results.update(zip(missing, self._derived(derive, inputs, given)))
+        return [results[k] for k in range(len(self.outputs))]
+
+    def __str__(self) -> str:
+        return f"{self.name or type(self).__name__}{{inline={self.is_inline}}}"
+
+
+def _overridden(override: Any, arguments: list[list[Symbolic]], count: int) -> dict[int, Symbolic]:
+    """Return, by position, those of `count` derivatives that `override` supplies."""
+    if _is_default(override):
+        return {}
+    if isinstance(override, OpFromGraph):
+        results = override(*[var for group in arguments for var in group], return_list=True)
+    elif callable(override):
+        results = as_list(override(*arguments))
+    else:
+        entries = override if isinstance(override, (list, tuple)) else [override] * count
+        results = [entry(*arguments) if callable(entry) else entry for entry in entries]
+    if len(results) != count:
+        raise ValueError(f"an override must supply {count} results, not {len(results)}")
+    for result in results:
+        if not (isinstance(result, Variable) or _is_default(result)):
+            raise TypeError(f"an override must supply Variables or 'default', not {result!r}")
+    return {k: result for k, result in enumerate(results) if not _is_default(result)}
+
+
+@local_optimizer([OpFromGraph])
+def inline_ofg_expansion(node: Apply) -> Any:
+    """An OpFromGraph that is marked `inline` -> its graph."""
+    return node.op.applied_to(node.inputs, node.op.outputs) if node.op.is_inline else None
+
+
+optdb.register(
+    "inline_ofg_expansion", in2out(inline_ofg_expansion), -0.01, "fast_run", "fast_compile"
+)

@@ -1,0 +1,76 @@
+"""The base of ops that hold a graph of their own."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+from theano.compile.io import In, Out
+from theano.compile.maker import FunctionMaker
+from theano.compile.mode import FAST_COMPILE, Mode, get_mode
+from theano.gof.graph import Apply, Symbolic, io_toposort
+from theano.gof.link import Linker
+from theano.gof.op import CellMap, Op
+
+_linkers: weakref.WeakKeyDictionary[Apply, Linker] = weakref.WeakKeyDictionary()
+
+
+class HasInnerGraph(Op):
+    """An op that runs a graph, compiled in `mode` or else in that of the function around it."""
+
+    mode: Any = None
+
+    def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
+        """Return the inputs and the outputs of the graph to compile."""
+        raise NotImplementedError
+
+    def inner_linker(self, node: Apply) -> Linker:
+        """Return the linker of the optimized graph."""
+        if node not in _linkers:
+            mode = get_mode(self.mode or getattr(node.fgraph, "mode", None) or FAST_COMPILE)
+            inputs, outputs = self.inner_graph(node, mode)
+            _linkers[node] = FunctionMaker(inputs, list(outputs), mode, True, "ignore").linker
+        return _linkers[node]
+
+    def inner_thunk(self, node: Apply, storage_map: CellMap) -> Any:
+        """Return the machine that runs the graph directly on the cells of `node`."""
+        cells = ([storage_map[var] for var in side] for side in (node.inputs, node.outputs))
+        return self.inner_linker(node).make_thunk(*cells)[0]
+
+    def do_constant_folding(self, node: Apply) -> bool:
+        # Folding runs in Python, which a long loop would make far slower than running it in C.
+        return False
+
+    def L_op(
+        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
+    ) -> list[Symbolic]:
+        return self.L_op_for(list(range(len(inputs))), inputs, outputs, output_grads)
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return self.L_op(inputs, self.make_node(*inputs).outputs, output_grads)
+
+    def L_op_for(
+        self,
+        wanted: list[int],
+        inputs: list[Symbolic],
+        outputs: list[Symbolic],
+        output_grads: list[Symbolic],
+    ) -> list[Symbolic]:
+        """The same as `L_op`, but only the gradients at the positions `wanted` must be right."""
+        raise NotImplementedError
+
+
+def forget_test_values(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> None:
+    """Remove the test values of an inner graph, which hold for one use of it at best."""
+    for var in [*inputs, *(out for node in io_toposort(inputs, outputs) for out in node.outputs)]:
+        vars(var.tag).pop("test_value", None)
+
+
+def described(thunk: Any, node: Apply, storage_map: CellMap, parts: Sequence[Any]) -> Any:
+    """Give `thunk` the attributes that every thunk has. `parts` do its work."""
+    thunk.inputs, thunk.outputs = (
+        [storage_map[v] for v in side] for side in (node.inputs, node.outputs)
+    )
+    thunk.lazy, thunk.parts = False, parts
+    return thunk

@@ -1,0 +1,179 @@
+"""``ifelse``: a choice between two expressions, of which only the chosen one is computed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from theano.compile.copies import deep_copy_op
+from theano.compile.inner import described
+from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.op import Cell, CellMap, Op
+from theano.gof.opt import local_optimizer
+from theano.gof.utils import as_list
+from theano.gof.vm import either
+from theano.gradient.backward import zero_gradient
+from theano.gradient.derivatives import like
+from theano.gradient.markers import disconnected, is_disconnected
+from theano.scalar.base import literal_value
+from theano.tensor.rewrites.stages import register_canonicalize
+from theano.tensor.shape import patternbroadcast
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable
+
+
+class Guard(NamedTuple):
+    """Says that a gradient is zero unless the truth of `condition` is `holds`."""
+
+    condition: Symbolic
+    holds: bool
+
+    def around(self, var: Symbolic, term: Symbolic) -> Symbolic:
+        """Return the gradient for `var`, which is `term` under this guard."""
+        zero = (
+            zero_gradient(var).astype(term.dtype)
+            if isinstance(term.type, TensorType)
+            else term.zeros_like()
+        )
+        return GuardedGradient(self.holds)(
+            self.condition, *([term, zero] if self.holds else [zero, term])
+        )
+
+
+def _alike(x: Any, y: Any) -> list[Symbolic]:
+    pair = [v if isinstance(v, Variable) else as_tensor_variable(v) for v in (x, y)]
+    first, second = (v.type for v in pair)
+    if (
+        isinstance(first, TensorType)
+        and isinstance(second, TensorType)
+        and first.ndim == second.ndim
+    ):
+        pattern = [a and b for a, b in zip(first.broadcastable, second.broadcastable)]
+        pair = [patternbroadcast(v, pattern) for v in pair]
+    if pair[0].type != pair[1].type:
+        raise TypeError(
+            f"the branches of ifelse must have one type, but {pair[0]} is a {first} and {pair[1]} "
+            f"is a {second}"
+        )
+    return pair
+
+
+class IfElse(Op):
+    """Given a condition and twice `n_outs` values, the first half if it holds and else the second.
+
+    `as_view` and `gpu` have no effect.
+    """
+
+    __props__: tuple[str, ...] = ("n_outs",)
+
+    def __init__(
+        self, n_outs: int, as_view: bool = False, gpu: bool = False, name: str | None = None
+    ) -> None:
+        self.n_outs, self.name = n_outs, name
+
+    def make_node(self, condition: Any, *values: Any) -> Apply:  # type: ignore[override]
+        condition = as_tensor_variable(condition)
+        if condition.ndim:
+            raise TypeError(
+                f"the condition of ifelse must be a scalar, but {condition} is a {condition.type}; "
+                "to choose item by item, use switch"
+            )
+        if len(values) != 2 * self.n_outs:
+            raise ValueError(f"{self} takes {2 * self.n_outs} values, got {len(values)}")
+        then, otherwise = zip(*map(_alike, values[: self.n_outs], values[self.n_outs :]))
+        return Apply(self, [condition, *then, *otherwise], [var.type() for var in then])
+
+    def branch_inputs(self, node: Apply) -> tuple[Sequence[Symbolic], Sequence[Symbolic]]:
+        """Return what is needed if the condition is zero, and what if it is not."""
+        return node.inputs[1 + self.n_outs :], node.inputs[1 : 1 + self.n_outs]
+
+    def make_thunk(
+        self,
+        node: Apply,
+        storage_map: CellMap,
+        compute_map: CellMap,
+        no_recycling: Any,
+        impl: str | None = None,
+    ) -> Any:
+        def copier(source: Symbolic, target: Symbolic) -> Any:
+            copy = deep_copy_op.make_node(source)
+            cells: dict[Symbolic, Cell] = {
+                source: storage_map[source],
+                copy.out: storage_map[target],
+            }
+            return deep_copy_op.make_thunk(copy, cells, {copy.out: compute_map[target]}, [], impl)
+
+        no, yes = ([*map(copier, side, node.outputs)] for side in self.branch_inputs(node))
+        return described(either(storage_map[node.inputs[0]], no, yes), node, storage_map, no + yes)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        def chosen(a: Symbolic, b: Symbolic) -> Symbolic:
+            return a if a is b else ifelse(node.inputs[0], a, b)
+
+        pairs = zip(shapes[1 : 1 + self.n_outs], shapes[1 + self.n_outs :])
+        return [
+            None if then is None else [*map(chosen, then, otherwise)] for then, otherwise in pairs
+        ]
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """A value reaches its own output alone. The condition has a gradient of zero."""
+        own = [[j == k for j in range(self.n_outs)] for k in range(self.n_outs)]
+        return [[True] * self.n_outs, *own, *own]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        condition, *values = inputs
+        return [zero_gradient(condition)] + [
+            disconnected(1)[0]
+            if is_disconnected(g)
+            else Guard(condition, k < self.n_outs).around(var, g)
+            for k, (var, g) in enumerate(zip(values, output_grads * 2))
+        ]
+
+    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
+        pairs = zip(eval_points[1 : 1 + self.n_outs], eval_points[1 + self.n_outs :])
+        return [None if a is None or b is None else ifelse(inputs[0], a, b) for a, b in pairs]
+
+    def __str__(self) -> str:
+        return f"if{{{self.name or ''}}}"
+
+
+class GuardedGradient(IfElse):
+    """A gradient if the truth of the condition is `holds`, and otherwise zeros."""
+
+    __props__ = ("holds",)
+
+    def __init__(self, holds: bool) -> None:
+        super().__init__(1)
+        self.holds = holds
+
+    def split_guard(self, node: Apply) -> tuple[Guard, Symbolic]:
+        """Return the guard, and the gradient that it guards."""
+        return Guard(node.inputs[0], self.holds), node.inputs[1 if self.holds else 2]
+
+
+def ifelse(condition: Any, then_branch: Any, else_branch: Any, name: str | None = None) -> Any:
+    """Return `then_branch` if the scalar `condition` is not zero, and otherwise `else_branch`.
+
+    They are variables, or lists of them, of the same types; their shapes may differ.
+    """
+    then, otherwise = as_list(then_branch), as_list(else_branch)
+    if len(then) != len(otherwise):
+        raise ValueError(f"the branches of ifelse have {len(then)} and {len(otherwise)} values")
+    return like(
+        then_branch, IfElse(len(then), name=name)(condition, *then, *otherwise, return_list=True)
+    )
+
+
+@register_canonicalize
+@local_optimizer([IfElse])
+def local_useless_ifelse(node: Apply) -> Any:
+    """ifelse(constant, x, y) -> x or y, ifelse(c, x, x) -> x, and unused results are dropped."""
+    condition, (otherwise, then) = node.inputs[0], node.op.branch_inputs(node)
+    if (known := literal_value(condition)) is not None:
+        return then if known else otherwise
+    rows = [row for row in zip(node.outputs, then, otherwise) if node.fgraph.uses[row[0]]]
+    same = {out: x for out, x, y in rows if x is y}
+    if same or len(rows) == len(node.outputs):
+        return same
+    outputs, *branches = map(list, zip(*rows))
+    return dict(zip(outputs, ifelse(condition, *branches, node.op.name)))  # type: ignore[call-arg, misc]

@@ -1,0 +1,303 @@
+/* Stepper: runs the body of a loop for each step. scan_module/stepping.py describes the cells that
+ * it works on, words its errors, and has the same loop in Python. */
+#include "stacks.h"
+
+#include <stddef.h>
+
+/* Tuples of cells, copied from the attributes of the wiring that have the same names. */
+enum { COUNTS, SEQUENCES, ROWS, INITIALS, CARRIES, FINALS, RESULTS, SPARES, STACKS, FIELD_COUNT };
+static const char *const field_names[] = {"counts", "sequences", "rows",   "initials", "carries",
+                                          "finals", "results",   "spares", "stacks"};
+
+/* What is known of a carry, or of a stack. */
+typedef struct {
+    Layout layout;
+    int keeps_shape, is_overwritten;
+    Py_ssize_t kept; /* how many of the last rows are wanted, or 0 for all */
+    PyArrayObject *stack;
+} Result;
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *wiring, *body, *fields[FIELD_COUNT], *dict;
+    Result *results;
+    int reverse, stops;
+} Stepper;
+
+#define COUNT(field) PyTuple_GET_SIZE(self->fields[field])
+#define CELL(field, i) PyTuple_GET_ITEM(self->fields[field], i)
+
+static int complain(Stepper *self, const char *method, Py_ssize_t k, npy_intp step, PyObject *other)
+{
+    Py_XDECREF(PyObject_CallMethod(self->wiring, method, "nnO", k, (Py_ssize_t)step, other));
+    return -1;
+}
+
+/* Points the cell at row t, moving the view of the last step if nothing else holds that. */
+static int show_row(PyObject *cell, PyArrayObject *sequence, npy_intp t)
+{
+    PyObject *row = cell_get(cell);
+    char *data = PyArray_BYTES(sequence) + t * PyArray_STRIDE(sequence, 0);
+    if (row != Py_None && Py_REFCNT(row) == 1) {
+        ((PyArrayObject_fields *)row)->data = data;
+        return 0;
+    }
+    View view = {data, PyArray_NDIM(sequence) - 1};
+    memcpy(view.dims, PyArray_DIMS(sequence) + 1, view.ndim * sizeof(npy_intp));
+    memcpy(view.strides, PyArray_STRIDES(sequence) + 1, view.ndim * sizeof(npy_intp));
+    if (!(row = view_to_array(&view, sequence)))
+        return -1;
+    cell_put(cell, row);
+    return 0;
+}
+
+/* Makes sure that nothing but the cell can reach its value. */
+static int own(Stepper *self, PyObject *cell)
+{
+    PyObject *value = cell_get(cell);
+    if (PyArray_Check(value) ? is_private(value) : Py_REFCNT(value) == 1)
+        return 0;
+    PyObject *copy = PyArray_Check(value) ? PyArray_NewCopy((PyArrayObject *)value, NPY_CORDER)
+                                          : PyObject_CallMethod(self->wiring, "copy", "(O)", value);
+    if (copy)
+        cell_put(cell, copy);
+    return copy ? 0 : -1;
+}
+
+static int conform(PyObject *cell, const Layout *layout, int position)
+{
+    if (!layout->descr || layout_matches(layout, cell_get(cell)))
+        return 0;
+    PyObject *array = layout_coerce(layout, cell_get(cell), position);
+    if (array)
+        cell_put(cell, array);
+    return array ? 0 : -1;
+}
+
+static int collect(Stepper *self, Py_ssize_t k, npy_intp step, npy_intp t, npy_intp n)
+{
+    Result *result = &self->results[k];
+    npy_intp rows = result->kept ? smaller(result->kept, n) : n;
+    npy_intp row = self->stops && result->kept ? 0 : t - (n - rows);
+    if (row < 0)
+        return 0;
+    if (conform(CELL(RESULTS, k), &result->layout, (int)k) < 0)
+        return -1;
+    PyArrayObject *value = (PyArrayObject *)cell_get(CELL(RESULTS, k));
+    int ndim = result->layout.ndim;
+    if (result->stack && !PyArray_CompareLists(PyArray_DIMS(result->stack) + 1, PyArray_DIMS(value), ndim))
+        return complain(self, "refuse_row", k, step, (PyObject *)result->stack);
+    if (!result->stack || row >= PyArray_DIM(result->stack, 0)) {
+        npy_intp dims[MAX_DIMS + 1];
+        dims[0] = self->stops ? smaller(rows, larger(2 * row, FIRST_ROWS)) : rows;
+        memcpy(dims + 1, PyArray_DIMS(value), ndim * sizeof *dims);
+        if (stack_grow(&result->stack, &(Layout){result->layout.descr, ndim + 1}, dims) < 0)
+            return -1;
+    }
+    char *data = PyArray_BYTES(result->stack) + row * PyArray_STRIDE(result->stack, 0);
+    if (PyArray_IS_C_CONTIGUOUS(value)) {
+        memcpy(data, PyArray_DATA(value), PyArray_NBYTES(value));
+        return 0;
+    }
+    View from, to;
+    view_of(value, &from);
+    to = from;
+    to.data = data;
+    memcpy(to.strides, PyArray_STRIDES(result->stack) + 1, ndim * sizeof(npy_intp));
+    transfer_views(copier(PyArray_ITEMSIZE(value)), to, from);
+    return 0;
+}
+
+static int check_carry(Stepper *self, Py_ssize_t k, npy_intp step)
+{
+    if (!self->results[k].keeps_shape)
+        return 0;
+    if (conform(CELL(RESULTS, k), &self->results[k].layout, (int)k) < 0)
+        return -1;
+    PyObject *before = cell_get(CELL(CARRIES, k)), *after = cell_get(CELL(RESULTS, k));
+    return PyArray_SAMESHAPE((PyArrayObject *)before, (PyArrayObject *)after)
+               ? 0
+               : complain(self, "refuse_carry", k, step, before);
+}
+
+static void swap(PyObject *a, PyObject *b)
+{
+    PyObject *value = PyList_GET_ITEM(a, 0);
+    PyList_SET_ITEM(a, 0, PyList_GET_ITEM(b, 0));
+    PyList_SET_ITEM(b, 0, value);
+}
+
+/* Returns 1 if this step is the last, 0 if the loop goes on, or -1. */
+static int take_step(Stepper *self, npy_intp step, npy_intp n)
+{
+    npy_intp t = self->reverse ? n - 1 - step : step;
+    Py_ssize_t carries = COUNT(CARRIES), results = COUNT(RESULTS);
+    for (Py_ssize_t k = 0; k < COUNT(ROWS); k++)
+        if (show_row(CELL(ROWS, k), (PyArrayObject *)cell_get(CELL(SEQUENCES, k)), t) < 0)
+            return -1;
+    for (Py_ssize_t k = 0; k < carries; k++)
+        if (self->results[k].is_overwritten && own(self, CELL(CARRIES, k)) < 0)
+            return -1;
+    if (run_thunk(self->body) < 0) {
+        PyObject *type, *error, *traceback;
+        PyErr_Fetch(&type, &error, &traceback);
+        PyErr_NormalizeException(&type, &error, &traceback);
+        Py_XDECREF(PyObject_CallMethod(self->wiring, "blame_step", "On", error, (Py_ssize_t)step));
+        PyErr_Restore(type, error, traceback);
+        return -1;
+    }
+    for (Py_ssize_t k = 0; k < results - self->stops; k++)
+        if ((k < carries ? check_carry(self, k, step) : collect(self, k, step, t, n)) < 0)
+            return -1;
+    int is_last = self->stops ? PyObject_IsTrue(cell_get(CELL(RESULTS, results - 1))) : 0;
+    for (Py_ssize_t k = 0; k < carries; k++)
+        swap(CELL(CARRIES, k), CELL(RESULTS, k));
+    /* What is spent goes back to the node that makes its like, to be filled again. */
+    for (Py_ssize_t k = results - 1; k >= 0; k--) {
+        if (is_private(cell_get(CELL(RESULTS, k))))
+            swap(CELL(RESULTS, k), CELL(SPARES, k));
+        cell_clear(CELL(RESULTS, k));
+    }
+    return is_last;
+}
+
+static npy_intp begin(Stepper *self)
+{
+    npy_intp n = PyNumber_AsSsize_t(cell_get(CELL(COUNTS, 0)), NULL);
+    if (n < 1)
+        return PyErr_Occurred() ? -1 : complain(self, "refuse_count", 0, n, Py_None);
+    for (Py_ssize_t k = 0; k < COUNT(SEQUENCES); k++) {
+        PyObject *sequence = cell_get(CELL(SEQUENCES, k));
+        if (!PyArray_Check(sequence) || !PyArray_NDIM((PyArrayObject *)sequence) ||
+            PyArray_DIM((PyArrayObject *)sequence, 0) < n)
+            return complain(self, "refuse_count", k, n, sequence);
+    }
+    for (Py_ssize_t k = 0; k < COUNT(CARRIES); k++) {
+        cell_put(CELL(CARRIES, k), Py_NewRef(cell_get(CELL(INITIALS, k))));
+        if (conform(CELL(CARRIES, k), &self->results[k].layout, (int)k) < 0)
+            return -1;
+    }
+    return n;
+}
+
+static int finish(Stepper *self, npy_intp steps)
+{
+    Py_ssize_t carries = COUNT(CARRIES);
+    for (Py_ssize_t k = 0; k < carries; k++) {
+        if (own(self, CELL(CARRIES, k)) < 0)
+            return -1;
+        swap(CELL(CARRIES, k), CELL(FINALS, k));
+    }
+    for (Py_ssize_t k = 0; k < COUNT(STACKS); k++) {
+        stack_trim(self->results[carries + k].stack, steps);
+        cell_put(CELL(STACKS, k), Py_NewRef((PyObject *)self->results[carries + k].stack));
+    }
+    PyObject *count = PyArray_SimpleNew(0, NULL, NPY_INT64);
+    if (!count)
+        return -1;
+    *(npy_int64 *)PyArray_DATA((PyArrayObject *)count) = steps;
+    cell_put(CELL(COUNTS, 1), count);
+    return 0;
+}
+
+int stepper_run(PyObject *object)
+{
+    Stepper *self = (Stepper *)object;
+    npy_intp n = begin(self), steps = 0;
+    int status = n < 0 ? -1 : 0;
+    while (status == 0 && steps < n)
+        status = PyErr_CheckSignals() < 0 ? -1 : take_step(self, steps++, n);
+    if (status >= 0)
+        status = finish(self, steps);
+    static const int temporary[] = {ROWS, CARRIES, RESULTS, SPARES};
+    for (int i = 0; i < 4; i++)
+        for (Py_ssize_t k = 0; k < COUNT(temporary[i]); k++)
+            cell_clear(CELL(temporary[i], k));
+    for (Py_ssize_t k = 0; k < COUNT(RESULTS); k++)
+        Py_CLEAR(self->results[k].stack);
+    return status;
+}
+
+static PyObject *stepper_call(PyObject *self, PyObject *args, PyObject *keywords)
+{
+    return stepper_run(self) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static int stepper_fill(Stepper *self, PyObject *descriptions)
+{
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        PyObject *cells = PyObject_GetAttrString(self->wiring, field_names[field]);
+        self->fields[field] = cells ? cells_tuple(cells) : NULL;
+        Py_XDECREF(cells);
+        if (!self->fields[field])
+            return -1;
+    }
+    if (!(self->results = PyMem_Calloc(COUNT(RESULTS) + 1, sizeof(Result)))) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    for (Py_ssize_t k = 0; k < smaller(PyList_GET_SIZE(descriptions), COUNT(RESULTS)); k++) {
+        Result *result = &self->results[k];
+        PyObject *layout;
+        if (!PyArg_ParseTuple(PyList_GET_ITEM(descriptions, k), "Oppn", &layout,
+                              &result->keeps_shape, &result->is_overwritten, &result->kept) ||
+            layout_parse(layout, &result->layout) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static PyObject *stepper_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
+{
+    PyObject *wiring, *body, *descriptions;
+    int reverse, stops;
+    if (!PyArg_ParseTuple(args, "OOO!pp", &wiring, &body, &PyList_Type, &descriptions, &reverse, &stops))
+        return NULL;
+    Stepper *self = (Stepper *)type->tp_alloc(type, 0);
+    if (!self)
+        return NULL;
+    self->wiring = Py_NewRef(wiring);
+    self->body = Py_NewRef(body);
+    self->reverse = reverse;
+    self->stops = stops;
+    if (stepper_fill(self, descriptions) < 0)
+        Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static int stepper_traverse(Stepper *self, visitproc visit, void *arg)
+{
+    Py_VISIT(self->wiring);
+    Py_VISIT(self->body);
+    Py_VISIT(self->dict);
+    for (int field = 0; field < FIELD_COUNT; field++)
+        Py_VISIT(self->fields[field]);
+    return 0;
+}
+
+static void stepper_dealloc(Stepper *self)
+{
+    PyObject_GC_UnTrack(self);
+    for (Py_ssize_t k = 0; self->results && k < COUNT(RESULTS); k++)
+        Py_XDECREF(self->results[k].layout.descr);
+    PyMem_Free(self->results);
+    Py_XDECREF(self->wiring);
+    Py_XDECREF(self->body);
+    Py_XDECREF(self->dict);
+    for (int field = 0; field < FIELD_COUNT; field++)
+        Py_XDECREF(self->fields[field]);
+    Py_TYPE(self)->tp_free(self);
+}
+
+PyTypeObject StepperType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "theano.native._runtime.Stepper",
+    .tp_doc = "Stepper(wiring, body, descriptions, reverse, stops)",
+    .tp_basicsize = sizeof(Stepper),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_new = stepper_new,
+    .tp_dealloc = (destructor)stepper_dealloc,
+    .tp_traverse = (traverseproc)stepper_traverse,
+    .tp_call = stepper_call,
+    .tp_dictoffset = offsetof(Stepper, dict),
+};

@@ -1,0 +1,215 @@
+"""What a loop does in one step, and the base of the ops that repeat that."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from theano.compile.substitute import Substitution
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.op import Op
+from theano.gradient.route import connection_pattern
+from theano.tensor.rewrites.shapes import Lengths, shapes_from_outside
+from theano.tensor.shape import as_integer, patternbroadcast, shape_i
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable
+
+
+class Carry(NamedTuple):
+    """A state: `var` holds, in each step, the `next` of the step before.
+
+    If it has a `label` for errors, its shape must not change.
+    """
+
+    var: Symbolic
+    next: Symbolic
+    label: str | None
+
+
+class Emit(NamedTuple):
+    """A `value` that is stacked over the steps; only over the last ones, if `kept` counts those."""
+
+    value: Symbolic
+    label: str
+    kept: int = 0
+
+
+class Body(NamedTuple):
+    """One step: a graph over a row of each sequence, the carries and the invariants.
+
+    The loop ends after a step in which `stop` holds. With `reverse`, it reads and writes rows from
+    the last to the first; it then has no `stop`, and keeps every row.
+    """
+
+    rows: tuple[Symbolic, ...]
+    carries: tuple[Carry, ...]
+    invariants: tuple[Symbolic, ...]
+    emits: tuple[Emit, ...]
+    stop: Symbolic = None
+    reverse: bool = False
+
+    def inputs(self) -> list[Symbolic]:
+        """Return the rows, the carries and the invariants."""
+        return [*self.rows, *(carry.var for carry in self.carries), *self.invariants]
+
+    def outputs(self) -> list[Symbolic]:
+        """Return the next carries, the emitted values and the condition, if there is one."""
+        results = [*(carry.next for carry in self.carries), *(emit.value for emit in self.emits)]
+        return results if self.stop is None else [*results, self.stop]
+
+    def with_graph(self, inputs: Iterable[Symbolic], outputs: Iterable[Symbolic]) -> Body:
+        """Return the same loop over other variables, in the order of `inputs` and `outputs`."""
+        ins, outs = iter(inputs), iter(outputs)
+        return self._replace(
+            rows=tuple([next(ins) for _ in self.rows]),
+            carries=tuple([Carry(next(ins), next(outs), carry.label) for carry in self.carries]),
+            invariants=tuple(ins),
+            emits=tuple([emit._replace(value=next(outs)) for emit in self.emits]),
+            stop=next(outs, None),
+        )
+
+    def substituted(self, pairs: Any) -> Body:
+        """Return the body with the `pairs` replaced in what it computes."""
+        return self.with_graph(self.inputs(), map(Substitution(pairs, True), self.outputs()))
+
+    def arguments(self, inputs: Sequence[Any]) -> Arguments:
+        """Name the parts of a list that has an entry for each input of a loop's node."""
+        first, second = 1 + len(self.rows), 1 + len(self.rows) + len(self.carries)
+        return Arguments(
+            inputs[0], list(inputs[1:first]), list(inputs[first:second]), list(inputs[second:])
+        )
+
+    def results(self, outputs: Sequence[Any]) -> Results:
+        """Name the parts of a list that has an entry for each output of a loop's node."""
+        middle = 1 + len(self.carries)
+        return Results(outputs[0], list(outputs[1:middle]), list(outputs[middle:]))
+
+
+class Arguments(NamedTuple):
+    """What a loop is given. Each sequence has `n_steps` rows."""
+
+    n_steps: Any
+    sequences: list[Any]
+    initials: list[Any]
+    invariants: list[Any]
+
+    def flat(self) -> list[Any]:
+        """Return the inputs of the node."""
+        return [self.n_steps, *self.sequences, *self.initials, *self.invariants]
+
+
+class Results(NamedTuple):
+    """What a loop gives: how many `steps` it took, the last carries, and a stack for each emit."""
+
+    steps: Any
+    finals: list[Any]
+    stacks: list[Any]
+
+    def flat(self) -> list[Any]:
+        """Return the outputs of the node."""
+        return [self.steps, *self.finals, *self.stacks]
+
+
+def stack_type(row: Symbolic) -> TensorType:
+    """Return the type of values like `row`, stacked."""
+    return TensorType(row.dtype, (False, *row.broadcastable))
+
+
+def row_of(sequence: Symbolic) -> Symbolic:
+    """Return a new variable for a row of `sequence`."""
+    return TensorType(sequence.dtype, sequence.broadcastable[1:])(
+        sequence.name and f"{sequence.name}[t]"
+    )
+
+
+def conformed_to(kind: Any, value: Any) -> Symbolic:
+    """Return `value` with the type `kind`, from which it may differ in its broadcast pattern."""
+    if isinstance(kind, TensorType) and (value := as_tensor_variable(value)).ndim == kind.ndim:
+        value = patternbroadcast(value, kind.broadcastable)
+    return kind.filter_variable(value)
+
+
+def steady_shapes(
+    body: Body, given: Arguments, variables: Sequence[Symbolic], shapes: Arguments | None = None
+) -> list[Lengths]:
+    """Return the shapes of inner `variables`, seen from outside; None for one that may vary."""
+
+    def own_shape(var: Symbolic) -> Lengths:
+        return (
+            tuple(shape_i(var, a) for a in range(var.ndim))
+            if isinstance(var.type, TensorType)
+            else None
+        )
+
+    shapes = shapes or body.arguments([own_shape(var) for var in given.flat()])
+    steady = [shape[1:] for shape in shapes.sequences]
+    steady += [
+        shape if carry.label else None for carry, shape in zip(body.carries, shapes.initials)
+    ]
+    values = [None] * len(steady) + given.invariants
+    return shapes_from_outside(body.inputs(), variables, values, steady + shapes.invariants)
+
+
+@functools.lru_cache(maxsize=64)
+def reach(body: Body) -> list[list[bool]]:
+    """Return, for each input of `body`, the outputs that it affects in this step or a later one."""
+    direct = connection_pattern(body.inputs(), body.outputs())
+    reached = []
+    for row in direct:
+        pending, row = [k for k in range(len(body.carries)) if row[k]], list(row)
+        while pending:
+            for k, linked in enumerate(direct[len(body.rows) + pending.pop()]):
+                if linked and not row[k]:
+                    row[k] = True
+                    pending += [k] * (k < len(body.carries))
+        reached.append(row)
+    return reached
+
+
+class Iteration(Op):
+    """The base of ops that repeat `body`. Their inputs are `Arguments`, their outputs `Results`."""
+
+    __props__: tuple[str, ...] = ("body",)
+
+    def __init__(self, body: Body) -> None:
+        self.body = body
+
+    def make_node(self, n_steps: Any, *values: Any) -> Apply:  # type: ignore[override]
+        body = self.body
+        types = [
+            *map(stack_type, body.rows),
+            *(var.type for var in body.inputs()[len(body.rows) :]),
+        ]
+        inputs = [conformed_to(kind, value) for kind, value in zip(types, values, strict=True)]
+        finals, stacks = (
+            [c.var.type() for c in body.carries],
+            [stack_type(e.value)() for e in body.emits],
+        )
+        count = as_integer(n_steps, "n_steps").astype("int64")
+        return Apply(self, [count, *inputs], Results(count.type(), finals, stacks).flat())
+
+    def run(self, given: Arguments) -> Results:
+        """Apply the op."""
+        return self.body.results(self(*given.flat(), return_list=True))
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        body = self.body
+        given, known = body.arguments(node.inputs), body.arguments(shapes)
+        steps = given.n_steps if body.stop is None else node.outputs[0]
+        of_carry = {c.next: shape for c, shape in zip(body.carries, known.initials) if c.label}
+        stacks = []
+        for emit, row in zip(
+            body.emits, steady_shapes(body, given, [e.value for e in body.emits], known)
+        ):
+            row = of_carry.get(emit.value, row)
+            stacks.append(None if row is None or emit.kept else [steps, *row])
+        return Results(
+            [], [of_carry.get(c.next) if c.label else None for c in body.carries], stacks
+        ).flat()
+
+    def do_constant_folding(self, node: Apply) -> bool:
+        return False
+
+    def __str__(self) -> str:
+        return type(self).__name__

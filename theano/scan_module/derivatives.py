@@ -1,0 +1,262 @@
+"""The derivatives of a loop, which are loops.
+
+For the gradient, the body is differentiated once. The loop is made to stack the values that this
+reads, and a second loop goes back over the steps that were taken.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from theano.configparser import change_flags
+from theano.gof.graph import Symbolic, io_toposort, postorder
+from theano.gof.laziness import Branches
+from theano.gradient.backward import Backward, is_discrete, summed_by_key, zero_gradient
+from theano.gradient.forward import Forward
+from theano.gradient.markers import disconnected, is_disconnected, is_null
+from theano.scalar import logic
+from theano.scalar.casts import Second
+from theano.scan_module.body import (
+    Arguments,
+    Body,
+    Carry,
+    Emit,
+    reach,
+    steady_shapes,
+)
+from theano.tensor.elemwise import operands
+from theano.tensor.shape import ShapeReader
+from theano.tensor.subtensor import inc_subtensor
+from theano.tensor.type import TensorType
+
+
+def _is_smooth(var: Symbolic) -> bool:
+    return hasattr(var.type, "zero_gradient") and not is_discrete(var)
+
+
+def _varying(body: Body) -> set[Symbolic]:
+    """Return the variables of `body` that may differ from step to step."""
+    varying = {*body.rows, *(carry.var for carry in body.carries)}
+    for node in io_toposort((), body.outputs()):
+        if not varying.isdisjoint(node.inputs):
+            varying.update(node.outputs)
+    return varying
+
+
+def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> list[Symbolic]:
+    """Return the variables of `body` to stack, from which `results` can be computed cheaply.
+
+    Views, values of a lazy branch and those whose shape may vary are computed again instead.
+    Random draws are always saved, since the generator's states cannot be stacked.
+    """
+    nodes = io_toposort((), body.outputs())
+    varying, lazy = _varying(body), Branches(nodes, body.outputs()).regions
+    candidates = [
+        out
+        for node in nodes
+        if node not in lazy and not getattr(node.op, "view_map", None)
+        for out in node.outputs
+    ]
+    candidates = [var for var in candidates if var in varying and isinstance(var.type, TensorType)]
+    draws = {
+        var
+        for var in candidates
+        if any(x in varying and not isinstance(x.type, TensorType) for x in var.owner.inputs)
+    }
+    steady = {
+        var
+        for var, shape in zip(candidates, steady_shapes(body, given, candidates))
+        if shape is not None
+    }
+    carried = {carry.var for carry in body.carries}
+    saved: dict[Symbolic, None] = {}
+
+    def parents(use: tuple[Symbolic, bool]) -> list[tuple[Symbolic, bool]]:
+        var, by_value = use
+        if var in carried or var in draws or (by_value and var in steady):
+            saved[var] = None
+            return []
+        if var.owner is None:
+            return []
+        reads_shape = isinstance(var.owner.op, ShapeReader) or bool(operands(var, Second))
+        return [
+            (x, by_value and not (k == 0 and reads_shape)) for k, x in enumerate(var.owner.inputs)
+        ]
+
+    list(postorder([(var, True) for var in results], parents))
+    for var in saved:
+        if not isinstance(var.type, TensorType):
+            raise NotImplementedError(
+                f"the gradient of this loop needs the history of {var}, a {var.type}"
+            )
+    return list(saved)
+
+
+class Pullback:
+    """The gradient of one step of `body`, for its inputs `wanted`, from `seeded` outputs."""
+
+    def __init__(self, body: Body, wanted: list[int], seeded: list[int]) -> None:
+        inputs, reached, offset = body.inputs(), reach(body), len(body.rows)
+        #: The carries that lie between what is wanted and what has a gradient.
+        self.active = [
+            k
+            for k, carry in enumerate(body.carries)
+            if _is_smooth(carry.var)
+            and (offset + k in wanted or any(reached[i][k] for i in wanted))
+            and (k in seeded or any(reached[offset + k][j] for j in seeded))
+        ]
+        self.emitted = [
+            j for j in seeded if j >= len(body.carries) and _is_smooth(body.outputs()[j])
+        ]
+        self.seeds = {j: body.outputs()[j].type() for j in self.active + self.emitted}
+        carried = {carry.var for carry in body.carries}
+        variables = [inputs[i] for i in wanted if inputs[i] not in carried] + [
+            body.carries[k].var for k in self.active
+        ]
+        self.backward = Backward(
+            summed_by_key((body.outputs()[j], seed) for j, seed in self.seeds.items()),
+            variables,
+            (),
+        )
+        self.totals = {var: total for var in variables if (total := self.backward.total(var))}
+
+
+def gradients(
+    op: Any, wanted: list[int], inputs: list[Symbolic], output_grads: list[Symbolic]
+) -> list[Symbolic]:
+    """Return the gradients for the inputs of the Scan `op` at the positions `wanted`."""
+    body, given, incoming = op.body, op.body.arguments(inputs), output_grads[1:]
+    if any(emit.kept for emit in body.emits):
+        raise NotImplementedError(
+            "an optimized loop, which has dropped its history, has no gradient"
+        )
+    inner = dict(enumerate(body.inputs(), 1))
+    with change_flags(compute_test_value="off"):
+        step = Pullback(
+            body,
+            [k - 1 for k in wanted if k],
+            [j for j, g in enumerate(incoming) if not is_disconnected(g)],
+        )
+    nulls = {var: g for var, g in step.totals.items() if is_null(g)}
+    if spoiled := next((nulls[c.var] for c in body.carries if c.var in nulls), None):
+        return [spoiled] * len(inputs)
+    step.totals = {var: g for var, g in step.totals.items() if var not in nulls}
+    found = {**nulls, **(_backward_loop(op, given, step, incoming) if step.seeds else {})}
+    return [
+        found.get(inner.get(k)) or (zero_gradient(x) if k in wanted else disconnected(1)[0])
+        for k, x in enumerate(inputs)
+    ]
+
+
+def _backward_loop(
+    op: Any, given: Arguments, step: Pullback, incoming: list[Symbolic]
+) -> dict[Symbolic, Symbolic]:
+    """Return the gradient of the whole loop for each inner input that has one in `step`."""
+    body, totals = op.body, step.totals
+    rows = [var for var in body.rows if var in totals]
+    summed = {var: x for var, x in zip(body.invariants, given.invariants) if var in totals}
+    with change_flags(compute_test_value="off"):
+        carries = []
+        for k in step.active:
+            seed, carry = step.seeds[k], body.carries[k]
+            carries.append(
+                Carry(
+                    seed,
+                    totals.get(carry.var) or seed.zeros_like(),
+                    carry.label and f"the gradient of {carry.label}",
+                )
+            )
+        for var in summed:
+            total = totals[var].type()
+            carries.append(Carry(total, total + totals[var], "the gradient of a non-sequence"))
+        emits = tuple(Emit(totals[var], "the gradient of a sequence") for var in rows)
+        back = Body((), tuple(carries), body.invariants, emits, None, not body.reverse)
+        saved = _worth_saving(body, given, back.outputs())
+        stand_ins = {var: var.type(var.name) for var in saved}
+        back = back.substituted(stand_ins)._replace(
+            rows=(*body.rows, *stand_ins.values(), *(step.seeds[j] for j in step.emitted))
+        )
+    history = tuple(Emit(var, "a value that the gradient needs") for var in saved)
+    forward = op.with_body(body._replace(emits=history)).run(given)
+    steps, part = _steps_back(op, given.n_steps if body.stop is None else forward.steps)
+    sequences = [
+        x if part is None else x[part]
+        for x in (*given.sequences, *forward.stacks, *(incoming[j] for j in step.emitted))
+    ]
+    initials = [
+        zero_gradient(given.initials[k]) if is_disconnected(incoming[k]) else incoming[k]
+        for k in step.active
+    ]
+    initials += [x.zeros_like(totals[var].dtype) for var, x in summed.items()]
+    loop = type(op)(back, -1, f"grad_of_{op.name or 'scan_fn'}", op.mode).run(
+        Arguments(steps, sequences, initials, given.invariants)
+    )
+    found = dict(zip([*(body.carries[k].var for k in step.active), *summed], loop.finals))
+    for k in step.active if op.truncate_gradient >= 0 else ():
+        var = body.carries[k].var
+        found[var] = logic.switch(logic.eq(steps, forward.steps), found[var], 0)
+    sequence_of = dict(zip(body.rows, given.sequences))
+    for var, stack in zip(rows, loop.stacks):
+        found[var] = (
+            stack
+            if part is None
+            else inc_subtensor(sequence_of[var].zeros_like(stack.dtype)[part], stack)
+        )
+    return found
+
+
+def _steps_back(op: Any, taken: Symbolic) -> tuple[Symbolic, slice | None]:
+    """Return how many steps the gradient goes through, and their rows unless those are all."""
+    if op.truncate_gradient < 0:
+        return taken, None if op.body.stop is None else slice(taken)
+    steps = logic.minimum(taken, op.truncate_gradient)
+    return steps, slice(taken - steps, taken)
+
+
+def tangents(op: Any, inputs: list[Symbolic], points: list[Symbolic]) -> list[Symbolic]:
+    """Return the tangents of the outputs of the Scan `op`, from a loop that carries them along."""
+    body, given, moved = op.body, op.body.arguments(inputs), op.body.arguments(points)
+    rows = {var: point for var, point in zip(body.rows, moved.sequences) if point is not None}
+    fixed = {
+        var: point for var, point in zip(body.invariants, moved.invariants) if point is not None
+    }
+    states = {
+        carry: point or zero_gradient(x)
+        for carry, x, point in zip(body.carries, given.initials, moved.initials)
+        if _is_smooth(x)
+    }
+    emits = [emit for emit in body.emits if _is_smooth(emit.value)]
+    with change_flags(compute_test_value="off"):
+        inner = {
+            var: zero_gradient(var).type()
+            for var in (*rows, *(carry.var for carry in states), *fixed)
+        }
+        found = Forward(
+            [*(carry.next for carry in states), *(emit.value for emit in emits)], inner
+        ).tangents
+        carries = [
+            Carry(inner[c.var], found.get(c.next) or zero_gradient(c.next), c.label) for c in states
+        ]
+        more = [
+            emit._replace(value=found.get(emit.value) or zero_gradient(emit.value))
+            for emit in emits
+        ]
+    both = body._replace(
+        rows=(*body.rows, *(inner[var] for var in rows)),
+        carries=(*body.carries, *carries),
+        invariants=(*body.invariants, *(inner[var] for var in fixed)),
+        emits=tuple(more),
+    )
+    arguments = Arguments(
+        given.n_steps,
+        [*given.sequences, *rows.values()],
+        [*given.initials, *states.values()],
+        [*given.invariants, *fixed.values()],
+    )
+    loop = op.with_body(both).run(arguments)
+    finals, stacks = (
+        dict(zip(states, loop.finals[len(body.carries) :])),
+        dict(zip(emits, loop.stacks)),
+    )
+    return [None, *map(finals.get, body.carries), *map(stacks.get, body.emits)]

@@ -1,0 +1,329 @@
+"""``scan``: builds a loop from a Python function of one step.
+
+Taps of a sequence become shifted slices of it. Taps of an output, and updates, become carries.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from theano.compile.inner import forget_test_values
+from theano.compile.io import checked_update
+from theano.compile.sharedvalue import SharedVariable
+from theano.compile.substitute import Substitution
+from theano.configdefaults import config
+from theano.configparser import change_flags
+from theano.gof.fg import MissingInputError
+from theano.gof.graph import Apply, Constant, Symbolic, ancestors, io_toposort, new_nodes
+from theano.gof.op import TestValueError, get_test_value
+from theano.scalar import logic
+from theano.scalar.dtypes import upcast
+from theano.scan_module.arguments import (
+    Tapped,
+    as_variable,
+    label_of,
+    listed,
+    read_sequences,
+    read_states,
+    read_step,
+)
+from theano.scan_module.body import Arguments, Body, Carry, Emit, conformed_to, row_of
+from theano.scan_module.op import Scan
+from theano.scan_module.sequences import FirstRows
+from theano.tensor.shape import as_integer, is_length, shape_i
+from theano.tensor.static import uniform_value
+from theano.tensor.type import TensorType
+from theano.tensor.var import constant
+from theano.updates import OrderedUpdates
+
+
+class Built(NamedTuple):
+    """For each output of a loop, its `stacks` and its `lasts` value; and the `updates`."""
+
+    stacks: list[Symbolic]
+    lasts: list[Symbolic]
+    updates: OrderedUpdates
+
+
+def _timed(
+    sequences: list[Tapped], n_steps: Any, go_backwards: bool
+) -> tuple[Symbolic, list[Symbolic]]:
+    """Return the number of steps, and for each tap the rows that it reads, in order."""
+    direction: Any = -1 if go_backwards else 1
+    if n_steps is not None:
+        n_steps = as_integer(n_steps, "n_steps").astype("int64")
+        if (known := uniform_value(n_steps)) is not None:
+            direction, n_steps = (
+                -direction if known < 0 else direction,
+                constant(abs(known), dtype="int64"),
+            )
+        elif not is_length(n_steps):
+            direction, n_steps = (
+                logic.switch(logic.lt(n_steps, 0), -direction, direction),
+                abs(n_steps),
+            )
+    elif not sequences:
+        raise ValueError("scan needs a sequence or n_steps, to know how many steps to take")
+    slices = []
+    for var, taps, label in sequences:
+        for tap in taps:
+            start, stop = tap - min(0, *taps), tap - max(0, *taps)
+            rows = var[start : stop or None] if start or stop else var
+            slices.append(
+                (
+                    label,
+                    rows if isinstance(direction, int) and direction == 1 else rows[::direction],
+                )
+            )
+    if n_steps is None and len(sequences) == 1:
+        return shape_i(slices[0][1], 0), [rows for _, rows in slices]
+    if n_steps is None:
+        n_steps = functools.reduce(logic.minimum, [shape_i(rows, 0) for _, rows in slices])
+    return n_steps, [FirstRows(label)(rows, n_steps) for label, rows in slices]
+
+
+def _with_test_value(inner: Symbolic, outer: Symbolic, index: Any = None) -> Symbolic:
+    if config.compute_test_value != "off":
+        try:
+            value = get_test_value(outer)
+            inner.tag.test_value = value if index is None else value[index, ...]
+        except (TestValueError, IndexError):
+            pass  # the first op that uses it reports that, as the flag asks
+    return inner
+
+
+def _past_values(state: Tapped) -> list[Symbolic]:
+    """Return the values of an output before the first step, the latest first."""
+    depth = -min(state.taps, default=0)
+    return (
+        [state.var]
+        if state.taps == [-1]
+        else [state.var[depth - lag] for lag in range(1, depth + 1)]
+    )
+
+
+def _fed_back(output: Symbolic, previous: Symbolic, label: str) -> Symbolic:
+    """Return `output` with the type of the state that it replaces."""
+    if isinstance(output.type, TensorType) and isinstance(previous.type, TensorType):
+        if output.ndim != previous.ndim:
+            raise ValueError(
+                f"{label} has {output.ndim} dimensions after a step, but {previous.ndim} in its "
+                "initial state"
+            )
+        if upcast(output.dtype, previous.dtype) != previous.dtype:
+            raise ValueError(
+                f"{label} is {output.dtype} after a step, but its initial state is "
+                f"{previous.dtype}; give that the wider dtype"
+            )
+        output = output.astype(previous.dtype)
+    return conformed_to(previous.type, output)
+
+
+class Closure:
+    """What the `results` of a step use besides its own variables, `inner`.
+
+    A shared variable that is updated, if only by default, changes from step to step unless it is
+    reached through one of `passed`. Everything else that existed before the nodes `made` by the
+    step is an invariant.
+    """
+
+    def __init__(
+        self,
+        results: list[Symbolic],
+        inner: list[Symbolic],
+        passed: list[Symbolic],
+        made: set[Apply],
+    ) -> None:
+        self.results, self.inner, self.passed, self.made = results, inner, set(passed), made
+        self.updates: dict[Symbolic, Symbolic] = {}
+
+    def leaves(self) -> list[Symbolic]:
+        """Return the variables at which the step's graph ends."""
+        return [
+            v
+            for v in ancestors([*self.results, *self.updates.values()], self.passed)
+            if v.owner is None or v in self.passed
+        ]
+
+    def add_default_updates(self) -> None:
+        """Take on the default updates of the shared variables in use, such as random states."""
+        while more := [
+            v
+            for v in self.leaves()
+            if v not in self.updates and getattr(v, "default_update", None) is not None
+        ]:
+            for var in more:
+                self.updates[var] = checked_update(var, var.default_update)
+                # That expression has a meaning only inside the loop.
+                if var.default_update.owner in self.made:
+                    del var.default_update
+
+    def invariants(self) -> list[Symbolic]:
+        """Return the variables that are computed outside the loop."""
+        roots, inside = [*self.results, *self.updates.values()], {*self.inner, *self.updates}
+        nodes = [node for node in io_toposort(self.passed, roots)]
+        for node in nodes:
+            if node in self.made or not inside.isdisjoint(node.inputs):
+                inside.update(out for out in node.outputs if out not in self.passed)
+        used = [
+            *(x for node in nodes if not inside.isdisjoint(node.outputs) for x in node.inputs),
+            *roots,
+        ]
+        return [v for v in dict.fromkeys(used) if v not in inside and not isinstance(v, Constant)]
+
+
+def _check_strict(closure: Closure) -> None:
+    for var in closure.leaves():
+        if (
+            isinstance(var, SharedVariable)
+            and var not in closure.passed
+            and var not in closure.updates
+        ):
+            raise MissingInputError(
+                f"With strict=True, the shared variable {var} must be among the non_sequences of "
+                "scan."
+            )
+
+
+def build_loop(
+    fn: Callable[..., Any],
+    sequences: Any,
+    outputs_info: Any,
+    non_sequences: Any,
+    n_steps: Any = None,
+    go_backwards: bool = False,
+    strict: bool = False,
+    default_updates: bool = True,
+    **options: Any,
+) -> Built:
+    """Build the loop that `scan` describes. `options` are those of the op."""
+    count, outer_rows = _timed(read_sequences(sequences), n_steps, go_backwards)
+    states, passed = read_states(outputs_info), [as_variable(x) for x in listed(non_sequences)]
+    rows = [_with_test_value(row_of(x), x, 0) for x in outer_rows]
+    initials = [_past_values(state) for state in states]
+    pasts = [
+        [
+            _with_test_value(x.type(s.var.name and f"{s.var.name}[t-{lag}]"), x)
+            for lag, x in enumerate(values, 1)
+        ]
+        for s, values in zip(states, initials)
+    ]
+    with new_nodes() as made:
+        taps = [past[-1 - tap] for state, past in zip(states, pasts) for tap in state.taps]
+        outputs, updates, stop = read_step(fn(*rows, *taps, *passed))
+        if states and len(states) != len(outputs):
+            raise ValueError(
+                f"the step of scan returns {len(outputs)} outputs, but outputs_info has "
+                f"{len(states)} entries; give None for each that is not fed back"
+            )
+        carries, emits = _carries_and_emits(outputs, states, pasts)
+        body = Body(tuple(rows), tuple(carries), (), tuple(emits), stop)
+        closure = Closure(body.outputs(), body.inputs(), passed, made)
+        closure.updates = {
+            var: checked_update(var, new) for var, new in OrderedUpdates(updates).items()
+        }
+        if default_updates:
+            closure.add_default_updates()
+    if strict:
+        _check_strict(closure)
+    invariants, shared = closure.invariants(), closure.updates
+    body = body._replace(
+        carries=(*carries, *(Carry(var, new, None) for var, new in shared.items())),
+        invariants=tuple(invariants),
+    )
+    given = Arguments(
+        count, outer_rows, [*(x for values in initials for x in values), *shared], invariants
+    )
+    loop = Scan(_detached(body), **options).run(given)
+    final = dict(zip([carry.var for carry in body.carries], loop.finals))
+    lasts = [final[past[0]] if past else None for past in pasts] or [None] * len(emits)
+    return Built(loop.stacks, lasts, OrderedUpdates([(var, final[var]) for var in shared]))
+
+
+def _carries_and_emits(
+    outputs: list[Symbolic], states: list[Tapped], pasts: list[list[Symbolic]]
+) -> tuple[list[Carry], list[Emit]]:
+    carries, emits = [], []
+    for k, output in enumerate(outputs):
+        past = pasts[k] if states else []
+        label = states[k].label if past and states[k].var.name else label_of("output", k, output)
+        output = _fed_back(output, past[0], label) if past else output
+        if not isinstance(output.type, TensorType):
+            raise TypeError(f"{label} is a {output.type}, but only tensors can be stacked")
+        carries += [Carry(var, newer, label) for var, newer in zip(past, [output, *past])]
+        emits.append(Emit(output, label))
+    return carries, emits
+
+
+def _detached(body: Body) -> Body:
+    """Return a copy of `body` that shares no variable with the graph around it."""
+    inputs = [var.type(var.name) for var in body.inputs()]
+    with change_flags(compute_test_value="off"):
+        outputs = list(
+            map(Substitution(zip(body.inputs(), inputs), True, copy_nodes=True), body.outputs())
+        )
+    forget_test_values(inputs, outputs)
+    return body.with_graph(inputs, outputs)
+
+
+def one_or_list(outputs: Sequence[Symbolic], return_list: bool = False) -> Any:
+    """Return no outputs as None, and a single one as itself, unless `return_list`."""
+    return list(outputs) if return_list or len(outputs) > 1 else next(iter(outputs), None)
+
+
+def scan(
+    fn: Callable[..., Any],
+    sequences: Any = None,
+    outputs_info: Any = None,
+    non_sequences: Any = None,
+    n_steps: Any = None,
+    truncate_gradient: int = -1,
+    go_backwards: bool = False,
+    mode: Any = None,
+    name: str | None = None,
+    profile: Any = False,
+    allow_gc: bool | None = None,
+    strict: bool = False,
+    return_list: bool = False,
+) -> tuple[Any, OrderedUpdates]:
+    """Build a loop. Return its outputs, each with a row per step, and the updates that it makes.
+
+    :param fn: builds one step. It is called with the taps of each sequence, those of each output
+        that is fed back, and the non-sequences. It returns outputs, updates or both, and may add
+        an `until` at the end.
+    :param sequences: tensors to go through row by row, or ``dict(input=x, taps=[-1, 0])``.
+    :param outputs_info: for each output, its initial state, None if it is not fed back, or
+        ``dict(initial=x, taps=[-2, -1])``, where x has a row for each past step, oldest first.
+    :param non_sequences: values that every step gets. Others that it uses are found anyway.
+    :param n_steps: by default, as many as the shortest sequence allows. If negative, time reverses.
+    :param truncate_gradient: how many steps the gradient goes back, or -1 for all.
+    :param go_backwards: go through the sequences from their ends.
+    :param mode: how to compile the step; by default, as the function that holds the loop.
+    :param name: shown in graphs and errors.
+    :param profile: must be false; there is no profiler yet.
+    :param allow_gc: has no effect; a step always reuses the memory of the one before.
+    :param strict: refuse shared variables that are not among the non-sequences.
+    :param return_list: return a list of outputs even if there is only one.
+    """
+    if profile:
+        raise NotImplementedError("profile= is not available: this release has no profiler")
+    if operator.index(truncate_gradient) < -1:
+        raise ValueError(
+            f"truncate_gradient must be -1 or a number of steps, got {truncate_gradient}"
+        )
+    loop = build_loop(
+        fn,
+        sequences,
+        outputs_info,
+        non_sequences,
+        n_steps,
+        go_backwards,
+        strict,
+        truncate_gradient=int(truncate_gradient),
+        name=name,
+        mode=mode,
+    )
+    return one_or_list(loop.stacks, return_list), loop.updates

@@ -1,0 +1,275 @@
+"""Turns a loop of at least one step into work before it, a smaller loop, and work after it.
+
+What depends on the invariants alone is computed once. Products of sequences with invariants are
+done for all steps before the loop. Products that no later step needs, and sums of products over
+the steps, are done after it, on stacks of their operands.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from theano.compile.mode import Mode
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply, Constant, Symbolic, ancestors, io_toposort, postorder
+from theano.gof.laziness import Branches, is_conditional
+from theano.scalar.arithmetic import Add
+from theano.scan_module.batching import Stacked, batched, summed_products
+from theano.scan_module.body import (
+    Arguments,
+    Body,
+    Carry,
+    Emit,
+    Results,
+    row_of,
+    stack_type,
+    steady_shapes,
+)
+from theano.scan_module.scalar_loop import ScalarLoop, is_scalar_body
+from theano.scan_module.stepping import Loop
+from theano.tensor import math
+from theano.tensor.blas import Dot
+from theano.tensor.elemwise import Elemwise, operands
+from theano.tensor.rewrites.matching import fitted, made_by
+from theano.tensor.shape import Shape_i
+from theano.tensor.type import TensorType
+
+_AFTER_STABILIZING = 1.6
+
+
+def simplified(body: Body, mode: Mode, position: float = _AFTER_STABILIZING) -> Body:
+    """Return `body` after the stages of `mode` that come before `position`."""
+    fgraph = FunctionGraph(body.inputs(), body.outputs())
+    mode.stopping_at(position).optimizer.optimize(fgraph)
+    result = body.with_graph(fgraph.inputs, fgraph.outputs)
+    fgraph.disown()
+    return result
+
+
+class Lowering:
+    """Moves work out of `body`, whose arguments are `given`; `results` are then those of the loop."""
+
+    def __init__(self, body: Body, given: Arguments) -> None:
+        self.body, self.given = body, given
+        nodes = io_toposort((), body.outputs())
+        lazy = Branches(nodes, body.outputs()).regions
+        self.movable = [node for node in nodes if node not in lazy and not is_conditional(node)]
+        self.uses = Counter([*body.outputs(), *(x for node in nodes for x in node.inputs)])
+        #: What inner variables are outside: before the loop, once or for every step.
+        self.fixed: dict[Symbolic, Symbolic] = dict(zip(body.invariants, given.invariants))
+        self.stacked: dict[Symbolic, Symbolic] = dict(zip(body.rows, given.sequences))
+        # Stacking is not worth making the memory grow with the steps, nor work that may not be due.
+        self.may_stack = body.stop is None and bool(
+            body.rows or any(not e.kept for e in body.emits)
+        )
+        self._find_outer_forms()
+
+    def _outer(self, var: Symbolic, stacks: dict[Symbolic, Symbolic]) -> Any:
+        if isinstance(var, Constant):
+            return var
+        return (
+            self.fixed[var]
+            if var in self.fixed
+            else Stacked(stacks[var])
+            if var in stacks
+            else None
+        )
+
+    def _find_outer_forms(self) -> None:
+        steady = {c.var: x for c, x in zip(self.body.carries, self.given.initials) if c.label}
+        for node in self.movable:
+            inputs, first = (
+                [self._outer(x, self.stacked) for x in node.inputs],
+                next(iter(node.inputs), None),
+            )
+            if isinstance(node.op, Shape_i) and first in self.body.rows:
+                self.fixed[node.out] = Shape_i(node.op.i + 1)(self.stacked[first])
+            elif isinstance(node.op, Shape_i) and first in steady:
+                self.fixed[node.out] = node.op(steady[first])
+            elif any(x is None for x in inputs) or not _is_pure(node):
+                continue
+            elif not any(isinstance(x, Stacked) for x in inputs):
+                self.fixed.update(zip(node.outputs, node.clone_with_new_inputs(inputs).outputs))
+            elif self.may_stack and (result := batched(node, inputs)):
+                self.stacked[node.out] = _traced(result, node.out)
+
+    def _split_sums(self) -> tuple[list[Carry], list[list[Symbolic]]]:
+        """Return the carries without the products that they merely add up, and those products."""
+        carries, deferred = [], []
+        for carry in self.body.carries:
+            terms = self._terms(carry.next) if self.may_stack and self.uses[carry.var] == 1 else []
+            products = [
+                x
+                for x in terms
+                if carry.var in terms and x.type == carry.var.type and self._is_product_of_steps(x)
+            ]
+            rest = [x.astype(carry.var.dtype) for x in terms if x not in products]
+            carries.append(
+                carry._replace(next=math.add(*rest) if len(rest) > 1 else rest[0])
+                if products
+                else carry
+            )
+            deferred.append(products)
+        return carries, deferred
+
+    def _terms(self, total: Symbolic) -> list[Symbolic]:
+        terms, stack = [], [total]
+        while stack:
+            var = stack.pop()
+            inner = var.type == total.type and self.uses[var] == 1 and operands(var, Add)
+            stack += inner or []
+            terms += [] if inner else [var]
+        return terms
+
+    def _is_product_of_steps(self, var: Symbolic) -> bool:
+        if not (made_by(var, Dot) and var.ndim and self.uses[var] == 1):
+            return False
+        return all(self._outer(x, {}) is None for x in var.owner.inputs) and self._are_steady(
+            var.owner.inputs
+        )
+
+    def _are_steady(self, variables: list[Symbolic]) -> bool:
+        return None not in steady_shapes(self.body, self.given, variables)
+
+    def _late_nodes(self, carries: list[Carry], wanted: list[Symbolic]) -> list[Apply]:
+        """Return the nodes to batch after the loop: those that only the stacks `wanted` need."""
+        in_loop = set(
+            ancestors([*(c.next for c in carries), *(e.value for e in self.body.emits if e.kept)])
+        )
+        late, needed = [], set(wanted)
+        for node in reversed(self.movable) if self.may_stack else ():
+            out = node.outputs[0]
+            if out not in needed or out in in_loop or out in self.stacked or out in self.fixed:
+                continue
+            varying = [x for x in node.inputs if self._outer(x, {}) is None]
+            is_array = all(isinstance(x.type, TensorType) for x in varying)
+            trial = is_array and batched(
+                node, [self._outer(x, {x: stack_type(x)() for x in varying}) for x in node.inputs]
+            )
+            if trial and self._is_worth_deferring(out, in_loop) and self._are_steady(varying):
+                late.append(node)
+                needed.update(varying)
+        return late[::-1]
+
+    def _is_worth_deferring(self, var: Symbolic, in_loop: set[Symbolic]) -> bool:
+        """Other work is as fast in the loop, where it fuses, as in a second pass over memory."""
+        if getattr(var.owner.op, "only_moves_axes", False):
+            return True
+        outside = postorder(
+            [var], lambda v: [x for x in v.owner.inputs if x.owner and x not in in_loop]
+        )
+        return any(
+            made_by(v, Dot) and v not in self.fixed and v not in self.stacked for v in outside
+        )
+
+    def _early(self, outputs: Iterable[Symbolic]) -> set[Symbolic]:
+        """Return the variables that the loop had better read from a stack than compute."""
+
+        def is_worthwhile(var: Symbolic) -> bool:
+            return made_by(var, Dot) or not (var.ndim or made_by(var, Elemwise))
+
+        return {
+            var
+            for var in ancestors(outputs)
+            if var in self.stacked and (var.owner is None or is_worthwhile(var))
+        }
+
+    def results(self, mode: Mode) -> Results:
+        """Return the results of the whole, as expressions of the arguments."""
+        body = self.body
+        carries, deferred = self._split_sums()
+        wanted = [e.value for e in body.emits if not e.kept]
+        wanted += [x for products in deferred for product in products for x in product.owner.inputs]
+        late = self._late_nodes(carries, wanted)
+        elsewhere = {*(self.stacked if self.may_stack else ()), *(node.out for node in late)}
+        labels = {emit.value: emit.label for emit in body.emits}
+        needed = [*wanted, *(x for node in late for x in node.inputs if self._outer(x, {}) is None)]
+        emits = [
+            Emit(x, labels.get(x, "an operand of a product"))
+            for x in dict.fromkeys(needed)
+            if x not in elsewhere
+        ]
+        emits += [emit for emit in body.emits if emit.kept]
+        active = [
+            carry for carry in carries if carry.next is not carry.var or self.uses[carry.var] > 1
+        ]
+        initials = dict(zip(carries, self.given.initials))
+        loop = self._loop(
+            body._replace(carries=tuple(active), emits=tuple(emits)),
+            [initials[c] for c in active],
+            mode,
+        )
+        by_emit = {(emit.value, emit.kept): stack for emit, stack in zip(emits, loop.stacks)}
+        stacks = {
+            **self.stacked,
+            **{value: stack for (value, kept), stack in by_emit.items() if not kept},
+        }
+        for node in late:
+            stacks[node.out] = _traced(
+                batched(node, [self._outer(x, stacks) for x in node.inputs]), node.out
+            )
+        finals, totals = {**initials, **dict(zip(active, loop.finals))}, []
+        for carry, products in zip(carries, deferred):
+            sums = [
+                _traced(summed_products(*[stacks[x] for x in p.owner.inputs]), p) for p in products
+            ]
+            totals.append(fitted(sum(sums, finals[carry]), carry.var) if sums else finals[carry])
+        return Results(
+            loop.steps,
+            totals,
+            [by_emit[e.value, e.kept] if e.kept else stacks[e.value] for e in body.emits],
+        )
+
+    def _loop(self, body: Body, initials: list[Symbolic], mode: Mode) -> Results:
+        """Return the results of what is left of the loop, fed with the work done before it."""
+        if not body.outputs():
+            return Results(self.given.n_steps, [], [])
+        early = self._early(body.outputs())
+        leaves = ancestors(body.outputs(), {*early, *self.fixed})
+        rows = {var: row_of(self.stacked[var]) for var in leaves if var in early}
+        invariants = {var: var.type(var.name) for var in leaves if var in self.fixed}
+        body = body.substituted({**rows, **invariants})._replace(
+            rows=tuple(rows.values()), invariants=tuple(invariants.values())
+        )
+        given = Arguments(
+            self.given.n_steps,
+            [self.stacked[var] for var in rows],
+            initials,
+            [self.fixed[var] for var in invariants],
+        )
+        if not (mode.selects("fast_run", "fusion", "scan_scalar_loop") and is_scalar_body(body)):
+            return Loop(body).run(given)
+        body = simplified(body, mode, 2.1)
+        whole = tuple(emit._replace(kept=int(emit.kept == 1)) for emit in body.emits)
+        loop = (ScalarLoop if is_scalar_body(body) else Loop)(body._replace(emits=whole)).run(given)
+        return loop._replace(
+            stacks=[x[-e.kept :] if e.kept > 1 else x for e, x in zip(body.emits, loop.stacks)]
+        )
+
+
+def _is_pure(node: Apply) -> bool:
+    """An op without inputs is there for its effect, and one that overwrites needs its place."""
+    return bool(node.inputs) and not getattr(node.op, "destroy_map", None)
+
+
+def _traced(outer: Symbolic, inner: Symbolic) -> Symbolic:
+    """Let the new nodes that compute `outer` report the user's line that made `inner`."""
+    trace = vars(inner.tag).get("trace")
+
+    def untraced(variables: Iterable[Symbolic]) -> list[Symbolic]:
+        return [var for var in variables if var.owner and not vars(var.tag).get("trace")]
+
+    for var in (
+        list(postorder(untraced([outer]), lambda v: untraced(v.owner.inputs))) if trace else ()
+    ):
+        var.tag.trace = trace
+    return outer
+
+
+def lowered(body: Body, given: Arguments, mode: Mode) -> Results:
+    """Return the results of a loop of at least one step, in the form that `mode` should run."""
+    if not mode.selects("fast_run", "scan", "scan_lowering"):
+        return Loop(body).run(given)
+    return Lowering(simplified(body, mode), given).results(mode)

@@ -1,0 +1,128 @@
+"""Scan: a loop, as it stands in a graph."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.compile.function import function
+from theano.compile.inner import HasInnerGraph, described
+from theano.compile.io import In, Out
+from theano.compile.mode import Mode
+from theano.configparser import change_flags
+from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.op import CellMap
+from theano.gof.vm import either
+from theano.scan_module import derivatives
+from theano.scan_module.body import Body, Iteration, reach
+from theano.scan_module.lowering import lowered
+from theano.tensor.rewrites.shapes import ShapeFeature
+
+
+class Scan(Iteration, HasInnerGraph):
+    """Repeats `body` for any number of steps.
+
+    The gradient goes back `truncate_gradient` steps, or through all if that is -1. The work that
+    is moved out of the loop stays inside this op, so that none of it is done for zero steps.
+    """
+
+    __props__ = ("body", "truncate_gradient")
+
+    def __init__(
+        self, body: Body, truncate_gradient: int = -1, name: str | None = None, mode: Any = None
+    ) -> None:
+        super().__init__(body)
+        self.truncate_gradient, self.name, self.mode = truncate_gradient, name, mode
+
+    def with_body(self, body: Body) -> Scan:
+        """Return an op with these options and another body."""
+        return Scan(body, self.truncate_gradient, self.name, self.mode)
+
+    def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
+        inputs = [var.type(var.name) for var in node.inputs]
+        given = self.body.arguments(inputs)
+        outer = zip(self.body.invariants, self.body.arguments(node.inputs).invariants)
+        body = self.body.substituted(
+            {inner: var.clone() for inner, var in outer if isinstance(var, Constant)}
+        )
+        with change_flags(compute_test_value="off", warn_float64="ignore"):
+            results = lowered(body, given, mode)
+        for new, old in zip(results.flat(), node.outputs):
+            new.tag.trace = vars(new.tag).get("trace") or vars(old.tag).get("trace")
+        return [In(var, autoname=False) for var in inputs], [Out(var) for var in results.flat()]
+
+    def make_thunk(
+        self,
+        node: Apply,
+        storage_map: CellMap,
+        compute_map: CellMap,
+        no_recycling: Any,
+        impl: str | None = None,
+    ) -> Any:
+        machine = self.inner_thunk(node, storage_map)
+        thunk = either(storage_map[node.inputs[0]], [_NoSteps(node, storage_map)], [machine])
+        return described(thunk, node, storage_map, machine.thunks)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """An initial state also reaches its final one directly, if there is no step."""
+        body, count = self.body, len(node.outputs) - 1
+        rows = [[False, *row[:count]] for row in reach(body)]
+        for k in range(len(body.carries)):
+            rows[len(body.rows) + k][1 + k] = True
+        return [[False] * len(node.outputs), *rows]
+
+    def L_op_for(
+        self,
+        wanted: list[int],
+        inputs: list[Symbolic],
+        outputs: list[Symbolic],
+        output_grads: list[Symbolic],
+    ) -> list[Symbolic]:
+        return derivatives.gradients(self, wanted, inputs, output_grads)
+
+    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
+        return derivatives.tangents(self, inputs, eval_points)
+
+    def __str__(self) -> str:
+        return f"{'for' if self.body.stop is None else 'do_while'}{{{self.name or 'scan_fn'}}}"
+
+
+class _NoSteps:
+    """The thunk for zero steps: stacks without rows, but with the shape that rows would have."""
+
+    def __init__(self, node: Apply, storage_map: CellMap) -> None:
+        self.op, self.types = node.op, [var.type for var in node.inputs]
+        self.inputs, self.outputs = (
+            [storage_map[v] for v in side] for side in (node.inputs, node.outputs)
+        )
+        self.lengths: Any = None
+
+    def _compile(self) -> Any:
+        inputs = [kind() for kind in self.types]
+        feature, lengths = ShapeFeature(), []
+        node = self.op.with_body(
+            self.op.body._replace(emits=tuple(e._replace(kept=0) for e in self.op.body.emits))
+        ).make_node(*inputs)
+        shapes = node.op.body.results(node.op.infer_shape(node, [feature[var] for var in inputs]))
+        for k, shape in enumerate(shapes.stacks):
+            lengths += [((k, axis), n) for axis, n in enumerate(shape or ()) if axis]
+        return function(inputs, dict(lengths), Mode("py", None), on_unused_input="ignore")
+
+    def __call__(self) -> None:
+        body, values = self.op.body, [cell[0] for cell in self.inputs]
+        if self.lengths is None:
+            with change_flags(compute_test_value="off"):
+                self.lengths = self._compile()
+        known, results = self.lengths(*values), body.results(self.outputs)
+        results.steps[0] = np.array(0, "int64")
+        for cell, initial in zip(results.finals, body.arguments(values).initials):
+            cell[0] = copy.deepcopy(initial)
+        for k, (cell, emit) in enumerate(zip(results.stacks, body.emits)):
+            shape = [
+                known.get((k, axis), int(flag))
+                for axis, flag in enumerate(emit.value.broadcastable, 1)
+            ]
+            cell[0] = np.zeros([0, *shape], emit.value.dtype)

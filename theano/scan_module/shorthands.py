@@ -1,0 +1,132 @@
+"""The common forms of `scan`. Their arguments mean what its own do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from theano.gof.graph import Symbolic
+from theano.gradient.matrices import for_each_index
+from theano.scalar import logic
+from theano.scan_module.arguments import listed, read_sequences, read_states
+from theano.scan_module.frontend import Built, build_loop, one_or_list, scan
+from theano.scan_module.sequences import FirstRows
+from theano.tensor import math
+from theano.tensor.creation import arange
+from theano.tensor.shape import as_integer, shape_i
+
+Step = Callable[..., Any]
+
+
+def map(
+    fn: Step,
+    sequences: Any,
+    non_sequences: Any = None,
+    truncate_gradient: int = -1,
+    go_backwards: bool = False,
+    mode: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Apply `fn` to each row. Return the stacked results and the updates."""
+    return scan(
+        fn, sequences, None, non_sequences, None, truncate_gradient, go_backwards, mode, name
+    )
+
+
+def _lasts(loop: Built) -> list[Symbolic]:
+    return [stack[-1] if last is None else last for stack, last in zip(loop.stacks, loop.lasts)]
+
+
+def reduce(
+    fn: Step,
+    sequences: Any,
+    outputs_info: Any,
+    non_sequences: Any = None,
+    go_backwards: bool = False,
+    mode: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Return the outputs of the last step alone, or the initial states if there is none; and the updates."""
+    loop = build_loop(
+        fn, sequences, outputs_info, non_sequences, None, go_backwards, mode=mode, name=name
+    )
+    return one_or_list(_lasts(loop)), loop.updates
+
+
+def foldl(
+    fn: Step,
+    sequences: Any,
+    outputs_info: Any,
+    non_sequences: Any = None,
+    mode: Any = None,
+    name: str | None = None,
+) -> Any:
+    """The same as `reduce`, from the first row to the last."""
+    return reduce(fn, sequences, outputs_info, non_sequences, False, mode, name)
+
+
+def foldr(
+    fn: Step,
+    sequences: Any,
+    outputs_info: Any,
+    non_sequences: Any = None,
+    mode: Any = None,
+    name: str | None = None,
+) -> Any:
+    """The same as `reduce`, from the last row to the first."""
+    return reduce(fn, sequences, outputs_info, non_sequences, True, mode, name)
+
+
+def scan_checkpoints(
+    fn: Step,
+    sequences: Any = None,
+    outputs_info: Any = None,
+    non_sequences: Any = None,
+    name: str = "checkpointscan_fn",
+    n_steps: Any = None,
+    save_every_N: int = 10,
+    padding: bool = True,
+) -> Any:
+    """A `scan` whose outputs have a row for every `save_every_N` steps and for the last one.
+
+    The gradient computes the steps in between again, and so needs less memory. There can be no
+    taps. `padding` has no effect: the last stretch is simply shorter.
+    """
+    tapped, states = read_sequences(sequences), read_states(outputs_info)
+    if any(s.taps != [0] for s in tapped) or any(s.taps not in ([], [-1]) for s in states):
+        raise ValueError("scan_checkpoints does not support taps")
+    if save_every_N < 1 or (n_steps is None and not tapped):
+        raise ValueError(
+            "scan_checkpoints needs a positive save_every_N, and a sequence or n_steps"
+        )
+    count = (
+        math.smallest(*[shape_i(s.var, 0) for s in tapped])
+        if n_steps is None
+        else as_integer(n_steps, "n_steps")
+    )
+    wholes, passed = [FirstRows(s.label)(s.var, count) for s in tapped], listed(non_sequences)
+
+    def stretch(start: Symbolic, *rest: Symbolic) -> Any:
+        given = iter(rest)
+        initials = [next(given) if state.taps else None for state in states]
+        parts = [next(given)[start:] for _ in wholes]
+        loop = build_loop(
+            fn,
+            parts,
+            initials,
+            list(given),
+            logic.minimum(count - start, save_every_N),
+            name=f"{name}_inner",
+        )
+        return _lasts(loop), loop.updates
+
+    starts = arange(0, count, save_every_N, dtype="int64")
+    return scan(
+        stretch, starts, [state.var for state in states], [*wholes, *passed], name=f"{name}_outer"
+    )
+
+
+@for_each_index.fill
+def _for_each_index(fn: Step, count: Symbolic) -> list[Symbolic]:
+    # Every row must see the same random draws.
+    return build_loop(fn, arange(count, dtype="int64"), None, None, default_updates=False).stacks

@@ -1,0 +1,155 @@
+"""Loop: the op that runs a compiled body once for each step."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.compile.inner import HasInnerGraph, described
+from theano.compile.io import In, Out
+from theano.compile.mode import Mode
+from theano.gof.destroyhandler import view_roots
+from theano.gof.failure import extend_message
+from theano.gof.graph import Apply
+from theano.gof.nativeop import layout_of
+from theano.gof.op import Cell, CellMap
+from theano.gof.vm import CVM
+from theano.native import runtime
+from theano.scan_module.body import Body, Iteration
+
+
+class Wiring:
+    """The cells that join a loop's node to its body, as ``native/scan.c`` reads them.
+
+    `counts` are the steps asked for and those taken. The body reads `rows` and `carries`, and
+    fills `results`. A result's memory may be offered again in the corresponding one of `spares`.
+    """
+
+    copy = staticmethod(copy.deepcopy)
+
+    def __init__(self, body: Body, inputs: Sequence[Cell], outputs: Sequence[Cell]) -> None:
+        self.body = body
+        asked, self.sequences, self.initials, self.invariants = body.arguments(inputs)
+        taken, self.finals, self.stacks = body.results(outputs)
+        self.counts = [asked, taken]
+        self.rows, self.carries, self.results, self.spares = (
+            [[None] for _ in part]
+            for part in (body.rows, body.carries, body.outputs(), body.outputs())
+        )
+
+    def blame_step(self, error: BaseException, step: int) -> None:
+        """Say in `error`, which the body raised, when that was."""
+        if isinstance(error, Exception):
+            extend_message(error, f"\n\nThis happened in step {step} of a loop, counting from 0.")
+
+    def refuse_count(self, k: int, n_steps: int, sequence: Any) -> None:
+        """Raise, since the loop cannot take so many steps."""
+        limit = "" if sequence is None else f": sequence {k} has the shape {np.shape(sequence)}"
+        raise ValueError(f"this loop cannot take {n_steps} steps{limit}")
+
+    def refuse_carry(self, k: int, step: int, before: Any) -> None:
+        """Raise, since carry `k` has changed its shape."""
+        self._refuse(self.body.carries[k].label, k, step, np.shape(before))
+
+    def refuse_row(self, k: int, step: int, stack: Any) -> None:
+        """Raise, since result `k` does not fit its `stack`."""
+        self._refuse(self.body.emits[k - len(self.carries)].label, k, step, np.shape(stack)[1:])
+
+    def _refuse(self, label: Any, k: int, step: int, before: tuple[int, ...]) -> None:
+        raise ValueError(
+            f"{label} must keep its shape, but in step {step} it went from {before} to "
+            f"{np.shape(self.results[k][0])}"
+        )
+
+
+class PythonStepper:
+    """The loop of ``native/scan.c``, for the linkers that run in Python."""
+
+    def __init__(self, wiring: Wiring, machine: Any, overwritten: list[bool]) -> None:
+        self.wiring, self.machine, self.overwritten = wiring, machine, overwritten
+
+    def __call__(self) -> None:
+        wiring, body, n = self.wiring, self.wiring.body, int(self.wiring.counts[0][0])
+        for k, (sequence,) in enumerate(wiring.sequences or [[None]]):
+            if n < 1 or (sequence is not None and len(sequence) < n):
+                wiring.refuse_count(k, n, sequence)
+        states = [cell[0] for cell in wiring.initials]
+        stacks: list[list[Any]] = [[] for _ in body.emits]
+        for step in range(n):
+            results = self._step(step, n - 1 - step if body.reverse else step, states)
+            states = results[: len(states)]
+            for k, (emit, stack) in enumerate(zip(body.emits, stacks), len(states)):
+                if stack and np.shape(results[k]) != stack[-1].shape:
+                    wiring.refuse_row(k, step, stack[-1:])
+                stack.append(np.array(results[k], emit.value.dtype))
+                del stack[: -emit.kept]
+            if body.stop is not None and results[-1]:
+                break
+        wiring.counts[1][0] = np.array(step + 1, "int64")
+        for cell, state in zip(wiring.finals, states):
+            cell[0] = copy.deepcopy(state)
+        for cell, stack in zip(wiring.stacks, stacks):
+            cell[0] = np.array(stack[::-1] if body.reverse else stack)
+
+    def _step(self, step: int, t: int, states: list[Any]) -> list[Any]:
+        wiring = self.wiring
+        for cell, (sequence,) in zip(wiring.rows, wiring.sequences):
+            cell[0] = sequence[t, ...]
+        for cell, state, is_overwritten in zip(wiring.carries, states, self.overwritten):
+            cell[0] = copy.deepcopy(state) if is_overwritten else state
+        try:
+            results = self.machine()
+        except Exception as error:
+            wiring.blame_step(error, step)
+            raise
+        for k, (carry, state) in enumerate(zip(wiring.body.carries, states)):
+            if carry.label and np.shape(results[k]) != np.shape(state):
+                wiring.refuse_carry(k, step, state)
+        return results
+
+
+class Loop(Iteration, HasInnerGraph):
+    """Takes at least one step, with the body as it stands. A Scan is compiled into one."""
+
+    def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
+        carried = {carry.var for carry in self.body.carries}
+        inputs = [
+            In(var, mutable=var in carried, borrow=True, autoname=False)
+            for var in self.body.inputs()
+        ]
+        return inputs, [Out(var, borrow=True) for var in self.body.outputs()]
+
+    def make_thunk(
+        self,
+        node: Apply,
+        storage_map: CellMap,
+        compute_map: CellMap,
+        no_recycling: Any,
+        impl: str | None = None,
+    ) -> Any:
+        body, linker = self.body, self.inner_linker(node)
+        wiring = Wiring(
+            body, *([storage_map[var] for var in side] for side in (node.inputs, node.outputs))
+        )
+        machine = linker.make_thunk(
+            [*wiring.rows, *wiring.carries, *wiring.invariants], wiring.results
+        )[0]
+        overwritten = [
+            any(cell is other for other in machine.plan.overwritten) for cell in wiring.carries
+        ]
+        if not isinstance(machine, CVM) or not all(layout_of(emit.value) for emit in body.emits):
+            return described(PythonStepper(wiring, machine, overwritten), node, storage_map, [None])
+        roots = view_roots(machine.nodes, through_destroyers=True)
+        for k, var in enumerate(linker.fgraph.outputs):
+            if (root := roots.get(var, var)).owner and root.type == var.type and layout_of(var):
+                wiring.spares[k] = machine.storage_map[root]
+        facts = [
+            (layout_of(c.var), bool(c.label and layout_of(c.var)), flag, 0)
+            for c, flag in zip(body.carries, overwritten)
+        ]
+        facts += [(layout_of(emit.value), True, False, emit.kept) for emit in body.emits]
+        stepper = runtime.Stepper(wiring, machine, facts, body.reverse, body.stop is not None)
+        return described(stepper, node, storage_map, machine.thunks)
