@@ -19,4 +19,5 @@ from theano.compile.mode import (
     predefined_optimizers,
     register_mode,
 )
+from theano.compile.monitormode import MonitorMode
 from theano.compile.sharedvalue import SharedVariable, shared, shared_constructor

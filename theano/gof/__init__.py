@@ -46,3 +46,6 @@ from theano.gof.toolbox import (
 )
 from theano.gof.type import Generic, Type, generic
 from theano.gof.utils import MethodNotDefined
+
+# Programs look for the linker beside the machines that it makes.
+vm.VM_Linker = VM_Linker  # type: ignore[attr-defined]

@@ -40,7 +40,7 @@ def jacobian(
 def hessian(
     cost: Symbolic, wrt: Any, consider_constant: Any = None, disconnected_inputs: str = "raise"
 ) -> Any:
-    """Return the second derivatives of the scalar `cost` for each of `wrt`, in the form of `wrt`."""
+    """Return the second derivatives of `cost` for each of `wrt`, in the form of `wrt`."""
     variables = variable_list(wrt, "wrt")
     slopes = grad(cost, variables, consider_constant, disconnected_inputs)
     # The slope of a linear cost is constant, which is no error.

@@ -49,7 +49,7 @@ def simplified(body: Body, mode: Mode, position: float = _AFTER_STABILIZING) -> 
 
 
 class Lowering:
-    """Moves work out of `body`, whose arguments are `given`; `results` are then those of the loop."""
+    """Moves work out of `body`, whose arguments are `given`."""
 
     def __init__(self, body: Body, given: Arguments) -> None:
         self.body, self.given = body, given

@@ -46,7 +46,7 @@ def reduce(
     mode: Any = None,
     name: str | None = None,
 ) -> Any:
-    """Return the outputs of the last step alone, or the initial states if there is none; and the updates."""
+    """Return the last outputs alone, which are the initial states after no step, and updates."""
     loop = build_loop(
         fn, sequences, outputs_info, non_sequences, None, go_backwards, mode=mode, name=name
     )

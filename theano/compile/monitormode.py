@@ -1,0 +1,70 @@
+"""MonitorMode: calls the user's functions before and after each node runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from theano.compile.mode import Mode
+from theano.gof.graph import Apply
+from theano.gof.link import VM_Linker
+from theano.gof.op import CellMap
+from theano.gof.vm import VM
+from theano.printing.tree import debugprint
+
+Callback = Callable[[int, Apply, Any], Any]
+
+
+class MonitoringLinker(VM_Linker):
+    """Runs each thunk between `before` and `after`, which get its position, node and itself."""
+
+    def __init__(self, before: Callback | None, after: Callback | None) -> None:
+        super().__init__()
+        self.before, self.after = before, after
+
+    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Any]) -> VM:
+        machine = super().make_vm(order, storage_map, outputs)
+        machine.thunks[:] = map(
+            self._watched, range(len(order)), machine.nodes, list(machine.thunks)
+        )
+        return machine
+
+    def _watched(self, position: int, node: Apply, thunk: Any) -> Callable[[], None]:
+        def run() -> None:
+            if self.before:
+                self.before(position, node, thunk)
+            thunk()
+            if self.after:
+                self.after(position, node, thunk)
+
+        return run
+
+
+class MonitorMode(Mode):
+    """Calls `pre_func` and `post_func` with ``(position, node, thunk)`` around each node.
+
+    The cells of the node's values are ``thunk.inputs`` and ``thunk.outputs``.
+    """
+
+    def __init__(
+        self,
+        pre_func: Callback | None = None,
+        post_func: Callback | None = None,
+        optimizer: Any = "default",
+        linker: Any = None,
+    ) -> None:
+        if linker is not None:
+            raise ValueError("MonitorMode brings its own linker")
+        self.pre_func, self.post_func = pre_func, post_func
+        super().__init__(MonitoringLinker(pre_func, post_func), optimizer)
+
+
+def detect_nan(i: int, node: Apply, fn: Any) -> None:
+    """A `post_func` that prints each node which has a NaN among its outputs."""
+    values = [cell[0] for cell in fn.outputs]
+    if any(getattr(v, "dtype", np.dtype(int)).kind in "fc" and np.isnan(v).any() for v in values):
+        print("*** NaN detected ***")
+        debugprint(node)
+        print(f"Inputs : {[cell[0] for cell in fn.inputs]}\nOutputs: {values}")
