@@ -147,7 +147,8 @@ class Unique(Op):
         """The gradient goes to the first of equal items."""
         (x,), gz = inputs, output_grads[0]
         first = Unique(True, axis=self.axis)(x)[1]
-        return [inc_subtensor(x.zeros_like(gz.dtype).take(first, self.axis), gz)]
+        spread = inc_subtensor(x.zeros_like(gz.dtype).take(first, self.axis), gz)
+        return [spread.reshape(x.shape, x.ndim)]
 
 
 def _lengths(dims: Any, ndim: int | None, order: str) -> list[Symbolic]:
