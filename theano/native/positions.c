@@ -12,6 +12,25 @@ static int nonzero_prepare(Thunk *thunk)
     return dims[1] >= 0 && thunk_allocate(thunk, 0, dims) ? 0 : -1;
 }
 
+/* Writes at most `room` positions of true items, and returns how many. */
+static npy_intp list_row(const npy_bool *row, npy_intp n, int64_t *positions, npy_intp room)
+{
+    npy_intp found = 0, i = 0;
+    for (uint64_t eight; i + 8 <= n && found + 8 <= room; i += 8) {
+        memcpy(&eight, row + i, 8);
+        /* Every position is written and only the true ones kept, which needs no branch. */
+        if (eight)
+            for (int k = 0; k < 8; k++) {
+                positions[found] = i + k;
+                found += row[i + k] != 0;
+            }
+    }
+    for (; i < n && found < room; i++)
+        if (row[i])
+            positions[found++] = i;
+    return found;
+}
+
 static int nonzero_execute(Thunk *thunk)
 {
     PyArrayObject *mask = thunk->in[0].array;
@@ -24,11 +43,7 @@ static int nonzero_execute(Thunk *thunk)
     memset(out, 0, PyArray_NBYTES(thunk->out[0].array));
     while (found < count) {
         npy_intp first = found;
-        /* Every position is written and only the true ones kept, which needs no branch. */
-        for (npy_intp i = 0; i < n && found < count; i++) {
-            columns[found] = i;
-            found += row[i] != 0;
-        }
+        found += list_row(row, n, columns + found, count - found);
         for (int d = 0; d < last; d++)
             for (npy_intp k = first; k < found; k++)
                 out[d * count + k] = at[d];

@@ -1,6 +1,9 @@
 /* Copying and adding between arrays of any strides. */
 #include "runtime.h"
 
+#define SHORT_ROW 8
+#define BLOCK_ROWS 256
+
 #define TRANSFER(name, type, combine)                                                             \
     static void name(char *to, npy_intp to_step, const char *from, npy_intp from_step, npy_intp n) \
     {                                                                                             \
@@ -147,12 +150,35 @@ void transfer_simplified(Transfer transfer, const View *to, char *to_data, const
     while (next_index(index, to->dims, last) >= 0);
 }
 
+static void swap_last_axes(View *view)
+{
+    int last = view->ndim - 1;
+    npy_intp length = view->dims[last], stride = view->strides[last];
+    view->dims[last] = view->dims[last - 1];
+    view->strides[last] = view->strides[last - 1];
+    view->dims[last - 1] = length;
+    view->strides[last - 1] = stride;
+}
+
 void transfer_views(Transfer transfer, View to, View from)
 {
     if (view_size(&to) == 0)
         return;
     views_simplify(&to, &from);
-    transfer_simplified(transfer, &to, to.data, &from, from.data);
+    int last = to.ndim - 1;
+    if (last == 0 || to.dims[last] > SHORT_ROW || to.dims[last - 1] <= 2 * SHORT_ROW) {
+        transfer_simplified(transfer, &to, to.data, &from, from.data);
+        return;
+    }
+    /* A call for each short row would cost more than the row. Go down the columns, in blocks of
+     * rows that stay in the cache. */
+    swap_last_axes(&to);
+    swap_last_axes(&from);
+    for (npy_intp done = 0, rows = to.dims[last]; done < rows; done += BLOCK_ROWS) {
+        to.dims[last] = smaller(BLOCK_ROWS, rows - done);
+        transfer_simplified(transfer, &to, to.data + done * to.strides[last], &from,
+                            from.data + done * from.strides[last]);
+    }
 }
 
 void copy_array(PyArrayObject *to, PyArrayObject *from)

@@ -18,7 +18,7 @@ from theano.tensor.shape import reshape
 from theano.tensor.subtensor import set_subtensor, sliced
 from theano.tensor.var import as_tensor_variable
 
-_MODES = {"add": np.cumsum, "mul": np.cumprod}
+_MODES: dict[str, Any] = {"add": np.cumsum, "mul": np.cumprod}
 _WIDENED = {"b": "int64", "i": "int64", "u": "uint64"}
 
 

@@ -61,7 +61,7 @@ class ExtractDiag(DiagonalOp):
 
     def __init__(self, offset: int = 0, axis1: int = 0, axis2: int = 1, view: bool = False) -> None:
         if isinstance(offset, bool):  # in release 0.7, `view` was the only argument
-            offset, view = 0, offset
+            view, offset = bool(offset), 0
         super().__init__(offset, axis1, axis2)
         self.view = bool(view)
         self.view_map = {0: [0]} if view else {}
@@ -150,7 +150,7 @@ def _diagonal_part(x: Symbolic, offset: Any) -> Symbolic:
 
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Symbolic:
     """Return a diagonal of two axes of `a`, as the last axis of the result."""
-    return ExtractDiag(offset + 0 if isinstance(offset, bool) else offset, axis1, axis2)(a)
+    return ExtractDiag(offset, axis1, axis2)(a)
 
 
 def diag(v: Any, k: int = 0) -> Symbolic:

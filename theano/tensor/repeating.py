@@ -27,7 +27,7 @@ def _stretched(x: Symbolic, counts: dict[int, Symbolic], item_by_item: bool) -> 
     for axis in range(x.ndim):
         length, count = shape_i(x, axis), counts.get(axis)
         if count is None or is_one(count):
-            parts = [(axis, length)]
+            parts: list[tuple[Any, Symbolic]] = [(axis, length)]
         elif x.broadcastable[axis]:
             parts = [(axis, count)]
         else:

@@ -8,5 +8,5 @@ rounding), dtypes, shapes and errors.
 # Within a stage, rewrites are tried in the order in which they were registered.
 # isort: off
 from theano.tensor.rewrites import folding, shapes, views, fills, stability, canonizer, algebra
-from theano.tensor.rewrites import extrema, slices, allocations, reshapes, joins
+from theano.tensor.rewrites import extrema, slices, allocations, reshapes, joins, batches
 from theano.tensor.rewrites import increments, blas, optional, fusion, inplace

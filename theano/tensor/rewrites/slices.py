@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from theano.compile.mode import optdb
 from theano.gof.graph import Apply, Symbolic
-from theano.gof.opt import local_optimizer
+from theano.gof.opt import local_optimizer, out2in
 from theano.tensor.blas import Dot
 from theano.tensor.creation import Alloc, alloc
 from theano.tensor.elemwise import scalar_op_of
@@ -16,7 +17,7 @@ from theano.tensor.indices import filled
 from theano.tensor.rewrites.lengths import same_length
 from theano.tensor.rewrites.matching import fitted, made_by, used_once
 from theano.tensor.rewrites.shapes import track_shapes
-from theano.tensor.rewrites.stages import register_canonicalize, register_specialize
+from theano.tensor.rewrites.stages import register_canonicalize
 from theano.tensor.shape import is_length
 from theano.tensor.subtensor import Subtensor, slice_length
 
@@ -85,7 +86,6 @@ def _spread_index(x: Symbolic, whole: Symbolic, index: list[Any]) -> list[Any]:
     ]
 
 
-@register_specialize
 @local_optimizer([Subtensor], requirements=[track_shapes])
 def local_subtensor_lift(node: Apply) -> Any:
     """f(x, y)[i] -> f(x[i], y[i]), for an elementwise f that could not have failed elsewhere."""
@@ -98,11 +98,10 @@ def local_subtensor_lift(node: Apply) -> Any:
         spanning = [x for x in source.inputs if not x.broadcastable[axis] and part != _ALL]
         if not all(same_length(shapes[x][axis], shapes[spanning[0]][axis]) for x in spanning[1:]):
             return None
-    parts = [_indexed(x, _spread_index(x, whole, index)) for x in source.inputs]
-    return [fitted(source.op(*parts), node.outputs[0])]
+    parts = {x: _indexed(x, _spread_index(x, whole, index)) for x in source.inputs}
+    return [fitted(source.op(*map(parts.get, source.inputs)), node.outputs[0])]
 
 
-@register_specialize
 @local_optimizer([Subtensor])
 def local_subtensor_of_dot(node: Apply) -> Any:
     """dot(x, y)[i, j] -> dot(x[i], y[:, j])."""
@@ -114,7 +113,6 @@ def local_subtensor_of_dot(node: Apply) -> Any:
     return [fitted(Dot()(_indexed(x, rows), _indexed(y, [_ALL, *columns])), node.outputs[0])]
 
 
-@register_specialize
 @local_optimizer([Subtensor])
 def local_subtensor_of_alloc(node: Apply) -> Any:
     """alloc(s, n)[a:b] -> alloc(s, m), for a scalar s."""
@@ -131,3 +129,9 @@ def local_subtensor_of_alloc(node: Apply) -> Any:
         return None
     kept = [slice_length(part, n.astype("int64")) for part, n in zip(index, lengths)]
     return [fitted(alloc(value, *kept), node.outputs[0])]
+
+
+# From the outputs inwards, a slice stops at the next one, or takes it along. The other way, each
+# would travel the whole depth of the graph.
+_LIFTS = local_subtensor_lift, local_subtensor_of_dot, local_subtensor_of_alloc
+optdb.register("lift_slices", out2in(local_subtensor_merge, *_LIFTS), 1.8, "fast_run")

@@ -5,7 +5,7 @@ import pytest
 
 import theano
 import theano.tensor as T
-from theano.tests.support import AS_WRITTEN_IN_C, PYTHON, assert_close, check, sample
+from theano.tests.support import AS_WRITTEN_IN_C, PYTHON, assert_close, check, rewritten, sample
 
 
 def each(function):
@@ -90,3 +90,15 @@ def test_cov(options):
 
 def test_cov_of_one_complex_variable():
     check(T.cov, np.cov, sample(5, dtype="complex128"))
+
+
+@pytest.mark.parametrize(
+    "build, count",
+    [
+        (lambda a, b: T.batched_dot(a, b), 0),
+        (lambda a, b: T.batched_tensordot(a, b, 0), 0),
+        (lambda a, b: T.batched_dot(a[:, None].repeat(2, 1), b), 1),
+    ],
+)
+def test_batches_of_vectors_need_no_blas(build, count):
+    assert rewritten(build, sample(3, 4), sample(3, 4, seed=1))["BatchedDot"] == count

@@ -10,7 +10,7 @@ from theano.tests.support import AS_WRITTEN_IN_C, FAST, PYTHON, check, sample
 every_mode = pytest.mark.parametrize("mode", [PYTHON, AS_WRITTEN_IN_C, FAST])
 
 
-@pytest.mark.parametrize("shape", [(7,), (3, 4), (2, 3, 2), (0, 2), (2, 0)])
+@pytest.mark.parametrize("shape", [(7,), (3, 41), (2, 3, 2), (0, 2), (2, 0)])
 @pytest.mark.parametrize("dtype", ["bool", "int8", "float32"])
 def test_nonzero(shape, dtype):
     data = sample(*shape, dtype="int8", low=-1, high=1).astype(dtype)

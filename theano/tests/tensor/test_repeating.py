@@ -92,3 +92,9 @@ def test_roll(shape, shift, axis):
 
 def test_roll_by_a_symbolic_shift():
     check(T.roll, np.roll, sample(5), np.uint8(7))
+
+
+def test_many_short_rows():
+    for shape in [(600,), (2, 300)]:
+        data = sample(*shape, dtype="int16", high=999)
+        check(lambda x: x.repeat(3, -1), lambda x: x.repeat(3, -1), data)

@@ -95,3 +95,12 @@ def test_a_slice_does_not_hide_an_unstable_pattern():
     x = T.dmatrix()
     f = theano.function([x], T.log(T.nnet.softmax(x))[0, 0], mode=FAST)
     assert f(np.array([[-1000.0, 0]])) == -1000
+
+
+def test_a_long_chain_of_slices_becomes_one():
+    def chain(x):
+        for _ in range(300):
+            x = T.tanh(x)[1:]
+        return x
+
+    assert rewritten(chain, sample(305))["Subtensor"] == 1
