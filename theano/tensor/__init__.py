@@ -1,6 +1,15 @@
 """Symbolic arrays and the operations on them."""
 
-from theano.gradient import Lop, Rop, consider_constant, grad, numeric_grad, verify_grad
+from theano.gradient import (
+    Lop,
+    Rop,
+    consider_constant,
+    grad,
+    hessian,
+    jacobian,
+    numeric_grad,
+    verify_grad,
+)
 from theano.tensor import (
     basic,
     blas,

@@ -1,8 +1,11 @@
 """The types, ops and functions of tensors, gathered under the name that programs import."""
 
+from theano.configdefaults import config
 from theano.gof.graph import Apply, Constant, Variable
 from theano.gof.op import Op
+from theano.gof.type import Generic, Type
 from theano.gradient.markers import DisconnectedType, grad_not_implemented, grad_undefined
+from theano.printing import pprint
 from theano.scalar.dtypes import (
     NumpyAutocaster,
     all_dtypes,
@@ -232,6 +235,7 @@ from theano.tensor.sort import argsort, argtopk, sort, topk, topk_and_argtopk
 from theano.tensor.sources import Default, default, register_transfer, setdefault, transfer
 from theano.tensor.static import (
     NotScalarConstantError,
+    extract_constant,
     get_scalar_constant_value,
     get_vector_length,
 )
@@ -241,6 +245,7 @@ from theano.tensor.statistics import (
     any,
     argmax,
     argmin,
+    makeKeepDims,
     max,
     max_and_argmax,
     mean,

@@ -70,6 +70,14 @@ def get_scalar_constant_value(
     return value
 
 
+def extract_constant(x: Any, elemwise: bool = True, only_process_constants: bool = False) -> Any:
+    """Return what `get_scalar_constant_value` finds, or else `x`."""
+    try:
+        return get_scalar_constant_value(x, elemwise, only_process_constants)
+    except NotScalarConstantError:
+        return x
+
+
 def known_items(vector: Symbolic) -> list[Any] | None:
     """Return a scalar variable for each item of `vector`, or None for one that cannot be named.
 

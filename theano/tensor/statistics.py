@@ -33,6 +33,11 @@ def _reduce(
     return insert_axes(result, axes) if keepdims else result
 
 
+def makeKeepDims(x: Symbolic, y: Symbolic, axis: Axis) -> Symbolic:
+    """Return `y`, a reduction of `x` along `axis`, as `keepdims` would have left it."""
+    return insert_axes(as_tensor_variable(y), some_axes(axis, as_tensor_variable(x).ndim))
+
+
 def sum(
     input: Symbolic,
     axis: Axis = None,

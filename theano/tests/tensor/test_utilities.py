@@ -126,3 +126,12 @@ def test_functions_of_these_ops_can_be_pickled():
     f, given = theano.function([x, i], outputs), (sample(3, 3), [2, 0, 1])
     for got, want in zip(pickle.loads(pickle.dumps(f))(*given), f(*given), strict=True):
         assert_close(got, want)
+
+
+def test_helpers_for_writers_of_ops():
+    x, i = T.dmatrix(), T.lscalar()
+    assert T.makeKeepDims(x, x.sum(1), 1).type == T.dcol
+    assert (T.extract_constant(T.constant(2) + 1), T.extract_constant(i)) == (3, i)
+    node = x[i:, 2].owner
+    assert T.subtensor.get_idx_list(node.inputs, node.op.idx_list) == (slice(i, None), 2)
+    assert T.is_flat(x, 2) and not T.is_flat(x)
