@@ -14,7 +14,7 @@ from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
 from theano.scalar import logic
 from theano.scalar.base import literal_value
-from theano.scalar.dtypes import dtype_name
+from theano.scalar.dtypes import KIND, dtype_name
 from theano.tensor.axes import one_axis, shape_padleft
 from theano.tensor.creation import arange
 from theano.tensor.shape import as_integer, require, shape_i
@@ -150,7 +150,7 @@ def _diagonal_part(x: Symbolic, offset: Any) -> Symbolic:
 
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Symbolic:
     """Return a diagonal of two axes of `a`, as the last axis of the result."""
-    return ExtractDiag(offset, axis1, axis2)(a)
+    return ExtractDiag(int(offset) if isinstance(offset, bool) else offset, axis1, axis2)(a)
 
 
 def diag(v: Any, k: int = 0) -> Symbolic:
@@ -170,9 +170,13 @@ def _as_scalar(val: Any, a: Symbolic) -> Symbolic:
     val = as_tensor_variable(val)
     if val.ndim:
         raise TypeError(f"a diagonal is filled with a scalar, but {val} is a {val.type}")
-    # A literal such as 0.1 only has to be of the right kind.
+    # A literal such as 0.1 may be rounded to a narrower float.
     literal = literal_value(val)
-    if np.result_type(a.dtype, val.dtype if literal is None else literal.item()) != a.dtype:
+    if literal is not None and KIND[a.dtype] in "biu":
+        fits = literal.astype(a.dtype) == literal
+    else:
+        fits = np.result_type(a.dtype, val.dtype if literal is None else literal.item()) == a.dtype
+    if not fits:
         raise TypeError(f"{a}, a {a.type}, cannot hold {val}, a {val.type}")
     return val
 

@@ -158,6 +158,11 @@ def _lengths(dims: Any, ndim: int | None, order: str) -> list[Symbolic]:
     lengths = [n.astype("int64") for n in lengths_of(shape_vector(dims, "dims"), ndim)]
     if not lengths:
         raise ValueError("dims must have at least one length")
+    size = arithmetic.mul(*[n.astype("float64") for n in lengths])
+    valid = [logic.lt(size, 2.0**63), *(logic.ge(n, 0) for n in lengths)]
+    lengths[0] = require(
+        lengths[0], ValueError, "dims is not a shape that an array can have", *valid
+    )
     return lengths if order == "C" else lengths[::-1]
 
 

@@ -115,7 +115,8 @@ class Split(FirstInputOnly, NativeOp):
     def make_node(self, x: Any, axis: Any, splits: Any) -> Apply:  # type: ignore[override]
         x, axis = as_tensor_variable(x), as_integer(axis, "the axis")
         splits, known = shape_vector(splits, "splits"), uniform_value(axis)
-        lengths_of(splits, self.len_splits)
+        if (items := known_items(splits)) is not None and len(items) != self.len_splits:
+            raise ValueError(f"there are {len(items)} lengths for {self.len_splits} parts")
         number = one_axis(0 if known is None else known[()], x.ndim)
         pattern = [
             flag and known is not None and a != number for a, flag in enumerate(x.broadcastable)

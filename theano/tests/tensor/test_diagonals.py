@@ -85,5 +85,6 @@ def test_bad_input():
         T.diag(T.vector(), T.iscalar())
     with pytest.raises(TypeError, match="integer"):
         T.eye(2.5)
-    with pytest.raises(TypeError, match="cannot hold"):
-        T.fill_diagonal(T.imatrix(), T.dscalar())
+    for value in (T.dscalar(), 0.5, 300):
+        with pytest.raises(TypeError, match="cannot hold"):
+            T.fill_diagonal(T.bmatrix(), value)

@@ -67,6 +67,9 @@ def test_index_arithmetic(order):
     for outside in (T.unravel_index([6], (2, 3))[0], T.ravel_multi_index(([0], [-1]), (2, 3))):
         with pytest.raises(ValueError, match="out of bounds"):
             outside.eval()
+    for dims in ((-2, -3), (2**40, 2**40)):
+        with pytest.raises(ValueError, match="not a shape"):
+            T.unravel_index([1], dims, order)[0].eval()
 
 
 @pytest.mark.parametrize("points", [-1, 0, 1, 2, 5, 8])
