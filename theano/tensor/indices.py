@@ -1,7 +1,8 @@
 """The index of ``x[index]``, split into a fixed description and its symbolic parts.
 
 A description is a tuple with an entry for each part of the index: an int, None for a new axis, a
-`Slice`, `SCALAR` or `ARRAY`. The last two, also within a slice, stand for the next input.
+`Slice`, `SCALAR` or `ARRAY`. The last two, also within a slice, stand for the next input. An
+Ellipsis stands for no axis. It is kept only where it parts index arrays, so that their axes move.
 """
 
 from __future__ import annotations
@@ -74,7 +75,8 @@ def for_numpy(description: Description, values: Sequence[Any]) -> tuple[Any, ...
     for value in values:
         if value.dtype == "uint64" and value.ndim and (value > _LIMIT).any():
             raise IndexError(f"index {value.max()} is out of bounds")
-    return (*filled(description, [v if v.ndim else min(int(v), _LIMIT) for v in values]), ...)
+    index = filled(description, [v if v.ndim else min(int(v), _LIMIT) for v in values])
+    return index if ... in description else (*index, ...)
 
 
 def _number(value: Any, inputs: list[Symbolic], role: str) -> Any:
@@ -130,7 +132,7 @@ def _expanded(x: Symbolic, index: Any) -> Iterator[Any]:
     for part, width in zip(parts, widths):
         if part is ...:
             width = x.ndim - sum(widths)
-            yield from [slice(None)] * width
+            yield from [slice(None)] * width if width else [part]
         else:
             yield from mask_to_arrays(x, axis, part) if _is_mask(part) else [part]
         axis += width
@@ -141,8 +143,8 @@ def split_index(x: Symbolic, index: Any) -> tuple[Description, list[Symbolic]]:
     entries: list[Any] = []
     inputs: list[Symbolic] = []
     for part in _expanded(x, index):
-        if part is None:
-            entries.append(None)
+        if part is None or part is ...:
+            entries.append(part)
         elif isinstance(part, slice):
             bounds = (part.start, part.stop, part.step)
             entries.append(
@@ -161,6 +163,9 @@ def split_index(x: Symbolic, index: Any) -> tuple[Description, list[Symbolic]]:
             inputs.append(part)
         else:
             entries.append(_number(part, inputs, "an index"))
+    plain = [entry for entry in entries if entry is not ...]
+    if array_position(tuple(plain)) <= array_position(tuple(entries)):
+        entries = plain
     while entries and entries[-1] == Slice():
         entries.pop()
     return tuple(entries), inputs
@@ -171,11 +176,7 @@ def array_position(description: Description) -> int:
 
     As in NumPy, they stay in place if the arrays and integers are adjacent, and else go first.
     """
-    picks = [
-        k
-        for k, entry in enumerate(description)
-        if entry is not None and not isinstance(entry, Slice)
-    ]
+    picks = [k for k, entry in enumerate(description) if isinstance(entry, (int, np.integer, str))]
     return picks[0] if ARRAY in description and picks[-1] - picks[0] == len(picks) - 1 else 0
 
 
@@ -190,7 +191,7 @@ def result_axes(description: Description, ndim: int, inputs: Sequence[Symbolic])
     for entry, part in zip(description, filled(description, inputs)):
         if entry is None or isinstance(entry, Slice):
             axes.append(None if entry is None else (source, part))
-        source += entry is not None
+        source += entry not in (None, ...)
     axes += [(axis, slice(None)) for axis in range(source, ndim)]
     arrays = [(k, x) for k, x in enumerate(inputs) if x.ndim]
     rank, position = max((x.ndim for _, x in arrays), default=0), array_position(description)
@@ -203,8 +204,9 @@ def result_axes(description: Description, ndim: int, inputs: Sequence[Symbolic])
 
 def native_params(description: Description, sets: bool = False) -> list[int]:
     """Lay out the struct Spec of ``native/indexing.c``."""
-    params = [sets, array_position(description), len(description)]
-    for entry in description:
+    entries = [entry for entry in description if entry is not ...]
+    params = [sets, array_position(description), len(entries)]
+    for entry in entries:
         params.append(
             1 if isinstance(entry, Slice) else 2 if entry is None else 3 if entry == ARRAY else 0
         )
@@ -220,7 +222,7 @@ def index_text(description: Description, inputs: Iterable[Any]) -> list[Any]:
         bounds = (
             [part.start, ":", part.stop, *([] if part.step is None else [":", part.step])]
             if isinstance(part, slice)
-            else ["None" if part is None else part]
+            else ["None" if part is None else "..." if part is ... else part]
         )
         pieces += [
             ", ",

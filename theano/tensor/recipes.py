@@ -5,7 +5,6 @@ An instance is called as the op was. It never appears in a graph.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from theano.gof.graph import Symbolic
@@ -13,24 +12,32 @@ from theano.tensor import creation, cumulative, diagonals, picking, repeating, s
 from theano.tensor.shape import flatten
 
 
-@dataclass(frozen=True)
 class Recipe:
-    """Passes its fields to `function`, by name, behind the inputs."""
+    """Passes its options, which `defaults` lists, to `function` by name, behind the inputs."""
 
     function: ClassVar[Any]
+    defaults: ClassVar[dict[str, Any]]
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        names = list(self.defaults)
+        if len(args) > len(names) or not set(options) <= set(names[len(args) :]):
+            raise TypeError(f"{type(self).__name__} takes the options {names}, each at most once")
+        vars(self).update(self.defaults | dict(zip(names, args)) | options)
 
     def __call__(self, *inputs: Any) -> Symbolic:
         return type(self).function(*inputs, **vars(self))
 
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
 
 def _recipe(name: str, function: Any, **defaults: Any) -> Any:
-    members = {
-        "function": function,
-        "__annotations__": dict.fromkeys(defaults, Any),
-        "__doc__": f"Calls `{function.__name__}`.",
-        "__module__": __name__,
-    }
-    return dataclass(frozen=True)(type(name, (Recipe,), members | defaults))
+    doc = f"Calls `{function.__name__}`, with the options {defaults}."
+    members = {"function": function, "defaults": defaults, "__doc__": doc, "__module__": __name__}
+    return type(name, (Recipe,), members)
 
 
 Flatten = _recipe("Flatten", flatten, outdim=1)

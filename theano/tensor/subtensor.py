@@ -86,7 +86,9 @@ class Indexing(NativeOp):
             for p in (entry if isinstance(entry, Slice) else [entry])
             if isinstance(p, str)
         ]
-        if sum(entry is not None for entry in self.idx_list) > x.ndim or len(parts) != len(values):
+        if sum(entry not in (None, ...) for entry in self.idx_list) > x.ndim or len(parts) != len(
+            values
+        ):
             raise IndexError(
                 f"{self} does not fit {x}, a {x.type}, with {len(values)} index inputs"
             )

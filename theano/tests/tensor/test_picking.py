@@ -138,3 +138,10 @@ def test_one_hot(labels):
 def test_one_hot_refuses_an_unknown_class():
     with pytest.raises(IndexError):
         T.extra_ops.to_one_hot([3], 3).eval()
+
+
+@pytest.mark.parametrize(
+    "index", [np.s_[:, [0, 1, 1], ..., 1], np.s_[..., :, [0], [1]], np.s_[:, [0], [1], ...]]
+)
+def test_an_ellipsis_of_no_axes_still_parts_arrays(index):
+    check(lambda x: x[index], lambda x: x[index], sample(4, 3, 2))

@@ -108,6 +108,8 @@ def test_earlier_names():
     check(lambda a: T.extra_ops.RepeatOp(axis=1)(a, 2), lambda a: a.repeat(2, 1), data)
     check(T.extra_ops.DiffOp(1, 0), lambda a: np.diff(a, 1, 0), data)
     assert pickle.loads(pickle.dumps(T.Flatten(2))) == T.Flatten(outdim=2)
+    with pytest.raises(TypeError, match="outdim"):
+        T.Flatten(axis=2)
     check(
         lambda z, a, v: T.blas_c.CGemv(False)(z, 2.0, a, v, 0.5),
         lambda z, a, v: 0.5 * z + 2 * a @ v,
