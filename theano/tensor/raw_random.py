@@ -18,7 +18,7 @@ from theano.gof.op import Cell, Op
 from theano.gof.type import SingletonType
 from theano.gradient.markers import disconnected, grad_undefined
 from theano.scalar.dtypes import KIND, upcast
-from theano.tensor.creation import arange
+from theano.tensor.picking import permute_row_elements
 from theano.tensor.random.sizes import draw_lengths
 from theano.tensor.shape import as_integer, check_broadcastable, lengths_of, shape_i, shape_vector
 from theano.tensor.static import is_one
@@ -374,10 +374,6 @@ class RandomStreamsBase:
             raise TypeError(f"cannot shuffle the scalar {x}")
         *outer, length = (shape_i(x, axis) for axis in range(x.ndim))
         order = self.permutation(outer, length)
-        rows = [
-            arange(n, dtype="int64").dimshuffle([0 if a == axis else "x" for a in range(x.ndim)])
-            for axis, n in enumerate(outer)
-        ]
-        shuffled = x[(*rows, order)]
+        shuffled = permute_row_elements(x, order)
         shuffled.permutation = order
         return shuffled

@@ -4,24 +4,34 @@ from __future__ import annotations
 
 from typing import Any
 
-from theano.compile.copies import ViewOp
+from theano.compile.copies import Identity
 from theano.gof.graph import Apply, Symbolic
+from theano.gof.nativeop import NativeCall
+from theano.gof.op import Cell
 from theano.gof.opt import Optimizer
 from theano.gof.toolbox import AlreadyThere, Bookkeeper
 from theano.tensor.linalg.base import as_matrix
 from theano.tensor.var import as_tensor_variable
 
 
-class Hint(ViewOp):
+class Hint(Identity):
     """Returns its input, of which it promises the keywords, such as ``symmetric=True``."""
 
+    # Not a ViewOp, since those are removed before the hint could be noted.
     __props__ = ("hints",)
+    view_map = {0: [0]}
 
     def __init__(self, **kwargs: Any) -> None:
         self.hints = tuple(sorted(kwargs.items()))
 
     def make_node(self, x: Any) -> Apply:  # type: ignore[override]
         return super().make_node(as_tensor_variable(x))
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = inputs[0]
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("view")
 
 
 def psd(v: Any) -> Symbolic:

@@ -76,4 +76,4 @@ def to_unit_interval(integers: np.ndarray, dtype: str) -> np.ndarray:
         return integers * 2.0**-31
     if dtype == "float32":
         return integers.astype(dtype) * np.float32(2.0**-31 - 2.0**-55)
-    return ((integers & 0x7FFF) + 1).astype(dtype) * np.float16(3.0458e-05)
+    return (((integers & 0x7FFF) + 1) * (511 * 2.0**-24)).astype(dtype)

@@ -39,14 +39,17 @@ def recurrence(states, count):
 @pytest.mark.parametrize("inplace", [False, True])
 def test_uniform_follows_the_recurrence(mode, inplace):
     state, n = T.imatrix(), T.lscalar()
-    outputs = mrg_uniform(T.dvector, inplace)(state.copy() if inplace else state, [n])
-    function = theano.function([state, n], outputs, mode, accept_inplace=True)
+    outputs = mrg_uniform(T.dvector, inplace)(state, [n])
+    function = theano.function(
+        [theano.In(state, mutable=inplace), n], outputs, mode, accept_inplace=True
+    )
     extremes = np.array(list(np.ndindex((3,) * 6))) - 1
     extremes = (extremes % ([M1] * 3 + [M2] * 3)).astype("int32")
     ordinary = MRG_RandomStreams(7).get_substream_rstates(300)
     for states in (ordinary[:1], ordinary[:7], strided(ordinary), extremes):
         for count in (0, 1, 299, 300, 1500):
-            assert [a.tolist() for a in function(states, count)] == list(recurrence(states, count))
+            want = list(recurrence(states, count))
+            assert [a.tolist() for a in function(states, count)] == want
     for bad in (ordinary[:0], ordinary[:, :5]):
         with pytest.raises(ValueError, match="6 numbers"):
             function(bad, 1)
@@ -129,7 +132,18 @@ def test_parameters_have_gradients():
 
     check_gradient(draws, sample(3), sample(3) + 5)
     p = T.dmatrix()
-    assert not T.grad(MRG_RandomStreams().multinomial(pvals=p, dtype="float64").sum(), p).eval({p: ROWS}).any()
+    assert (
+        not T.grad(MRG_RandomStreams().multinomial(pvals=p, dtype="float64").sum(), p)
+        .eval({p: ROWS})
+        .any()
+    )
+
+
+def test_draws_inside_scan_advance():
+    rng = MRG_RandomStreams(4)
+    rows, updates = theano.scan(lambda: rng.uniform((3,)), n_steps=4)
+    looped, single = theano.function([], rows, updates=updates), MRG_RandomStreams(4).uniform((3,))
+    assert_close([*looped(), *looped()], [single.eval() for _ in range(8)])
 
 
 def test_dropout_step_runs_in_c():
@@ -179,7 +193,9 @@ def test_rows_that_are_not_quite_distributions(mode):
 
 def test_choice_and_multinomial_of_any_rank():
     rng = MRG_RandomStreams(3)
-    assert (rng.multinomial(n=6, pvals=np.stack([ROWS, ROWS])).eval().sum(-1) == np.full((2, 5), 6)).all()
+    assert (
+        rng.multinomial(n=6, pvals=np.stack([ROWS, ROWS])).eval().sum(-1) == np.full((2, 5), 6)
+    ).all()
     assert (np.sort(rng.multinomial_wo_replacement(n=4, pvals=ROWS).eval()) == range(4)).all()
     assert sorted(rng.choice(3, [7, 8, 9], replace=False).eval()) == [7, 8, 9]
     assert_close(np.bincount(rng.choice(4000, p=ROWS[0]).eval()) / 4000, ROWS[0], 0.03)

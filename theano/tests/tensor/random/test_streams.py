@@ -19,7 +19,10 @@ DRAWS = {
     "uniform": (lambda s: s.uniform((2, 3), -1, 4), lambda g: g.uniform(-1, 4, (2, 3))),
     "scalar": (lambda s: s.normal(), lambda g: g.normal()),
     "empty": (lambda s: s.normal((0, 2)), lambda g: g.normal(size=(0, 2))),
-    "broadcast": (lambda s: s.normal(avg=LOW[:, None], std=LOW), lambda g: g.normal(LOW[:, None], LOW)),
+    "broadcast": (
+        lambda s: s.normal(avg=LOW[:, None], std=LOW),
+        lambda g: g.normal(LOW[:, None], LOW),
+    ),
     "partly_given": (lambda s: s.normal((2, -1), LOW), lambda g: g.normal(LOW, size=(2, 3))),
     "binomial": (lambda s: s.binomial(n=9, p=ROWS), lambda g: g.binomial(9, ROWS)),
     "poisson": (lambda s: s.poisson(4, 3), lambda g: g.poisson(3, 4)),
@@ -28,7 +31,10 @@ DRAWS = {
         lambda g: [g.randint(low, 128) for low in LOW],
     ),
     "choice": (lambda s: s.choice((4,), 5, False), lambda g: g.choice(5, 4, False)),
-    "weighted": (lambda s: s.choice((9,), [4, 7], p=ROWS[0]), lambda g: g.choice([4, 7], 9, p=ROWS[0])),
+    "weighted": (
+        lambda s: s.choice((9,), [4, 7], p=ROWS[0]),
+        lambda g: g.choice([4, 7], 9, p=ROWS[0]),
+    ),
     "permutation": (lambda s: s.permutation((2,), 5), lambda g: [g.permutation(5) for _ in "ab"]),
     "multinomial": (
         lambda s: s.multinomial(n=7, pvals=ROWS),
