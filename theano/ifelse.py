@@ -175,5 +175,5 @@ def local_useless_ifelse(node: Apply) -> Any:
     same = {out: x for out, x, y in rows if x is y}
     if same or len(rows) == len(node.outputs):
         return same
-    outputs, *branches = map(list, zip(*rows))
-    return dict(zip(outputs, ifelse(condition, *branches, node.op.name)))  # type: ignore[call-arg, misc]
+    outputs, then, otherwise = zip(*rows)
+    return dict(zip(outputs, ifelse(condition, then, otherwise, node.op.name)))

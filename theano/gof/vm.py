@@ -58,12 +58,12 @@ class Plan:
         self.temporaries = [storage_map[var] for var in computed]
         self.cleared = [storage_map[var] for var in computed if roots.get(var, var) in leaving]
         branches = Branches(order, fgraph.outputs, fgraph.orderings())
-        position = {node: k for k, node in enumerate(self.nodes)}
+        place = {node: k for k, node in enumerate(self.nodes)}
         self.is_lazy = [node in branches.regions for node in self.nodes]
         self.needs: list[Any] = [None] * len(steps)
         for node, sides in branches.needs.items():
-            lazy = [tuple([position[each] for each in side]) for side in sides]
-            self.needs[position[node]] = (*lazy, storage_map[node.inputs[0]])
+            lazy = [tuple([place[each] for each in side]) for side in sides]
+            self.needs[place[node]] = (*lazy, storage_map[node.inputs[0]])
         self.frees = self._frees(set(fgraph.outputs), branches) if allow_gc else [()] * len(steps)
 
     def _frees(self, outputs: set[Any], branches: Branches) -> list[tuple[Cell, ...]]:

@@ -1,31 +1,11 @@
 /* Stepper: runs the body of a loop for each step. scan_module/stepping.py describes the cells that
  * it works on, words its errors, and has the same loop in Python. */
-#include "stacks.h"
+#include "scan.h"
 
 #include <stddef.h>
 
-/* Tuples of cells, copied from the attributes of the wiring that have the same names. */
-enum { COUNTS, SEQUENCES, ROWS, INITIALS, CARRIES, FINALS, RESULTS, SPARES, STACKS, FIELD_COUNT };
 static const char *const field_names[] = {"counts", "sequences", "rows",   "initials", "carries",
-                                          "finals", "results",   "spares", "stacks"};
-
-/* What is known of a carry, or of a stack. */
-typedef struct {
-    Layout layout;
-    int keeps_shape, is_overwritten;
-    Py_ssize_t kept; /* how many of the last rows are wanted, or 0 for all */
-    PyArrayObject *stack;
-} Result;
-
-typedef struct {
-    PyObject_HEAD
-    PyObject *wiring, *body, *fields[FIELD_COUNT], *dict;
-    Result *results;
-    int reverse, stops;
-} Stepper;
-
-#define COUNT(field) PyTuple_GET_SIZE(self->fields[field])
-#define CELL(field, i) PyTuple_GET_ITEM(self->fields[field], i)
+                                          "finals", "results",   "spares", "stacks",   "sources"};
 
 static int complain(Stepper *self, const char *method, Py_ssize_t k, npy_intp step, PyObject *other)
 {
@@ -74,8 +54,9 @@ static int conform(PyObject *cell, const Layout *layout, int position)
     return array ? 0 : -1;
 }
 
-static int collect(Stepper *self, Py_ssize_t k, npy_intp step, npy_intp t, npy_intp n)
+int stepper_collect(Stepper *self, Py_ssize_t k, npy_intp step, npy_intp n)
 {
+    npy_intp t = self->reverse ? n - 1 - step : step;
     Result *result = &self->results[k];
     npy_intp rows = result->kept ? smaller(result->kept, n) : n;
     npy_intp row = self->stops && result->kept ? 0 : t - (n - rows);
@@ -147,7 +128,7 @@ static int take_step(Stepper *self, npy_intp step, npy_intp n)
         return -1;
     }
     for (Py_ssize_t k = 0; k < results - self->stops; k++)
-        if ((k < carries ? check_carry(self, k, step) : collect(self, k, step, t, n)) < 0)
+        if ((k < carries ? check_carry(self, k, step) : stepper_collect(self, k, step, n)) < 0)
             return -1;
     int is_last = self->stops ? PyObject_IsTrue(cell_get(CELL(RESULTS, results - 1))) : 0;
     for (Py_ssize_t k = 0; k < carries; k++)
@@ -205,8 +186,11 @@ int stepper_run(PyObject *object)
     Stepper *self = (Stepper *)object;
     npy_intp n = begin(self), steps = 0;
     int status = n < 0 ? -1 : 0;
-    while (status == 0 && steps < n)
+    while (status == 0 && steps < n) {
         status = PyErr_CheckSignals() < 0 ? -1 : take_step(self, steps++, n);
+        if (status == 0 && steps == 1 && self->replayed != Py_None)
+            status = replay(self, &steps, n);
+    }
     if (status >= 0)
         status = finish(self, steps);
     static const int temporary[] = {ROWS, CARRIES, RESULTS, SPARES};
@@ -225,6 +209,8 @@ static PyObject *stepper_call(PyObject *self, PyObject *args, PyObject *keywords
 
 static int stepper_fill(Stepper *self, PyObject *descriptions)
 {
+    if (!(self->replayed = PyObject_GetAttrString(self->wiring, "replayed")))
+        return -1;
     for (int field = 0; field < FIELD_COUNT; field++) {
         PyObject *cells = PyObject_GetAttrString(self->wiring, field_names[field]);
         self->fields[field] = cells ? cells_tuple(cells) : NULL;
@@ -269,6 +255,7 @@ static int stepper_traverse(Stepper *self, visitproc visit, void *arg)
 {
     Py_VISIT(self->wiring);
     Py_VISIT(self->body);
+    Py_VISIT(self->replayed);
     Py_VISIT(self->dict);
     for (int field = 0; field < FIELD_COUNT; field++)
         Py_VISIT(self->fields[field]);
@@ -283,6 +270,7 @@ static void stepper_dealloc(Stepper *self)
     PyMem_Free(self->results);
     Py_XDECREF(self->wiring);
     Py_XDECREF(self->body);
+    Py_XDECREF(self->replayed);
     Py_XDECREF(self->dict);
     for (int field = 0; field < FIELD_COUNT; field++)
         Py_XDECREF(self->fields[field]);

@@ -89,7 +89,7 @@ def summed_products(x: Symbolic, y: Symbolic) -> Symbolic:
     return total[(slice(None) if x.ndim == 3 else 0, slice(None) if y.ndim == 3 else 0)]
 
 
-_RULES: dict[Any, Callable[..., Symbolic]] = {
+_RULES: dict[Any, Any] = {
     Elemwise: _elementwise,
     DimShuffle: _shuffled,
     CAReduce: _reduced,

@@ -6,9 +6,13 @@ reads, and a second loop goes back over the steps that were taken.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from theano.compile.substitute import Substitution
+from theano.gof.op import with_test_values
+from theano.gradient.route import Route
+from theano.ifelse import Guard
 from theano.configparser import change_flags
 from theano.gof.graph import Symbolic, io_toposort, postorder
 from theano.gof.laziness import Branches
@@ -36,12 +40,30 @@ def _is_smooth(var: Symbolic) -> bool:
 
 
 def _varying(body: Body) -> set[Symbolic]:
-    """Return the variables of `body` that may differ from step to step."""
-    varying = {*body.rows, *(carry.var for carry in body.carries)}
-    for node in io_toposort((), body.outputs()):
-        if not varying.isdisjoint(node.inputs):
+    """Return the variables of `body` that may differ from step to step, or not be computed."""
+    varying, nodes = (
+        {*body.rows, *(carry.var for carry in body.carries)},
+        io_toposort((), body.outputs()),
+    )
+    lazy = Branches(nodes, body.outputs()).regions
+    for node in nodes:
+        if node in lazy or not varying.isdisjoint(node.inputs):
             varying.update(node.outputs)
     return varying
+
+
+def _fixed_operands(body: Body, wanted: list[Symbolic]) -> list[Symbolic]:
+    """Return what the varying part of `body` takes from the rest, as far as `wanted` affect it."""
+    varying, affected = _varying(body), Route(body.outputs(), wanted).depends
+    used = [
+        x
+        for node in io_toposort((), body.outputs())
+        if node.outputs[0] in varying
+        for x in node.inputs
+    ]
+    return [
+        x for x in dict.fromkeys([*used, *body.outputs()]) if x in affected and x not in varying
+    ]
 
 
 def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> list[Symbolic]:
@@ -110,16 +132,17 @@ class Pullback:
             j for j in seeded if j >= len(body.carries) and _is_smooth(body.outputs()[j])
         ]
         self.seeds = {j: body.outputs()[j].type() for j in self.active + self.emitted}
-        carried = {carry.var for carry in body.carries}
-        variables = [inputs[i] for i in wanted if inputs[i] not in carried] + [
-            body.carries[k].var for k in self.active
+        # What leads from the invariants to these is differentiated once, after the loop.
+        self.invariants = [inputs[i] for i in wanted if i >= offset + len(body.carries)]
+        self.fixed = _fixed_operands(body, self.invariants)
+        variables = [
+            *(inputs[i] for i in wanted if i < offset),
+            *(body.carries[k].var for k in self.active),
+            *self.fixed,
         ]
-        self.backward = Backward(
-            summed_by_key((body.outputs()[j], seed) for j, seed in self.seeds.items()),
-            variables,
-            (),
-        )
-        self.totals = {var: total for var in variables if (total := self.backward.total(var))}
+        seeds = summed_by_key((body.outputs()[j], seed) for j, seed in self.seeds.items())
+        backward = Backward(seeds, variables, self.fixed)
+        self.totals = {var: total for var in variables if (total := backward.total(var))}
 
 
 def gradients(
@@ -143,10 +166,40 @@ def gradients(
         return [spoiled] * len(inputs)
     step.totals = {var: g for var, g in step.totals.items() if var not in nulls}
     found = {**nulls, **(_backward_loop(op, given, step, incoming) if step.seeds else {})}
+    found.update(
+        _for_invariants(body, given, step, {x: found[x] for x in step.fixed if x in found})
+    )
     return [
         found.get(inner.get(k)) or (zero_gradient(x) if k in wanted else disconnected(1)[0])
         for k, x in enumerate(inputs)
     ]
+
+
+def _outside(
+    body: Body, given: Arguments, variables: Iterable[Symbolic], more: Any = ()
+) -> list[Symbolic]:
+    """Return expressions of the invariants of `body` as expressions of its arguments."""
+    rebuild = Substitution([*zip(body.invariants, given.invariants), *more], True, copy_nodes=True)
+    return with_test_values([rebuild(var) for var in variables])
+
+
+def _for_invariants(
+    body: Body, given: Arguments, step: Pullback, sums: dict[Symbolic, Symbolic]
+) -> dict[Symbolic, Symbolic]:
+    """Return the gradients for the invariants, from the `sums` for what is computed from them."""
+    seeds = {var: total.type() for var, total in sums.items()}
+    with change_flags(compute_test_value="off"):
+        backward = Backward(seeds, step.invariants, ())
+        inner = {var: total for var in step.invariants if (total := backward.total(var))}
+    outer = dict(
+        zip(inner, _outside(body, given, inner.values(), [(seeds[x], sums[x]) for x in sums]))
+    )
+    # What the body computes is not due if there is no step.
+    guard, argument = Guard(given.n_steps, True), dict(zip(body.invariants, given.invariants))
+    return {
+        x: g if inner[x].owner is None or is_null(g) else guard.around(argument[x], g)
+        for x, g in outer.items()
+    }
 
 
 def _backward_loop(
@@ -155,7 +208,8 @@ def _backward_loop(
     """Return the gradient of the whole loop for each inner input that has one in `step`."""
     body, totals = op.body, step.totals
     rows = [var for var in body.rows if var in totals]
-    summed = {var: x for var, x in zip(body.invariants, given.invariants) if var in totals}
+    fixed = [var for var in step.fixed if var in totals]
+    summed = dict(zip(fixed, _outside(body, given, fixed)))
     with change_flags(compute_test_value="off"):
         carries = []
         for k in step.active:

@@ -36,13 +36,14 @@ from theano.tensor.rewrites.matching import fitted, made_by
 from theano.tensor.shape import Shape_i
 from theano.tensor.type import TensorType
 
-_AFTER_STABILIZING = 1.6
+# Products are found by their plain form, and fusion must wait until the work has been moved.
+_BEFORE_FUSION = 4
 
 
-def simplified(body: Body, mode: Mode, position: float = _AFTER_STABILIZING) -> Body:
-    """Return `body` after the stages of `mode` that come before `position`."""
+def simplified(body: Body, mode: Mode) -> Body:
+    """Return `body` after the algebraic stages of `mode`."""
     fgraph = FunctionGraph(body.inputs(), body.outputs())
-    mode.stopping_at(position).optimizer.optimize(fgraph)
+    mode.stopping_at(_BEFORE_FUSION).excluding("BlasOpt").optimizer.optimize(fgraph)
     result = body.with_graph(fgraph.inputs, fgraph.outputs)
     fgraph.disown()
     return result
@@ -64,6 +65,7 @@ class Lowering:
         self.may_stack = body.stop is None and bool(
             body.rows or any(not e.kept for e in body.emits)
         )
+        self.emitted = {emit.value for emit in body.emits if not emit.kept}
         self._find_outer_forms()
 
     def _outer(self, var: Symbolic, stacks: dict[Symbolic, Symbolic]) -> Any:
@@ -105,7 +107,7 @@ class Lowering:
                 for x in terms
                 if carry.var in terms and x.type == carry.var.type and self._is_product_of_steps(x)
             ]
-            rest = [x.astype(carry.var.dtype) for x in terms if x not in products]
+            rest = [x.astype(carry.var.dtype) for x in terms if products and x not in products]
             carries.append(
                 carry._replace(next=math.add(*rest) if len(rest) > 1 else rest[0])
                 if products
@@ -168,7 +170,9 @@ class Lowering:
         """Return the variables that the loop had better read from a stack than compute."""
 
         def is_worthwhile(var: Symbolic) -> bool:
-            return made_by(var, Dot) or not (var.ndim or made_by(var, Elemwise))
+            return (
+                var in self.emitted or made_by(var, Dot) or not (var.ndim or made_by(var, Elemwise))
+            )
 
         return {
             var
@@ -241,9 +245,8 @@ class Lowering:
         )
         if not (mode.selects("fast_run", "fusion", "scan_scalar_loop") and is_scalar_body(body)):
             return Loop(body).run(given)
-        body = simplified(body, mode, 2.1)
         whole = tuple(emit._replace(kept=int(emit.kept == 1)) for emit in body.emits)
-        loop = (ScalarLoop if is_scalar_body(body) else Loop)(body._replace(emits=whole)).run(given)
+        loop = ScalarLoop(body._replace(emits=whole)).run(given)
         return loop._replace(
             stacks=[x[-e.kept :] if e.kept > 1 else x for e, x in zip(body.emits, loop.stacks)]
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,13 @@ from theano.compile.io import In, Out
 from theano.compile.mode import Mode
 from theano.gof.destroyhandler import view_roots
 from theano.gof.failure import extend_message
-from theano.gof.graph import Apply
+from theano.compile.copies import Identity
+from theano.tensor.axes import DimShuffle
+from theano.tensor.blas import Product
+from theano.tensor.loops.op import LoopOp
+from theano.tensor.shape import Reshape
+from theano.tensor.subtensor import IncSubtensor, Subtensor
+from theano.gof.graph import Apply, Constant, Symbolic
 from theano.gof.nativeop import layout_of
 from theano.gof.op import Cell, CellMap
 from theano.gof.vm import CVM
@@ -29,6 +35,12 @@ class Wiring:
     """
 
     copy = staticmethod(copy.deepcopy)
+    results: list[Cell]
+    #: The cells in which the body computes its results, and what empties those that it uses.
+    sources: list[Cell]
+    release: Callable[[], None]
+    #: The body's thunks if small steps may repeat them without new checks; see ``native/replay.c``.
+    replayed: tuple[Any, ...] | None = None
 
     def __init__(self, body: Body, inputs: Sequence[Cell], outputs: Sequence[Cell]) -> None:
         self.body = body
@@ -111,6 +123,23 @@ class PythonStepper:
         return results
 
 
+# These ops look at the values of so many inputs only when they execute, and not as they prepare.
+_REPEATABLE = {
+    (LoopOp, Product): None,
+    (DimShuffle, Reshape, Subtensor, Identity): 1,
+    IncSubtensor: 2,
+}
+
+
+def _is_repeatable(node: Apply, thunk: Any, invariants: Sequence[Symbolic]) -> bool:
+    counts = [count for kind, count in _REPEATABLE.items() if isinstance(node.op, kind)]
+    if not counts or not isinstance(thunk, runtime.Thunk) or node.op.may_fail_midway(node):
+        return False
+    return counts[0] is None or all(
+        x in invariants or isinstance(x, Constant) for x in node.inputs[counts[0] :]
+    )
+
+
 class Loop(Iteration, HasInnerGraph):
     """Takes at least one step, with the body as it stands. A Scan is compiled into one."""
 
@@ -142,10 +171,17 @@ class Loop(Iteration, HasInnerGraph):
         ]
         if not isinstance(machine, CVM) or not all(layout_of(emit.value) for emit in body.emits):
             return described(PythonStepper(wiring, machine, overwritten), node, storage_map, [None])
+        wiring.sources, wiring.release = machine.plan.sources, machine.plan.release
         roots = view_roots(machine.nodes, through_destroyers=True)
         for k, var in enumerate(linker.fgraph.outputs):
             if (root := roots.get(var, var)).owner and root.type == var.type and layout_of(var):
                 wiring.spares[k] = machine.storage_map[root]
+        invariants = linker.fgraph.inputs[len(body.rows) + len(body.carries) :]
+        if all(map(layout_of, [*body.inputs(), *body.outputs()])):
+            if all(
+                _is_repeatable(*step, invariants) for step in zip(machine.nodes, machine.thunks)
+            ):
+                wiring.replayed = tuple(machine.thunks)
         facts = [
             (layout_of(c.var), bool(c.label and layout_of(c.var)), flag, 0)
             for c, flag in zip(body.carries, overwritten)
