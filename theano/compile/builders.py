@@ -106,7 +106,7 @@ class OpFromGraph(HasInnerGraph):
     ) -> list[Symbolic]:
         """Return `results`, which are expressions of the inner graph, as those of `inputs`."""
         rebuild = Substitution([*zip(self.inputs, inputs), *more], True, copy_nodes=True)
-        return [result and rebuild(result) for result in results]
+        return [None if result is None else rebuild(result) for result in results]
 
     def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
         return [In(var) for var in self.inputs], [Out(var) for var in self.outputs]

@@ -6,7 +6,6 @@ the node's results, or None if it cannot.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from theano.gof.graph import Apply, Symbolic
@@ -105,4 +104,4 @@ def batched(node: Apply, inputs: list[Any]) -> Symbolic:
     """Return the stack of the results of `node`, or None if there is no rule for it."""
     rule = next((rule for kind, rule in _RULES.items() if isinstance(node.op, kind)), None)
     result = rule(node, *inputs) if rule and len(node.outputs) == 1 else None
-    return result and conformed_to(stack_type(node.outputs[0]), result)
+    return None if result is None else conformed_to(stack_type(node.outputs[0]), result)

@@ -10,15 +10,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from theano.compile.substitute import Substitution
-from theano.gof.op import with_test_values
-from theano.gradient.route import Route
-from theano.ifelse import Guard
 from theano.configparser import change_flags
 from theano.gof.graph import Symbolic, io_toposort, postorder
 from theano.gof.laziness import Branches
+from theano.gof.op import with_test_values
 from theano.gradient.backward import Backward, is_discrete, summed_by_key, zero_gradient
 from theano.gradient.forward import Forward
 from theano.gradient.markers import disconnected, is_disconnected, is_null
+from theano.gradient.route import Route
+from theano.ifelse import Guard
 from theano.scalar import logic
 from theano.scalar.casts import Second
 from theano.scan_module.body import (
@@ -29,6 +29,7 @@ from theano.scan_module.body import (
     reach,
     steady_shapes,
 )
+from theano.tensor.creation import zeros
 from theano.tensor.elemwise import operands
 from theano.tensor.shape import ShapeReader
 from theano.tensor.subtensor import inc_subtensor
@@ -208,8 +209,7 @@ def _backward_loop(
     """Return the gradient of the whole loop for each inner input that has one in `step`."""
     body, totals = op.body, step.totals
     rows = [var for var in body.rows if var in totals]
-    fixed = [var for var in step.fixed if var in totals]
-    summed = dict(zip(fixed, _outside(body, given, fixed)))
+    summed = [var for var in step.fixed if var in totals]
     with change_flags(compute_test_value="off"):
         carries = []
         for k in step.active:
@@ -242,7 +242,13 @@ def _backward_loop(
         zero_gradient(given.initials[k]) if is_disconnected(incoming[k]) else incoming[k]
         for k in step.active
     ]
-    initials += [x.zeros_like(totals[var].dtype) for var, x in summed.items()]
+    for var, shape in zip(summed, steady_shapes(body, given, summed)):
+        dtype = totals[var].dtype
+        initials.append(
+            _outside(body, given, [var])[0].zeros_like(dtype)
+            if shape is None
+            else zeros(shape, dtype)
+        )
     loop = type(op)(back, -1, f"grad_of_{op.name or 'scan_fn'}", op.mode).run(
         Arguments(steps, sequences, initials, given.invariants)
     )

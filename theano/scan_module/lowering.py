@@ -94,7 +94,7 @@ class Lowering:
                 continue
             elif not any(isinstance(x, Stacked) for x in inputs):
                 self.fixed.update(zip(node.outputs, node.clone_with_new_inputs(inputs).outputs))
-            elif self.may_stack and (result := batched(node, inputs)):
+            elif self.may_stack and (result := batched(node, inputs)) is not None:
                 self.stacked[node.out] = _traced(result, node.out)
 
     def _split_sums(self) -> tuple[list[Carry], list[list[Symbolic]]]:
@@ -146,11 +146,15 @@ class Lowering:
             if out not in needed or out in in_loop or out in self.stacked or out in self.fixed:
                 continue
             varying = [x for x in node.inputs if self._outer(x, {}) is None]
-            is_array = all(isinstance(x.type, TensorType) for x in varying)
-            trial = is_array and batched(
-                node, [self._outer(x, {x: stack_type(x)() for x in varying}) for x in node.inputs]
-            )
-            if trial and self._is_worth_deferring(out, in_loop) and self._are_steady(varying):
+            if not all(isinstance(x.type, TensorType) for x in varying):
+                continue
+            stand_ins = {x: stack_type(x)() for x in varying}
+            trial = batched(node, [self._outer(x, stand_ins) for x in node.inputs])
+            if (
+                trial is not None
+                and self._is_worth_deferring(out, in_loop)
+                and self._are_steady(varying)
+            ):
                 late.append(node)
                 needed.update(varying)
         return late[::-1]

@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from theano.compile.copies import Identity
 from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode
 from theano.gof.destroyhandler import view_roots
 from theano.gof.failure import extend_message
-from theano.compile.copies import Identity
-from theano.tensor.axes import DimShuffle
-from theano.tensor.blas import Product
-from theano.tensor.loops.op import LoopOp
-from theano.tensor.shape import Reshape
-from theano.tensor.subtensor import IncSubtensor, Subtensor
 from theano.gof.graph import Apply, Constant, Symbolic
 from theano.gof.nativeop import layout_of
 from theano.gof.op import Cell, CellMap
 from theano.gof.vm import CVM
 from theano.native import runtime
 from theano.scan_module.body import Body, Iteration
+from theano.tensor.axes import DimShuffle
+from theano.tensor.blas import Product
+from theano.tensor.loops.op import LoopOp
+from theano.tensor.shape import Reshape
+from theano.tensor.subtensor import IncSubtensor, Subtensor
 
 
 class Wiring:

@@ -95,7 +95,7 @@ class Canonizer(LocalOptimizer):
         tree = Tree(root, self)
         with np.errstate(all="ignore"):
             result = self.simplified(tree)
-        return result and [fitted(result, root, tree.models)]
+        return None if result is None else [fitted(result, root, tree.models)]
 
     def simplified(self, tree: Tree) -> Symbolic:
         """Return a smaller expression for `tree`, or None."""
@@ -121,7 +121,7 @@ class AddCanonizer(Canonizer):
             return None
         plus, minus = tree.joined(math.add, 0, number or None), tree.joined(math.add, 1)
         if minus is None:
-            return plus or literal_like(tree.root, 0)
+            return literal_like(tree.root, 0) if plus is None else plus
         return -minus if plus is None else plus - minus
 
 

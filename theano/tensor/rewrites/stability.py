@@ -72,7 +72,7 @@ def _stable_form(var: Symbolic) -> Symbolic:
 
 def _argument(var: Symbolic, kind: type) -> Symbolic:
     """Return x, as a float, if `var` is that function of x."""
-    inputs = var and operands(var, kind)
+    inputs = None if var is None else operands(var, kind)
     return inputs[0].astype(var.dtype) if inputs else None
 
 
@@ -83,7 +83,11 @@ def _less_one(var: Symbolic) -> Symbolic:
     if (pair := operands(var, Sub)) and is_literal(pair[0], 1):
         return negated(pair[1].astype(var.dtype))
     terms = operands(var, Add) or []
-    rest = [x.astype(var.dtype) if len(terms) > 2 else x for x in terms if not is_literal(x, 1)]
+    rest = [
+        x if len(terms) == 2 and KIND[x.dtype] == "f" else x.astype(var.dtype)
+        for x in terms
+        if not is_literal(x, 1)
+    ]
     if not rest or len(rest) != len(terms) - 1:
         return None
     return math.add(*rest) if len(rest) > 1 else rest[0]

@@ -12,8 +12,8 @@ EXPRESSIONS = """
     T.tanh(x) * x[0]; x.dot(x.T); x.prod(0); x.max(1); x.var(); x[[1, 1], ::-1]; T.nnet.softmax(x)
     T.log(T.nnet.sigmoid(x)); T.set_subtensor(x[0], x[1] ** 2); T.concatenate([x, x**3], 1)
     T.maximum(x, 0); T.log(T.exp(x).sum(1)); T.cumprod(x, 1); T.sort(x); T.repeat(x, 2, 0) ** 2
-    T.nlinalg.det(x[:, :2]); T.nlinalg.matrix_inverse(x[:, :2]); T.alloc(x[0, 0], 2); x.reshape((3, 2))
-    gradient.grad_clip(x, 1, 2); x * x.argmax()
+    T.nlinalg.det(x[:, :2]); T.nlinalg.matrix_inverse(x[:, :2]); T.alloc(x[0, 0], 2)
+    x.reshape((3, 2)); gradient.grad_clip(x, 1, 2); x * x.argmax()
 """
 
 

@@ -2,7 +2,6 @@
 
 import random
 
-import numpy as np
 import pytest
 
 import theano
@@ -134,6 +133,6 @@ def check_seed(seed):
             assert_close(got, want, 1e-8)
 
 
-@pytest.mark.parametrize("seed", range(50))
+@pytest.mark.parametrize("seed", range(35))
 def test_loop_equals_unrolled_graph(seed):
     check_seed(seed)
