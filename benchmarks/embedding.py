@@ -16,7 +16,7 @@ import numpy as np
 import theano
 import theano.tensor as T
 
-WIDTH, CLASSES, BATCH, STEPS, LIMIT = 64, 32, 128, 500, 2
+WIDTH, CLASSES, BATCH, STEPS, LIMIT = 64, 32, 128, 100, 2
 
 # For each way to look rows up: the indices' dtype and shape, and the features that they give.
 LOOKUPS: dict[str, tuple[str, tuple[int, ...], Callable[..., Any]]] = {
@@ -26,8 +26,10 @@ LOOKUPS: dict[str, tuple[str, tuple[int, ...], Callable[..., Any]]] = {
 }
 
 
-def step_time(rows: int, dtype: str, shape: tuple[int, ...], features: Callable[..., Any]) -> float:
-    """Return the best mean time of a step of gradient descent on a softmax classifier."""
+def timer(
+    rows: int, dtype: str, shape: tuple[int, ...], features: Callable[..., Any]
+) -> Callable[[], float]:
+    """Return a function that times a step of gradient descent on a softmax classifier."""
     rng = np.random.default_rng(0)
     params = [
         theano.shared(rng.random(size, "float32") - 0.5, borrow=True)
@@ -38,20 +40,24 @@ def step_time(rows: int, dtype: str, shape: tuple[int, ...], features: Callable[
     cost = T.nnet.categorical_crossentropy(scores, labels).mean()
     updates = [(p, p - rate * g) for p, g in zip(params, T.grad(cost, params))]
     step = theano.function([index, labels, rate], cost, updates=updates)
-    fixed, times = (rng.integers(CLASSES, size=BATCH), np.array(0.1, "float32")), []
-    for _ in range(7):
+    fixed = rng.integers(CLASSES, size=BATCH), np.array(0.1, "float32")
+
+    def mean_time() -> float:
         batches = list(rng.integers(rows, size=(STEPS, *shape)).astype(dtype))
         start = time.perf_counter()
         for batch in batches:
             step(batch, *fixed)
-        times.append((time.perf_counter() - start) / STEPS)
-    return min(times)
+        return (time.perf_counter() - start) / STEPS
+
+    return mean_time
 
 
 def main() -> int:
     ratios = []
     for name, lookup in LOOKUPS.items():
-        small, large = (step_time(rows, *lookup) for rows in (10_000, 1_000_000))
+        timers = [timer(rows, *lookup) for rows in (10_000, 1_000_000)]
+        # The two take turns, so that both meet the same state of the machine.
+        small, large = np.min([[run() for run in timers] for _ in range(30)], axis=0)
         ratios.append(large / small)
         print(
             f"{name:13} 1,000,000 rows {large * 1e6:7.1f} us   "

@@ -2,6 +2,10 @@
  * tensor/indices.py writes the parameters. */
 #include "runtime.h"
 
+#define CACHE_LINE 64
+#define FETCHED_LINES 5
+#define ROWS_AHEAD 6
+
 enum { INTEGER, SLICE, NEW_AXIS, ARRAY };  /* what an entry of the index is */
 enum { OMITTED, CONSTANT, NEXT_INPUT };    /* where a number comes from */
 
@@ -240,6 +244,8 @@ static void move_selection(const Selection *selection, int writes)
     trailing_axes(other, indexed, &other_tail);
     views_simplify(&x_tail, &other_tail);
     int single = view_size(&x_tail) == 1;
+    /* Rows of a large table are far apart, where the processor cannot foresee them. */
+    npy_intp fetched = smaller(x_tail.dims[0] * x_tail.strides[0], FETCHED_LINES * CACHE_LINE);
     memset(at, 0, outer * sizeof *at);
     do {
         char *x = selection->base.data + offset_at(at, selection->base.strides, leading);
@@ -248,11 +254,14 @@ static void move_selection(const Selection *selection, int writes)
         done = (done + n) % selection->count;
         if (single && move_items(selection->transfer, writes, x, offsets, values, step, n))
             continue;
-        for (npy_intp i = 0; i < n; i++, values += step)
+        for (npy_intp i = 0; i < n; i++, values += step) {
+            for (npy_intp byte = 0; i + ROWS_AHEAD < n && byte < fetched; byte += CACHE_LINE)
+                __builtin_prefetch(x + offsets[i + ROWS_AHEAD] + byte);
             if (writes)
                 transfer_simplified(selection->transfer, &x_tail, x + offsets[i], &other_tail, values);
             else
                 transfer_simplified(selection->transfer, &other_tail, values, &x_tail, x + offsets[i]);
+        }
     } while (next_index(at, other->dims, outer) >= 0);
 }
 
