@@ -40,6 +40,19 @@ STEPS = """
     T.set_subtensor(a[:, s], k); T.inc_subtensor(a[i], b[i]); T.set_subtensor(a[i], b)
     c - k * T.inc_subtensor(a.zeros_like()[i], b[i]); T.dot(a, b); T.dot(a, b.T); c + T.dot(a, b)
     k * c - k * T.dot(a.T, b); c + T.outer(a, b); c - T.dot(a, b).T / 2; T.tensordot(a, b, 1)
+    T.cumsum(a, axis); T.cumprod(a, axis); T.repeat(a, 2, axis); T.tile(a, 2); T.roll(a, 1, axis)
+    T.sort(a, axis); a.take(i, axis); a.take(3 * i, axis, "wrap"); a[(a > 0).astype("bool")]
+    a[T.nonzero(a > k)]; T.diag(a); a.diagonal(); T.tril(a); T.eye(a.shape[0]) * b; a.trace()
+    T.batched_dot(a, b); T.split(a, [1, a.shape[0] - 1], 2)[1]; T.extra_ops.diff(a, axis=axis)
+    T.concatenate([a, b], axis)[s]; (a + b)[s]; T.exp(a)[s]; T.dot(a, b)[s]
+    T.alloc(a, 3, *a.shape)[s]; T.concatenate([T.concatenate([a, b]), c])
+    T.set_subtensor(a[s], b[s])[s]; a.T[s]; a[s][:, s]; T.inc_subtensor(T.zeros(a.shape)[s], b[s])
+    a + T.alloc(k, *a.shape); a.flatten().reshape(a.shape); T.nlinalg.det(a)
+    T.nlinalg.matrix_inverse(a.dot(a.T) + T.eye(a.shape[0])).dot(b)
+    T.slinalg.cholesky(a.dot(a.T) + T.eye(a.shape[0])); T.choose(a > 0, [b, c]); (a < b) * 1 + 0
+    theano.ifelse.ifelse(c.sum() > 0, a, b); theano.map(lambda r: T.tanh(r) * b, a)[0]
+    theano.scan(lambda r, h: h / 2 + r, a, b[0])[0]; theano.gradient.zero_grad(a)
+    T.log(1.0 + (a < b))
 """
 EXPRESSIONS = [
     text.strip() for line in STEPS.splitlines() for text in line.split(";") if text.strip()
