@@ -79,7 +79,7 @@ SYSTEMS = {
 
 def measure(step: Callable[[], Any]) -> float:
     """Check that `step` draws masks, and return the seconds that it takes."""
-    first, second = np.array(step()), np.array(step())
+    first, second = (np.asarray(step()).copy() for _ in range(2))
     if abs(first.mean() - KEEP) > 0.03 or (first == second).all() or first.dtype != "float32":
         raise ValueError("this is not a fresh float32 mask")
 

@@ -159,7 +159,10 @@ class QRIncomplete(QR):
         return [[minimum(m, n) if self.mode == "r" else m, n]]
 
     def pullback(self, a: Symbolic, r: Symbolic, gr: Symbolic) -> list[Symbolic]:
-        return [_qr_gradient(a, *qr(a), None, gr)] if self.mode == "r" else self._no_gradient(a)
+        if self.mode != "r":
+            return self._no_gradient(a)
+        q, r = qr(a)
+        return [_qr_gradient(a, q, r, None, gr)]
 
 
 def qr(a: Any, mode: str = "reduced") -> Any:
@@ -195,7 +198,7 @@ class SVD(LapackOp):
         return [vectors, values, vectors] if self.compute_uv else [values]
 
     def compute(self, a: np.ndarray) -> Any:
-        return np.linalg.svd(a, self.full_matrices, self.compute_uv)
+        return np.linalg.svd(a, self.full_matrices, self.compute_uv)  # type: ignore[call-overload]
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         ((m, n),) = shapes

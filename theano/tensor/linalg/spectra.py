@@ -139,11 +139,12 @@ class Eigvalsh(LapackOp):
         return [shapes[0][:1]]
 
     def pullback(self, *variables: Any) -> list[Symbolic]:
-        *matrices, _, gw = variables
-        if len(matrices) == 2:
-            return EigvalshGrad(self.lower).expression(*matrices, gw)
+        a, *b, _, gw = variables
+        if b:
+            return EigvalshGrad(self.lower).expression(a, b[0], gw)
         plain = Eigh("L" if self.lower else "U")
-        return plain.pullback(*matrices, *plain(*matrices), gw, None)  # type: ignore[call-arg]
+        w, v = plain(a)
+        return plain.pullback(a, w, v, gw, None)  # type: ignore[call-arg]
 
 
 def eigvalsh(a: Any, b: Any = None, lower: bool = True) -> Symbolic:
