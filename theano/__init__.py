@@ -29,6 +29,7 @@ from theano.printing import pp, pprint
 from theano.scan_module import foldl, foldr, map, reduce, scan, scan_checkpoints
 from theano.selftest import test
 from theano.tensor import dot, get_scalar_constant_value
+from theano.tensor.utils import _asarray
 from theano.updates import OrderedUpdates
 from theano.version import version as __version__
 

@@ -119,6 +119,12 @@ class Function(Caller):
 
     def _filter(self, slot: int, value: Any) -> Any:
         position = self._explicit[slot]
+        fgraph = self.maker.fgraph
+        users = () if value is not None else fgraph.uses[fgraph.inputs[position]]
+        if users and all(
+            i == 0 and hasattr(getattr(n, "op", None), "takes_none") for n, i in users
+        ):
+            return None
         try:
             return self.input_storage[position].convert(value)
         except Exception as error:

@@ -20,6 +20,7 @@ class Default(Op):
 
     __props__ = ()
     view_map = {0: [0]}
+    takes_none = True
 
     def make_node(self, x: Any, default: Any) -> Apply:  # type: ignore[override]
         x, default = as_tensor_variable(x), as_tensor_variable(default)

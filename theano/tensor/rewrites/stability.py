@@ -187,7 +187,7 @@ def _uncast(var: Symbolic) -> Symbolic:
     )
 
 
-@_form(Log, gradients=False)
+@_form(Log, gradients=False, tags=("fast_compile",))
 def local_log1p(var: Symbolic) -> Symbolic:
     """log(1 + x) -> log1p(x)."""
     x = _less_one(var.owner.inputs[0])

@@ -24,12 +24,7 @@ INDICES = [
     s_[[[0], [2]], [1, 2, 3]],
     s_[[2, 0], -1, ::-1],
     s_[1, :, [0, 1]],
-    pytest.param(
-        s_[:, [0, 1], ..., [1, 0]],
-        marks=pytest.mark.xfail(
-            strict=True, reason="an Ellipsis that stands for no axis should still part two arrays"
-        ),
-    ),
+    s_[:, [0, 1], ..., [1, 0]],
     s_[None, [0, 1], None, [1, 0]],
     s_[np.zeros(0, "int64"), 1:],
     s_[np.array([1, 2], "uint8")],
