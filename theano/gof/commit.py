@@ -23,7 +23,7 @@ def state_writers(fgraph: FunctionGraph, order: Sequence[Apply]) -> dict[Apply, 
     for node in order:
         overwritten = [node.inputs[i] for i in destroyed_positions(node.op)]
         overwritten = [var for var in overwritten if roots.get(var, var) in state]
-        if overwritten and isinstance(node.op, NativeOp):
+        if overwritten and isinstance(node.op, NativeOp) and not node.op.advances_state:
             writers[node] = overwritten
     return writers
 

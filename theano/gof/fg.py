@@ -50,6 +50,8 @@ class FunctionGraph:
         self.apply_nodes: dict[Apply, None] = {}
         #: For each variable, its clients, as an ordered set.
         self.uses: dict[Symbolic, dict[Client, None]] = {}
+        #: The rewrites that failed on a node. Undoing one brings the node back as if it were new.
+        self.refused: set[tuple[Any, Apply]] = set()
         self._inputs: set[Symbolic] = set()
         self._features: list[Any] = []
         self._listeners: dict[str, list[Callable[..., Any]]] = {}

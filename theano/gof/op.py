@@ -71,6 +71,8 @@ class PureOp:
     """
 
     default_output: int | None = None
+    #: Whether the op may overwrite a shared variable at once, although the call may yet fail.
+    advances_state = False
 
     def make_node(self, *inputs: Any) -> Apply:
         """Return the node that applies this op; by default, check `inputs` against ``itypes``."""

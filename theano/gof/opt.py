@@ -269,6 +269,8 @@ class NavigatorOptimizer(Optimizer):
     def process_node(self, fgraph: FunctionGraph, node: Apply, lopt: LocalOptimizer) -> bool:
         """Try one rewrite on `node`, and tell whether the graph changed."""
         pairs: list[tuple[Symbolic, Symbolic]] = []
+        if fgraph.refused and (lopt, node) in fgraph.refused:
+            return False
         try:
             result = lopt.transform(node)
             if not result:
@@ -288,6 +290,7 @@ class NavigatorOptimizer(Optimizer):
         except Exception as error:
             if self.failure_callback is None:
                 raise
+            fgraph.refused.add((lopt, node))
             self.failure_callback(error, self, pairs, lopt, node)
             return False
         return bool(pairs)

@@ -80,8 +80,7 @@ class mrg_uniform(NativeOp):
         return False
 
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
-        # A built-in node that overwrites a shared variable early would be run on a copy of it.
-        return [(0, 0)] if node.inputs[0].owner else []
+        return [(0, 0)]
 
     def with_inplace(self, pairs: dict[int, int]) -> mrg_uniform:
         return type(self)(self.output_type, inplace=True)
