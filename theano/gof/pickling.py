@@ -12,7 +12,11 @@ import threading
 import weakref
 from typing import Any
 
+from theano.gof.utils import Hook
+
 FORMAT_VERSION = 1
+#: Gives an object the state that the original Theano saved for it, or refuses.
+adopt_unversioned = Hook("adopt_unversioned")
 
 _local = threading.local()
 
@@ -75,7 +79,10 @@ def graph_state(obj: Any, node: Any) -> tuple[Any, ...]:
 
 def restore_graph_state(obj: Any, state: tuple[Any, ...]) -> None:
     """Undo `graph_state`."""
-    check_version(state[0] if isinstance(state, tuple) else None, type(obj).__name__)
+    if not isinstance(state, tuple):
+        adopt_unversioned(obj, state)
+        return
+    check_version(state[0], type(obj).__name__)
     obj.__dict__.update(state[-1])
 
 
