@@ -2,7 +2,18 @@
 
 import sys as _sys
 
-from theano import compile, gof, gradient, ifelse, legacy, printing, sandbox, scalar, scan_module, tensor
+from theano import (
+    compile,
+    gof,
+    gradient,
+    ifelse,
+    legacy,
+    printing,
+    sandbox,
+    scalar,
+    scan_module,
+    tensor,
+)
 from theano.compile import In, Mode, Out, Param, SymbolicInput, SymbolicOutput, function, shared
 from theano.compile.builders import OpFromGraph
 from theano.compile.substitute import clone

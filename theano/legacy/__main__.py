@@ -16,8 +16,12 @@ def main() -> None:
     """Run the script or the module that the command line names, as ``python`` would."""
     parser = argparse.ArgumentParser("python -m theano.legacy", description=__doc__)
     parser.add_argument("--compat", choices=DIALECTS, help="the release that it was written for")
-    parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments")
-    parser.add_argument("script", nargs=argparse.REMAINDER, help="a script to run, and its arguments")
+    parser.add_argument(
+        "-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments"
+    )
+    parser.add_argument(
+        "script", nargs=argparse.REMAINDER, help="a script to run, and its arguments"
+    )
     args = parser.parse_args()
     command = (args.module or []) + args.script
     if not command:

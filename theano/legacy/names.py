@@ -21,7 +21,14 @@ def _getargspec(function: Any) -> ArgSpec:
 
 def _machine_limits() -> Any:
     limits = np.finfo(float)
-    return types.SimpleNamespace(eps=limits.eps, epsneg=limits.epsneg, tiny=limits.tiny, xmin=limits.tiny, huge=limits.max, xmax=limits.max)
+    return types.SimpleNamespace(
+        eps=limits.eps,
+        epsneg=limits.epsneg,
+        tiny=limits.tiny,
+        xmin=limits.tiny,
+        huge=limits.max,
+        xmax=limits.max,
+    )
 
 
 def _register_cmap(name: str | None = None, cmap: Any = None) -> None:
@@ -54,14 +61,20 @@ REMOVED: dict[str, dict[str, Any]] = {
         "NINF": -np.inf,
         "asscalar": lambda a: a.item(),
         "asfarray": lambda a, dtype=float: np.asarray(a, dtype),
-        "cast": {key: lambda a, t=t: np.asarray(a).astype(t) for name, t in np.sctypeDict.items() for key in (name, t, np.dtype(t))},
+        "cast": {
+            key: lambda a, t=t: np.asarray(a).astype(t)
+            for name, t in np.sctypeDict.items()
+            for key in (name, t, np.dtype(t))
+        },
         "MachAr": _machine_limits,
     },
     "numpy.testing": {"Tester": lambda *args: types.SimpleNamespace(test=None)},
     "scipy.misc": _moved("scipy.special", "comb factorial logsumexp"),
     "scipy.signal": _moved("scipy.signal.windows", "blackman boxcar gaussian hamming hann"),
     "scipy.linalg": _moved("numpy", "tri tril triu kron"),
-    "scipy.integrate": _moved("scipy.integrate", "trapz=trapezoid cumtrapz=cumulative_trapezoid simps=simpson"),
+    "scipy.integrate": _moved(
+        "scipy.integrate", "trapz=trapezoid cumtrapz=cumulative_trapezoid simps=simpson"
+    ),
     "matplotlib.pyplot": {"register_cmap": _register_cmap},
     "matplotlib.style": {"core": "matplotlib:style"},
 }

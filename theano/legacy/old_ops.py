@@ -32,7 +32,9 @@ class MakeSlice(Op):
 
 
 def _unknown(op: Any, why: str = "") -> pickle.UnpicklingError:
-    return pickle.UnpicklingError(f"cannot restore the op {op.origin} saved by the original Theano{why}")
+    return pickle.UnpicklingError(
+        f"cannot restore the op {op.origin} saved by the original Theano{why}"
+    )
 
 
 def _scalar_function(op: Any) -> Any:
@@ -41,7 +43,9 @@ def _scalar_function(op: Any) -> Any:
     name = type(op).__name__
     if name == "Cast":
         return lambda x: x.astype(op.o_type.dtype)
-    known = {type(each).__name__: each for each in vars(ops).values()} | {"UltraFastScalarSigmoid": T.nnet.ultra_fast_sigmoid}
+    known = {type(each).__name__: each for each in vars(ops).values()} | {
+        "UltraFastScalarSigmoid": T.nnet.ultra_fast_sigmoid
+    }
     if name not in known:
         raise _unknown(op)
     return known[name]
@@ -72,7 +76,9 @@ def _axis(op: Any, given: tuple[Symbolic, ...]) -> Any:
 
 
 def _reduced(name: str, *options: str) -> Callable[..., Symbolic]:
-    return lambda op, x: getattr(T, name)(x, op.axis, **{option: vars(op).get(option) for option in options})
+    return lambda op, x: getattr(T, name)(
+        x, op.axis, **{option: vars(op).get(option) for option in options}
+    )
 
 
 def _random(op: Any, *inputs: Symbolic) -> Any:
@@ -92,7 +98,11 @@ def _convolved(op: Any, images: Symbolic, filters: Symbolic) -> Symbolic:
 
 def _pooled(op: Any, x: Symbolic, *sizes: Symbolic) -> Symbolic:
     saved = vars(op)
-    window, stride, padding = [tuple(v.eval().tolist()) for v in sizes] or (op.ds, saved.get("st"), saved.get("padding", (0, 0)))
+    window, stride, padding = [tuple(v.eval().tolist()) for v in sizes] or (
+        op.ds,
+        saved.get("st"),
+        saved.get("padding", (0, 0)),
+    )
     pool = T.signal.pool.pool_2d if len(window) == 2 else T.signal.pool.pool_3d
     return pool(x, window, op.ignore_border, stride, padding, saved.get("mode", "max"))
 
@@ -106,9 +116,14 @@ def _loop(op: Any, n_steps: Symbolic, *inputs: Symbolic) -> list[Symbolic]:
     if op.n_mit_mot:
         raise _unknown(op, ": it is the gradient of a loop; save the cost, and differentiate again")
     given, count = iter(inputs), op.n_mit_sot + op.n_sit_sot
-    sequences, buffers, shared, _ = (_taken(given, n) for n in (op.n_seqs, count, op.n_shared_outs, op.n_nit_sot))
+    sequences, buffers, shared, _ = (
+        _taken(given, n) for n in (op.n_seqs, count, op.n_shared_outs, op.n_nit_sot)
+    )
     pasts = [x[: -min(taps)] for x, taps in zip(buffers, op.tap_array)]
-    states = [{"initial": x[0] if list(t) == [-1] else x, "taps": list(t)} for x, t in zip(pasts, op.tap_array)]
+    states = [
+        {"initial": x[0] if list(t) == [-1] else x, "taps": list(t)}
+        for x, t in zip(pasts, op.tap_array)
+    ]
     if not all(isinstance(x.type, T.TensorType) for x in shared):
         raise _unknown(op, ": it updates a variable that is not a tensor")
 
@@ -117,9 +132,22 @@ def _loop(op: Any, n_steps: Symbolic, *inputs: Symbolic) -> list[Symbolic]:
         return (results[:-1], until(results[-1])) if op.as_while else results
 
     info = [*states, *[None] * op.n_nit_sot, *shared]
-    loop = build_loop(step, sequences, info, list(given), n_steps, default_updates=False, truncate_gradient=op.truncate_gradient, name=op.name)
+    loop = build_loop(
+        step,
+        sequences,
+        info,
+        list(given),
+        n_steps,
+        default_updates=False,
+        truncate_gradient=op.truncate_gradient,
+        name=op.name,
+    )
     histories = [T.concatenate([past, stack]) for past, stack in zip(pasts, loop.stacks)]
-    return [*histories, *loop.stacks[count : count + op.n_nit_sot], *loop.lasts[count + op.n_nit_sot :]]
+    return [
+        *histories,
+        *loop.stacks[count : count + op.n_nit_sot],
+        *loop.lasts[count + op.n_nit_sot :],
+    ]
 
 
 def _one_hot_gradient(op: Any, gz: Symbolic, p: Symbolic, labels: Symbolic) -> Symbolic:
@@ -158,7 +186,9 @@ _RULES: dict[str, Any] = {
     "Tri": lambda op, *sizes: T.tri(*sizes, dtype=op.dtype),
     "Split": lambda op, x, axis, sizes: T.split(x, sizes, op.len_splits, axis),
     "Nonzero": lambda op, x: T.nonzero(x, return_matrix=True),
-    "ExtractDiag": lambda op, x: x.diagonal(*(vars(op).get(name, n) for name, n in (("offset", 0), ("axis1", 0), ("axis2", 1)))),
+    "ExtractDiag": lambda op, x: x.diagonal(
+        *(vars(op).get(name, n) for name, n in (("offset", 0), ("axis1", 0), ("axis2", 1)))
+    ),
     "AllocDiag": lambda op, x: T.diag(x, vars(op).get("offset", 0)),
     "CumOp": lambda op, x: (T.cumsum if op.mode == "add" else T.cumprod)(x, op.axis),
     "CumsumOp": lambda op, x: T.cumsum(x, op.axis),
@@ -171,7 +201,9 @@ _RULES: dict[str, Any] = {
     "SoftmaxWithBias": lambda op, x, b: T.nnet.softmax(x + b),
     "CrossentropyCategorical1HotGrad": _one_hot_gradient,
     "AbstractConv2d AbstractConv3d": _convolved,
-    "ConvOp": lambda op, x, w: T.nnet.conv2d(x, w, border_mode=op.out_mode, subsample=(op.dx, op.dy)),
+    "ConvOp": lambda op, x, w: T.nnet.conv2d(
+        x, w, border_mode=op.out_mode, subsample=(op.dx, op.dy)
+    ),
     "Pool DownsampleFactorMax": _pooled,
     "RandomFunction": _random,
     "mrg_uniform": lambda op, state, size: mrg_uniform(op.output_type)(state, size),

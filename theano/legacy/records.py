@@ -37,11 +37,20 @@ _SAME_NAME = [
     ScalarSharedVariable, ScalarVariable, SharedVariable, TensorConstant, TensorSharedVariable, TensorType, TensorVariable, Variable,
 ]  # fmt: skip
 #: What becomes of a record, by the name of its class. What was on a GPU comes to the CPU.
-_CLASSES: dict[str, type] = {cls.__name__: cls for cls in _SAME_NAME} | {
-    f"{device}{suffix}": cls
-    for device in ("CudaNdarray", "GpuArray")
-    for suffix, cls in [("Type", TensorType), ("Variable", TensorVariable), ("Constant", TensorConstant), ("SharedVariable", TensorSharedVariable)]
-} | {"NoneTypeT": Generic, "SliceType": Generic, "SliceConstant": Constant}
+_CLASSES: dict[str, type] = (
+    {cls.__name__: cls for cls in _SAME_NAME}
+    | {
+        f"{device}{suffix}": cls
+        for device in ("CudaNdarray", "GpuArray")
+        for suffix, cls in [
+            ("Type", TensorType),
+            ("Variable", TensorVariable),
+            ("Constant", TensorConstant),
+            ("SharedVariable", TensorSharedVariable),
+        ]
+    }
+    | {"NoneTypeT": Generic, "SliceType": Generic, "SliceConstant": Constant}
+)
 
 
 class OwnFormat(Exception):
@@ -117,25 +126,43 @@ class OldUnpickler(pickle.Unpickler):
                 self._restored.update(_rebuild(node))
 
     def _pending(self, variables: list[Symbolic]) -> list[Apply]:
-        return [var.owner for var in variables if var.owner is not None and var not in self._restored]
+        return [
+            var.owner for var in variables if var.owner is not None and var not in self._restored
+        ]
 
     def _earlier(self, node: Apply) -> list[Apply]:
         return self._pending([*node.inputs, *vars(node.op).get("outputs", ())])
 
     def _function(self, maker: Any, containers: Any, values: Any, trust_input: bool = False) -> Any:
         outputs = [out.variable for out in maker.outputs]
-        self._restore([*outputs, *(spec.update for spec in maker.inputs if spec.update is not None)])
+        self._restore(
+            [*outputs, *(spec.update for spec in maker.inputs if spec.update is not None)]
+        )
         inputs, updates = [], []
         for spec, container in zip(maker.inputs, containers):
             if isinstance(spec.variable, SharedVariable):
                 updates += [] if spec.update is None else [(spec.variable, spec.update)]
             else:
                 default = None if spec.value is None else container.value
-                inputs.append(In(spec.variable, spec.name, default, spec.update, None, spec.strict, spec.allow_downcast))
-        results: Any = None if maker.return_none else Out(outputs[0]) if maker.unpack_single else outputs
+                inputs.append(
+                    In(
+                        spec.variable,
+                        spec.name,
+                        default,
+                        spec.update,
+                        None,
+                        spec.strict,
+                        spec.allow_downcast,
+                    )
+                )
+        results: Any = (
+            None if maker.return_none else Out(outputs[0]) if maker.unpack_single else outputs
+        )
         if keys := vars(maker).get("output_keys"):
             results = dict(zip(keys, outputs))
-        restored = function(inputs, results, None, updates, no_default_updates=True, on_unused_input="ignore")
+        restored = function(
+            inputs, results, None, updates, no_default_updates=True, on_unused_input="ignore"
+        )
         restored.trust_input = trust_input
         return restored
 
@@ -143,7 +170,9 @@ class OldUnpickler(pickle.Unpickler):
 def _become(record: Any) -> None:
     cls, state = _CLASSES[type(record).__name__], without_internals(vars(record))
     if cls is TensorType:
-        state = vars(TensorType(state.get("dtype", "float32"), state["broadcastable"], state.get("name")))
+        state = vars(
+            TensorType(state.get("dtype", "float32"), state["broadcastable"], state.get("name"))
+        )
     elif issubclass(cls, Variable):
         state.setdefault("owner", None)
     elif cls in (RandomStreams, MRG_RandomStreams):
@@ -160,7 +189,12 @@ def _rebuild(node: Apply) -> list[Symbolic]:
             if isinstance(old.type, TensorType):
                 results[k] = patternbroadcast(results[k].astype(old.dtype), old.broadcastable)
     for old, new in zip(node.outputs, results, strict=True):
-        if isinstance(new, Variable) and new.owner in made and new.owner.outputs[new.index] is new and not _is_used(new, made):
+        if (
+            isinstance(new, Variable)
+            and new.owner in made
+            and new.owner.outputs[new.index] is new
+            and not _is_used(new, made)
+        ):
             old.owner, old.index, new.owner.outputs[new.index] = new.owner, new.index, old
         else:
             old.owner = None
@@ -181,7 +215,9 @@ def _refuse_records(result: Any) -> None:
             continue
         seen.add(id(item))
         if isinstance(item, Record):
-            raise pickle.UnpicklingError(f"cannot restore a {item.origin} saved by the original Theano")
+            raise pickle.UnpicklingError(
+                f"cannot restore a {item.origin} saved by the original Theano"
+            )
         if isinstance(item, Variable):
             stack.append(item.type)
         elif isinstance(item, (list, tuple, set, dict)):

@@ -59,7 +59,9 @@ class PersistentSharedVariableID(PersistentNdarrayID):
     Unless `allow_unnamed` and `allow_duplicates`, a missing or a repeated name is an error.
     """
 
-    def __init__(self, zip_file: zipfile.ZipFile, allow_unnamed: bool = True, allow_duplicates: bool = True) -> None:
+    def __init__(
+        self, zip_file: zipfile.ZipFile, allow_unnamed: bool = True, allow_duplicates: bool = True
+    ) -> None:
         super().__init__(zip_file)
         self.allow_unnamed, self.allow_duplicates = allow_unnamed, allow_duplicates
         self._names: dict[int, str] = {}
@@ -69,7 +71,13 @@ class PersistentSharedVariableID(PersistentNdarrayID):
         if name in self._taken and not self.allow_duplicates:
             raise ValueError(f"several shared variables are named {name!r}")
         # A name must not become a path when someone unpacks the archive.
-        return name and "".join(c if c.isascii() and (c.isalnum() or c in "._-") else "_" for c in name).lstrip(".") or None
+        return (
+            name
+            and "".join(
+                c if c.isascii() and (c.isalnum() or c in "._-") else "_" for c in name
+            ).lstrip(".")
+            or None
+        )
 
     def __call__(self, obj: Any) -> str | None:
         if isinstance(obj, SharedVariable):
@@ -95,7 +103,9 @@ class PersistentNdarrayLoad:
         return self._read[name]
 
 
-def dump(obj: Any, file_handler: Any, protocol: int = 4, persistent_id: Any = PersistentSharedVariableID) -> None:
+def dump(
+    obj: Any, file_handler: Any, protocol: int = 4, persistent_id: Any = PersistentSharedVariableID
+) -> None:
     """Pickle `obj` into a zip archive, in which ``numpy.load`` can read each array by its name."""
     with zipfile.ZipFile(file_handler, "w", zipfile.ZIP_DEFLATED) as archive:
         data = io.BytesIO()
@@ -134,16 +144,28 @@ def load(f: IO[bytes], persistent_load: Any = PersistentNdarrayLoad) -> Any:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if _PICKLE not in archive.namelist():
             raise pickle.UnpicklingError("this zip archive was not written by pkl_utils.dump")
-        return _loads(io.BytesIO(archive.read(_PICKLE)), persistent_load(archive), encoding="latin1")
+        return _loads(
+            io.BytesIO(archive.read(_PICKLE)), persistent_load(archive), encoding="latin1"
+        )
 
 
 class CompatUnpickler(pickle.Unpickler):
     """An Unpickler that also opens what Python 2 and the original Theano saved."""
 
-    def __init__(self, file: IO[bytes], fix_imports: bool = True, encoding: str = "ASCII", errors: str = "strict", buffers: Any = None) -> None:
+    def __init__(
+        self,
+        file: IO[bytes],
+        fix_imports: bool = True,
+        encoding: str = "ASCII",
+        errors: str = "strict",
+        buffers: Any = None,
+    ) -> None:
         # NumPy's arrays from Python 2 need an encoding that takes every byte.
         encoding = "latin1" if encoding == "ASCII" else encoding
-        self._file, self._options = file, dict(fix_imports=fix_imports, encoding=encoding, errors=errors, buffers=buffers)
+        self._file, self._options = (
+            file,
+            dict(fix_imports=fix_imports, encoding=encoding, errors=errors, buffers=buffers),
+        )
         super().__init__(file)
 
     def load(self) -> Any:
@@ -154,7 +176,9 @@ class CompatUnpickler(pickle.Unpickler):
 class StripPickler(pickle.Pickler):
     """A Pickler that leaves out traces, test values and the tags `extra_tag_to_remove`."""
 
-    def __init__(self, file: IO[bytes], protocol: int = 0, extra_tag_to_remove: Iterable[str] | None = None) -> None:
+    def __init__(
+        self, file: IO[bytes], protocol: int = 0, extra_tag_to_remove: Iterable[str] | None = None
+    ) -> None:
         super().__init__(file, protocol)
         self.tag_to_remove = ["trace", "test_value", *(extra_tag_to_remove or ())]
 

@@ -45,7 +45,9 @@ def test_a_function_and_streams_go_on_where_they_were():
         assert_close(old.uniform((3,)).eval(), new.uniform((3,)).eval())
 
 
-@pytest.mark.parametrize("load", [pickle.load, pkl_utils.load, lambda f: pkl_utils.CompatUnpickler(f).load()])
+@pytest.mark.parametrize(
+    "load", [pickle.load, pkl_utils.load, lambda f: pkl_utils.CompatUnpickler(f).load()]
+)
 def test_shared_variables_open_by_every_means(load):
     s, count = read("parameters.pkl", load)
     theano.function([], [], updates={s: s * count})()

@@ -33,7 +33,8 @@ EXPRESSIONS = """
     theano.scan(lambda r, a: [a + r.dot(s), 2 * r], x, [x[0], None])[0][0]
     theano.scan(lambda a, b: a + b, None, [dict(initial=x, taps=[-2, -1])], n_steps=k + 2)[0]
     theano.scan(lambda a: (a * 2, theano.scan_module.until(a.sum() > 9)), None, x, n_steps=9)[0]
-    MRG_RandomStreams(1).normal((2, 2)); MRG_RandomStreams(1).multinomial(pvals=T.nnet.softmax(x))
+    MRG_RandomStreams(1).normal((2, 2), nstreams=4)
+    MRG_RandomStreams(1).multinomial(pvals=T.nnet.softmax(x), nstreams=4)
     RandomStreams(1).normal((2,)); RandomStreams(1).permutation(n=4)
 """
 
