@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # A module belongs to the layer that lists the longest prefix of its name.
 LAYERS = {
-    1: "configdefaults configparser configsources dialect version",
+    1: "compat configdefaults configparser configsources dialect version",
     2: "gof",
     3: "native gof.cc gof.cmodule gof.commit gof.compilelock gof.compiler gof.cwriter gof.kernels "
     "gof.link gof.nativeop gof.vm",
@@ -22,7 +22,7 @@ LAYERS = {
     7: "tensor.rewrites tensor.nnet tensor.signal tensor.linalg tensor.nlinalg tensor.slinalg "
     "tensor.random tensor.raw_random tensor.shared_randomstreams sandbox sparse typed_list",
     8: "scan_module ifelse",
-    9: "gpu distributed legacy misc selftest",
+    9: "d3viz gpu distributed legacy misc selftest",
 }
 LAYER_OF = {prefix: layer for layer, text in LAYERS.items() for prefix in text.split()}
 # These only re-export. They may import anything, and nothing of ours may import them.

@@ -14,7 +14,19 @@ from theano import (
     scan_module,
     tensor,
 )
-from theano.compile import In, Mode, Out, Param, SymbolicInput, SymbolicOutput, function, shared
+from theano.compile import (
+    In,
+    Mode,
+    Out,
+    Param,
+    ProfileStats,
+    SymbolicInput,
+    SymbolicOutput,
+    as_op,
+    function,
+    function_dump,
+    shared,
+)
 from theano.compile.builders import OpFromGraph
 from theano.compile.substitute import clone
 from theano.configdefaults import config
@@ -35,6 +47,7 @@ from theano.gof import (
     Variable,
     generic,
 )
+from theano.gof.utils import on_demand as _on_demand
 from theano.gradient import Lop, Rop, grad, subgraph_grad
 from theano.printing import pp, pprint
 from theano.scan_module import foldl, foldr, map, reduce, scan, scan_checkpoints
@@ -43,6 +56,10 @@ from theano.tensor import dot, get_scalar_constant_value
 from theano.tensor.utils import _asarray
 from theano.updates import OrderedUpdates
 from theano.version import version as __version__
+
+__getattr__ = _on_demand(
+    __name__, {"ProfileMode": "compile", "compat": "", "d3viz": "", "misc": "", "tests": ""}
+)
 
 # Some libraries write `from theano import theano`.
 theano = _sys.modules[__name__]

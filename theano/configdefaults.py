@@ -29,6 +29,7 @@ from theano.version import version
 __all__ = ["config"]
 
 INERT = "Accepted, and has no effect."
+STORAGE_KINDS = ("initial", "previous", "c_contiguous", "f_contiguous", "strided", "wrong_size")
 _SETERR = ("ignore", "warn", "raise", "call", "print", "log")
 _TEST_VALUES = ("off", "ignore", "warn", "raise", "pdb")
 _COMPILEDIR_KEYS = {
@@ -73,6 +74,14 @@ def _compiledir_format(value: str) -> str:
 def _default_compiledir() -> str:
     name = re.sub(r"[()\s,]+", "_", config.compiledir_format % _COMPILEDIR_KEYS)
     return os.path.join(config.base_compiledir, name)
+
+
+def checked_storage_kinds(value: str) -> str:
+    """Return `value` if it lists only `STORAGE_KINDS` and ALL, joined by colons."""
+    for kind in filter(None, value.split(":")):
+        if kind not in (*STORAGE_KINDS, "ALL"):
+            raise ValueError(f"{kind!r} is not one of {', '.join(STORAGE_KINDS)} or ALL")
+    return value
 
 
 def _path(value: Any) -> str:
@@ -189,6 +198,55 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
         "From 0 to 2: how loosely the test helper assert_allclose compares.",
     ),
     ("unittests.rseed", StrParam("666"), "The seed of the test helpers, or random."),
+    ("print_test_value", BoolParam(False), "debugprint also shows each test value."),
+    ("pickle_test_value", BoolParam(True), "Keep test values in pickled graphs."),
+    ("profile", BoolParam(False), "Profile every function, and report when Python ends."),
+    ("profile_memory", BoolParam(False), "Profiles also measure memory, which slows the calls."),
+    ("profile_optimizer", BoolParam(False), "Profiles also list each stage and rewrite."),
+    ("profiling.time_thunks", BoolParam(True), "Time each node, and not only whole calls."),
+    ("profiling.ignore_first_call", BoolParam(False), "Reset a profile after the first call."),
+    ("profiling.n_apply", _count(20), "The most nodes in each table of a profile."),
+    ("profiling.n_ops", _count(20), "The most ops, classes or rewrites in each table."),
+    ("profiling.output_line_width", _count(512), "Where the lines of those tables are cut."),
+    ("profiling.min_memory_size", _count(1024), "The fewest bytes of a result worth listing."),
+    ("profiling.min_peak_memory", BoolParam(False), "Search the orders for the lowest peak."),
+    ("profiling.debugprint", BoolParam(False), "End a profile with the function's graph."),
+    ("profiling.destination", StrParam("stderr"), "stderr, stdout, or a file for the reports."),
+    ("ProfileMode.profile_memory", BoolParam(False), "ProfileMode also measures memory."),
+    ("ProfileMode.n_apply_to_print", _count(15), "The most nodes that ProfileMode lists."),
+    ("ProfileMode.n_ops_to_print", _count(20), "The most ops that ProfileMode lists."),
+    (
+        "DebugMode.patience",
+        IntParam(10, lambda value: value > 0),
+        "How often to optimize a graph, to see that the result is always the same.",
+    ),
+    ("DebugMode.check_c", BoolParam(True), "Run the C code of each op."),
+    ("DebugMode.check_py", BoolParam(True), "Run perform too where there is C code, and compare."),
+    ("DebugMode.check_finite", BoolParam(True), "Refuse NaN and infinities."),
+    (
+        "DebugMode.check_strides",
+        IntParam(1, lambda value: value in (0, 1, 2)),
+        "If a user's C and perform give different strides: 0 accepts, 1 warns, 2 raises.",
+    ),
+    (
+        "DebugMode.check_preallocated_output",
+        ConfigParam("", checked_storage_kinds),
+        f"The kinds of old output memory to try, joined by ':': {', '.join(STORAGE_KINDS)} or ALL.",
+    ),
+    (
+        "DebugMode.check_preallocated_output_ndim",
+        IntParam(4, lambda value: value > 0),
+        "Over how many of the last axes strided tries every combination of steps.",
+    ),
+    (
+        "DebugMode.warn_input_not_reused",
+        BoolParam(True),
+        "Warn if a user's op declares a view or an overwrite, and returns new memory.",
+    ),
+    ("NanGuardMode.nan_is_error", BoolParam(True), "NanGuardMode looks for NaN."),
+    ("NanGuardMode.inf_is_error", BoolParam(True), "NanGuardMode looks for infinities."),
+    ("NanGuardMode.big_is_error", BoolParam(True), "NanGuardMode looks for values beyond 1e10."),
+    ("NanGuardMode.action", EnumStr("raise", "warn", "pdb"), "What it does when it finds one."),
 ]
 
 # Flags of earlier releases that control nothing here, so that old settings still load.
@@ -212,26 +270,10 @@ _INERT_FLAGS: dict[str, Any] = {
     "experimental.local_alloc_elemwise_assert": True,
     "metaopt.optimizer_excluding": "",
     "metaopt.optimizer_including": "",
+    "metaopt.verbose": 0,
+    "check_stack_trace": "off",
+    "traceback.compile_limit": 0,
     "scan.allow_gc": False,
-    "profile": False,
-    "profile_memory": False,
-    "profile_optimizer": False,
-    "profiling.n_apply": 20,
-    "profiling.n_ops": 20,
-    "profiling.min_memory_size": 1024,
-    "profiling.min_peak_memory": False,
-    "profiling.destination": "stderr",
-    "ProfileMode.profile_memory": False,
-    "ProfileMode.n_apply_to_print": 15,
-    "ProfileMode.n_ops_to_print": 20,
-    "DebugMode.patience": 10,
-    "DebugMode.check_c": True,
-    "DebugMode.check_py": True,
-    "DebugMode.check_finite": True,
-    "DebugMode.check_strides": 1,
-    "DebugMode.check_preallocated_output": "",
-    "DebugMode.check_preallocated_output_ndim": 4,
-    "DebugMode.warn_input_not_reused": True,
     "pycuda.init": False,
     "cuda.root": "",
     "nvcc.fastmath": False,

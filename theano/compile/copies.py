@@ -39,6 +39,16 @@ class ViewOp(Identity):
         return NativeCall("view")
 
 
+class OutputGuard(ViewOp):
+    """Returns its input, and claims to overwrite it so that no other node may."""
+
+    view_map = {}
+    destroy_map = {0: [0]}
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return None
+
+
 class DeepCopyOp(Identity):
     """Returns a copy of its input."""
 

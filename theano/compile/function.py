@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import pickle
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from theano.compile.function_module import Function
@@ -12,6 +14,7 @@ from theano.compile.maker import FunctionMaker
 from theano.compile.sharedvalue import SharedVariable
 from theano.compile.substitute import Substitution
 from theano.gof.graph import Constant, Symbolic, compile_for_eval, postorder
+from theano.gof.pickling import omitting_tags
 from theano.gof.utils import as_list, as_pairs, collector_paused
 
 
@@ -43,7 +46,8 @@ def function(
     :param rebuild_strict: if False, `givens` may change types.
     :param allow_input_downcast: allow conversions of arguments that lose precision. With None,
         only a Python float may be narrowed, to ``floatX``.
-    :param profile: must be false; there is no profiler yet.
+    :param profile: True, a title or a `ProfileStats`, to measure the function in ``f.profile``;
+        by default ``config.profile``.
     :param on_unused_input: "raise", "warn" or "ignore"; by default ``config.on_unused_input``.
     """
     keys = None
@@ -71,8 +75,6 @@ def pfunc(
     output_keys: list[Any] | None = None,
 ) -> Function:
     """The same as `function`, with the keys of a dict of outputs given apart."""
-    if profile:
-        raise NotImplementedError("profile= is not available: this release has no profiler")
     if not isinstance(params, (list, tuple)):
         raise TypeError(f"the inputs of a function must be a list, even of one; got {params!r}")
     if not isinstance(no_default_updates, (bool, list, tuple)):
@@ -90,8 +92,35 @@ def pfunc(
         )
         form = results if isinstance(outputs, (list, tuple)) else next(iter(results), None)
         return FunctionMaker(
-            inputs, form, mode, accept_inplace, on_unused_input, output_keys, name
+            inputs, form, mode, accept_inplace, on_unused_input, output_keys, name, profile
         ).create()
+
+
+def function_dump(
+    filename: Any,
+    inputs: Any,
+    outputs: Any = None,
+    mode: Any = None,
+    updates: Any = None,
+    givens: Any = None,
+    no_default_updates: Any = False,
+    accept_inplace: bool = False,
+    name: str | None = None,
+    rebuild_strict: bool = True,
+    allow_input_downcast: bool | None = None,
+    profile: Any = None,
+    on_unused_input: str | None = None,
+    extra_tag_to_remove: Any = None,
+) -> None:
+    """Pickle the arguments of `function`, so that ``function(**loaded)`` repeats a compilation.
+
+    The tags named in `extra_tag_to_remove`, such as "test_value", are left out.
+    """
+    arguments = dict(locals(), updates=updates and as_pairs(updates))
+    arguments["givens"] = givens and as_pairs(givens)
+    del arguments["filename"], arguments["extra_tag_to_remove"]
+    with omitting_tags(as_list(extra_tag_to_remove or [])):
+        Path(filename).write_bytes(pickle.dumps(arguments))
 
 
 def _explicit_input(spec: Any, allow_downcast: bool | None) -> In:

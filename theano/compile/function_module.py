@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from time import perf_counter
 from typing import Any
 
 from theano.compile.caller import Caller
@@ -69,35 +70,61 @@ class Function(Caller):
     ``f[key]`` is the stored value of an input, and ``f.container[key]`` its container. Setting
     ``trust_input`` skips the conversion of arguments. ``f.fn`` is the VM, and ``f.maker.fgraph``
     the optimized graph. Calls from several threads take turns.
+
+    A FunctionMaker builds it. The keywords override what `maker` says: `defaults` has, for each
+    input, whether it is required, whether it is restored after a call, and its value.
     """
 
     def __init__(
-        self, fn: Any, input_storage: list[Container], output_storage: list[Container], maker: Any
+        self,
+        fn: Any,
+        input_storage: list[Container],
+        output_storage: list[Container],
+        maker: Any,
+        *,
+        indices: Any = None,
+        outputs: list[Out] | None = None,
+        defaults: Any = None,
+        unpack_single: bool | None = None,
+        return_none: bool | None = None,
+        output_keys: list[Any] | None = None,
+        name: str | None = None,
     ) -> None:
         positions = _positions(maker.inputs)
-        self.fn, self.maker, self.name, self.profile = fn, maker, maker.name, None
+        self.fn, self.maker, self.name, self.profile = fn, maker, name or maker.name, maker.profile
         self.input_storage, self.output_storage = input_storage, output_storage
-        self.outputs, self.output_keys = maker.outputs, maker.output_keys
+        self.outputs, self.output_keys = outputs or maker.outputs, output_keys or maker.output_keys
+        self._indices = indices
+        rules = defaults or [(s.value is None, s.update is None, None) for s in maker.inputs]
+        self._required = [required for required, _, _ in rules]
+        for container, (_, _, value) in zip(input_storage, rules):
+            if value is not None:
+                container.value = value
         self.container = _Lookup(input_storage, positions, False)
         self.value = _Lookup(input_storage, positions, True)
         self._explicit = [i for i, spec in enumerate(maker.inputs) if not spec.implicit]
         self._slots = {position: slot for slot, position in enumerate(self._explicit)}
-        specs = [maker.inputs[i] for i in self._explicit]
+        specs = [(maker.inputs[i], rules[i][1]) for i in self._explicit]
         self._link(
             [input_storage[i].storage for i in self._explicit],
-            [(layout_of(s.variable), not s.strict, s.update is None) for s in specs],
+            [(layout_of(s.variable), not s.strict, restores) for s, restores in specs],
             [container.storage for container in output_storage],
-            isinstance(maker.orig_outputs, Out),
-            self._packer(),
+            isinstance(maker.orig_outputs, Out) if unpack_single is None else unpack_single,
+            self._packer(maker.orig_outputs is None if return_none is None else return_none),
             _ABSENT,
         )
         self._named = {k for k in positions if isinstance(k, str) and not hasattr(self, k)}
 
-    def _packer(self) -> Any:
+    @property
+    def indices(self) -> Any:
+        """For each input, its In, None, and a list of that In: the form of earlier releases."""
+        return self._indices or [(spec, None, [spec]) for spec in self.maker.inputs]
+
+    def _packer(self, returns_none: bool) -> Any:
         keys = self.output_keys
         if keys is not None:
             return lambda results: dict(zip(keys, results))
-        return (lambda results: None) if self.maker.orig_outputs is None else None
+        return (lambda results: None) if returns_none else None
 
     def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any] | None) -> tuple[Any, ...]:
         """Return a value, or `_ABSENT`, for each input that can be given."""
@@ -113,7 +140,7 @@ class Function(Caller):
                 raise TypeError(f"{self._title()} got two values for the input {name}")
             values[slot] = value
         for value, position in zip(values, self._explicit):
-            if value is _ABSENT and self.maker.inputs[position].value is None:
+            if value is _ABSENT and self._required[position]:
                 raise TypeError(f"Missing required input: {self.maker.inputs[position].variable}")
         return tuple(values)
 
@@ -173,8 +200,6 @@ class Function(Caller):
 
         Large buffers come from one pool anyway, so `share_memory` has no effect.
         """
-        if profile:
-            raise NotImplementedError("profile= is not available: this release has no profiler")
         maker, swap = self.maker, dict(swap or {})
         for variable in swap.keys() - set(self.get_shared()):
             raise ValueError(
@@ -192,7 +217,7 @@ class Function(Caller):
         form = outputs if isinstance(maker.orig_outputs, list) else next(iter(outputs), None)
         options = maker.mode, maker.accept_inplace, "ignore", maker.output_keys, name or self.name
         return _restore(
-            type(maker)(inputs, form, *options), cells, name or self.name, self.trust_input
+            type(maker)(inputs, form, *options, profile), cells, name or self.name, self.trust_input
         )
 
     __copy__ = copy
@@ -200,6 +225,23 @@ class Function(Caller):
     def __reduce__(self) -> tuple[Any, ...]:
         cells = [container.storage for container in self.input_storage]
         return _unpickle, (self.maker, cells, self.name, self.trust_input)
+
+
+class ProfiledFunction(Function):
+    """A Function that counts and times its calls in ``profile``."""
+
+    _is_warm = False
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        start = perf_counter()
+        results = super().__call__(*args, **kwargs)
+        if profile := self.profile:
+            profile.fct_call_time += perf_counter() - start
+            profile.fct_callcount += 1
+            if profile.ignore_first_call and not self._is_warm:
+                self._is_warm = True
+                profile.reset()
+        return results
 
 
 def _restore(maker: Any, cells: list[Cell], name: str | None, trust_input: bool) -> Function:

@@ -20,6 +20,8 @@ class HasInnerGraph(Op):
     """An op that runs a graph, compiled in `mode` or else in that of the function around it."""
 
     mode: Any = None
+    #: The ProfileStats of the graph, if it has its own.
+    profile: Any = None
 
     def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
         """Return the inputs and the outputs of the graph to compile."""
@@ -30,7 +32,11 @@ class HasInnerGraph(Op):
         if node not in _linkers:
             mode = get_mode(self.mode or getattr(node.fgraph, "mode", None) or FAST_COMPILE)
             inputs, outputs = self.inner_graph(node, mode)
-            _linkers[node] = FunctionMaker(inputs, list(outputs), mode, True, "ignore").linker
+            around = getattr(node.fgraph, "profile", None)
+            profile = self.profile or (around.inside(node) if around else False)
+            _linkers[node] = FunctionMaker(
+                inputs, list(outputs), mode, True, "ignore", profile=profile, is_inner=True
+            ).linker
         return _linkers[node]
 
     def inner_thunk(self, node: Apply, storage_map: CellMap) -> Any:

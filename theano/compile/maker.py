@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from time import perf_counter
 from typing import Any
 
 from theano.compile.copies import deep_copy_op
-from theano.compile.function_module import Function
+from theano.compile.function_module import Function, ProfiledFunction
 from theano.compile.io import In, Out
 from theano.compile.mode import get_mode
+from theano.compile.profiling import as_profile
 from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof.container import Container
@@ -30,6 +32,7 @@ class FunctionMaker:
     """Holds the optimized graph, `fgraph`, of a function with these `inputs` and `outputs`.
 
     `inputs` includes the shared variables. `outputs` is None, an Out or a list of them.
+    The graph of an op `is_inner`.
     """
 
     def __init__(
@@ -41,22 +44,32 @@ class FunctionMaker:
         on_unused_input: str | None = None,
         output_keys: list[Any] | None = None,
         name: str | None = None,
+        profile: Any = None,
+        is_inner: bool = False,
     ) -> None:
+        start = perf_counter()
         self.inputs, self.orig_outputs = list(inputs), outputs
         self.outputs: list[Out] = [] if outputs is None else as_list(outputs)
         self.mode, self.accept_inplace = get_mode(mode), accept_inplace
         self.output_keys, self.name = output_keys, name
+        self.profile = as_profile(profile, self.mode, name)
         with collector_paused(), not_recording():
             self.fgraph = self._copy_graph()
-            self.fgraph.mode = self.mode
+            vars(self.fgraph).update(mode=self.mode, profile=self.profile, is_inner=is_inner)
             self._check_unused(on_unused_input or config.on_unused_input)
             self._protect_inputs()
+            if self.profile:
+                self.profile.find_upcasts(self.fgraph)
+            copied = perf_counter()
             with change_flags(
                 compute_test_value=config.compute_test_value_opt, warn_float64="ignore"
             ):
-                self.mode.optimizer.optimize(self.fgraph)
+                self.mode.optimize(self.fgraph)
                 self._separate_outputs()
         self.linker = self.mode.linker.accept(self.fgraph)
+        if self.profile:
+            self.profile.optimizer_time += perf_counter() - copied
+            self.profile.compile_time += perf_counter() - start
 
     def _copy_graph(self) -> FunctionGraph:
         variables = [spec.variable for spec in self.inputs]
@@ -121,7 +134,7 @@ class FunctionMaker:
 
     def create(self, input_storage: Sequence[Cell] | None = None) -> Function:
         """Link a Function. Its inputs live in `input_storage`, or start from their defaults."""
-        containers = []
+        start, containers = perf_counter(), []
         for position, spec in enumerate(self.inputs):
             container = Container(
                 spec.variable, [None], False, spec.strict, spec.allow_downcast, spec.name
@@ -135,7 +148,11 @@ class FunctionMaker:
             containers.append(container)
         with collector_paused(), not_recording():
             vm, _, results = self.linker.make_thunk([c.storage for c in containers])
-        return Function(vm, containers, results[: len(self.outputs)], self)
+        if self.profile:
+            self.profile.linker_time += (seconds := perf_counter() - start)
+            self.profile.compile_time += seconds
+        kind = ProfiledFunction if self.profile else Function
+        return kind(vm, containers, results[: len(self.outputs)], self)
 
     def __getstate__(self) -> tuple[Any, ...]:
         # Only the graph as the user wrote it is stored, so a later release can optimize it anew.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
 from theano.configdefaults import config
@@ -87,6 +88,14 @@ class Mode:
             optdb.query(self._optimizer) if isinstance(self._optimizer, Query) else self._optimizer
         )
 
+    def optimize(self, fgraph: FunctionGraph) -> None:
+        """Optimize the graph of a function."""
+        self.optimizer.optimize(fgraph)
+
+    def new_profile(self, name: str | None) -> Any:
+        """Return the ProfileStats for a function that asks for none, or None."""
+        return None
+
     def selects(self, *tags: str) -> bool:
         """Tell whether this mode would run a rewrite that has `tags`."""
         return isinstance(self._optimizer, Query) and self._optimizer.selects(set(tags))
@@ -143,6 +152,15 @@ class Mode:
 FAST_COMPILE = Mode("py", "fast_compile")
 FAST_RUN = Mode("cvm", "fast_run")
 predefined_modes: dict[str, Mode] = {"FAST_COMPILE": FAST_COMPILE, "FAST_RUN": FAST_RUN}
+# These read the flags when they are asked for, and their modules are not loaded before.
+_MADE_ON_DEMAND = {
+    "Mode": ("mode", "Mode"),
+    "DebugMode": ("debugmode", "DebugMode"),
+    "DEBUG_MODE": ("debugmode", "DebugMode"),
+    "NanGuardMode": ("nanguardmode", "NanGuardMode"),
+    "ProfileMode": ("profilemode", "named_mode"),
+    "PROFILE_MODE": ("profilemode", "named_mode"),
+}
 
 
 def register_mode(name: str, mode: Mode) -> None:
@@ -159,7 +177,11 @@ def get_mode(orig_string: Any) -> Mode:
     name = config.mode if orig_string is None else orig_string
     if not isinstance(name, str):
         raise TypeError(f"a mode must be a Mode or its name, got {name!r}")
-    mode = Mode() if name == "Mode" else _look_up(predefined_modes, name, "mode")
+    if name in _MADE_ON_DEMAND and name not in predefined_modes:
+        module, maker = _MADE_ON_DEMAND[name]
+        mode = getattr(importlib.import_module(f"theano.compile.{module}"), maker)()
+    else:
+        mode = _look_up({**_MADE_ON_DEMAND, **predefined_modes}, name, "mode")
     for method in ("excluding", "including", "requiring"):
         if tags := getattr(config, f"optimizer_{method}"):
             mode = getattr(mode, method)(*tags.split(":"))

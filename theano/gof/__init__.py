@@ -3,6 +3,7 @@
 from theano.gof import (
     cc,
     cmodule,
+    compare,
     compilelock,
     destroyhandler,
     fg,
@@ -16,6 +17,7 @@ from theano.gof import (
     utils,
     vm,
 )
+from theano.gof.compare import is_same_graph
 from theano.gof.container import Container
 from theano.gof.destroyhandler import DestroyHandler
 from theano.gof.fg import FunctionGraph, MissingInputError
@@ -47,5 +49,7 @@ from theano.gof.toolbox import (
 from theano.gof.type import Generic, Type, generic
 from theano.gof.utils import MethodNotDefined
 
-# Programs look for the linker beside the machines that it makes.
-vm.VM_Linker = VM_Linker  # type: ignore[attr-defined]
+# Programs look for these in modules that they are built on, and that so cannot import them.
+vars(vm).update(VM_Linker=VM_Linker)
+vars(graph).update(is_same_graph=is_same_graph, equal_computations=compare.equal_computations)
+vars(opt).update(is_same_graph_with_merge=compare.is_same_graph_with_merge)

@@ -12,7 +12,7 @@ from theano.configdefaults import config
 from theano.gof import cmodule, compiler
 from theano.gof.cwriter import CWriter
 from theano.gof.graph import Apply, Symbolic
-from theano.gof.nativeop import NativeOp
+from theano.gof.nativeop import NativeOp, type_code
 from theano.gof.op import Cell, CellMap, CLinkerOp, compiled_thunk
 from theano.gof.trace import warn_user
 from theano.gof.utils import MethodNotDefined, accepts, as_list, overrides, uniq
@@ -195,7 +195,7 @@ class Module:
 @compiled_thunk.fill
 def _compiled_thunk(node: Apply, storage_map: CellMap) -> Any:
     op = node.op
-    if isinstance(op, NativeOp) and not overrides(op, NativeOp, "c_code"):
+    if isinstance(op, NativeOp) and not (overrides(op, NativeOp, "c_code") or type_code(node)):
         thunk = op.native_thunk(node, storage_map)
     elif overrides(op, CLinkerOp, "c_code") and compiler.command():
         try:

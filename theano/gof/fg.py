@@ -28,6 +28,10 @@ class FunctionGraph:
 
     #: The Mode in which the graph is being compiled, which the graphs inside its ops follow.
     mode: Any = None
+    #: The ProfileStats in which its optimization and its calls are measured, if any.
+    profile: Any = None
+    #: Whether it is the graph inside an op.
+    is_inner = False
 
     # Supplied by the ReplaceValidate feature, which every graph has.
     validate: Callable[[], None]

@@ -47,7 +47,10 @@ class Linker:
     def make_plan(self, steps: Any, storage_map: CellMap, outputs: list[Cell]) -> Plan:
         """Return the plan for `steps`, each a node and its thunk."""
         allow_gc = config.allow_gc if self.allow_gc is None else self.allow_gc
-        return Plan(self.fgraph, steps, storage_map, outputs, allow_gc)
+        plan = Plan(self.fgraph, steps, storage_map, outputs, allow_gc)
+        if self.fgraph.profile:
+            self.fgraph.profile.watch(plan)
+        return plan
 
     def make_thunk(
         self,
@@ -121,12 +124,18 @@ class VM_Linker(Linker):
         if not c_thunks:
             self.impl = "py"
 
+    def node_thunk(self, node: Apply, storage_map: CellMap, compute_map: CellMap) -> Any:
+        """Return the thunk of one node."""
+        return thunk_for(node, storage_map, compute_map, [], self.impl)
+
     def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
         if self.impl != "py":
             _build_kernels(order)
         # Every node runs, in order, so a thunk that asks always finds its inputs computed.
         computed = {var: [True] for var in storage_map}
-        thunks = {node: thunk_for(node, storage_map, computed, [], self.impl) for node in order}
+        thunks = {node: self.node_thunk(node, storage_map, computed) for node in order}
+        if (profile := self.fgraph.profile) and profile.records_memory:
+            thunks = {node: profile.measuring(node, thunks[node], storage_map) for node in order}
         in_c = self.use_cloop and native.runtime is not None
         writers = state_writers(self.fgraph, order)
         commits = find_commits(self.fgraph, thunks, writers) if in_c and writers else {}

@@ -20,6 +20,32 @@ class NativeCall(NamedTuple):
     params: Sequence[int] = ()
 
 
+class TypeCode(NamedTuple):
+    """C templates with which a built-in op handles a user's type. `per_axis` checks one axis."""
+
+    code: str
+    version: Any
+    support: Any = ""
+    per_axis: str = ""
+
+
+_type_code: dict[tuple[str, type], TypeCode] = {}
+
+
+def register_type_code(op_name: str, type_class: type, code: TypeCode) -> None:
+    """Have the op class `op_name` use `code` where its first input's type is a `type_class`."""
+    if not isinstance(type_class, type):
+        raise TypeError(f"C code is registered for the class of a type, not for {type_class!r}")
+    _type_code[op_name, type_class] = code
+
+
+def type_code(node: Apply) -> TypeCode | None:
+    """Return the code that was registered for the op and the first input of `node`, if any."""
+    if not (_type_code and node.inputs):
+        return None
+    return _type_code.get((type(node.op).__name__, type(node.inputs[0].type)))
+
+
 def layout_of(var: Symbolic) -> tuple[int, int, int] | None:
     """Return the type of `var` as the runtime wants it, or None if it cannot hold such values."""
     layout = var.type.array_layout()
@@ -64,6 +90,8 @@ class NativeOp(Op):
         return runtime.Thunk(call.kind, slots, len(node.inputs), list(call.params), threads, limit)
 
     def c_context(self, node: Apply) -> Any:
+        if type_code(node):
+            return None
         thunk = self.native_thunk(node, {var: [None] for var in [*node.inputs, *node.outputs]})
         if thunk is None:
             raise MethodNotDefined(f"{self} has no C code for {[var.type for var in node.inputs]}")
@@ -72,6 +100,13 @@ class NativeOp(Op):
     def c_code(
         self, node: Apply, name: str, inputs: list[str], outputs: list[str], sub: dict[str, str]
     ) -> str:
+        if own := type_code(node):
+            names = {**vars(self), **sub, "iname": inputs[0], "oname": outputs[0], "name": name}
+            names["shape"] = inputs[-1]
+            axes = [axis for axis, flag in getattr(self, "flags", ()) if flag]
+            return "\n".join(
+                [*(own.per_axis % {**names, "axis": a} for a in axes), own.code % names]
+            )
         arguments = "".join(f"(PyObject*){variable}, " for variable in inputs)
         stores = "".join(
             f"Py_XSETREF({out}, (PyArrayObject*)Py_NewRef(PyTuple_GET_ITEM(results, {k})));\n"
@@ -85,3 +120,10 @@ class NativeOp(Op):
 
     def c_code_cache_version(self) -> tuple[Any, ...]:
         return (1,)
+
+    def c_support_code_apply(self, node: Apply, name: str) -> str:
+        support = own.support if (own := type_code(node)) else ""
+        return support(node, name) if callable(support) else support
+
+    def c_code_cache_version_apply(self, node: Apply) -> tuple[Any, ...]:
+        return own.version if (own := type_code(node)) else self.c_code_cache_version()

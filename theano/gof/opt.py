@@ -6,6 +6,7 @@ import logging
 import sys
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
+from time import perf_counter
 from typing import Any, TextIO
 
 from theano.configdefaults import config
@@ -99,12 +100,16 @@ class SeqOptimizer(Optimizer, list):
 
     def apply(self, fgraph: FunctionGraph) -> None:
         for step in self:
+            start, size = perf_counter(), len(fgraph.apply_nodes)
             try:
                 step.optimize(fgraph)
             except Exception as error:
                 if self.failure_callback is None:
                     raise
                 self.failure_callback(error, self, step)
+            if fgraph.profile and not isinstance(step, SeqOptimizer):
+                seconds = perf_counter() - start
+                fgraph.profile.stages.append((str(step), seconds, size, len(fgraph.apply_nodes)))
 
     @staticmethod
     def warn(exc: Exception, sequence: Any, optimizer: Any) -> None:
@@ -268,6 +273,14 @@ class NavigatorOptimizer(Optimizer):
 
     def process_node(self, fgraph: FunctionGraph, node: Apply, lopt: LocalOptimizer) -> bool:
         """Try one rewrite on `node`, and tell whether the graph changed."""
+        if fgraph.profile is None or not fgraph.profile.records_optimizer:
+            return self._try(fgraph, node, lopt)
+        start, record = perf_counter(), fgraph.profile.rewrites[str(lopt)]
+        fired = self._try(fgraph, node, lopt)
+        record[:] = record[0] + perf_counter() - start, record[1] + 1, record[2] + fired
+        return fired
+
+    def _try(self, fgraph: FunctionGraph, node: Apply, lopt: LocalOptimizer) -> bool:
         pairs: list[tuple[Symbolic, Symbolic]] = []
         if fgraph.refused and (lopt, node) in fgraph.refused:
             return False

@@ -7,11 +7,15 @@ time pickle follows ``owner.inputs``, all of them are in its memo.
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import pickle
 import threading
 import weakref
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from theano.configdefaults import config
 from theano.gof.utils import Hook
 
 FORMAT_VERSION = 1
@@ -67,6 +71,16 @@ class _Ancestors:
         return list, (order[:-1],)
 
 
+@contextlib.contextmanager
+def omitting_tags(names: Sequence[str]) -> Iterator[None]:
+    """Leave the tags `names` out of the graphs that this thread pickles meanwhile."""
+    before, _local.omitted = getattr(_local, "omitted", ()), names
+    try:
+        yield
+    finally:
+        _local.omitted = before
+
+
 def graph_state(obj: Any, node: Any) -> tuple[Any, ...]:
     """Return the state of a variable or node `obj`, whose ancestry starts at `node`."""
     dump = getattr(_local, "dump", lambda: None)()
@@ -74,6 +88,14 @@ def graph_state(obj: Any, node: Any) -> tuple[Any, ...]:
         dump = _Dump()
         _local.dump = weakref.ref(dump)
     attributes = {k: v for k, v in vars(obj).items() if k not in ("fgraph", "_fn_cache")}
+    omitted = [
+        *getattr(_local, "omitted", ()),
+        *(() if config.pickle_test_value else ["test_value"]),
+    ]
+    if omitted:
+        tag = attributes["tag"] = copy.copy(obj.tag)
+        for name in omitted:
+            vars(tag).pop(name, None)
     return FORMAT_VERSION, dump, node and _Ancestors(dump, node), attributes
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import importlib
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -39,6 +40,21 @@ class Scratchpad:
 
 
 scratchpad = Scratchpad
+
+
+def on_demand(package: str, homes: dict[str, str]) -> Callable[[str], Any]:
+    """Return the ``__getattr__`` of a facade that imports some of its names at their first use.
+
+    `homes` maps each name to its module, within `package`. A module's own name maps to "".
+    """
+
+    def find(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        module = importlib.import_module(f"{package}.{homes[name] or name}")
+        return getattr(module, name) if homes[name] else module
+
+    return find
 
 
 class Hook:

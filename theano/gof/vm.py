@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,9 @@ class Plan:
     is not, and the condition's cell.
     """
 
+    #: None, or an array to which the VM adds seconds and runs: for each thunk, then for the whole.
+    clock: Any = None
+
     def __init__(
         self,
         fgraph: FunctionGraph,
@@ -38,7 +42,7 @@ class Plan:
         allow_gc: bool,
     ) -> None:
         self.nodes, self.thunks = [node for node, _ in steps], [thunk for _, thunk in steps]
-        self.storage_map = storage_map
+        self.fgraph, self.storage_map = fgraph, storage_map
         self.inputs = [storage_map[var] for var in fgraph.inputs]
         self.sources = [storage_map[var] for var in fgraph.outputs]
         self.targets = list(output_cells)
@@ -114,21 +118,27 @@ class Loop(VM):
         self.plan = plan
 
     def __call__(self, n_calls: int = 1) -> list[Any]:
-        plan = self.plan
+        plan, clock = self.plan, self.plan.clock
         for _ in range(n_calls):
+            began = perf_counter()
             self._separate_inputs()
             for position in self._demanded():
+                start = clock is not None and perf_counter()
                 try:
                     plan.thunks[position]()
                 except BaseException as error:
                     plan.abandon(position, error)
                     raise
+                if clock is not None:
+                    clock[position] += perf_counter() - start, 1
                 for cell in plan.frees[position]:
                     cell[0] = None
             for target, value in zip(plan.targets, [cell[0] for cell in plan.sources]):
                 target[0] = value
             for cell in plan.cleared:
                 cell[0] = None
+            if clock is not None:
+                clock[-1] += perf_counter() - began, 1
         return plan.results()
 
     def _demanded(self) -> Iterator[int]:

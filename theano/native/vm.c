@@ -1,6 +1,8 @@
 /* The virtual machine: runs the thunks of a Plan (see gof/vm.py) without returning to Python. */
 #include "runtime.h"
 
+#include <time.h>
+
 /* Tuples, copied from the attributes of the plan that have the same names. */
 enum { THUNKS, FREES, NEEDS, IS_LAZY, INPUTS, OVERWRITTEN, SOURCES, TARGETS, CLEARED, FIELD_COUNT };
 static const char *const field_names[] = {
@@ -11,10 +13,28 @@ typedef struct {
     PyObject *plan, *fields[FIELD_COUNT];
     Py_ssize_t first_commit;
     uint64_t calls, *last_run; /* for each lazy thunk, the call in which it last ran */
+    PyObject *clock; /* NULL, or seconds and runs: a row for each thunk, and one for the whole */
 } VM;
 
 #define COUNT(vm, field) PyTuple_GET_SIZE((vm)->fields[field])
 #define ITEM(vm, field, i) PyTuple_GET_ITEM((vm)->fields[field], i)
+
+static double now(VM *vm)
+{
+    struct timespec time = {0};
+    if (vm->clock)
+        clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + 1e-9 * time.tv_nsec;
+}
+
+static void charge(VM *vm, Py_ssize_t row, double start)
+{
+    if (!vm->clock)
+        return;
+    double *entry = (double *)PyArray_DATA((PyArrayObject *)vm->clock) + 2 * row;
+    entry[0] += now(vm) - start;
+    entry[1] += 1;
+}
 
 PyObject *cells_tuple(PyObject *cells)
 {
@@ -115,11 +135,14 @@ static int commit(VM *vm)
         failed = end;
     for (Py_ssize_t i = vm->first_commit; i < end; i++) {
         Thunk *thunk = (Thunk *)ITEM(vm, THUNKS, i);
+        double start = now(vm);
         if (failed < 0 && thunk_execute(thunk) < 0)
             failed = i;
         thunk_release(thunk);
-        if (failed < 0)
+        if (failed < 0) {
+            charge(vm, i, start);
             free_after(vm, i);
+        }
     }
     return failed < 0 ? 0 : fail(vm, failed);
 }
@@ -140,8 +163,10 @@ static int run_step(VM *vm, Py_ssize_t i)
             vm->last_run[lazy] = vm->calls;
         }
     }
+    double start = now(vm);
     if (run_thunk(thunk) < 0)
         return fail(vm, i);
+    charge(vm, i, start);
     free_after(vm, i);
     int was_long = Py_IS_TYPE(thunk, &ThunkType) && ((Thunk *)thunk)->work > SMALL_BYTES;
     return was_long && PyErr_CheckSignals() < 0 ? fail(vm, i) : 0;
@@ -150,6 +175,7 @@ static int run_step(VM *vm, Py_ssize_t i)
 int vm_run(PyObject *self)
 {
     VM *vm = (VM *)self;
+    double start = now(vm);
     if (separate_inputs(vm) < 0)
         return -1;
     vm->calls++;
@@ -170,6 +196,7 @@ int vm_run(PyObject *self)
     Py_DECREF(values);
     for (Py_ssize_t i = 0; i < COUNT(vm, CLEARED); i++)
         cell_clear(ITEM(vm, CLEARED, i));
+    charge(vm, COUNT(vm, THUNKS), start);
     return 0;
 }
 
@@ -193,6 +220,21 @@ static PyObject *read_field(PyObject *plan, int field)
     return value;
 }
 
+static int read_clock(VM *vm)
+{
+    if (!(vm->clock = PyObject_GetAttrString(vm->plan, "clock")))
+        return -1;
+    PyArrayObject *clock = (PyArrayObject *)vm->clock;
+    if (vm->clock == Py_None)
+        Py_CLEAR(vm->clock);
+    else if (!PyArray_Check(vm->clock) || PyArray_TYPE(clock) != NPY_FLOAT64 ||
+             !PyArray_ISCARRAY(clock) || PyArray_SIZE(clock) != 2 * (COUNT(vm, THUNKS) + 1)) {
+        PyErr_SetString(PyExc_TypeError, "a clock needs two doubles for each thunk, and two more");
+        return -1;
+    }
+    return 0;
+}
+
 static PyObject *vm_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
     PyObject *plan;
@@ -209,6 +251,10 @@ static PyObject *vm_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
             Py_DECREF(vm);
             return NULL;
         }
+    if (read_clock(vm) < 0) {
+        Py_DECREF(vm);
+        return NULL;
+    }
     if (!(vm->last_run = PyMem_Calloc(COUNT(vm, THUNKS) + 1, sizeof *vm->last_run))) {
         Py_DECREF(vm);
         return PyErr_NoMemory();
@@ -228,6 +274,7 @@ static void vm_dealloc(VM *vm)
 {
     PyObject_GC_UnTrack(vm);
     Py_XDECREF(vm->plan);
+    Py_XDECREF(vm->clock);
     PyMem_Free(vm->last_run);
     for (int field = 0; field < FIELD_COUNT; field++)
         Py_XDECREF(vm->fields[field]);

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from theano.compile.inner import forget_test_values
 from theano.compile.io import checked_update
+from theano.compile.profiling import as_profile
 from theano.compile.sharedvalue import SharedVariable
 from theano.compile.substitute import Substitution
 from theano.configdefaults import config
@@ -303,13 +304,11 @@ def scan(
     :param go_backwards: go through the sequences from their ends.
     :param mode: how to compile the step; by default, as the function that holds the loop.
     :param name: shown in graphs and errors.
-    :param profile: must be false; there is no profiler yet.
+    :param profile: True, a title or a ``ProfileStats``, for a report on this loop alone.
     :param allow_gc: has no effect; a step always reuses the memory of the one before.
     :param strict: refuse shared variables that are not among the non-sequences.
     :param return_list: return a list of outputs even if there is only one.
     """
-    if profile:
-        raise NotImplementedError("profile= is not available: this release has no profiler")
     if operator.index(truncate_gradient) < -1:
         raise ValueError(
             f"truncate_gradient must be -1 or a number of steps, got {truncate_gradient}"
@@ -325,5 +324,6 @@ def scan(
         truncate_gradient=int(truncate_gradient),
         name=name,
         mode=mode,
+        profile=as_profile(profile or False, None, name),
     )
     return one_or_list(loop.stacks, return_list), loop.updates

@@ -32,14 +32,20 @@ class Scan(Iteration, HasInnerGraph):
     __props__ = ("body", "truncate_gradient")
 
     def __init__(
-        self, body: Body, truncate_gradient: int = -1, name: str | None = None, mode: Any = None
+        self,
+        body: Body,
+        truncate_gradient: int = -1,
+        name: str | None = None,
+        mode: Any = None,
+        profile: Any = None,
     ) -> None:
         super().__init__(body)
         self.truncate_gradient, self.name, self.mode = truncate_gradient, name, mode
+        self.profile = profile
 
     def with_body(self, body: Body) -> Scan:
         """Return an op with these options and another body."""
-        return Scan(body, self.truncate_gradient, self.name, self.mode)
+        return Scan(body, self.truncate_gradient, self.name, self.mode, self.profile)
 
     def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
         inputs = [var.type(var.name) for var in node.inputs]

@@ -177,7 +177,8 @@ class Loop(Iteration, HasInnerGraph):
             if (root := roots.get(var, var)).owner and root.type == var.type and layout_of(var):
                 wiring.spares[k] = machine.storage_map[root]
         invariants = linker.fgraph.inputs[len(body.rows) + len(body.carries) :]
-        if all(map(layout_of, [*body.inputs(), *body.outputs()])):
+        # Replayed steps bypass the VM, and with it the profiler's clock.
+        if machine.plan.clock is None and all(map(layout_of, [*body.inputs(), *body.outputs()])):
             if all(
                 _is_repeatable(*step, invariants) for step in zip(machine.nodes, machine.thunks)
             ):

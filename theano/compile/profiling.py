@@ -1,0 +1,266 @@
+"""ProfileStats: where the time and the memory of compiled functions go."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import inspect
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TextIO
+
+import numpy as np
+
+from theano.configdefaults import config
+from theano.gof.cc import runs_in_c
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.op import CellMap
+from theano.gof.trace import simple_extract_stack, trace_of
+from theano.gof.vm import Plan
+
+_printed_at_exit: list[ProfileStats] = []
+
+_SUMMED = "fct_call_time fct_callcount compile_time optimizer_time linker_time plans".split()
+
+
+class NodeTime(NamedTuple):
+    """What was measured for one node. `node` is None if the whole graph is one C module."""
+
+    node: Any
+    position: int
+    seconds: float
+    calls: int
+    in_c: bool
+
+
+class ProfileStats:
+    """The measurements of one function, or the sums over several. Times are in seconds.
+
+    With `atexit_print`, the report is printed when Python ends. Nodes are timed if
+    `flag_time_thunks`, by default ``config.profiling.time_thunks``. The keywords `message` and
+    `name` give the report its title. `gpu_checks` has no effect.
+    """
+
+    def __init__(
+        self,
+        atexit_print: bool = True,
+        flag_time_thunks: bool | None = None,
+        gpu_checks: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        if unknown := sorted(kwargs.keys() - {"message", "name"}):
+            raise TypeError(f"ProfileStats does not take {', '.join(unknown)}")
+        self.message = kwargs.get("message") or kwargs.get("name")
+        self.flag_time_thunks = (
+            config.profiling.time_thunks if flag_time_thunks is None else flag_time_thunks
+        )
+        self.records_memory, self.records_optimizer = (
+            config.profile_memory,
+            config.profile_optimizer,
+        )
+        self.ignore_first_call = config.profiling.ignore_first_call
+        self.fct_call_time, self.fct_callcount = 0.0, 0
+        self.compile_time = self.optimizer_time = self.linker_time = 0.0
+        self.plans: list[Plan] = []
+        #: The statistics of the graph inside each node that has one.
+        self.inner: dict[Apply, ProfileStats] = {}
+        #: The shape and the bytes of each variable, where it was largest.
+        self.variable_sizes: dict[Symbolic, tuple[Any, int]] = {}
+        #: For each stage of the optimizer: its name, its time, and the nodes before and after.
+        self.stages: list[tuple[str, float, int, int]] = []
+        #: For each rewrite: its time, how often it was tried, and how often it fired.
+        self.rewrites: dict[str, list[Any]] = defaultdict(lambda: [0.0, 0, 0])
+        #: Each step that brings float64 into a float32 graph, and the trace of its result.
+        self.upcasts: list[tuple[str, Any]] = []
+        if atexit_print:
+            if not _printed_at_exit:
+                atexit.register(_print_at_exit)
+            _printed_at_exit.append(self)
+
+    def inside(self, node: Apply) -> ProfileStats:
+        """Return the statistics for the graph that `node` holds."""
+        stats = ProfileStats(False, self.flag_time_thunks, message=str(node.op))
+        stats.records_memory, stats.records_optimizer = self.records_memory, False
+        return self.inner.setdefault(node, stats)
+
+    def find_upcasts(self, fgraph: FunctionGraph) -> None:
+        """Note where `fgraph`, which is still as the user wrote it, turns to float64."""
+
+        def dtypes(variables: Any) -> set[Any]:
+            return {getattr(var.type, "dtype", None) for var in variables}
+
+        if "float32" not in dtypes(fgraph.inputs):
+            return
+        for node in fgraph.apply_nodes:
+            given = dtypes(node.inputs)
+            if "float64" in dtypes(node.outputs) and ("float32" in given or "float64" not in given):
+                operands = (f"{x}: {getattr(x.type, 'dtype', x.type)}" for x in node.inputs)
+                text = f"{node.op}({', '.join(operands)})"
+                self.upcasts.append((text, trace_of(node.outputs[0])))
+
+    def watch(self, plan: Plan) -> None:
+        """Have the VM of `plan` time itself and its thunks."""
+        self.plans.append(plan)
+        if self.flag_time_thunks:
+            plan.clock = np.zeros((len(plan.thunks) + 1, 2))
+
+    def measuring(self, node: Apply, thunk: Any, storage_map: CellMap) -> Callable[[], None]:
+        """Return a thunk that runs `thunk`, and notes the sizes of the node's values."""
+
+        def run() -> None:
+            thunk()
+            for var in (*node.inputs, *node.outputs):
+                value = storage_map[var][0]
+                size = _bytes_of(var, value)
+                if size >= self.variable_sizes.get(var, ((), 0))[1]:
+                    self.variable_sizes[var] = getattr(value, "shape", None), size
+
+        run.__dict__.update(getattr(thunk, "__dict__", {}), parts=[thunk])
+        return run
+
+    def reset(self) -> None:
+        """Forget the calls so far."""
+        self.fct_call_time, self.fct_callcount = 0.0, 0
+        for plan in self.plans:
+            if plan.clock is not None:
+                plan.clock[:] = 0
+        for stats in self.inner.values():
+            stats.reset()
+
+    def node_times(self) -> Iterator[NodeTime]:
+        """Yield the measurements of each node, in the order of execution."""
+        for plan in self.plans:
+            for position, (node, thunk) in enumerate(zip(plan.nodes, plan.thunks)):
+                seconds, calls = (0, 0) if plan.clock is None else plan.clock[position]
+                in_c = runs_in_c(inspect.unwrap(thunk))
+                yield NodeTime(node, position, float(seconds), int(calls), in_c)
+
+    def _totals(self, field: str, key: Callable[[Apply], Any]) -> dict[Any, Any]:
+        totals: dict[Any, Any] = defaultdict(int)
+        for row in self.node_times():
+            if row.node is not None and row.calls:
+                totals[key(row.node)] += getattr(row, field)
+        return dict(totals)
+
+    @property
+    def apply_time(self) -> dict[Apply, float]:
+        """The time spent in each node that has run."""
+        return self._totals("seconds", lambda node: node)
+
+    @property
+    def apply_callcount(self) -> dict[Apply, int]:
+        """How often each node has run."""
+        return self._totals("calls", lambda node: node)
+
+    @property
+    def apply_cimpl(self) -> dict[Apply, bool]:
+        """Whether each node runs in C."""
+        return {row.node: row.in_c for row in self.node_times()}
+
+    @property
+    def vm_call_time(self) -> float:
+        """The time spent in the VM: that of the calls, less the handling of arguments."""
+        return float(sum(plan.clock[-1, 0] for plan in self.plans if plan.clock is not None))
+
+    @property
+    def vm_callcount(self) -> int:
+        """How often the graph has run. For the body of a loop, that is the number of steps."""
+        return int(sum(plan.clock[-1, 1] for plan in self.plans if plan.clock is not None))
+
+    @property
+    def nb_nodes(self) -> int:
+        """The number of nodes after optimization."""
+        return sum(len(plan.nodes) for plan in self.plans)
+
+    def op_time(self) -> dict[Any, float]:
+        """Return the time spent in each op."""
+        return self._totals("seconds", lambda node: node.op)
+
+    def op_callcount(self) -> dict[Any, int]:
+        """Return how often each op has run."""
+        return self._totals("calls", lambda node: node.op)
+
+    def class_time(self) -> dict[type, float]:
+        """Return the time spent in each class of ops."""
+        return self._totals("seconds", lambda node: type(node.op))
+
+    def class_callcount(self) -> dict[type, int]:
+        """Return how often each class of ops has run."""
+        return self._totals("calls", lambda node: type(node.op))
+
+    def summary(
+        self,
+        file: TextIO | None = None,
+        n_ops_to_print: int | None = None,
+        n_apply_to_print: int | None = None,
+    ) -> None:
+        """Print the report to `file`, by default standard error."""
+        from theano.compile.profile_report import report
+
+        n_ops = config.profiling.n_ops if n_ops_to_print is None else n_ops_to_print
+        n_apply = config.profiling.n_apply if n_apply_to_print is None else n_apply_to_print
+        print("\n".join(report(self, n_ops, n_apply)), file=file or sys.stderr)
+
+    print_summary = summary
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Measurements belong to the nodes of this process, so a copy starts afresh.
+        return functools.partial(ProfileStats, message=self.message), (self in _printed_at_exit,)
+
+
+def _bytes_of(var: Symbolic, value: Any) -> int:
+    if hasattr(value, "nbytes"):
+        return value.nbytes
+    if value is not None and hasattr(var.type, "get_size"):
+        return int(var.type.get_size(var.type.get_shape_info(value)))
+    return 0
+
+
+def as_profile(asked: Any, mode: Any, name: str | None) -> ProfileStats | None:
+    """Return the statistics that a ``profile`` argument stands for. None leaves it to the flag."""
+    if isinstance(asked, ProfileStats):
+        return asked
+    if not (asked is None or isinstance(asked, (int, str))):
+        raise TypeError(f"profile must be True, False, a title or a ProfileStats, got {asked!r}")
+    if asked is None and (own := mode.new_profile(name)):
+        return own
+    if not (config.profile if asked is None else asked):
+        return None
+    title = asked if isinstance(asked, str) else name
+    sites = [f"{path}:{line}" for path, line, *_ in simple_extract_stack(limit=1)]
+    return ProfileStats(message=title or "".join(sites))
+
+
+def combined(profiles: list[ProfileStats], message: str) -> ProfileStats:
+    """Return the sum of `profiles`."""
+    total = ProfileStats(False, message=message)
+    total.records_memory = total.records_optimizer = False
+    for stats in profiles:
+        for name in _SUMMED:
+            setattr(total, name, getattr(total, name) + getattr(stats, name))
+    return total
+
+
+def _destination() -> Any:
+    name = config.profiling.destination
+    if name in ("stderr", "stdout"):
+        return contextlib.nullcontext(getattr(sys, name))
+    try:
+        return open(name, "w", encoding="utf-8")
+    except OSError as error:
+        print(f"Cannot write the profile to {name} ({error.strerror}).", file=sys.stderr)
+        return contextlib.nullcontext(sys.stderr)
+
+
+def _print_at_exit() -> None:
+    used = [s for s in _printed_at_exit if s.fct_callcount or s.vm_callcount or s.compile_time > 1]
+    functions = [stats for stats in used if stats.fct_callcount]
+    if len(functions) > 1:
+        used.append(combined(functions, f"Sum of all {len(functions)} functions"))
+    if used:
+        with _destination() as file:
+            for stats in used:
+                stats.summary(file)
