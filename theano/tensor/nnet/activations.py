@@ -4,11 +4,34 @@ from __future__ import annotations
 
 from typing import Any
 
-from theano.gof.graph import Symbolic
-from theano.scalar import logic
+import numpy as np
+
+from theano.gof.graph import Symbolic, Variable
+from theano.scalar import arithmetic, logic
 from theano.scalar.base import like
+from theano.scalar.elementary import RealFunction
+from theano.scalar.types import upgrade_to_float
 from theano.tensor import math
+from theano.tensor.elemwise import Elemwise
 from theano.tensor.var import as_tensor_variable
+
+# With these, a layer keeps a mean of zero and a variance of one.
+_SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+
+
+class ScalarRectifier(RealFunction):
+    """max(x, 0). Its slope at zero is a half."""
+
+    c_expr = "{0} < 0 ? 0 : {0}"
+
+    def on_arrays(self, x: np.ndarray) -> Any:  # type: ignore[override]
+        return np.where(x < 0, x.dtype.type(0), x)
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:  # type: ignore[override]
+        return gz * ((arithmetic.sgn(x).astype(z.dtype) + 1) * like(z, 0.5))
+
+
+_rectified = Elemwise(ScalarRectifier(upgrade_to_float, "relu"))
 
 
 def _as_float(x: Any) -> Symbolic:
@@ -30,3 +53,30 @@ def ultra_fast_sigmoid(x: Any) -> Symbolic:
     outer = math.switch(logic.lt(half, 3), middle, like(x, 0.99505475368673))
     tanh = math.switch(logic.lt(half, like(x, 1.7)), like(x, 1.5) * half / (1 + half), outer)
     return (math.sgn(x) * tanh + 1) / 2
+
+
+def relu(x: Any, alpha: Any = 0) -> Symbolic:
+    """Return `x` where it is positive, and ``alpha * x`` elsewhere."""
+    x = _as_float(x)
+    if not isinstance(alpha, Variable) and np.ndim(alpha) == 0 and alpha == 0:
+        return _rectified(x)
+    return _rectified(x) - _rectified(-x) * alpha
+
+
+def elu(x: Any, alpha: Any = 1) -> Symbolic:
+    """Return `x` where it is positive, and ``alpha * (exp(x) - 1)`` elsewhere."""
+    x = _as_float(x)
+    # The inner switch keeps an overflow in the other branch out of the gradient.
+    is_positive = logic.gt(x, 0)
+    return math.switch(is_positive, x, math.expm1(math.switch(is_positive, 0, x)) * alpha)
+
+
+def selu(x: Any) -> Symbolic:
+    """Return the scaled `elu` of self-normalising networks."""
+    return _SELU_SCALE * elu(x, _SELU_ALPHA)
+
+
+def softsign(x: Any) -> Symbolic:
+    """Return ``x / (1 + abs(x))``."""
+    x = _as_float(x)
+    return x / (1 + abs(x))

@@ -9,7 +9,12 @@ from theano.scalar import logic
 from theano.scalar.dtypes import KIND
 from theano.tensor import math
 from theano.tensor.creation import arange
+from theano.tensor.extra_ops import Unique
+from theano.tensor.joining import concatenate
+from theano.tensor.nnet.softmaxes import softmax, softmax_with_bias
+from theano.tensor.products import dot
 from theano.tensor.shape import shape_i
+from theano.tensor.statistics import max_and_argmax
 from theano.tensor.var import as_tensor_variable
 
 _LARGEST_INDEX = 2**63 - 1
@@ -40,3 +45,63 @@ def categorical_crossentropy(coding_dist: Any, true_dist: Any) -> Symbolic:
         rows, math.switch(logic.lt(truth, 0), _LARGEST_INDEX, truth.astype("int64"))
     )
     return -math.log(p[rows, labels])
+
+
+def sigmoid_binary_crossentropy(output: Any, target: Any) -> Symbolic:
+    """Return ``binary_crossentropy(sigmoid(output), target)``, stable in every mode."""
+    output = as_tensor_variable(output)
+    return math.softplus(-output) * target + math.softplus(output) * (
+        1 - as_tensor_variable(target)
+    )
+
+
+def crossentropy_categorical_1hot(coding_dist: Any, true_one_of_n: Any) -> Symbolic:
+    """The same as `categorical_crossentropy`, for a vector of labels only."""
+    labels = as_tensor_variable(true_one_of_n)
+    if labels.ndim != 1 or KIND[labels.dtype] not in "iu":
+        raise TypeError(f"the labels must be a vector of integers, but {labels} is a {labels.type}")
+    return categorical_crossentropy(coding_dist, labels)
+
+
+def _scored(p: Symbolic, y_idx: Any) -> tuple[Symbolic, Symbolic]:
+    return crossentropy_categorical_1hot(p, y_idx), p
+
+
+def crossentropy_softmax_1hot(x: Any, y_idx: Any) -> tuple[Symbolic, ...]:
+    """Return the cross-entropy of the labels `y_idx` under ``softmax(x)``, and that softmax."""
+    return _scored(softmax(x), y_idx)
+
+
+def crossentropy_softmax_1hot_with_bias(x: Any, b: Any, y_idx: Any) -> tuple[Symbolic, ...]:
+    """The same as `crossentropy_softmax_1hot`, for ``x + b``."""
+    return _scored(softmax_with_bias(x, b), y_idx)
+
+
+def crossentropy_softmax_argmax_1hot_with_bias(x: Any, b: Any, y_idx: Any) -> list[Symbolic]:
+    """Also return the likeliest class of each row, in the dtype of `y_idx`."""
+    cost, p = crossentropy_softmax_1hot_with_bias(x, b, y_idx)
+    return [cost, p, p.owner.inputs[0].argmax(1).astype(as_tensor_variable(y_idx).dtype)]
+
+
+def crossentropy_softmax_max_and_argmax_1hot(x: Any, y_idx: Any) -> tuple[Symbolic, ...]:
+    """Also return the largest probability of each row, and its class."""
+    cost, p = crossentropy_softmax_1hot(x, y_idx)
+    return cost, p, *max_and_argmax(p, -1)
+
+
+def crossentropy_softmax_max_and_argmax_1hot_with_bias(
+    x: Any, b: Any, y_idx: Any
+) -> tuple[Symbolic, ...]:
+    """The same as `crossentropy_softmax_max_and_argmax_1hot`, for ``x + b``."""
+    cost, p = crossentropy_softmax_1hot_with_bias(x, b, y_idx)
+    return cost, p, *max_and_argmax(p, -1)
+
+
+def confusion_matrix(actual: Any, pred: Any) -> list[Symbolic]:
+    """Return how often each actual class (row) got each prediction (column), and the classes."""
+    vectors = [as_tensor_variable(x) for x in (actual, pred)]
+    if any(x.ndim != 1 for x in vectors):
+        raise ValueError(f"a confusion matrix needs two vectors; got {[x.type for x in vectors]}")
+    classes = Unique()(concatenate(vectors))
+    rows, columns = (logic.eq(x.dimshuffle(0, "x"), classes).astype("float64") for x in vectors)
+    return [dot(rows.T, columns).astype("int64"), classes]

@@ -1,0 +1,93 @@
+/* Moves pixels between the images and the canvas, and between vectors and the outputs. */
+
+INLINED void NAMED(move_items)(REAL *restrict row, REAL *restrict image, const npy_intp step,
+                               npy_intp n, int to_canvas)
+{
+    if (to_canvas)
+        for (npy_intp i = 0; i < n; i++)
+            row[i] = image[i * step];
+    else
+        for (npy_intp i = 0; i < n; i++)
+            image[i * step] += row[i];
+}
+
+INLINED void NAMED(move_row)(REAL *row, REAL *image, npy_intp step, npy_intp n, int to_canvas)
+{
+    if (step == 1 && to_canvas && n >= LANES) {
+        for (npy_intp i = 0; i < n; i += LANES) {
+            npy_intp at = smaller(i, n - LANES);
+            *(Loose *)(row + at) = *(Loose *)(image + at);
+        }
+    } else if (step == 1) {
+        NAMED(move_items)(row, image, 1, n, to_canvas);
+    } else if (step == 2) {
+        NAMED(move_items)(row, image, 2, n, to_canvas);
+    } else {
+        NAMED(move_items)(row, image, step, n, to_canvas);
+    }
+}
+
+/* Copies `count` channels of the block's pixels to the canvas, or adds the canvas to them. */
+OUTLINED void NAMED(move)(const Conv *conv, const Desk *desk, npy_intp channel, npy_intp count,
+                          int to_canvas)
+{
+    const Axis *axis = conv->axis;
+    npy_intp phase[AXES] = {0}, phases[AXES];
+    for (int d = 0; d < AXES; d++)
+        phases[d] = axis[d].phases;
+    do {
+        /* Along each axis, the items of the canvas from `low` to `high` are not padding. */
+        npy_intp low[AXES], inside[AXES], steps[AXES], canvas_steps[AXES];
+        npy_intp from = channel * conv->x.channel_step, to = 0, start = 0, size = 1, whole = 1;
+        for (int d = 0; d < AXES; d++) {
+            const Axis *a = &axis[d];
+            npy_intp first = desk->start[d] * a->stride + phase[d] * a->dilation - a->before;
+            npy_intp length = a->length - a->block + desk->count[d];
+            low[d] = ceil_div(larger(-first, 0), a->stride);
+            npy_intp high = smaller(length, ceil_div(larger(a->image - first, 0), a->stride));
+            size *= inside[d] = larger(high - low[d], 0);
+            whole *= length;
+            steps[d] = conv->x.steps[d] * a->stride;
+            canvas_steps[d] = a->step;
+            from += (first + low[d] * a->stride) * conv->x.steps[d];
+            start += phase[d] * a->phase_step;
+            to += low[d] * a->step;
+        }
+        for (npy_intp c = 0; c < count; c++) {
+            REAL *canvas = (REAL *)desk->canvas + c * conv->plane + start;
+            if (to_canvas && size < whole)
+                memset(canvas, 0, axis[AXES - 1].phase_step * sizeof(REAL));
+            for (npy_intp b = 0; size && b < inside[0]; b++)
+                for (npy_intp z = 0; z < inside[1]; z++) {
+                    REAL *row = canvas + to + b * canvas_steps[0] + z * canvas_steps[1];
+                    REAL *image = (REAL *)conv->x.data + from + c * conv->x.channel_step +
+                                  b * steps[0] + z * steps[1];
+                    for (npy_intp y = 0; y < inside[2]; y++)
+                        NAMED(move_row)(row + y * canvas_steps[2], image + y * steps[2], steps[3],
+                                        inside[3], to_canvas);
+                }
+        }
+    } while (next_index(phase, phases, AXES) >= 0);
+}
+
+OUTLINED void NAMED(store_lanes)(REAL *y, npy_intp down, const Lanes *lanes,
+                                 Vector values[][TILE_ROWS], int rows, int vectors)
+{
+    for (int v = 0; v < vectors; v++) {
+        for (int r = 0; lanes[v].is_run && r < rows; r++)
+            *(Loose *)(y + r * down + lanes[v].to[0]) = values[v][r];
+        for (int i = 0; !lanes[v].is_run && i < LANES; i++)
+            for (npy_intp r = 0, to = lanes[v].to[i]; to != NO_OUTPUT && r < rows; r++)
+                y[r * down + to] = values[v][r][i];
+    }
+}
+
+/* Spare lanes get zeros. */
+INLINED void NAMED(load_lanes)(Vector *to, const REAL *y, const Lanes *lanes)
+{
+    if (lanes->is_run)
+        *to = *(const Loose *)(y + lanes->to[0]);
+    else
+        for (int i = 0; i < LANES; i++)
+            ((REAL *)to)[i] = lanes->to[i] == NO_OUTPUT ? 0 : y[lanes->to[i]];
+}

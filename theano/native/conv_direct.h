@@ -1,0 +1,195 @@
+/* The three convolutions of one block, term by term. */
+
+#define TILE Vector sums[TILE_ROWS][MAX_TILE_VECTORS]
+
+/* sums[r][v] gets the sum of a[r][t] times the vector at b[v] + offsets[t], or at b[v] + t * step
+ * if there is a step. With `rows` and `vectors` constant, the sums stay in registers. */
+INLINED void NAMED(multiply)(TILE, const int rows, const int vectors, const REAL *const *a,
+                             const REAL *const *b, const npy_intp *offsets, const int step,
+                             npy_intp terms)
+{
+    UNROLLED for (int r = 0; r < rows; r++)
+        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = (Vector){0};
+    _Pragma("GCC unroll 2") for (npy_intp t = 0; t < terms; t++) {
+        npy_intp at = step ? t * step : offsets[t];
+        if (rows < vectors) {
+            UNROLLED for (int v = 0; v < vectors; v++) UNROLLED for (int r = 0; r < rows; r++)
+                sums[r][v] += a[r][t] * *(const Loose *)(b[v] + at);
+        } else {
+            UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < vectors; v++)
+                sums[r][v] += a[r][t] * *(const Loose *)(b[v] + at);
+        }
+    }
+}
+
+INLINED void NAMED(forward_rows)(const Conv *conv, const Desk *desk, npy_intp filter,
+                                 const int rows, const int vectors)
+{
+    const npy_intp terms = conv->channels * conv->taps, down = conv->y.channel_step;
+    REAL *y = (REAL *)conv->y.data + block_offset(&conv->y, desk, filter);
+    const REAL *a[TILE_ROWS], *b[MAX_TILE_VECTORS];
+    UNROLLED for (int r = 0; r < rows; r++) a[r] = (const REAL *)conv->w + (filter + r) * terms;
+    for (const Lanes *lanes = desk->lanes; lanes < desk->lanes + desk->vectors; lanes += vectors) {
+        TILE;
+        npy_intp are_runs = 1;
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            b[v] = (const REAL *)desk->canvas + lanes[v].source;
+            are_runs &= lanes[v].is_run;
+        }
+        NAMED(multiply)(sums, rows, vectors, a, b, conv->offsets, 0, terms);
+        if (are_runs) {
+            UNROLLED for (int v = 0; v < vectors; v++) {
+                REAL *to = y + lanes[v].to[0];
+                UNROLLED for (int r = 0; r < rows; r++) *(Loose *)(to + r * down) = sums[r][v];
+            }
+            continue;
+        }
+        Vector edge[MAX_TILE_VECTORS][TILE_ROWS];
+        UNROLLED for (int v = 0; v < vectors; v++)
+            UNROLLED for (int r = 0; r < rows; r++) edge[v][r] = sums[r][v];
+        NAMED(store_lanes)(y, down, lanes, edge, rows, vectors);
+    }
+}
+
+/* Stays apart from its caller, so that its loop has all the registers. */
+#define FORWARD_ROWS(rows, vectors)                                                               \
+    OUTLINED void NAMED(forward_##rows)(const Conv *conv, const Desk *desk, npy_intp filter)      \
+    {                                                                                             \
+        NAMED(forward_rows)(conv, desk, filter, rows, vectors);                                   \
+    }
+FORWARD_ROWS(6, TILE_VECTORS)
+FORWARD_ROWS(4, TILE_VECTORS / 2 + 2)
+FORWARD_ROWS(2, TILE_VECTORS + 2)
+FORWARD_ROWS(1, MAX_TILE_VECTORS)
+#undef FORWARD_ROWS
+
+OUTLINED void NAMED(forward)(const Conv *conv, const Desk *desk, Part part)
+{
+    NAMED(move)(conv, desk, part.group * conv->channels, conv->channels, 1);
+    npy_intp filter = part.group * conv->filters + part.first;
+    for (npy_intp left = part.count, rows; left > 0; left -= rows, filter += rows) {
+        /* Eight rows are better as four and four than as six and two. */
+        rows = left >= 6 && left != 8 ? 6 : left >= 4 ? 4 : left >= 2 ? 2 : 1;
+        (rows == 6   ? NAMED(forward_6)
+         : rows == 4 ? NAMED(forward_4)
+         : rows == 2 ? NAMED(forward_2)
+                     : NAMED(forward_1))(conv, desk, filter);
+    }
+}
+
+/* Adds to the canvas what the panel, a tile's width of the gradient for each filter, sends back
+ * through each channel and tap. The weights are by channel, tap and filter. */
+OUTLINED void NAMED(scatter)(const Conv *conv, const Desk *desk, Part part, npy_intp vector)
+{
+    const npy_intp filters = conv->filters, taps = conv->taps;
+    const REAL *w = (const REAL *)conv->w + (part.group * conv->channels + part.first) * taps * filters;
+    const REAL *a[TILE_ROWS], *b[TILE_VECTORS];
+    UNROLLED for (int v = 0; v < TILE_VECTORS; v++) b[v] = (const REAL *)desk->panel + v * LANES;
+    /* The rows of a tile are different channels: neighbouring taps would wait for each other. */
+    const npy_intp end = part.count * taps;
+    for (npy_intp left = end, row = 0; left > 0; left -= TILE_ROWS) {
+        TILE;
+        npy_intp offsets[TILE_ROWS];
+        UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+            a[r] = w + row * filters;
+            offsets[r] = conv->offsets[row];
+            row = row + taps < end ? row + taps : row == end - 1 ? 0 : row + taps - end + 1;
+        }
+        NAMED(multiply)(sums, TILE_ROWS, TILE_VECTORS, a, b, NULL, TILE_VECTORS * LANES, filters);
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            REAL *canvas = (REAL *)desk->canvas + desk->lanes[vector + v].source;
+            Mask mask = ((const Mask *)desk->masks)[vector + v];
+            UNROLLED for (int r = 0; r < TILE_ROWS; r++) if (r < left)
+                *(Loose *)(canvas + offsets[r]) += (Vector)((Mask)sums[r][v] & mask);
+        }
+    }
+}
+
+OUTLINED void NAMED(back_to_images)(const Conv *conv, const Desk *desk, Part part)
+{
+    const REAL *y = (REAL *)conv->y.data + block_offset(&conv->y, desk, part.group * conv->filters);
+    memset(desk->canvas, 0, conv->canvas_bytes);
+    for (npy_intp vector = 0; vector < desk->vectors; vector += TILE_VECTORS) {
+        for (npy_intp f = 0; f < conv->filters; f++)
+            for (int v = 0; v < TILE_VECTORS; v++)
+                NAMED(load_lanes)((Vector *)desk->panel + f * TILE_VECTORS + v,
+                                  y + f * conv->y.channel_step, &desk->lanes[vector + v]);
+        NAMED(scatter)(conv, desk, part, vector);
+    }
+    npy_intp channel = part.group * conv->channels + part.first;
+    for (npy_intp image = 0; image < desk->count[0]; image++)
+        memset((REAL *)conv->x.data + block_offset(&conv->x, desk, channel) + image * conv->x.steps[0],
+               0, part.count * conv->x.channel_step * sizeof(REAL));
+    NAMED(move)(conv, desk, channel, part.count, 0);
+}
+
+INLINED REAL NAMED(total)(Vector sum)
+{
+    typedef REAL Piece __attribute__((vector_size(16)));
+    union {
+        Vector whole;
+        Piece pieces[VECTOR_BYTES / 16];
+    } parts = {sum};
+    Piece piece = parts.pieces[0];
+    UNROLLED for (int i = 1; i < VECTOR_BYTES / 16; i++) piece += parts.pieces[i];
+    REAL total = piece[0];
+    UNROLLED for (int i = 1; i < (int)(16 / sizeof(REAL)); i++) total += piece[i];
+    return total;
+}
+
+/* Adds to `rows` rows of `w` the products of the panel, by vector and filter, with each channel
+ * and tap of the canvas. Spare lanes are masked, in case they hold a NaN. */
+INLINED void NAMED(dot_rows)(const Conv *conv, const Desk *desk, REAL *w, npy_intp terms,
+                             const int rows)
+{
+    const npy_intp down = conv->channels * conv->taps, vectors = desk->vectors;
+    const Lanes *lanes = desk->lanes;
+    const Mask *masks = (const Mask *)desk->masks;
+    for (npy_intp term = 0; term < terms; term += DOT_TAPS) {
+        Vector sums[DOT_FILTERS][DOT_TAPS];
+        const REAL *x[DOT_TAPS];
+        const Vector *y = (const Vector *)desk->panel;
+        UNROLLED for (int t = 0; t < DOT_TAPS; t++) {
+            x[t] = (const REAL *)desk->canvas + conv->offsets[smaller(term + t, terms - 1)];
+            UNROLLED for (int r = 0; r < rows; r++) sums[r][t] = (Vector){0};
+        }
+        for (npy_intp v = 0; v < vectors; v++, y += rows) {
+            Vector pixels[DOT_TAPS];
+            UNROLLED for (int t = 0; t < DOT_TAPS; t++)
+                pixels[t] = (Vector)((Mask)(*(const Loose *)(x[t] + lanes[v].source)) & masks[v]);
+            UNROLLED for (int r = 0; r < rows; r++) {
+                Vector gradient = y[r];
+                IN_REGISTER(gradient);
+                UNROLLED for (int t = 0; t < DOT_TAPS; t++) sums[r][t] += gradient * pixels[t];
+            }
+        }
+        UNROLLED for (int t = 0; t < DOT_TAPS; t++) if (term + t < terms)
+            UNROLLED for (int r = 0; r < rows; r++)
+                w[r * down + term + t] += NAMED(total)(sums[r][t]);
+    }
+}
+
+OUTLINED void NAMED(dot)(const Conv *conv, const Desk *desk, REAL *w, npy_intp terms, npy_intp rows)
+{
+    UNROLLED for (int n = 1; n <= DOT_FILTERS; n++) if (rows == n)
+        NAMED(dot_rows)(conv, desk, w, terms, n);
+}
+
+OUTLINED void NAMED(back_to_filters)(const Conv *conv, const Desk *desk, Part part)
+{
+    const npy_intp down = conv->channels * conv->taps, size = conv->groups * conv->filters * down;
+    REAL *w = part.share ? (REAL *)conv->sums + (part.share - 1) * size : (REAL *)conv->w;
+    NAMED(move)(conv, desk, part.group * conv->channels + part.first, part.count, 1);
+    npy_intp filter = part.group * conv->filters;
+    for (npy_intp left = conv->filters, rows; left > 0; left -= rows, filter += rows) {
+        rows = ceil_div(left, ceil_div(left, DOT_FILTERS));
+        const REAL *y = (REAL *)conv->y.data + block_offset(&conv->y, desk, filter);
+        for (npy_intp r = 0; r < rows; r++, y += conv->y.channel_step)
+            for (npy_intp v = 0; v < desk->vectors; v++)
+                NAMED(load_lanes)((Vector *)desk->panel + v * rows + r, y, &desk->lanes[v]);
+        NAMED(dot)(conv, desk, w + filter * down + part.first * conv->taps, part.count * conv->taps,
+                   rows);
+    }
+}
+
+#undef TILE

@@ -1,0 +1,242 @@
+/* Cuts a convolution into tasks, by its shapes alone, and runs them. */
+#include "conv.h"
+
+#define WANTED_TASKS 16
+#define LEAST_TASK_WORK 400000  /* multiplications */
+#define CANVAS_BYTES (192 << 10) /* for the second cache */
+#define BLOCK_VECTORS 128
+#define FEWEST_BLOCK_VECTORS 16
+#define FEWEST_PART_ROWS 96 /* of channels by taps: each part rearranges the gradient anew */
+#define MOST_PART_CHANNELS 48
+#define SUMS_BYTES (4 << 20)
+
+static npy_intp common_divisor(npy_intp a, npy_intp b) { return b ? common_divisor(b, a % b) : a; }
+
+/* Cuts the outputs into blocks of about `size`, taking whole axes from the last. */
+static void cut_blocks(Conv *conv, npy_intp size)
+{
+    conv->blocks = 1;
+    for (int d = AXES - 1; d >= 0; d--) {
+        Axis *a = &conv->axis[d];
+        /* Blocks of one image would add to the same pixels. */
+        int is_whole = d && conv->direction == BACK_TO_IMAGES;
+        a->blocks = is_whole ? 1 : larger(1, (a->out + size / 2) / size);
+        a->block = ceil_div(a->out, a->blocks);
+        if (d == AXES - 1 && a->blocks > 1)
+            a->block = round_up(a->block, conv->kernels->lanes);
+        a->blocks = ceil_div(a->out, a->block);
+        conv->blocks *= a->blocks;
+        size = larger(1, size / a->block);
+    }
+}
+
+static void lay_out_canvas(Conv *conv)
+{
+    npy_intp size = 1, lanes = conv->kernels->lanes;
+    for (int d = AXES - 1; d >= 0; d--) {
+        Axis *a = &conv->axis[d];
+        npy_intp common = common_divisor(a->stride, a->dilation);
+        a->shift = a->dilation / common;
+        /* Taps that are further apart than the block is long have no pixels to share. */
+        a->phases = a->shift > a->block ? a->kernel : smaller(a->kernel, a->stride / common);
+        a->length = a->block + (a->kernel - 1) / a->phases * a->shift;
+        a->step = size;
+        size *= a->length;
+    }
+    const Axis *axis = conv->axis;
+    conv->most_vectors = axis[0].block * axis[1].block * axis[2].block *
+                             ceil_div(axis[3].block, lanes) + MAX_TILE_VECTORS;
+    for (int d = AXES - 1; d >= 0; d--) {
+        conv->axis[d].phase_step = size;
+        size *= conv->axis[d].phases;
+    }
+    /* An odd number of cache lines, so that the channels do not compete for a few sets. */
+    conv->plane = (ceil_div((size + lanes) * conv->itemsize, 64) | 1) * 64 / conv->itemsize;
+}
+
+static void cut_parts(Conv *conv, npy_intp length, npy_intp parts, npy_intp multiple)
+{
+    conv->part = smaller(length, round_up(ceil_div(length, larger(parts, 1)), multiple));
+    conv->parts = ceil_div(length, conv->part);
+}
+
+static npy_intp weight_bytes(const Conv *conv)
+{
+    return conv->groups * conv->filters * conv->channels * conv->taps * conv->itemsize;
+}
+
+static npy_intp canvas_channels(const Conv *conv)
+{
+    return conv->direction == FORWARD ? conv->channels : conv->part;
+}
+
+static void cut_tasks(Conv *conv)
+{
+    npy_intp outputs = 1, pixel_bytes = conv->itemsize, lanes = conv->kernels->lanes;
+    for (const Axis *a = conv->axis; a < conv->axis + AXES; a++) {
+        outputs *= a->out;
+        pixel_bytes *= smaller(a->stride, a->kernel);
+    }
+    double work = (double)outputs * weight_bytes(conv) / conv->itemsize;
+    npy_intp tasks = ceil_div((npy_intp)fmin(1 + work / LEAST_TASK_WORK, WANTED_TASKS), conv->groups);
+    npy_intp most_parts = conv->channels * conv->taps / FEWEST_PART_ROWS;
+    npy_intp fewest_parts = ceil_div(conv->channels, MOST_PART_CHANNELS);
+    cut_parts(conv, conv->channels, fewest_parts, 1);
+    npy_intp size = smaller(CANVAS_BYTES / pixel_bytes / canvas_channels(conv), BLOCK_VECTORS * lanes);
+    /* The gradient of the filters ends each block with sums across lanes, so it wants long ones. */
+    if (conv->direction != BACK_TO_FILTERS)
+        size = smaller(size, outputs / tasks);
+    cut_blocks(conv, larger(size, FEWEST_BLOCK_VECTORS * lanes));
+    conv->shares = conv->blocks;
+    if (conv->direction == BACK_TO_FILTERS)
+        conv->shares = smaller(smaller(conv->blocks, tasks), 1 + SUMS_BYTES / weight_bytes(conv));
+    npy_intp parts = tasks / conv->shares;
+    if (conv->direction == FORWARD)
+        cut_parts(conv, conv->filters, smaller(parts, conv->filters / 24), 6);
+    else
+        cut_parts(conv, conv->channels, larger(smaller(parts, most_parts), fewest_parts), 1);
+}
+
+static npy_intp take(npy_intp *total, npy_intp bytes)
+{
+    *total += round_up(bytes, 64);
+    return *total - round_up(bytes, 64);
+}
+
+/* Returns the size of a desk, and sets up the one at `desk`, if there is one. */
+static npy_intp furnish(const Conv *conv, Desk *desk)
+{
+    npy_intp total = round_up(sizeof(Desk), 64), vector = conv->kernels->lanes * conv->itemsize;
+    npy_intp lanes = take(&total, conv->most_vectors * sizeof(Lanes));
+    npy_intp masks = take(&total, conv->most_vectors * vector);
+    npy_intp canvas = take(&total, conv->canvas_bytes), panel = take(&total, conv->panel_bytes);
+    char *base = (char *)desk;
+    if (desk)
+        *desk = (Desk){{0}, {0}, 0, (Lanes *)(base + lanes), base + masks, base + canvas, base + panel};
+    return total;
+}
+
+static int threads_for(const Conv *conv, int threads)
+{
+    return (int)smaller(threads, conv->groups * conv->shares * conv->parts);
+}
+
+/* Returns the size of the scratch, and points into `scratch`, if there is any. */
+static npy_intp divide_scratch(Conv *conv, char *scratch, int threads)
+{
+    npy_intp total = 0, extra = conv->direction == BACK_TO_FILTERS ? conv->shares - 1 : 0;
+    npy_intp offsets = take(&total, canvas_channels(conv) * conv->taps * sizeof(npy_intp));
+    npy_intp sums = take(&total, extra * weight_bytes(conv));
+    npy_intp desks = take(&total, threads_for(conv, threads) * conv->desk_bytes);
+    if (scratch) {
+        conv->offsets = (npy_intp *)(scratch + offsets);
+        conv->sums = scratch + sums;
+        conv->desks = scratch + desks;
+    }
+    return total;
+}
+
+npy_intp conv_plan(Conv *conv, int threads)
+{
+    cut_tasks(conv);
+    lay_out_canvas(conv);
+    npy_intp panel[] = {0, conv->filters * MAX_TILE_VECTORS, conv->most_vectors * 4};
+    conv->panel_bytes = panel[conv->direction] * conv->kernels->lanes * conv->itemsize;
+    conv->canvas_bytes = canvas_channels(conv) * conv->plane * conv->itemsize;
+    conv->desk_bytes = furnish(conv, NULL);
+    return divide_scratch(conv, NULL, threads);
+}
+
+static void list_offsets(Conv *conv)
+{
+    for (npy_intp tap = 0; tap < conv->taps; tap++) {
+        npy_intp rest = conv->flip ? conv->taps - 1 - tap : tap, offset = 0;
+        for (const Axis *a = conv->axis + AXES - 1; a > conv->axis; rest /= a->kernel, a--) {
+            npy_intp k = rest % a->kernel;
+            offset += k % a->phases * a->phase_step + k / a->phases * a->shift * a->step;
+        }
+        for (npy_intp c = 0; c < canvas_channels(conv); c++)
+            conv->offsets[c * conv->taps + tap] = c * conv->plane + offset;
+    }
+}
+
+/* Covers the outputs of the block with vectors. One may reach over the end of a row of the canvas
+ * into the next, so that short rows waste few lanes. Spare vectors follow, to fill the last tile. */
+static void list_lanes(const Conv *conv, Desk *desk)
+{
+    const npy_intp width = conv->kernels->lanes, itemsize = conv->itemsize;
+    npy_intp at[AXES] = {0}, steps[AXES], n = 0;
+    for (int d = 0; d < AXES; d++)
+        steps[d] = conv->axis[d].step;
+    for (Lanes *lanes = desk->lanes; lanes < desk->lanes + conv->most_vectors; lanes++) {
+        lanes->source = lanes->is_run = 0;
+        for (int i = 0; i < width; i++)
+            lanes->to[i] = NO_OUTPUT;
+    }
+    do {
+        npy_intp source = offset_at(at, steps, AXES), to = offset_at(at, conv->y.steps, AXES);
+        for (npy_intp i = 0; i < desk->count[AXES - 1]; i++, to += conv->y.steps[AXES - 1]) {
+            if (!n || source + i >= desk->lanes[n - 1].source + width)
+                desk->lanes[n++].source = source + i;
+            Lanes *lanes = &desk->lanes[n - 1];
+            npy_intp lane = source + i - lanes->source;
+            lanes->to[lane] = to;
+            lanes->is_run += to == lanes->to[0] + lane;
+        }
+    } while (next_index(at, desk->count, AXES - 1) >= 0);
+    desk->vectors = n;
+    int32_t *mask = (int32_t *)desk->masks;
+    for (Lanes *lanes = desk->lanes; lanes < desk->lanes + conv->most_vectors; lanes++) {
+        lanes->is_run = lanes->is_run == width;
+        for (int i = 0; i < width * itemsize / 4; i++)
+            *mask++ = -(lanes->to[i >> (itemsize == 8)] != NO_OUTPUT);
+    }
+}
+
+static void put_on_desk(const Conv *conv, Desk *desk, npy_intp block)
+{
+    int is_new = 0;
+    if (!desk->vectors) /* spare lanes must not hold subnormals, which are slow */
+        memset(desk->canvas, 0, conv->canvas_bytes);
+    for (int d = AXES - 1; d >= 0; block /= conv->axis[d--].blocks) {
+        const Axis *a = &conv->axis[d];
+        desk->start[d] = block % a->blocks * a->block;
+        npy_intp count = smaller(a->block, a->out - desk->start[d]);
+        is_new |= count != desk->count[d];
+        desk->count[d] = count;
+    }
+    if (is_new)
+        list_lanes(conv, desk);
+}
+
+static void run_task(void *context, npy_intp index, int thread)
+{
+    const Conv *conv = context;
+    Desk *desk = (Desk *)(conv->desks + thread * conv->desk_bytes);
+    npy_intp first = index % conv->parts * conv->part, share = index / conv->parts / conv->groups;
+    npy_intp length = conv->direction == FORWARD ? conv->filters : conv->channels;
+    Part part = {index / conv->parts % conv->groups, share, first, smaller(conv->part, length - first)};
+    for (npy_intp block = conv->blocks * share / conv->shares;
+         block < conv->blocks * (share + 1) / conv->shares; block++) {
+        put_on_desk(conv, desk, block);
+        conv->kernels->direct[conv->direction](conv, desk, part);
+    }
+}
+
+void conv_run(Conv *conv, char *scratch, int threads)
+{
+    npy_intp bytes = weight_bytes(conv), itemsize = conv->itemsize;
+    npy_intp extra = conv->direction == BACK_TO_FILTERS ? conv->shares - 1 : 0;
+    divide_scratch(conv, scratch, threads);
+    list_offsets(conv);
+    for (int k = 0; k < threads_for(conv, threads); k++)
+        furnish(conv, (Desk *)(conv->desks + k * conv->desk_bytes));
+    if (conv->direction == BACK_TO_FILTERS) {
+        memset(conv->w, 0, bytes);
+        memset(conv->sums, 0, extra * bytes);
+    }
+    pool_run(run_task, conv, conv->groups * conv->shares * conv->parts, threads);
+    Transfer add = adder(itemsize == 4 ? NPY_FLOAT32 : NPY_FLOAT64);
+    for (npy_intp k = 0; k < extra; k++)
+        add(conv->w, itemsize, conv->sums + k * bytes, itemsize, bytes / itemsize);
+}

@@ -1,0 +1,23 @@
+/* One set of kernels. conv_kernels.c includes this once for each dtype and instruction set. */
+#define LANES ((int)(VECTOR_BYTES / sizeof(REAL)))
+#define Vector NAMED(Vector)
+#define Loose NAMED(Loose)
+#define Mask NAMED(Mask)
+
+typedef REAL Vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef REAL Loose __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(REAL))));
+typedef int32_t Mask __attribute__((vector_size(VECTOR_BYTES)));
+
+#include "conv_canvas.h"
+#include "conv_direct.h"
+#include "conv_unshared.h"
+
+static const Kernels NAMED(kernels) = {
+    LANES, {NAMED(forward), NAMED(back_to_images), NAMED(back_to_filters)}, NAMED(unshared)};
+
+#undef Mask
+#undef Loose
+#undef Vector
+#undef LANES
+#undef NAMED
+#undef REAL

@@ -1,0 +1,242 @@
+"""The functions that build convolutions, as release 1.0 spells them."""
+
+# Programs also import the ops, the arithmetic of shapes and the upsampling from here.
+# ruff: noqa: F401
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.gof.graph import Symbolic, Variable
+from theano.tensor.nnet.conv_ops import (
+    AbstractConv,
+    AbstractConv2d,
+    AbstractConv2d_gradInputs,
+    AbstractConv2d_gradWeights,
+    AbstractConv3d,
+    AbstractConv3d_gradInputs,
+    AbstractConv3d_gradWeights,
+    AbstractConv_gradInputs,
+    AbstractConv_gradWeights,
+    BaseAbstractConv,
+)
+from theano.tensor.nnet.conv_shapes import (
+    border_mode_to_pad,
+    check_conv_gradinputs_shape,
+    get_conv_gradinputs_shape,
+    get_conv_gradinputs_shape_1axis,
+    get_conv_gradweights_shape,
+    get_conv_gradweights_shape_1axis,
+    get_conv_output_shape,
+    get_conv_shape_1axis,
+    known_integer,
+)
+from theano.tensor.nnet.upsampling import (
+    bilinear_kernel_1D,
+    bilinear_kernel_2D,
+    bilinear_upsampling,
+    frac_bilinear_upsampling,
+)
+from theano.tensor.var import as_tensor_variable
+
+
+def _lengths_of_space(shape: Any, rank: int, convdim: int) -> list[Any]:
+    """Return the last lengths of a shape that is required, and not just a hint."""
+    is_symbolic = isinstance(shape, Variable)
+    if not is_symbolic and (len(shape) != rank or any(n is None for n in shape[-convdim:])):
+        raise ValueError(f"expected {rank} lengths, the last {convdim} not None; got {shape}")
+    return [shape[axis] for axis in range(rank - convdim, rank)]
+
+
+def conv2d(
+    input: Any,
+    filters: Any,
+    input_shape: Any = None,
+    filter_shape: Any = None,
+    border_mode: Any = "valid",
+    subsample: Any = (1, 1),
+    filter_flip: bool = True,
+    filter_dilation: Any = (1, 1),
+    num_groups: int = 1,
+    unshared: bool = False,
+) -> Symbolic:
+    """The same as `nnet.conv2d`, without the arguments of release 0.7."""
+    options = border_mode, subsample, filter_flip, filter_dilation, num_groups, unshared
+    return AbstractConv2d(input_shape, filter_shape, *options)(input, filters)
+
+
+def conv3d(
+    input: Any,
+    filters: Any,
+    input_shape: Any = None,
+    filter_shape: Any = None,
+    border_mode: Any = "valid",
+    subsample: Any = (1, 1, 1),
+    filter_flip: bool = True,
+    filter_dilation: Any = (1, 1, 1),
+    num_groups: int = 1,
+) -> Symbolic:
+    """The same as `nnet.conv2d`, over three axes."""
+    options = border_mode, subsample, filter_flip, filter_dilation, num_groups
+    return AbstractConv3d(input_shape, filter_shape, *options)(input, filters)
+
+
+def conv2d_grad_wrt_inputs(
+    output_grad: Any,
+    filters: Any,
+    input_shape: Any,
+    filter_shape: Any = None,
+    border_mode: Any = "valid",
+    subsample: Any = (1, 1),
+    filter_flip: bool = True,
+    filter_dilation: Any = (1, 1),
+    num_groups: int = 1,
+    unshared: bool = False,
+) -> Symbolic:
+    """Return the gradient of the images of `conv2d`, which have `input_shape`."""
+    options = border_mode, subsample, filter_flip, filter_dilation, num_groups, unshared
+    op = AbstractConv2d_gradInputs(input_shape, filter_shape, *options)
+    return op(filters, output_grad, _lengths_of_space(input_shape, 4, 2))
+
+
+def conv2d_grad_wrt_weights(
+    input: Any,
+    output_grad: Any,
+    filter_shape: Any,
+    input_shape: Any = None,
+    border_mode: Any = "valid",
+    subsample: Any = (1, 1),
+    filter_flip: bool = True,
+    filter_dilation: Any = (1, 1),
+    num_groups: int = 1,
+    unshared: bool = False,
+) -> Symbolic:
+    """Return the gradient of the filters of `conv2d`, which have `filter_shape`."""
+    options = border_mode, subsample, filter_flip, filter_dilation, num_groups, unshared
+    op = AbstractConv2d_gradWeights(input_shape, filter_shape, *options)
+    return op(input, output_grad, _lengths_of_space(filter_shape, len(op.kshp), 2))
+
+
+def conv3d_grad_wrt_inputs(
+    output_grad: Any,
+    filters: Any,
+    input_shape: Any,
+    filter_shape: Any = None,
+    border_mode: Any = "valid",
+    subsample: Any = (1, 1, 1),
+    filter_flip: bool = True,
+    filter_dilation: Any = (1, 1, 1),
+    num_groups: int = 1,
+) -> Symbolic:
+    """Return the gradient of the images of `conv3d`, which have `input_shape`."""
+    options = border_mode, subsample, filter_flip, filter_dilation, num_groups
+    op = AbstractConv3d_gradInputs(input_shape, filter_shape, *options)
+    return op(filters, output_grad, _lengths_of_space(input_shape, 5, 3))
+
+
+def conv3d_grad_wrt_weights(
+    input: Any,
+    output_grad: Any,
+    filter_shape: Any,
+    input_shape: Any = None,
+    border_mode: Any = "valid",
+    subsample: Any = (1, 1, 1),
+    filter_flip: bool = True,
+    filter_dilation: Any = (1, 1, 1),
+    num_groups: int = 1,
+) -> Symbolic:
+    """Return the gradient of the filters of `conv3d`, which have `filter_shape`."""
+    options = border_mode, subsample, filter_flip, filter_dilation, num_groups
+    op = AbstractConv3d_gradWeights(input_shape, filter_shape, *options)
+    return op(input, output_grad, _lengths_of_space(filter_shape, len(op.kshp), 3))
+
+
+def conv2d_transpose(
+    input: Any,
+    filters: Any,
+    output_shape: Any,
+    filter_shape: Any = None,
+    border_mode: Any = "valid",
+    input_dilation: Any = (1, 1),
+    filter_flip: bool = True,
+    filter_dilation: Any = (1, 1),
+    num_groups: int = 1,
+    unshared: bool = False,
+) -> Symbolic:
+    """Return the transposed convolution: `conv2d_grad_wrt_inputs`, with other names.
+
+    The axes of `filters` are ``(channel of input, channel of the result, row, column)``.
+    """
+    options = border_mode, input_dilation, filter_flip, filter_dilation, num_groups, unshared
+    return conv2d_grad_wrt_inputs(input, filters, output_shape, filter_shape, *options)
+
+
+def separable_conv2d(
+    input: Any,
+    depthwise_filters: Any,
+    pointwise_filters: Any,
+    num_channels: int,
+    input_shape: Any = None,
+    depthwise_filter_shape: Any = None,
+    pointwise_filter_shape: Any = None,
+    border_mode: Any = "valid",
+    subsample: Any = (1, 1),
+    filter_flip: bool = True,
+    filter_dilation: Any = (1, 1),
+) -> Symbolic:
+    """Convolve each of the `num_channels` by itself over 2 axes, and then mix the channels."""
+    options = border_mode, subsample, filter_flip, filter_dilation, num_channels
+    maps = conv2d(input, depthwise_filters, input_shape, depthwise_filter_shape, *options)
+    return conv2d(maps, pointwise_filters, None, pointwise_filter_shape, filter_flip=filter_flip)
+
+
+def separable_conv3d(
+    input: Any,
+    depthwise_filters: Any,
+    pointwise_filters: Any,
+    num_channels: int,
+    input_shape: Any = None,
+    depthwise_filter_shape: Any = None,
+    pointwise_filter_shape: Any = None,
+    border_mode: Any = "valid",
+    subsample: Any = (1, 1, 1),
+    filter_flip: bool = True,
+    filter_dilation: Any = (1, 1, 1),
+) -> Symbolic:
+    """Convolve each of the `num_channels` by itself over 3 axes, and then mix the channels."""
+    options = border_mode, subsample, filter_flip, filter_dilation, num_channels
+    maps = conv3d(input, depthwise_filters, input_shape, depthwise_filter_shape, *options)
+    return conv3d(maps, pointwise_filters, None, pointwise_filter_shape, filter_flip=filter_flip)
+
+
+def causal_conv1d(
+    input: Any,
+    filters: Any,
+    filter_shape: Any,
+    input_shape: Any = None,
+    subsample: Any = 1,
+    filter_flip: bool = True,
+    filter_dilation: Any = 1,
+    num_groups: int = 1,
+    unshared: bool = False,
+) -> Symbolic:
+    """Convolve sequences, by ``(sequence, channel, time)``, so that no result sees the future.
+
+    The last length of `filter_shape` must be known. Unshared filters have the axes
+    ``(filter, time, channel, tap)``.
+    """
+    x, w = as_tensor_variable(input), as_tensor_variable(filters)
+    if (x.ndim, w.ndim) != (3, 3 + bool(unshared)):
+        raise ValueError(f"cannot convolve a {x.type} in time with a {w.type}")
+    if len(filter_shape) != w.ndim or (taps := known_integer(filter_shape[-1])) is None:
+        raise ValueError(
+            f"filter_shape must have {w.ndim} lengths, the last known; got {filter_shape}"
+        )
+    order = (0, "x", 1, 2, "x", 3) if unshared else (0, 1, "x", 2)
+    hint = [1 if axis == "x" else filter_shape[axis] for axis in order]
+    input_shape = None if input_shape is None else (*input_shape[:2], 1, *input_shape[2:])
+    border = (0, ((taps - 1) * filter_dilation, 0))
+    options = border, (1, subsample), filter_flip, (1, filter_dilation), num_groups, unshared
+    return conv2d(x.dimshuffle(0, 1, "x", 2), w.dimshuffle(order), input_shape, hint, *options)[
+        :, :, 0
+    ]

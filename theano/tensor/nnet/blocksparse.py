@@ -1,0 +1,132 @@
+"""Products with a matrix of blocks, of which each example uses only some."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+from theano.gradient.markers import disconnected
+from theano.scalar.dtypes import KIND, upcast
+from theano.tensor.axes import shape_padleft
+from theano.tensor.var import as_tensor_variable, constant
+
+
+def _pairs(w: Any, x: Any, y: Any, x_blocks: Any, y_blocks: Any) -> Any:
+    """Check the shapes. Return, for each pair of chosen blocks, their places and w's index."""
+    found = len(x), w.shape[2:], x_blocks.shape, y_blocks.shape
+    if found != (len(y), (x.shape[2], y.shape[2]), x.shape[:2], y.shape[:2]):
+        raise ValueError("the shapes of a block-sparse product do not fit each other")
+    for blocks, count in zip((x_blocks, y_blocks), w.shape):
+        for block in blocks[(blocks < -count) | (blocks >= count)]:
+            raise IndexError(f"there is no block {block} among {count}")
+    places = np.ndindex(x.shape[1], y.shape[1])
+    return [(i, j, (x_blocks[:, i], y_blocks[:, j])) for i, j in places]
+
+
+class SparseBlockOp(NativeOp):
+    """The base of ops that add to their first input. Inputs 3 and 4 hold the chosen blocks."""
+
+    __props__ = ("inplace",)
+    is_outer: ClassVar[bool]
+
+    def __init__(self, inplace: bool = False) -> None:
+        self.inplace = bool(inplace)
+        self.destroy_map = {0: [0]} if inplace else {}
+
+    def _node(self, inputs: list[Any], ranks: list[int]) -> Apply:
+        inputs = [as_tensor_variable(x) for x in inputs]
+        if [x.ndim for x in inputs] != ranks or any(KIND[x.dtype] not in "iu" for x in inputs[3:5]):
+            raise TypeError(
+                f"{self} needs inputs of the ranks {ranks}, and integers for the blocks; got "
+                f"{[x.type for x in inputs]}"
+            )
+        dtype = upcast(*[x.dtype for x in inputs[:3]])
+        inputs = [x.astype("int64" if k in (3, 4) else dtype) for k, x in enumerate(inputs)]
+        return Apply(self, inputs, [inputs[0].type()])
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        is_real = node.outputs[0].dtype in ("float32", "float64")
+        return NativeCall("blocksparse", [self.is_outer]) if is_real else None
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[:1]
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The choice of blocks is not connected."""
+        return [[k not in (3, 4)] for k in range(len(node.inputs))]
+
+    def inplace_pairs(self, node: Apply) -> list[tuple[int, int]]:
+        return [(0, 0)]
+
+    def with_inplace(self, pairs: dict[int, int]) -> SparseBlockOp:
+        return type(self)(inplace=True)
+
+
+class SparseBlockGemv(SparseBlockOp):
+    """``o[b, j] += dot(h[b, i], W[inputIdx[b, i], outputIdx[b, j]])``, for all b, i and j."""
+
+    is_outer = False
+
+    def make_node(  # type: ignore[override]
+        self, o: Any, W: Any, h: Any, inputIdx: Any, outputIdx: Any
+    ) -> Apply:
+        return self._node([o, W, h, inputIdx, outputIdx], [3, 4, 3, 2, 2])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        y, w, x, *blocks = inputs
+        y = y if self.inplace else y.copy()
+        for i, j, index in _pairs(w, x, y, *blocks):
+            y[:, j] += np.einsum("br,brc->bc", x[:, i], w[index])
+        output_storage[0][0] = y
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (_, w, x, rows, columns), (gy,) = inputs, output_grads
+        gw = sparse_block_outer(w.zeros_like(), x, gy, rows, columns)
+        gx = sparse_block_gemv(x.zeros_like(), w.dimshuffle(1, 0, 3, 2), gy, columns, rows)
+        return [gy, gw, gx, *disconnected(2)]
+
+
+class SparseBlockOuter(SparseBlockOp):
+    """``o[xIdx[b, i], yIdx[b, j]] += alpha * outer(x[b, i], y[b, j])``, for all b, i and j."""
+
+    is_outer = True
+
+    def make_node(  # type: ignore[override]
+        self, o: Any, x: Any, y: Any, xIdx: Any, yIdx: Any, alpha: Any = None
+    ) -> Apply:
+        if alpha is None or isinstance(alpha, float):
+            alpha = constant(1.0 if alpha is None else alpha, dtype="float64")
+        return self._node([o, x, y, xIdx, yIdx, alpha], [4, 3, 3, 2, 2, 0])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        w, x, y, *blocks, alpha = inputs
+        w = w if self.inplace else w.copy()
+        for i, j, index in _pairs(w, x, y, *blocks):
+            np.add.at(w, index, alpha * x[:, i, :, None] * y[:, j, None])
+        output_storage[0][0] = w
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (_, x, y, rows, columns, alpha), (gw,) = inputs, output_grads
+        gx = sparse_block_gemv(x.zeros_like(), gw.dimshuffle(1, 0, 3, 2), y, columns, rows)
+        gy = sparse_block_gemv(y.zeros_like(), gw, x, rows, columns)
+        return [gw, alpha * gx, alpha * gy, *disconnected(2), (gy * y).sum()]
+
+
+sparse_block_gemv, sparse_block_gemv_inplace = SparseBlockGemv(), SparseBlockGemv(True)
+sparse_block_outer, sparse_block_outer_inplace = SparseBlockOuter(), SparseBlockOuter(True)
+
+
+def sparse_block_dot(W: Any, h: Any, inputIdx: Any, b: Any, outputIdx: Any) -> Symbolic:
+    """Return the blocks `outputIdx` of ``dot(x, W) + b``, where `h` holds x's blocks `inputIdx`.
+
+    `W` has the axes ``(input block, output block, row, column)``, and `h` the axes
+    ``([example,] chosen block, item)``. The result has an axis of examples in any case.
+    """
+    h, rows, columns = map(as_tensor_variable, (h, inputIdx, outputIdx))
+    if h.ndim == 2:
+        h, rows, columns = map(shape_padleft, (h, rows, columns))
+    return sparse_block_gemv(as_tensor_variable(b).take(columns, axis=0), W, h, rows, columns)

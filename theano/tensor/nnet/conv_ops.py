@@ -1,0 +1,286 @@
+"""The convolution and its two gradients. Each is differentiated by the other two."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import Cell
+from theano.gradient.markers import disconnected
+from theano.scalar.dtypes import upcast
+from theano.tensor.nnet import conv_shapes
+from theano.tensor.nnet.conv_numpy import Geometry
+from theano.tensor.shape import lengths_of, shape_i, shape_vector
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable
+
+# As in `native/conv.h` and `native/conv.c`.
+FORWARD, BACK_TO_IMAGES, BACK_TO_FILTERS = range(3)
+_BORDER_CODES = {"valid": 0, "half": -1, "full": -2}
+_MOST_AXES, _IMAGE_HINTS, _FILTER_HINTS = 3, 5, 6
+
+
+def _codes(hint: tuple[int | None, ...], count: int) -> list[int]:
+    return [-1 if n is None else n for n in hint] + [-1] * (count - len(hint))
+
+
+class BaseAbstractConv(NativeOp):
+    """What the three convolutions over `convdim` axes share. `nnet.conv2d` explains the options.
+
+    `imshp` and `kshp` are hints for the shapes of the images and the filters. They are checked.
+    """
+
+    __props__ = (
+        "convdim",
+        "border_mode",
+        "subsample",
+        "filter_flip",
+        "imshp",
+        "kshp",
+        "filter_dilation",
+        "num_groups",
+        "unshared",
+    )
+    direction: ClassVar[int]
+    #: The widest vectors that the kernels may use. Tests lower it, to reach the other kernels.
+    vector_bytes: ClassVar[int] = 64
+
+    def __init__(
+        self,
+        convdim: int,
+        imshp: Any = None,
+        kshp: Any = None,
+        border_mode: Any = "valid",
+        subsample: Any = None,
+        filter_flip: bool = True,
+        filter_dilation: Any = None,
+        num_groups: int = 1,
+        unshared: bool = False,
+    ) -> None:
+        if convdim not in range(1, _MOST_AXES + 1):
+            raise ValueError(f"a convolution has 1, 2 or 3 axes, not {convdim}")
+        if unshared and convdim != 2:
+            raise NotImplementedError("only a convolution over 2 axes can be unshared")
+        self.convdim, self.filter_flip, self.unshared = convdim, bool(filter_flip), bool(unshared)
+        self.imshp = conv_shapes.read_hint(imshp, convdim + 2, "the shape of the images")
+        filter_rank = convdim * (1 + self.unshared) + 2
+        self.kshp = conv_shapes.read_hint(kshp, filter_rank, "the shape of the filters")
+        self.border_mode = conv_shapes.read_border(border_mode, convdim)
+        self.subsample = conv_shapes.read_steps(subsample, convdim, "subsample")
+        self.filter_dilation = conv_shapes.read_steps(filter_dilation, convdim, "filter_dilation")
+        (self.num_groups,) = conv_shapes.read_steps([num_groups], 1, "num_groups")
+
+    def sibling(self, direction: int) -> Any:
+        """Return the op that has the same options, for `direction`."""
+        options = self._props_dict()
+        if self.convdim in _BY_RANK:
+            return _BY_RANK[options.pop("convdim")][direction](**options)
+        return (AbstractConv, AbstractConv_gradInputs, AbstractConv_gradWeights)[direction](
+            **options
+        )
+
+    def _operands(self, **given: Any) -> list[Symbolic]:
+        """Return the arrays, whose names say what they are, in one dtype."""
+        variables = [as_tensor_variable(x) for x in given.values()]
+        for name, var in zip(given, variables):
+            rank = len(self.kshp if name == "filters" else self.imshp)
+            if var.ndim != rank:
+                raise TypeError(
+                    f"the {name} of this convolution must have {rank} axes, but {var} is a "
+                    f"{var.type}"
+                )
+        dtype = upcast(*[var.dtype for var in variables])
+        return [var.astype(dtype) for var in variables]
+
+    def _node(self, arrays: list[Symbolic], leading: list[bool], *shape: Any) -> Apply:
+        vectors = [shape_vector(lengths) for lengths in shape]
+        for vector in vectors:
+            lengths_of(vector, self.convdim)
+        out = TensorType(arrays[0].dtype, leading + [False] * self.convdim)()
+        return Apply(self, arrays + vectors, [out])
+
+    def _space(self, var: Symbolic) -> list[Symbolic]:
+        return [shape_i(var, axis) for axis in range(var.ndim - self.convdim, var.ndim)]
+
+    def compute(self, *inputs: np.ndarray) -> np.ndarray:
+        """Return the result, by NumPy."""
+        raise NotImplementedError
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        if len(inputs) == 3 and len(inputs[2]) != self.convdim:
+            raise ValueError(
+                f"the shape must have {self.convdim} entries, one for each axis of space"
+            )
+        wide = [x.astype("float32") if x.dtype == "float16" else x for x in inputs]
+        output_storage[0][0] = np.ascontiguousarray(self.compute(*wide), node.outputs[0].dtype)
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        if node.outputs[0].dtype not in ("float32", "float64"):
+            return None
+        params = [self.direction, self.num_groups, self.filter_flip, self.unshared]
+        params += [self.vector_bytes]
+        for k, border in enumerate(conv_shapes.borders_by_axis(self.border_mode, self.convdim)):
+            pads = conv_shapes.padding(_BORDER_CODES.get(border, border), None)
+            params += [self.subsample[k], self.filter_dilation[k], *pads]
+        params += [0] * 4 * (_MOST_AXES - self.convdim)
+        hints = _codes(self.imshp, _IMAGE_HINTS) + _codes(self.kshp, _FILTER_HINTS)
+        return NativeCall("conv", params + hints)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """A shape is not connected."""
+        return [[k < 2] for k in range(len(node.inputs))]
+
+    def __str__(self) -> str:
+        plain = BaseAbstractConv(self.convdim)._props_dict()
+        options = [f"{k}={v!r}" for k, v in self._props_dict().items() if v != plain[k]]
+        return type(self).__name__ + (f"{{{', '.join(options)}}}" if options else "")
+
+
+class AbstractConv(BaseAbstractConv):
+    """Convolves images with filters."""
+
+    direction = FORWARD
+
+    def make_node(self, img: Any, kern: Any) -> Apply:  # type: ignore[override]
+        x, w = self._operands(images=img, filters=kern)
+        return self._node([x, w], [x.broadcastable[0], w.broadcastable[0]])
+
+    def compute(self, *inputs: np.ndarray) -> np.ndarray:
+        x, w = inputs
+        return Geometry(self, x.shape, w.shape).forward(x, w)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        options = self.border_mode, self.subsample, self.filter_dilation
+        return [conv_shapes.get_conv_output_shape(shapes[0], shapes[1], *options)]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, w), (gz,) = inputs, output_grads
+        return [
+            self.sibling(BACK_TO_IMAGES)(w, gz, self._space(x)),
+            self.sibling(BACK_TO_FILTERS)(x, gz, self._space(w)),
+        ]
+
+
+class AbstractConv_gradInputs(BaseAbstractConv):
+    """The gradient of the images, whose last lengths are `shape`: a transposed convolution."""
+
+    direction = BACK_TO_IMAGES
+
+    def make_node(  # type: ignore[override]
+        self, kern: Any, topgrad: Any, shape: Any, add_assert_shape: bool = True
+    ) -> Apply:
+        w, y = self._operands(filters=kern, result=topgrad)
+        has_one_channel = w.broadcastable[-self.convdim - 1] and self.num_groups == 1
+        return self._node([w, y], [y.broadcastable[0], has_one_channel], shape)
+
+    def _shape(self, w: Any, y: Any, space: Any) -> tuple[Any, ...]:
+        channels = w[-self.convdim - 1]
+        return y[0], channels if self.num_groups == 1 else channels * self.num_groups, *space
+
+    def compute(self, *inputs: np.ndarray) -> np.ndarray:
+        w, y, space = inputs
+        shape = self._shape(w.shape, y.shape, space.tolist())
+        return Geometry(self, shape, w.shape, y.shape).back_to_images(w, y)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [self._shape(shapes[0], shapes[1], lengths_of(node.inputs[2], self.convdim))]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (w, y, _), (gx,) = inputs, output_grads
+        gw = self.sibling(BACK_TO_FILTERS)(gx, y, self._space(w))
+        return [gw, self.sibling(FORWARD)(gx, w), *disconnected(1)]
+
+
+class AbstractConv_gradWeights(BaseAbstractConv):
+    """The gradient of the filters, whose last lengths are `shape`."""
+
+    direction = BACK_TO_FILTERS
+
+    def make_node(  # type: ignore[override]
+        self, img: Any, topgrad: Any, shape: Any, add_assert_shape: bool = True
+    ) -> Apply:
+        x, y = self._operands(images=img, result=topgrad)
+        places = [False] * self.convdim * self.unshared
+        return self._node([x, y], [y.broadcastable[1], *places, x.broadcastable[1]], shape)
+
+    def _shape(self, x: Any, y: Any, space: Any) -> tuple[Any, ...]:
+        channels = x[1] if self.num_groups == 1 else x[1] // self.num_groups
+        return y[1], *(y[2:] if self.unshared else ()), channels, *space
+
+    def compute(self, *inputs: np.ndarray) -> np.ndarray:
+        x, y, space = inputs
+        shape = self._shape(x.shape, y.shape, space.tolist())
+        return Geometry(self, x.shape, shape, y.shape).back_to_filters(x, y)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [self._shape(shapes[0], shapes[1], lengths_of(node.inputs[2], self.convdim))]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, y, _), (gw,) = inputs, output_grads
+        gx = self.sibling(BACK_TO_IMAGES)(gw, y, self._space(x))
+        return [gx, self.sibling(FORWARD)(x, gw), *disconnected(1)]
+
+
+class _OfFixedRank(BaseAbstractConv):
+    """The base of the classes whose name says how many axes they convolve."""
+
+    rank: ClassVar[int]
+
+    def __init__(
+        self,
+        imshp: Any = None,
+        kshp: Any = None,
+        border_mode: Any = "valid",
+        subsample: Any = None,
+        filter_flip: bool = True,
+        filter_dilation: Any = None,
+        num_groups: int = 1,
+        unshared: bool = False,
+    ) -> None:
+        options = border_mode, subsample, filter_flip, filter_dilation, num_groups, unshared
+        super().__init__(self.rank, imshp, kshp, *options)
+
+
+class AbstractConv2d(_OfFixedRank, AbstractConv):
+    """`AbstractConv` over two axes."""
+
+    rank = 2
+
+
+class AbstractConv2d_gradInputs(_OfFixedRank, AbstractConv_gradInputs):
+    """`AbstractConv_gradInputs` over two axes."""
+
+    rank = 2
+
+
+class AbstractConv2d_gradWeights(_OfFixedRank, AbstractConv_gradWeights):
+    """`AbstractConv_gradWeights` over two axes."""
+
+    rank = 2
+
+
+class AbstractConv3d(_OfFixedRank, AbstractConv):
+    """`AbstractConv` over three axes."""
+
+    rank = 3
+
+
+class AbstractConv3d_gradInputs(_OfFixedRank, AbstractConv_gradInputs):
+    """`AbstractConv_gradInputs` over three axes."""
+
+    rank = 3
+
+
+class AbstractConv3d_gradWeights(_OfFixedRank, AbstractConv_gradWeights):
+    """`AbstractConv_gradWeights` over three axes."""
+
+    rank = 3
+
+
+_BY_RANK = {
+    2: (AbstractConv2d, AbstractConv2d_gradInputs, AbstractConv2d_gradWeights),
+    3: (AbstractConv3d, AbstractConv3d_gradInputs, AbstractConv3d_gradWeights),
+}

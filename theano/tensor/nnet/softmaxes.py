@@ -1,0 +1,90 @@
+"""The softmax as programs call it, and its hierarchical form."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.gof.graph import Symbolic
+from theano.scalar import logic
+from theano.tensor import math
+from theano.tensor.axes import shape_padleft, shape_padright
+from theano.tensor.creation import arange, zeros
+from theano.tensor.nnet.blocksparse import sparse_block_dot
+from theano.tensor.nnet.rows import logsoftmax_op, row_sum, softmax_op
+from theano.tensor.products import dot, tensordot
+from theano.tensor.shape import as_integer, require
+from theano.tensor.var import as_tensor_variable
+
+
+def _rows(c: Any) -> Symbolic:
+    c = as_tensor_variable(c)
+    if c.ndim > 2:
+        raise ValueError(
+            f"expected a vector or a matrix, but {c} is a {c.type}; softmax_op and logsoftmax_op "
+            "work along the last axis of any tensor"
+        )
+    return c
+
+
+def softmax(c: Any) -> Symbolic:
+    """Return ``exp(c)``, scaled so that each row sums to one. A vector counts as one row."""
+    return softmax_op(_rows(c))
+
+
+def logsoftmax(c: Any) -> Symbolic:
+    """Return the logarithm of `softmax`, without its underflow."""
+    return logsoftmax_op(_rows(c))
+
+
+def softmax_graph(c: Any) -> Symbolic:
+    """Return the softmax as a quotient, which the optimizer recognises."""
+    powers = math.exp(c)
+    return powers / row_sum(powers)
+
+
+def softmax_with_bias(x: Any, b: Any) -> Symbolic:
+    """Return ``softmax(x + b)``, for a matrix and a vector."""
+    x, b = as_tensor_variable(x), as_tensor_variable(b)
+    if (x.ndim, b.ndim) != (2, 1):
+        raise ValueError(f"expected a matrix and a vector, got a {x.type} and a {b.type}")
+    return softmax(x + b)
+
+
+def softmax_grad(dy: Any, sm: Any) -> Symbolic:
+    """Return the gradient for the input of the softmax `sm`, given `dy`, that of its result."""
+    return softmax_op.L_op([], [as_tensor_variable(sm)], [as_tensor_variable(dy)])[0]
+
+
+def h_softmax(
+    x: Any,
+    batch_size: Any,
+    n_outputs: Any,
+    n_classes: Any,
+    n_outputs_per_class: Any,
+    W1: Any,
+    b1: Any,
+    W2: Any,
+    b2: Any,
+    target: Any = None,
+) -> Symbolic:
+    """Return the probabilities of a softmax over classes, times those of one within each class.
+
+    `W1` and `b1` score the classes; `W2`, by ``(class, feature, output)``, and `b2` score their
+    outputs. Given a `target` for each row of `x`, only its probability is computed.
+    """
+    x, W2 = as_tensor_variable(x), as_tensor_variable(W2)
+    of_classes = softmax(dot(x, W1) + b1)
+    if target is None:
+        joint = shape_padright(of_classes) * softmax_op(tensordot(x, W2, (1, 1)) + b2)
+        return joint.reshape((batch_size, n_classes * n_outputs_per_class))[:, :n_outputs]
+    target = as_integer(as_tensor_variable(target).flatten(), "the target", 1).astype("int64")
+    is_valid = (logic.ge(target, 0) & logic.lt(target, n_outputs)).all()
+    target = require(
+        target, IndexError, "a target of h_softmax is not one of the outputs", is_valid
+    )
+    classes, rows = target // n_outputs_per_class, arange(batch_size, dtype="int64")
+    only_block = zeros((batch_size, 1), "int64")
+    scores = sparse_block_dot(
+        shape_padleft(W2), x.dimshuffle(0, "x", 1), only_block, b2, shape_padright(classes)
+    )
+    return of_classes[rows, classes] * softmax(scores[:, 0])[rows, target % n_outputs_per_class]

@@ -1,0 +1,3 @@
+"""Signal processing: convolution of plain images, and pooling."""
+
+from theano.tensor.signal import conv, downsample, pool
