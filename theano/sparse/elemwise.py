@@ -1,0 +1,319 @@
+"""Arithmetic, comparisons and sums of sparse matrices, item by item."""
+
+from __future__ import annotations
+
+import operator
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.sparse import SparseEfficiencyWarning
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gradient.markers import disconnected
+from theano.scalar import logic
+from theano.scalar.dtypes import upcast
+from theano.sparse import values
+from theano.sparse.op import SparseOp, as_dense, as_operands, tensor_type
+from theano.sparse.structure import (
+    csm_data,
+    dense_from_sparse,
+    densified,
+    mapped,
+    merged,
+    positions,
+    restricted,
+    with_data,
+)
+from theano.sparse.type import _is_sparse_variable, as_sparse_variable
+from theano.sparse.values import Matrix
+from theano.tensor.axes import one_axis
+from theano.tensor.shape import FirstInputOnly, require, shape_i
+from theano.tensor.subtensor import inc_subtensor
+from theano.tensor.var import as_tensor_variable, tensor_function
+
+
+class Neg(SparseOp):
+    """-x."""
+
+    merges = False
+
+    def compute(self, x: Matrix) -> Any:
+        return values.refilled(x, -x.data)
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [-output_grads[0]]
+
+
+class Pairwise(SparseOp):
+    """The base of ops on two sparse matrices of one shape. The result has the first's format."""
+
+    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+        x, y = as_sparse_variable(x), as_sparse_variable(y)
+        dtype = upcast(x.dtype, y.dtype)
+        return [x.astype(dtype), y.astype(dtype)], x.type.clone(dtype=dtype)
+
+    def compute(self, x: Matrix, y: Matrix) -> Any:
+        values.check_same_shape(x, y)
+        return self.combine(x, y)
+
+    def combine(self, x: Matrix, y: Matrix) -> Matrix:
+        """Return the result for two matrices of one shape."""
+        raise NotImplementedError
+
+
+class AddSS(Pairwise):
+    """x + y."""
+
+    def combine(self, x: Matrix, y: Matrix) -> Matrix:
+        return values.refilled(x, x.data + y.data) if values.same_positions(x, y) else x + y
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return output_grads * 2
+
+
+class AddSSData(Pairwise):
+    """x + y, for matrices that store the same positions. The gradient is structured."""
+
+    def combine(self, x: Matrix, y: Matrix) -> Matrix:
+        y = y.asformat(x.format)
+        if not values.same_positions(x, y):
+            raise ValueError("add_s_s_data needs two matrices that store the same positions")
+        return values.refilled(x, x.data + y.data)
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [restricted(output_grads[0], inputs[0])] * 2
+
+
+class MulSS(Pairwise):
+    """x * y."""
+
+    def combine(self, x: Matrix, y: Matrix) -> Matrix:
+        return x.multiply(y)
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [output_grads[0] * other for other in reversed(inputs)]
+
+
+class CompareSS(Pairwise):
+    """One where the `relation`, named as in the module ``operator``, holds."""
+
+    __props__ = ("relation",)
+
+    def __init__(self, relation: str) -> None:
+        self.relation = relation
+
+    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+        inputs, kind = super().signature(x, y)
+        return inputs, kind.clone(dtype="uint8")
+
+    def combine(self, x: Matrix, y: Matrix) -> Matrix:
+        with warnings.catch_warnings():
+            # Where zeros satisfy the relation, the result is full; that is what was asked for.
+            warnings.simplefilter("ignore", SparseEfficiencyWarning)
+            result = getattr(operator, self.relation)(x, y)
+        if self.relation in ("le", "ge"):
+            # SciPy negates the opposite relation, which is wrong for NaN.
+            result = result > (x != x) + (y != y)
+        return result
+
+
+class MulSD(SparseOp):
+    """A sparse x times a dense y, which is broadcast to the shape of x."""
+
+    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+        x, y = as_sparse_variable(x), as_dense(y, "a factor of a sparse matrix", 0, 1, 2)
+        dtype = upcast(x.dtype, y.dtype)
+        y = as_tensor_variable(y.astype(dtype), ndim=2)
+        return [x, y], x.type.clone(dtype=dtype)
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Any]) -> None:
+        x, y, pattern = values.merged(inputs[0]), inputs[1], node.inputs[1].broadcastable
+        if y.shape != tuple(1 if flag else n for flag, n in zip(pattern, x.shape)):
+            raise ValueError(f"Shape mismatch: the factors have shapes {x.shape} and {y.shape}")
+        factors = y[0] if all(pattern) else np.broadcast_to(y, x.shape)[values.positions(x)]
+        output_storage[0][0] = values.refilled(x, (x.data * factors).astype(y.dtype, copy=False))
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, y), (gz,) = inputs, output_grads
+        if not any(y.broadcastable):
+            return [gz * y, densified(x * gz)]
+        gy = sp_sum(x * gz, None if all(y.broadcastable) else y.broadcastable.index(True))
+        return [gz * y, gy.dimshuffle(["x" if flag else 0 for flag in y.broadcastable])]
+
+
+class MulSV(MulSD):
+    """Each row of a sparse x times a dense vector."""
+
+    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+        return super().signature(x, y if getattr(y, "ndim", 1) == 2 else as_dense(y, "y", 1))
+
+
+class StructuredAddSV(SparseOp):
+    """x, with the item of the vector y for its column added to each stored entry."""
+
+    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+        x, y = as_sparse_variable(x), as_dense(y, "what is added to each row", 1)
+        return [x, y], x.type.clone(dtype=upcast(x.dtype, y.dtype))
+
+    def compute(self, x: Matrix, y: np.ndarray) -> Any:
+        if len(y) != x.shape[1]:
+            raise ValueError(f"Shape mismatch: cannot add {len(y)} items to rows of {x.shape[1]}")
+        return values.refilled(x, x.data + y[values.positions(x)[1]])
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        gx = restricted(output_grads[0], inputs[0])
+        return [gx, sp_sum(gx, 0, sparse_grad=True)]
+
+
+class SpSum(SparseOp):
+    """The dense sum along `axis`, or of everything. `sparse_grad` makes the gradient structured."""
+
+    __props__, merges = ("axis", "structured"), False
+
+    def __init__(self, axis: int | None = None, sparse_grad: bool = True) -> None:
+        self.axis, self.structured = None if axis is None else one_axis(axis, 2), bool(sparse_grad)
+
+    def signature(self, x: Any) -> tuple[Any, ...]:
+        x = as_sparse_variable(x)
+        return [x], tensor_type(x.dtype, self.axis is not None)
+
+    def compute(self, x: Matrix) -> Any:
+        if self.axis is None:
+            return x.data.sum(dtype=x.dtype)
+        return np.asarray(values.merged(x).sum(self.axis)).ravel().astype(x.dtype)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [[] if self.axis is None else [shapes[0][1 - self.axis]]]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x,), (gz,) = inputs, output_grads
+        if not self.structured:
+            return [Spread(self.axis)(gz, x)]
+        return [with_data(spread_over(gz, merged(x), self.axis), merged(x))]
+
+
+class Spread(FirstInputOnly, SparseOp):
+    """The regular gradient of a sum: g, repeated along `axis` to fill the shape of x."""
+
+    __props__, merges = ("axis",), False
+
+    def __init__(self, axis: int | None) -> None:
+        self.axis = axis
+
+    def signature(self, g: Symbolic, x: Symbolic) -> tuple[Any, ...]:
+        return [g, x], x.type.clone(dtype=g.dtype)
+
+    def compute(self, g: np.ndarray, x: Matrix) -> Any:
+        return np.broadcast_to(g[:, None] if self.axis == 1 else g, x.shape)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[1:]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [sp_sum(output_grads[0], self.axis), *disconnected(1)]
+
+
+def spread_over(g: Symbolic, x: Symbolic, axis: int | None) -> Symbolic:
+    """Return, for each stored entry of `x`, its item of `g`, which lacks the `axis` of `x`."""
+    return csm_data(x).fill(g) if axis is None else g[positions(x)[1 - axis]]
+
+
+neg, add_s_s, add_s_s_data, mul_s_s = Neg(), AddSS(), AddSSData(), MulSS()
+mul_s_d, mul_s_v, structured_add_s_v = MulSD(), MulSV(), StructuredAddSV()
+
+
+def sp_sum(x: Any, axis: int | None = None, sparse_grad: bool = False) -> Symbolic:
+    """Return the dense sum along `axis`. `sparse_grad` makes the gradient structured."""
+    return SpSum(axis, sparse_grad)(x)
+
+
+def add_s_d(x: Any, y: Any) -> Symbolic:
+    """Return the dense sum of a sparse `x` and a dense `y`. The gradient for `x` is structured."""
+    x, y = merged(x), as_dense(y, "what is added to a sparse matrix", 0, 1, 2)
+    if y.broadcastable != (False, False):
+        return dense_from_sparse(x) + y
+    fits = [logic.eq(shape_i(x, axis), shape_i(y, axis)) for axis in range(2)]
+    data = require(csm_data(x), ValueError, "Shape mismatch: the terms differ in shape", *fits)
+    return inc_subtensor(y.astype(upcast(x.dtype, y.dtype))[tuple(positions(x))], data)
+
+
+def _commutative(x: Any, y: Any, name: str, both: Any, one: Any) -> Symbolic:
+    x, y = as_operands(x, y, name)
+    if not _is_sparse_variable(x):
+        return one(y, x)
+    return both(x, y) if _is_sparse_variable(y) else one(x, y)
+
+
+def add(x: Any, y: Any) -> Symbolic:
+    """Return x + y, which is dense if either is."""
+    return _commutative(x, y, "add", add_s_s, add_s_d)
+
+
+def sub(x: Any, y: Any) -> Symbolic:
+    """Return x - y, which is dense if either is."""
+    x, y = as_operands(x, y, "sub")
+    return add(x, -y.astype(upcast(x.dtype, y.dtype)))
+
+
+def mul(x: Any, y: Any) -> Symbolic:
+    """Return x * y, item by item, as a sparse matrix. A dense factor is broadcast."""
+    return _commutative(x, y, "mul", mul_s_s, mul_s_d)
+
+
+def _scaled(x: Any, s: Any, axis: int) -> Symbolic:
+    x, s = merged(x), as_dense(s, "the scales", 1)
+    message = f"Shape mismatch: there must be one scale for each {('row', 'column')[axis]}"
+    s = require(s, ValueError, message, logic.eq(shape_i(s, 0), shape_i(x, axis)))
+    return with_data(csm_data(x) * spread_over(s, x, 1 - axis), x)
+
+
+def row_scale(x: Any, s: Any) -> Symbolic:
+    """Multiply each row of `x` by its item of the vector `s`. The gradient is structured."""
+    return _scaled(x, s, 0)
+
+
+def col_scale(x: Any, s: Any) -> Symbolic:
+    """Multiply each column of `x` by its item of the vector `s`. The gradient is structured."""
+    return _scaled(x, s, 1)
+
+
+def _comparison(name: str, relation: str) -> Callable[[Any, Any], Symbolic]:
+    def compare(x: Any, y: Any) -> Symbolic:
+        operands = as_operands(x, y, name)
+        if all(map(_is_sparse_variable, operands)):
+            return CompareSS(relation)(*operands)
+        dense = [dense_from_sparse(v) if _is_sparse_variable(v) else v for v in operands]
+        return tensor_function(name)(*dense).astype("uint8")
+
+    compare.__name__ = compare.__qualname__ = name
+    compare.__doc__ = f"Return ``tensor.{name}(x, y)`` as uint8, which is dense if either is."
+    return compare
+
+
+eq, neq = _comparison("eq", "eq"), _comparison("neq", "ne")
+lt, le, gt, ge = (_comparison(name, name) for name in ("lt", "le", "gt", "ge"))
+
+
+def _structured(name: str, function: Callable[..., Symbolic] | None = None) -> Any:
+    def apply(x: Any, *arguments: Any) -> Symbolic:
+        dense = function or tensor_function(name.removeprefix("structured_"))
+        return mapped(dense, x, *arguments)
+
+    apply.__name__ = apply.__qualname__ = name
+    apply.__doc__ = "Apply the function to the stored entries alone. The gradient is structured."
+    return apply
+
+
+sin, tan, sinh, tanh = map(_structured, ("sin", "tan", "sinh", "tanh"))
+arcsin, arctan, arcsinh, arctanh = map(_structured, ("arcsin", "arctan", "arcsinh", "arctanh"))
+ceil, floor, trunc, sgn, conj = map(_structured, ("ceil", "floor", "trunc", "sgn", "conj"))
+rad2deg, deg2rad, log1p, expm1 = map(_structured, ("rad2deg", "deg2rad", "log1p", "expm1"))
+sqr, sqrt = map(_structured, ("sqr", "sqrt"))
+structured_exp, structured_log = map(_structured, ("structured_exp", "structured_log"))
+structured_add, structured_pow = map(_structured, ("structured_add", "structured_pow"))
+structured_minimum = _structured("structured_minimum")
+structured_maximum = _structured("structured_maximum")
+structured_sigmoid = _structured("structured_sigmoid", lambda x: tensor_function("nnet").sigmoid(x))
+rint = _structured("rint", lambda x: x.round("half_to_even"))

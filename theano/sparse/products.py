@@ -1,0 +1,254 @@
+"""Matrix products with a sparse operand or a sparse result. `rewrites` moves them to C."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gradient.markers import disconnected
+from theano.scalar.dtypes import upcast
+from theano.sparse import values
+from theano.sparse.op import SparseOp, as_dense, as_operands, tensor_type
+from theano.sparse.structure import (
+    Entries,
+    csm_data,
+    densified,
+    merged,
+    restricted,
+    values_at,
+    with_data,
+)
+from theano.sparse.type import SparseType, _is_sparse_variable, as_sparse_variable
+from theano.sparse.values import Matrix
+from theano.tensor import products as dense
+from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable
+
+# The most items that `row_products` gathers at a time.
+_CHUNK = 1 << 18
+
+
+def _product(x: Any, y: Any) -> Any:
+    if x.shape[-1] != y.shape[0]:
+        raise ValueError(f"Shape mismatch: shapes {x.shape} and {y.shape} are not aligned")
+    return x @ y
+
+
+class Product(SparseOp):
+    """The base of the products of two matrices, at least one of them sparse."""
+
+    merges = False
+
+    def gives_sparse(self, x: Symbolic, y: Symbolic) -> bool:
+        """Tell whether the product of these is sparse."""
+        return False
+
+    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+        x, y = as_operands(x, y, self)
+        if (x.ndim, y.ndim) != (2, 2):
+            raise TypeError(f"{self} needs two matrices, got a {x.type} and a {y.type}")
+        dtype = upcast(x.dtype, y.dtype)
+        inputs = [x.astype(dtype), y.astype(dtype)]
+        if self.gives_sparse(x, y):
+            return inputs, SparseType((x if _is_sparse_variable(x) else y).format, dtype)
+        return inputs, TensorType(dtype, [x.type.broadcastable[0], y.type.broadcastable[1]])
+
+    def compute(self, x: Any, y: Any) -> Any:
+        return _product(x, y)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [[shapes[0][0], shapes[1][1]]]
+
+
+def _dense_dot(x: Symbolic, y: Symbolic) -> Symbolic:
+    return (dot if _is_sparse_variable(x) or _is_sparse_variable(y) else dense.dot)(x, y)
+
+
+class Dot(Product):
+    """The dense product. The gradients are regular, and dense."""
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, y), (gz,) = inputs, output_grads
+        return [_dense_dot(gz, y.T), _dense_dot(x.T, gz)]
+
+    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
+        # Transposing the gradient would go through a dense matrix of the sparse one's shape.
+        (x, y), (dx, dy) = inputs, eval_points
+        terms = [_dense_dot(a, b) for a, b in ((dx, y), (x, dy)) if a is not None and b is not None]
+        return [sum(terms[1:], terms[0])]
+
+
+class StructuredDot(Product):
+    """A sparse x times y, sparse if y is. The gradient for x is structured."""
+
+    def signature(self, a: Any, b: Any) -> tuple[Any, ...]:
+        return super().signature(as_sparse_variable(a), b)
+
+    def gives_sparse(self, x: Symbolic, y: Symbolic) -> bool:
+        return _is_sparse_variable(y)
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, y), (gz,) = inputs, output_grads
+        if _is_sparse_variable(y):
+            return [restricted(true_dot(gz, y.T), x), true_dot(x.T, gz)]
+        return [with_data(RowProducts()(gz, y, merged(x)), merged(x)), self(x.T, gz)]
+
+
+class TrueDot(Product):
+    """The sparse product. The gradients are regular; see `true_dot`."""
+
+    __props__ = ("grad_preserves_dense",)
+
+    def __init__(self, grad_preserves_dense: bool = True) -> None:
+        self.grad_preserves_dense = bool(grad_preserves_dense)
+
+    def gives_sparse(self, x: Symbolic, y: Symbolic) -> bool:
+        return True
+
+    def compute(self, x: Any, y: Any) -> Any:
+        format = getattr(x, "format", None) or y.format
+        return _product(
+            *(values.CLASSES[format](v) if type(v) is np.ndarray else v for v in (x, y))
+        )
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x, y), (gz,) = inputs, output_grads
+        return [
+            densified(g) if self.grad_preserves_dense and not _is_sparse_variable(var) else g
+            for var, g in zip(inputs, [true_dot(gz, y.T), true_dot(x.T, gz)])
+        ]
+
+
+def check_row_shapes(x: np.ndarray, y: np.ndarray, shape: tuple[int, ...]) -> None:
+    """Raise ValueError unless ``dot(x, y.T)`` exists and has `shape`."""
+    if x.shape[1] != y.shape[1] or (len(x), len(y)) != shape:
+        raise ValueError(
+            f"Shape mismatch: the rows of arrays of shapes {x.shape} and {y.shape} cannot be "
+            f"multiplied at the positions of a matrix of shape {shape}"
+        )
+
+
+def row_products(x: np.ndarray, y: np.ndarray, pattern: Matrix) -> np.ndarray:
+    """Return the items of ``dot(x, y.T)`` at the positions that `pattern` stores."""
+    check_row_shapes(x, y, pattern.shape)
+    (rows, columns), step = values.positions(pattern), _CHUNK // (x.shape[1] + 1) + 1
+    result = np.empty(len(rows), np.result_type(x, y))
+    for start in range(0, len(rows), step):
+        part = slice(start, start + step)
+        result[part] = np.einsum("ij,ij->i", x[rows[part]], y[columns[part]])
+    return result
+
+
+def _sampling_inputs(x: Any, y: Any, pattern: Any) -> list[Symbolic]:
+    x, y = (as_dense(v, "a factor of a sampled product", 2) for v in (x, y))
+    dtype = upcast(x.dtype, y.dtype)
+    return [x.astype(dtype), y.astype(dtype), as_sparse_variable(pattern)]
+
+
+class RowProducts(Entries):
+    """The items of dot(x, y.T) at the positions that `pattern` stores, as a vector."""
+
+    def signature(self, x: Any, y: Any, pattern: Any) -> tuple[Any, ...]:
+        inputs = _sampling_inputs(x, y, pattern)
+        return inputs, tensor_type(inputs[0].dtype, 1)
+
+    def compute(self, x: np.ndarray, y: np.ndarray, pattern: Matrix) -> Any:
+        return row_products(x, y, pattern)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The values of the pattern do not matter."""
+        return [[True], [True], [False]]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        x, y, pattern = inputs
+        gz = with_data(output_grads[0], pattern)
+        return [structured_dot(gz, y), structured_dot(gz.T, x), *disconnected(1)]
+
+
+class SamplingDot(SparseOp):
+    """p * dot(x, y.T), computed only where the sparse p has entries. Its gradient is structured."""
+
+    def signature(self, x: Any, y: Any, p: Any) -> tuple[Any, ...]:
+        x, y, p = _sampling_inputs(x, y, p)
+        return [x, y, p], p.type.clone(dtype=upcast(x.dtype, p.dtype))
+
+    def compute(self, x: np.ndarray, y: np.ndarray, p: Matrix) -> Any:
+        return values.refilled(p, p.data * row_products(x, y, p))
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[2:]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        x, y, p = *inputs[:2], merged(inputs[2])
+        gz = values_at(output_grads[0], p)
+        gx, gy, _ = RowProducts().grad([x, y, p], [gz * csm_data(p)])
+        return [gx, gy, with_data(gz * RowProducts()(x, y, p), p)]
+
+
+class Usmm(SparseOp):
+    """alpha * dot(x, y) + z, for a scalar alpha and a dense z, where x or y is sparse."""
+
+    merges = False
+
+    def signature(self, alpha: Any, x: Any, y: Any, z: Any) -> tuple[Any, ...]:
+        alpha, z = as_tensor_variable(alpha), as_tensor_variable(as_dense(z, "z", 0, 1, 2), ndim=2)
+        if not all(alpha.broadcastable):
+            raise TypeError(f"alpha must be a scalar, but {alpha} is a {alpha.type}")
+        (x, y), product = Dot().signature(x, y)
+        dtype = upcast(alpha.dtype, product.dtype, z.dtype)
+        inputs = [v.astype(dtype) for v in (alpha.dimshuffle(()) if alpha.ndim else alpha, x, y, z)]
+        return inputs, TensorType(dtype, map(all, zip(product.broadcastable, z.broadcastable)))
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Any]) -> None:
+        alpha, x, y, z = inputs
+        product = _product(x, y)
+        product = product if isinstance(product, np.ndarray) else product.toarray()
+        flags = [node.inputs[k].type.broadcastable[k - 1] for k in (1, 2)]
+        for n, m, *stretches in zip(product.shape, z.shape, flags, node.inputs[3].broadcastable):
+            if n != m and not any(stretches):
+                raise ValueError(
+                    f"Shape mismatch: a product of shape {product.shape} is added to an array of "
+                    f"shape {z.shape}"
+                )
+        output_storage[0][0] = alpha * product + z
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        flags = node.inputs[3].broadcastable
+        return [[shapes[k + 1 if flag else 3][k] for k, flag in enumerate(flags)]]
+
+
+sampling_dot, usmm = SamplingDot(), Usmm()
+
+
+def _on_vectors_too(multiply: Any, x: Any, y: Any) -> Symbolic:
+    if x.ndim == 1:
+        return multiply(x.dimshuffle("x", 0), y).dimshuffle(1)
+    if y.ndim == 1:
+        return multiply(x, y.dimshuffle(0, "x")).dimshuffle(0)
+    return multiply(x, y)
+
+
+def dot(x: Any, y: Any) -> Symbolic:
+    """Return the dense product of a sparse matrix and a matrix or vector, in either order.
+
+    The gradients are regular, so that for the sparse matrix is a dense one of its shape.
+    """
+    return _on_vectors_too(Dot(), *as_operands(x, y, "dot"))
+
+
+def structured_dot(x: Any, y: Any) -> Symbolic:
+    """Return `dot` with a structured gradient. The product of two sparse matrices is sparse."""
+    x, y = as_operands(x, y, "structured_dot")
+    if _is_sparse_variable(x):
+        return _on_vectors_too(StructuredDot(), x, y)
+    return structured_dot(y.T, x.T).T
+
+
+def true_dot(x: Any, y: Any, grad_preserves_dense: bool = True) -> Symbolic:
+    """Return the product as a sparse matrix, with regular gradients.
+
+    That for a dense operand is dense if `grad_preserves_dense`, and otherwise sparse.
+    """
+    return TrueDot(grad_preserves_dense)(x, y)

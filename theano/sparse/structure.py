@@ -1,0 +1,364 @@
+"""Taking sparse matrices apart, putting them together, and changing how they are stored.
+
+A *structured* gradient has entries only where its matrix has, and a *regular* one anywhere. The
+graph of a gradient is always regular in the gradients of the outputs, which `Rop` relies on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from theano.gof.graph import Apply, Symbolic
+from theano.gradient.markers import disconnected
+from theano.scalar.dtypes import dtype_name
+from theano.sparse import values
+from theano.sparse.op import SameItems, SparseOp, as_dense, tensor_type
+from theano.sparse.type import (
+    SparseType,
+    _is_sparse_variable,
+    as_sparse_or_tensor_variable,
+    as_sparse_variable,
+)
+from theano.sparse.values import Matrix
+from theano.tensor.rewrites.shapes import ShapeError
+from theano.tensor.shape import FirstInputOnly, as_integer, shape_vector
+
+
+class Entries(SparseOp):
+    """The base of ops that give a vector with an item for each stored entry."""
+
+    merges = False
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        raise ShapeError("the shape of a matrix does not tell how many entries it stores")
+
+
+class Data(Entries):
+    """The stored values."""
+
+    view_map = {0: [0]}
+
+    def signature(self, x: Any) -> tuple[Any, ...]:
+        x = as_sparse_variable(x)
+        return [x], tensor_type(x.dtype, 1)
+
+    def compute(self, x: Matrix) -> Any:
+        return x.data
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [with_data(output_grads[0], inputs[0])]
+
+
+class CSMProperties(Data):
+    """The data, indices, indptr and shape of a matrix. All but the first are int32."""
+
+    view_map = {0: [0], 1: [0], 2: [0]}
+
+    def __init__(self, kmap: None = None) -> None:
+        _refuse(kmap)
+
+    def signature(self, csm: Any) -> tuple[Any, ...]:
+        return *super().signature(csm), *[tensor_type("int32", 1)] * 3
+
+    def compute(self, x: Matrix) -> Any:
+        if max(len(x.data), *x.shape) > values.LARGEST_INT32:
+            raise OverflowError(
+                f"the indices of a matrix of shape {x.shape} with {x.nnz} entries do not fit int32"
+            )
+        return x.data, x.indices, x.indptr, x.shape
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """Only the data has a gradient."""
+        return [[True, False, False, False]]
+
+
+def _refuse(kmap: Any) -> None:
+    if kmap is not None:
+        raise NotImplementedError("kmap is not supported; index the data instead: data[kmap]")
+
+
+class Positions(Entries):
+    """The row and the column of each stored entry."""
+
+    def signature(self, x: Any) -> tuple[Any, ...]:
+        return [as_sparse_variable(x)], *[tensor_type("int64", 1)] * 2
+
+    def compute(self, x: Matrix) -> Any:
+        return values.positions(x)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The values do not matter."""
+        return [[False, False]]
+
+
+class ValuesAt(FirstInputOnly, Entries):
+    """The items of a sparse or dense x at the positions that `pattern` stores."""
+
+    def signature(self, x: Any, pattern: Any) -> tuple[Any, ...]:
+        x = as_sparse_or_tensor_variable(x)
+        return [x, as_sparse_variable(pattern)], tensor_type(x.dtype, 1)
+
+    def compute(self, x: Any, pattern: Matrix) -> Any:
+        values.check_same_shape(x, pattern)
+        if scipy.sparse.issparse(x):
+            x = values.merged(x)
+            if values.same_positions(x, pattern):
+                return x.data.copy()
+        return values.entries(x, *values.positions(pattern))
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        x, pattern = inputs
+        gx = with_data(output_grads[0], pattern)
+        return [gx if _is_sparse_variable(x) else densified(gx), *disconnected(1)]
+
+
+class WithData(FirstInputOnly, SparseOp):
+    """The matrix that holds `data` at the positions that `pattern` stores."""
+
+    merges, view_map = False, {0: [0]}
+
+    def signature(self, data: Any, pattern: Any) -> tuple[Any, ...]:
+        data, pattern = as_dense(data, "the data", 1), as_sparse_variable(pattern)
+        return [data, pattern], pattern.type.clone(dtype=data.dtype)
+
+    def compute(self, data: np.ndarray, pattern: Matrix) -> Any:
+        if len(data) != len(pattern.data):
+            raise ValueError(f"got {len(data)} values for {len(pattern.data)} stored entries")
+        return values.refilled(pattern, data)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[1:]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [values_at(output_grads[0], inputs[1]), *disconnected(1)]
+
+
+class CSM(FirstInputOnly, SparseOp):
+    """The matrix of `format` that has the given data, indices, indptr and shape."""
+
+    __props__ = ("format",)
+
+    def __init__(self, format: str, kmap: None = None) -> None:
+        _refuse(kmap)
+        self.format = SparseType(format, "float64").format
+
+    def signature(self, data: Any, indices: Any, indptr: Any, shape: Any) -> tuple[Any, ...]:
+        data = as_dense(data, "the data", 1)
+        structure = as_integer(indices, "indices", 1), as_integer(indptr, "indptr", 1)
+        return [data, *structure, shape_vector(shape)], SparseType(self.format, data.dtype)
+
+    def compute(self, data: Any, indices: Any, indptr: Any, shape: Any) -> Any:
+        values.check_structure(self.format, data, indices, indptr, shape)
+        if indptr[-1] != len(data):
+            raise ValueError(f"indptr ends at {indptr[-1]}, but there are {len(data)} values")
+        return values.assembled(self.format, data.copy(), indices.copy(), indptr.copy(), shape)
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [node.inputs[3]]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [values_at(output_grads[0], self(*inputs)), *disconnected(3)]
+
+
+class DenseFromSparse(SparseOp):
+    """The matrix as an array. The gradient is `structured`, or else regular."""
+
+    __props__, merges = ("structured",), False
+
+    def __init__(self, structured: bool = True) -> None:
+        self.structured = bool(structured)
+
+    def signature(self, x: Any) -> tuple[Any, ...]:
+        x = as_sparse_variable(x)
+        return [x], tensor_type(x.dtype, 2)
+
+    def compute(self, x: Matrix) -> Any:
+        return x
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (x,), (gz,) = inputs, output_grads
+        return [restricted(gz, x) if self.structured else sparsified(gz, x.format)]
+
+
+class SparseFromDense(SparseOp):
+    """The items of an array that are not zero. The gradient is `structured`, or else regular."""
+
+    __props__ = ("format", "structured")
+
+    def __init__(self, format: str, structured: bool = True) -> None:
+        self.format, self.structured = SparseType(format, "float64").format, structured
+
+    def signature(self, x: Any) -> tuple[Any, ...]:
+        x = as_dense(x, "an array that is made sparse", 0, 1, 2)
+        x = x.astype("uint8") if x.dtype == "bool" else x
+        x = x if x.ndim == 2 else x.dimshuffle(["x", "x", *range(x.ndim)][-2:])
+        return [x], SparseType(self.format, x.dtype)
+
+    def compute(self, x: np.ndarray) -> Any:
+        return x
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (gz,) = output_grads
+        return [densified(restricted(gz, self(*inputs)) if self.structured else gz)]
+
+
+class Cast(SameItems):
+    """The matrix with the dtype `out_type`."""
+
+    __props__, view_map = ("out_type",), {0: [0]}
+
+    def __init__(self, out_type: Any) -> None:
+        self.out_type = dtype_name(out_type)
+
+    def signature(self, x: Any) -> tuple[Any, ...]:
+        x = as_sparse_variable(x)
+        return [x], x.type.clone(dtype=self.out_type)
+
+
+class Reformat(SameItems):
+    """The matrix in the other format."""
+
+    merges = False
+
+    def signature(self, x: Any) -> tuple[Any, ...]:
+        x = as_sparse_variable(x)
+        return [x], x.type.clone(values.TRANSPOSED[x.format])
+
+
+class Merged(SameItems):
+    """The matrix with sorted indices, and with one entry for each position that it stores."""
+
+    view_map = {0: [0]}
+
+
+class Tidying(SameItems):
+    """The base of ops that tidy a copy of a matrix. `inplace` has no effect."""
+
+    merges = False
+
+    def __init__(self, inplace: bool = False) -> None:
+        pass
+
+
+class EnsureSortedIndices(Tidying):
+    """The matrix with the indices of each row or column in order."""
+
+    def compute(self, x: Matrix) -> Any:
+        return x.sorted_indices()
+
+
+class Remove0(Tidying):
+    """The matrix without the zeros that it stores."""
+
+    def compute(self, x: Matrix) -> Any:
+        x = x.copy()
+        x.eliminate_zeros()
+        return x
+
+
+class Transpose(SparseOp):
+    """The transpose, which has the same arrays and the other format."""
+
+    merges, view_map = False, {0: [0]}
+
+    def signature(self, x: Any) -> tuple[Any, ...]:
+        x = as_sparse_variable(x)
+        return [x], x.type.clone(values.TRANSPOSED[x.format])
+
+    def compute(self, x: Matrix) -> Any:
+        return x.transpose()
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [shapes[0][::-1]]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [self(output_grads[0])]
+
+
+class ZerosLike(SparseOp):
+    """A matrix of the same type and shape, without entries."""
+
+    merges = False
+
+    def compute(self, x: Matrix) -> Any:
+        return type(x)(x.shape, dtype=x.dtype)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The values do not matter."""
+        return [[False]]
+
+
+CSC, CSR, csm_properties, transpose = CSM("csc"), CSM("csr"), CSMProperties(), Transpose()
+positions, values_at, with_data, merged = Positions(), ValuesAt(), WithData(), Merged()
+dense_from_sparse, densified = DenseFromSparse(), DenseFromSparse(structured=False)
+csc_from_dense, csr_from_dense = SparseFromDense("csc"), SparseFromDense("csr")
+ensure_sorted_indices, remove0 = EnsureSortedIndices(), Remove0()
+bcast, wcast, icast, lcast = map(Cast, ("int8", "int16", "int32", "int64"))
+fcast, dcast, ccast, zcast = map(Cast, ("float32", "float64", "complex64", "complex128"))
+
+
+def csm_data(csm: Any) -> Symbolic:
+    """Return the stored values."""
+    return Data()(csm)
+
+
+def csm_indices(csm: Any) -> Symbolic:
+    """Return the column (CSR) or the row (CSC) of each stored value."""
+    return csm_properties(csm)[1]
+
+
+def csm_indptr(csm: Any) -> Symbolic:
+    """Return where each row (CSR) or column (CSC) starts among the stored values."""
+    return csm_properties(csm)[2]
+
+
+def csm_shape(csm: Any) -> Symbolic:
+    """Return the shape, as int32."""
+    return csm_properties(csm)[3]
+
+
+def cast(variable: Any, dtype: Any) -> Symbolic:
+    """Return a sparse matrix with another dtype."""
+    x = as_sparse_variable(variable)
+    return x if x.dtype == dtype_name(dtype) else Cast(dtype)(x)
+
+
+def reformatted(x: Symbolic, format: str) -> Symbolic:
+    """Return a sparse matrix in `format`."""
+    return x if x.format == format else Reformat()(x)
+
+
+def sparsified(x: Symbolic, format: str) -> Symbolic:
+    """Return a dense matrix as a sparse one, with a regular gradient."""
+    return SparseFromDense(format, structured=False)(x)
+
+
+def clean(x: Any) -> Symbolic:
+    """Return `x` with sorted indices, and with neither duplicates nor stored zeros."""
+    return remove0(merged(x))
+
+
+def restricted(x: Symbolic, pattern: Symbolic) -> Symbolic:
+    """Return the sparse matrix of the items of `x` at the positions that `pattern` stores."""
+    pattern = merged(pattern)
+    return with_data(values_at(x, pattern), pattern)
+
+
+def mapped(function: Callable[..., Symbolic], x: Any, *arguments: Any) -> Symbolic:
+    """Return `x` with ``function(values, *arguments)`` in place of its stored values."""
+    x = merged(x)
+    return with_data(function(csm_data(x), *arguments), x)
+
+
+def sp_ones_like(x: Any) -> Symbolic:
+    """Return a matrix with a one at each position that `x` stores."""
+    return mapped(lambda data: data.ones_like(), x)
+
+
+def sp_zeros_like(x: Any) -> Symbolic:
+    """Return a matrix of the type and shape of `x`, without entries."""
+    return ZerosLike()(x)

@@ -1,0 +1,122 @@
+"""SciPy's compressed matrices: checking them, and reading them without changing them."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse
+
+Matrix: TypeAlias = Any
+
+CLASSES = {"csc": scipy.sparse.csc_matrix, "csr": scipy.sparse.csr_matrix}
+#: The axis along which ``indptr`` runs.
+MAJOR_AXIS = {"csr": 0, "csc": 1}
+TRANSPOSED = {"csr": "csc", "csc": "csr"}
+LARGEST_INT32 = 2**31 - 1
+
+
+def check_structure(format: str, data: Any, indices: Any, indptr: Any, shape: Any) -> None:
+    """Raise ValueError unless the parts make a matrix. SciPy would read out of bounds."""
+    problem = _problem(MAJOR_AXIS[format], data, indices, indptr, shape)
+    if problem:
+        raise ValueError(f"malformed {format} matrix of shape {tuple(map(int, shape))}: {problem}")
+
+
+def _problem(axis: int, data: Any, indices: Any, indptr: Any, shape: Any) -> str | None:
+    if len(shape) != 2 or min(shape) < 0:
+        return "the shape must be two lengths"
+    if not data.ndim == indices.ndim == indptr.ndim == 1:
+        return "data, indices and indptr must be vectors"
+    if indices.dtype.kind not in "iu" or indptr.dtype.kind not in "iu":
+        return "indices and indptr must hold integers"
+    if len(indptr) != shape[axis] + 1:
+        return f"indptr has {len(indptr)} items instead of {shape[axis] + 1}"
+    if len(data) != len(indices):
+        return f"it has {len(data)} values but {len(indices)} indices"
+    if indptr[0] != 0 or indptr[-1] > len(indices) or (indptr[1:] < indptr[:-1]).any():
+        return f"indptr must start at 0, never decrease, and end at {len(indices)} at most"
+    used, limit = indices[: indptr[-1]], int(shape[1 - axis])
+    if used.dtype.kind == "i":
+        # Read as unsigned, a negative index is too large, so one pass finds both faults.
+        limit = min(limit, 1 << (8 * used.itemsize - 1))
+        used = used.view(used.dtype.str.replace("i", "u"))
+    if len(used) and used.max() >= limit:
+        return f"an index is out of range for an axis of length {shape[1 - axis]}"
+    return None
+
+
+def assembled(format: str, data: Any, indices: Any, indptr: Any, shape: Any) -> Matrix:
+    """Return the matrix of checked parts, with indices of 32 bits if that is enough."""
+    count, shape = int(indptr[-1]), tuple(map(int, shape))
+    width = np.int32 if max(count, *shape) <= LARGEST_INT32 else np.int64
+    parts = data[:count], np.asarray(indices[:count], width), np.asarray(indptr, width)
+    return CLASSES[format](parts, shape)
+
+
+def checked(x: Matrix) -> Matrix:
+    """Return any of SciPy's matrices or arrays as a well-formed CSR or CSC matrix."""
+    if x.ndim != 2:
+        raise TypeError(f"a sparse matrix has 2 dimensions, got one of shape {x.shape}")
+    if x.format == "coo":
+        x = scipy.sparse.coo_matrix((x.data, (x.row, x.col)), x.shape)  # this checks the indices
+    elif x.format == "bsr":
+        x = x.copy()
+        x.check_format(full_check=True)
+    x = x if x.format in CLASSES else x.tocsr()
+    parts = x.format, x.data, x.indices, x.indptr, x.shape
+    check_structure(*parts)
+    is_narrow = x.indices.dtype == x.indptr.dtype == np.int32
+    is_ready = type(x) is CLASSES[x.format] and is_narrow and x.indptr[-1] == len(x.data)
+    return x if is_ready else assembled(*parts)
+
+
+def merged(x: Matrix) -> Matrix:
+    """Return `x` with sorted indices and its duplicates summed: itself, or else a copy."""
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
+    return x
+
+
+def refilled(x: Matrix, data: np.ndarray) -> Matrix:
+    """Return a matrix that holds `data` at a copy of the positions of `x`."""
+    result = copy.copy(x)  # far quicker than the constructor
+    result.data = np.ascontiguousarray(data)
+    result.indices, result.indptr = x.indices.copy(), x.indptr.copy()
+    return result
+
+
+def converted(x: Matrix, dtype: str) -> Matrix:
+    """Return `x` with another dtype. SciPy's ``astype`` would also reorder its entries."""
+    if x.dtype == dtype:
+        return x
+    return refilled(x, (x.data if dtype.startswith("complex") else x.data.real).astype(dtype))
+
+
+def positions(x: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Return the row and the column of each stored entry."""
+    major = np.repeat(np.arange(len(x.indptr) - 1), np.diff(x.indptr))
+    minor = x.indices.astype(np.int64)
+    return (major, minor) if x.format == "csr" else (minor, major)
+
+
+def entries(x: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return the items of the sparse or dense `x` at some positions, as a vector."""
+    return np.asarray(x[rows, columns]).ravel() if len(rows) else np.zeros(0, x.dtype)
+
+
+def check_same_shape(x: Matrix, y: Matrix) -> None:
+    """Raise ValueError unless two matrices have one shape."""
+    if x.shape != y.shape:
+        raise ValueError(f"Shape mismatch: the matrices have shapes {x.shape} and {y.shape}")
+
+
+def same_positions(x: Matrix, y: Matrix) -> bool:
+    """Tell whether two matrices store the same positions in the same order."""
+    return (
+        (x.format, x.shape) == (y.format, y.shape)
+        and np.array_equal(x.indptr, y.indptr)
+        and np.array_equal(x.indices, y.indices)
+    )
