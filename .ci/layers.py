@@ -22,7 +22,7 @@ LAYERS = {
     7: "tensor.rewrites tensor.nnet tensor.signal tensor.linalg tensor.nlinalg tensor.slinalg "
     "tensor.random tensor.raw_random tensor.shared_randomstreams sandbox sparse typed_list",
     8: "scan_module ifelse",
-    9: "d3viz gpu distributed legacy misc selftest",
+    9: "d3viz dispatch gpu distributed legacy misc selftest",
 }
 LAYER_OF = {prefix: layer for layer, text in LAYERS.items() for prefix in text.split()}
 # These only re-export. They may import anything, and nothing of ours may import them.

@@ -31,6 +31,7 @@ from theano.compile.builders import OpFromGraph
 from theano.compile.substitute import clone
 from theano.configdefaults import config
 from theano.configparser import change_flags
+from theano.dispatch import dot, sparse_grad
 from theano.gof import (
     Apply,
     CLinker,
@@ -52,13 +53,14 @@ from theano.gradient import Lop, Rop, grad, subgraph_grad
 from theano.printing import pp, pprint
 from theano.scan_module import foldl, foldr, map, reduce, scan, scan_checkpoints
 from theano.selftest import test
-from theano.tensor import dot, get_scalar_constant_value
+from theano.tensor import get_scalar_constant_value
 from theano.tensor.utils import _asarray
 from theano.updates import OrderedUpdates
 from theano.version import version as __version__
 
 __getattr__ = _on_demand(
-    __name__, {"ProfileMode": "compile", "compat": "", "d3viz": "", "misc": "", "tests": ""}
+    __name__,
+    {"ProfileMode": "compile", "compat": "", "d3viz": "", "misc": "", "sparse": "", "tests": ""},
 )
 
 # Some libraries write `from theano import theano`.
