@@ -40,7 +40,10 @@ def _moved(source: str, names: str) -> dict[str, str]:
     return {entry.split("=")[0]: f"{source}:{entry.split('=')[-1]}" for entry in names.split()}
 
 
-_ABSTRACT = "Callable Container Hashable Iterable Iterator Mapping MutableMapping MutableSequence MutableSet Sequence Set Sized"
+_ABSTRACT = """
+    Callable Container Hashable Iterable Iterator Mapping MutableMapping MutableSequence
+    MutableSet Sequence Set Sized
+"""
 _RENAMED_IN_NUMPY = """
     float_=float64 complex_=complex128 cfloat=complex128 longfloat=longdouble string_=bytes_
     unicode_=str_ bool8=bool_ int0=intp Inf=inf Infinity=inf infty=inf PINF=inf NaN=nan NAN=nan

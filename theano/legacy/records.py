@@ -33,8 +33,9 @@ from theano.tensor.type import TensorType
 from theano.tensor.var import TensorConstant, TensorVariable
 
 _SAME_NAME = [
-    Apply, Constant, Container, Generic, MRG_RandomStreams, RandomStateSharedVariable, RandomStateType, RandomStreams, Scalar, ScalarConstant,
-    ScalarSharedVariable, ScalarVariable, SharedVariable, TensorConstant, TensorSharedVariable, TensorType, TensorVariable, Variable,
+    Apply, Constant, Container, Generic, MRG_RandomStreams, RandomStateSharedVariable,
+    RandomStateType, RandomStreams, Scalar, ScalarConstant, ScalarSharedVariable, ScalarVariable,
+    SharedVariable, TensorConstant, TensorSharedVariable, TensorType, TensorVariable, Variable,
 ]  # fmt: skip
 #: What becomes of a record, by the name of its class. What was on a GPU comes to the CPU.
 _CLASSES: dict[str, type] = (
