@@ -27,6 +27,7 @@ from theano.tensor import (
     rewrites,
     shared_randomstreams,
     sharedvar,
+    signal,
     slinalg,
     subtensor,
     utils,
