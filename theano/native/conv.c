@@ -5,7 +5,7 @@
 
 /* The parameters. A hint of -1 says nothing. */
 typedef struct {
-    int64_t direction, groups, flip, unshared, vector_bytes;
+    int64_t direction, groups, flip, unshared, winograd, vector_bytes;
     struct {
         int64_t stride, dilation, before, after;
     } axis[AXES - 1];
@@ -14,7 +14,7 @@ typedef struct {
 enum { HALF = -1, FULL = -2 }; /* paddings that depend on the filters */
 
 typedef struct {
-    Conv conv;
+    Conv conv, tiled; /* the second is tried first, if it is by tiles */
     View weights; /* to be copied to conv.w, if it has data */
     npy_intp x[AXES + 1], w[MAX_FILTER_AXES], y[AXES + 1]; /* the shapes */
     int ndim, w_ndim;
@@ -148,19 +148,6 @@ static Maps maps_of(PyArrayObject *array)
     return maps;
 }
 
-/* Without strides, the gradient of the images is itself a convolution, of the padded gradient of
- * the result. That is the better way unless much of it would be padding. */
-static int is_better_turned_around(const Conv *conv)
-{
-    double waste = 1;
-    for (const Axis *a = conv->axis; a < conv->axis + AXES; a++) {
-        if (a->stride > 1)
-            return 0;
-        waste *= (double)a->image / a->out;
-    }
-    return waste < 1.1 + 6.0 / conv->filters;
-}
-
 static void turn_around(Conv *conv)
 {
     Conv old = *conv;
@@ -177,6 +164,22 @@ static void turn_around(Conv *conv)
     }
 }
 
+/* Without strides, the gradient of the images is itself a convolution, of the padded gradient of
+ * the result. That is the better way unless much of it would be padding. */
+static int is_better_turned_around(const Conv *conv, int winograd)
+{
+    double waste = 1;
+    for (const Axis *a = conv->axis; a < conv->axis + AXES; a++) {
+        if (a->stride > 1)
+            return 0;
+        waste *= (double)a->image / a->out;
+    }
+    Conv turned = *conv;
+    turn_around(&turned);
+    return waste < 1.1 + 6.0 / conv->filters ||
+           (winograd && waste < 2 && conv_is_faster_by_tiles(&turned));
+}
+
 static void move_axis(View *view, int from, int to)
 {
     for (; from < to; from++) {
@@ -189,7 +192,7 @@ static void move_axis(View *view, int from, int to)
 }
 
 /* Kernels read contiguous filters, with the axes that they sum over last. */
-static void arrange_weights(State *s, PyArrayObject *w, int unshared)
+static void arrange_weights(State *s, PyArrayObject *w, const Spec *spec)
 {
     Conv *conv = &s->conv;
     View *view = &s->weights;
@@ -199,14 +202,32 @@ static void arrange_weights(State *s, PyArrayObject *w, int unshared)
     view->dims[0] = conv->filters;
     for (int d = 1; d < view->ndim; d++) /* brings the groups to the front */
         move_axis(view, 0, view->ndim - 1);
-    if (conv->direction == FORWARD || unshared) {
+    if (conv->direction == FORWARD || spec->unshared) {
         view->data = PyArray_IS_C_CONTIGUOUS(w) ? NULL : view->data;
-    } else if (is_better_turned_around(conv)) {
+    } else if (is_better_turned_around(conv, (int)spec->winograd)) {
         turn_around(conv);
         move_axis(view, 1, 2);
     } else {
         move_axis(view, 1, view->ndim - 1);
     }
+}
+
+/* The scratch starts with `copy` bytes for the filters. */
+static int plan(Thunk *thunk, const Spec *spec, State *s, npy_intp copy)
+{
+    Conv *conv = &s->conv;
+    conv->desk_bytes = round_up(conv->channels * conv->taps * conv->itemsize, 64);
+    npy_intp rest = spec->unshared ? conv->desk_bytes * thunk->threads : conv_plan(conv, thunk->threads);
+    s->tiled = *conv;
+    s->tiled.by_tiles = spec->winograd && !spec->unshared && conv_is_faster_by_tiles(conv);
+    if (s->tiled.by_tiles)
+        rest = larger(rest, conv_plan(&s->tiled, thunk->threads));
+    char *scratch = thunk_scratch(thunk, copy + rest);
+    if (!scratch)
+        return -1;
+    s->tiled.w = conv->w = copy ? scratch : conv->w;
+    s->scratch = scratch + copy;
+    return 0;
 }
 
 static int conv_prepare(Thunk *thunk)
@@ -236,17 +257,8 @@ static int conv_prepare(Thunk *thunk)
     thunk->work = (npy_intp)fmin((double)PyArray_SIZE(y) * conv->channels * conv->taps, 1e18);
     s->weights.data = NULL;
     if (direction != BACK_TO_FILTERS)
-        arrange_weights(s, w, (int)spec->unshared);
-    npy_intp copy = s->weights.data ? round_up(PyArray_NBYTES(w), 64) : 0;
-    conv->desk_bytes = round_up(conv->channels * conv->taps * conv->itemsize, 64);
-    npy_intp rest =
-        spec->unshared ? conv->desk_bytes * thunk->threads : conv_plan(conv, thunk->threads);
-    char *scratch = thunk_scratch(thunk, copy + rest);
-    if (!scratch)
-        return -1;
-    conv->w = copy ? scratch : conv->w;
-    s->scratch = scratch + copy;
-    return 0;
+        arrange_weights(s, w, spec);
+    return plan(thunk, spec, s, s->weights.data ? round_up(PyArray_NBYTES(w), 64) : 0);
 }
 
 static void run_unshared(void *context, npy_intp index, int thread)
@@ -272,6 +284,8 @@ static int conv_execute(Thunk *thunk)
             to.strides[d] = stride;
         transfer_views(copier(conv->itemsize), to, s->weights);
     }
+    if (s->tiled.by_tiles && conv_run(&s->tiled, s->scratch, thunk->threads))
+        return DONE;
     if (!spec->unshared)
         conv_run(conv, s->scratch, thunk->threads);
     else if (conv->direction == BACK_TO_IMAGES)

@@ -12,6 +12,12 @@
 #define AXES 4 /* the batch, with a kernel of one, and three of space */
 #define MAX_LANES 16
 #define MAX_TILE_VECTORS 8
+#define TILE_ROWS 6
+/* For Winograd's method: the side of a tile of outputs, the products that it takes, and how many
+ * tiles the gradient of the filters sums at a time. */
+#define TILE_SIDE 4
+#define POINTS 36
+#define TILE_RUN 32
 
 typedef enum { FORWARD, BACK_TO_IMAGES, BACK_TO_FILTERS } Direction;
 
@@ -36,11 +42,20 @@ typedef struct {
 } Lanes;
 #define NO_OUTPUT NPY_MIN_INTP
 
+/* The same for Winograd's method, where each lane is a tile. A spare one has no height. */
+typedef struct {
+    npy_intp source[MAX_LANES], to[MAX_LANES];
+    int8_t height[MAX_LANES], width[MAX_LANES];
+    int are_whole; /* and have contiguous rows */
+} Tiles;
+
 /* What a thread keeps from task to task. */
 typedef struct {
-    npy_intp start[AXES], count[AXES], vectors;
+    npy_intp start[AXES], count[AXES], vectors, tile_count;
     Lanes *lanes;
+    Tiles *tiles;
     char *masks, *canvas, *panel;
+    int is_spoiled; /* by a result of Winograd's method that is not finite */
 } Desk;
 
 typedef struct Kernels Kernels;
@@ -53,12 +68,13 @@ typedef struct {
     Maps x, y;
     char *w;
     npy_intp itemsize, groups, channels, filters, taps;
-    int flip;
+    int flip, by_tiles;
     /* Tasks are a group, by a share of the blocks, by a part of the channels or filters. */
     npy_intp blocks, shares, parts, part;
     npy_intp plane;    /* the items of the canvas for each channel */
     npy_intp *offsets; /* in the canvas, of each channel and tap */
     char *sums;        /* the gradient of the filters from each share but the first */
+    char *points;      /* the filters, transformed for Winograd's method */
     char *desks;
     npy_intp desk_bytes, most_vectors, canvas_bytes, panel_bytes;
 } Conv;
@@ -66,22 +82,38 @@ typedef struct {
 /* Some of the channels, or of the filters, of one group. */
 typedef struct {
     npy_intp group, share, first, count;
+    int is_first, is_last; /* whether the block is, in its share */
 } Part;
 
-typedef void Kernel(const Conv *, const Desk *, Part);
+typedef void Kernel(const Conv *, Desk *, Part);
 
 struct Kernels {
-    int lanes;
+    int lanes, strip; /* the items of a vector, and of a row of a tile of sums */
     Kernel *direct[3]; /* by Direction, for the block that is on the desk */
     void (*unshared)(const Conv *, npy_intp index, char *patch);
+    Kernel *by_tiles[3]; /* Winograd's method, if there is any */
+    Task transform_filters;
 };
 
 /* Returns the best kernels for this processor whose vectors are no wider than `vector_bytes`. */
 const Kernels *conv_kernels(npy_intp itemsize, npy_intp vector_bytes);
 
-/* conv_tasks.c. Planning goes by shapes alone, and returns the bytes of scratch to run with. */
+/* conv_tasks.c. Planning goes by shapes alone, and returns the bytes of scratch to run with. A run
+ * by tiles returns 0 if it met a number that is not finite, which spoils whole tiles. */
+int conv_is_faster_by_tiles(const Conv *conv);
 npy_intp conv_plan(Conv *conv, int threads);
-void conv_run(Conv *conv, char *scratch, int threads);
+int conv_run(Conv *conv, char *scratch, int threads);
+
+static inline npy_intp weight_bytes(const Conv *conv)
+{
+    return conv->groups * conv->filters * conv->channels * conv->taps * conv->itemsize;
+}
+
+/* Returns the gradient of the filters from the share of `part`. */
+static inline char *sums_of(const Conv *conv, Part part)
+{
+    return part.share ? conv->sums + (part.share - 1) * weight_bytes(conv) : conv->w;
+}
 
 static inline npy_intp block_offset(const Maps *maps, const Desk *desk, npy_intp channel)
 {

@@ -38,7 +38,7 @@ OUTLINED void NAMED(move)(const Conv *conv, const Desk *desk, npy_intp channel, 
     do {
         /* Along each axis, the items of the canvas from `low` to `high` are not padding. */
         npy_intp low[AXES], inside[AXES], steps[AXES], canvas_steps[AXES];
-        npy_intp from = channel * conv->x.channel_step, to = 0, start = 0, size = 1, whole = 1;
+        npy_intp from = channel * conv->x.channel_step, to = 0, start = 0, size = 1;
         for (int d = 0; d < AXES; d++) {
             const Axis *a = &axis[d];
             npy_intp first = desk->start[d] * a->stride + phase[d] * a->dilation - a->before;
@@ -46,7 +46,6 @@ OUTLINED void NAMED(move)(const Conv *conv, const Desk *desk, npy_intp channel, 
             low[d] = ceil_div(larger(-first, 0), a->stride);
             npy_intp high = smaller(length, ceil_div(larger(a->image - first, 0), a->stride));
             size *= inside[d] = larger(high - low[d], 0);
-            whole *= length;
             steps[d] = conv->x.steps[d] * a->stride;
             canvas_steps[d] = a->step;
             from += (first + low[d] * a->stride) * conv->x.steps[d];
@@ -55,7 +54,7 @@ OUTLINED void NAMED(move)(const Conv *conv, const Desk *desk, npy_intp channel, 
         }
         for (npy_intp c = 0; c < count; c++) {
             REAL *canvas = (REAL *)desk->canvas + c * conv->plane + start;
-            if (to_canvas && size < whole)
+            if (to_canvas && size < axis[AXES - 1].phase_step)
                 memset(canvas, 0, axis[AXES - 1].phase_step * sizeof(REAL));
             for (npy_intp b = 0; size && b < inside[0]; b++)
                 for (npy_intp z = 0; z < inside[1]; z++) {

@@ -63,7 +63,7 @@ FORWARD_ROWS(2, TILE_VECTORS + 2)
 FORWARD_ROWS(1, MAX_TILE_VECTORS)
 #undef FORWARD_ROWS
 
-OUTLINED void NAMED(forward)(const Conv *conv, const Desk *desk, Part part)
+OUTLINED void NAMED(forward)(const Conv *conv, Desk *desk, Part part)
 {
     NAMED(move)(conv, desk, part.group * conv->channels, conv->channels, 1);
     npy_intp filter = part.group * conv->filters + part.first;
@@ -105,7 +105,7 @@ OUTLINED void NAMED(scatter)(const Conv *conv, const Desk *desk, Part part, npy_
     }
 }
 
-OUTLINED void NAMED(back_to_images)(const Conv *conv, const Desk *desk, Part part)
+OUTLINED void NAMED(back_to_images)(const Conv *conv, Desk *desk, Part part)
 {
     const REAL *y = (REAL *)conv->y.data + block_offset(&conv->y, desk, part.group * conv->filters);
     memset(desk->canvas, 0, conv->canvas_bytes);
@@ -175,10 +175,10 @@ OUTLINED void NAMED(dot)(const Conv *conv, const Desk *desk, REAL *w, npy_intp t
         NAMED(dot_rows)(conv, desk, w, terms, n);
 }
 
-OUTLINED void NAMED(back_to_filters)(const Conv *conv, const Desk *desk, Part part)
+OUTLINED void NAMED(back_to_filters)(const Conv *conv, Desk *desk, Part part)
 {
-    const npy_intp down = conv->channels * conv->taps, size = conv->groups * conv->filters * down;
-    REAL *w = part.share ? (REAL *)conv->sums + (part.share - 1) * size : (REAL *)conv->w;
+    const npy_intp down = conv->channels * conv->taps;
+    REAL *w = (REAL *)sums_of(conv, part);
     NAMED(move)(conv, desk, part.group * conv->channels + part.first, part.count, 1);
     npy_intp filter = part.group * conv->filters;
     for (npy_intp left = conv->filters, rows; left > 0; left -= rows, filter += rows) {

@@ -13,7 +13,6 @@
 
 /* A tile of sums, of TILE_ROWS by TILE_VECTORS or of DOT_FILTERS by DOT_TAPS, takes about three
  * quarters of the registers. */
-#define TILE_ROWS 6
 #define DOT_FILTERS 4
 
 #define TARGET
@@ -21,6 +20,7 @@
 #define TILE_VECTORS 2
 #define DOT_TAPS 3
 #define REAL float
+#define HAS_TILES
 #define NAMED(name) name##_float
 #include "conv_template.h"
 #define REAL double
@@ -33,6 +33,7 @@
 #define TARGET __attribute__((target("avx2,fma")))
 #define VECTOR_BYTES 32
 #define REAL float
+#define HAS_TILES
 #define NAMED(name) name##_float_avx2
 #include "conv_template.h"
 #define REAL double
@@ -48,6 +49,7 @@
 #define TILE_VECTORS 4
 #define DOT_TAPS 5
 #define REAL float
+#define HAS_TILES
 #define NAMED(name) name##_float_avx512
 #include "conv_template.h"
 #define REAL double

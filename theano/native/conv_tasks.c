@@ -9,6 +9,11 @@
 #define FEWEST_PART_ROWS 96 /* of channels by taps: each part rearranges the gradient anew */
 #define MOST_PART_CHANNELS 48
 #define SUMS_BYTES (4 << 20)
+/* For Winograd's method. */
+#define BLOCK_STRIPS 8
+#define PART_POINT_BYTES (2 << 20)
+#define MOST_POINT_BYTES (40 << 20)
+#define PART_TILE_CHANNELS 64
 
 static npy_intp common_divisor(npy_intp a, npy_intp b) { return b ? common_divisor(b, a % b) : a; }
 
@@ -22,7 +27,9 @@ static void cut_blocks(Conv *conv, npy_intp size)
         int is_whole = d && conv->direction == BACK_TO_IMAGES;
         a->blocks = is_whole ? 1 : larger(1, (a->out + size / 2) / size);
         a->block = ceil_div(a->out, a->blocks);
-        if (d == AXES - 1 && a->blocks > 1)
+        if (conv->by_tiles && d >= 2)
+            a->block = round_up(a->block, TILE_SIDE);
+        else if (d == AXES - 1 && a->blocks > 1)
             a->block = round_up(a->block, conv->kernels->lanes);
         a->blocks = ceil_div(a->out, a->block);
         conv->blocks *= a->blocks;
@@ -44,8 +51,9 @@ static void lay_out_canvas(Conv *conv)
         size *= a->length;
     }
     const Axis *axis = conv->axis;
-    conv->most_vectors = axis[0].block * axis[1].block * axis[2].block *
-                             ceil_div(axis[3].block, lanes) + MAX_TILE_VECTORS;
+    npy_intp rows = axis[0].block * axis[1].block * axis[2].block;
+    conv->most_vectors = MAX_TILE_VECTORS + (conv->by_tiles ? rows * axis[3].block / (TILE_SIDE * TILE_SIDE * lanes)
+                                                            : rows * ceil_div(axis[3].block, lanes));
     for (int d = AXES - 1; d >= 0; d--) {
         conv->axis[d].phase_step = size;
         size *= conv->axis[d].phases;
@@ -58,11 +66,6 @@ static void cut_parts(Conv *conv, npy_intp length, npy_intp parts, npy_intp mult
 {
     conv->part = smaller(length, round_up(ceil_div(length, larger(parts, 1)), multiple));
     conv->parts = ceil_div(length, conv->part);
-}
-
-static npy_intp weight_bytes(const Conv *conv)
-{
-    return conv->groups * conv->filters * conv->channels * conv->taps * conv->itemsize;
 }
 
 static npy_intp canvas_channels(const Conv *conv)
@@ -97,6 +100,62 @@ static void cut_tasks(Conv *conv)
         cut_parts(conv, conv->channels, larger(smaller(parts, most_parts), fewest_parts), 1);
 }
 
+static npy_intp tiles_of_image(const Conv *conv)
+{
+    return ceil_div(conv->axis[2].out, TILE_SIDE) * ceil_div(conv->axis[3].out, TILE_SIDE);
+}
+
+static npy_intp point_bytes(const Conv *conv)
+{
+    return conv->groups * round_up(conv->filters, TILE_ROWS) * POINTS *
+           round_up(conv->channels, conv->kernels->lanes) * conv->itemsize;
+}
+
+int conv_is_faster_by_tiles(const Conv *conv)
+{
+    const Axis *axis = conv->axis;
+    int fits = conv->kernels->by_tiles[conv->direction] && conv->taps == 9 &&
+               point_bytes(conv) <= MOST_POINT_BYTES;
+    for (int d = 2; d < AXES; d++)
+        fits = fits && axis[d].kernel == 3 && axis[d].stride == 1 && axis[d].dilation == 1;
+    /* Costs are in multiplications of the direct method. */
+    double images = (double)axis[0].out * axis[1].out, pairs = (double)conv->channels * conv->filters;
+    double tiles = images * tiles_of_image(conv) + conv->kernels->strip / 2;
+    double channels = round_up(conv->channels, conv->direction == FORWARD ? 1 : conv->kernels->strip);
+    double products = 1.25 * POINTS * channels * round_up(conv->filters, TILE_ROWS);
+    double cost = tiles * (products + 500 * (channels + conv->filters)) + 1000 * pairs;
+    return fits && cost < 0.8 * images * axis[2].out * axis[3].out * 9 * pairs;
+}
+
+static void cut_tasks_by_tiles(Conv *conv)
+{
+    npy_intp strip = conv->kernels->strip, tiles = tiles_of_image(conv);
+    npy_intp strips = tiles % strip ? BLOCK_STRIPS : BLOCK_STRIPS / 2;
+    npy_intp tasks = ceil_div(WANTED_TASKS / 2, conv->groups);
+    tiles *= conv->axis[0].out * conv->axis[1].out;
+    strips = smaller(strips, larger(tiles / strip / tasks, 2));
+    cut_blocks(conv, strips * strip * TILE_SIDE * TILE_SIDE);
+    conv->shares = conv->blocks;
+    if (conv->direction == FORWARD) {
+        npy_intp parts = larger(tasks / conv->blocks, point_bytes(conv) / conv->groups / PART_POINT_BYTES);
+        cut_parts(conv, conv->filters, smaller(parts, conv->filters / 48), TILE_ROWS);
+    } else {
+        cut_parts(conv, conv->channels, ceil_div(conv->channels, PART_TILE_CHANNELS), strip);
+        conv->shares = smaller(conv->blocks, ceil_div(tasks, conv->parts));
+    }
+}
+
+static npy_intp panel_items(const Conv *conv)
+{
+    npy_intp lanes = conv->kernels->lanes, strip = conv->kernels->strip;
+    if (!conv->by_tiles)
+        return lanes * (npy_intp[]){0, conv->filters * MAX_TILE_VECTORS, conv->most_vectors * 4}[conv->direction];
+    if (conv->direction == FORWARD)
+        return POINTS * ((TILE_ROWS + conv->channels) * strip + 2 * MAX_LANES);
+    npy_intp rows = TILE_RUN + round_up(conv->filters, TILE_ROWS);
+    return POINTS * (TILE_ROWS * TILE_RUN + ceil_div(conv->part, strip) * (rows * strip + MAX_LANES));
+}
+
 static npy_intp take(npy_intp *total, npy_intp bytes)
 {
     *total += round_up(bytes, 64);
@@ -107,12 +166,13 @@ static npy_intp take(npy_intp *total, npy_intp bytes)
 static npy_intp furnish(const Conv *conv, Desk *desk)
 {
     npy_intp total = round_up(sizeof(Desk), 64), vector = conv->kernels->lanes * conv->itemsize;
-    npy_intp lanes = take(&total, conv->most_vectors * sizeof(Lanes));
+    npy_intp lanes = take(&total, conv->most_vectors * larger(sizeof(Lanes), sizeof(Tiles)));
     npy_intp masks = take(&total, conv->most_vectors * vector);
     npy_intp canvas = take(&total, conv->canvas_bytes), panel = take(&total, conv->panel_bytes);
     char *base = (char *)desk;
     if (desk)
-        *desk = (Desk){{0}, {0}, 0, (Lanes *)(base + lanes), base + masks, base + canvas, base + panel};
+        *desk = (Desk){.lanes = (Lanes *)(base + lanes), .tiles = (Tiles *)(base + lanes),
+                       .masks = base + masks, .canvas = base + canvas, .panel = base + panel};
     return total;
 }
 
@@ -127,10 +187,12 @@ static npy_intp divide_scratch(Conv *conv, char *scratch, int threads)
     npy_intp total = 0, extra = conv->direction == BACK_TO_FILTERS ? conv->shares - 1 : 0;
     npy_intp offsets = take(&total, canvas_channels(conv) * conv->taps * sizeof(npy_intp));
     npy_intp sums = take(&total, extra * weight_bytes(conv));
+    npy_intp points = take(&total, conv->by_tiles && conv->direction == FORWARD ? point_bytes(conv) : 0);
     npy_intp desks = take(&total, threads_for(conv, threads) * conv->desk_bytes);
     if (scratch) {
         conv->offsets = (npy_intp *)(scratch + offsets);
         conv->sums = scratch + sums;
+        conv->points = scratch + points;
         conv->desks = scratch + desks;
     }
     return total;
@@ -138,10 +200,9 @@ static npy_intp divide_scratch(Conv *conv, char *scratch, int threads)
 
 npy_intp conv_plan(Conv *conv, int threads)
 {
-    cut_tasks(conv);
+    (conv->by_tiles ? cut_tasks_by_tiles : cut_tasks)(conv);
     lay_out_canvas(conv);
-    npy_intp panel[] = {0, conv->filters * MAX_TILE_VECTORS, conv->most_vectors * 4};
-    conv->panel_bytes = panel[conv->direction] * conv->kernels->lanes * conv->itemsize;
+    conv->panel_bytes = panel_items(conv) * conv->itemsize;
     conv->canvas_bytes = canvas_channels(conv) * conv->plane * conv->itemsize;
     conv->desk_bytes = furnish(conv, NULL);
     return divide_scratch(conv, NULL, threads);
@@ -193,6 +254,30 @@ static void list_lanes(const Conv *conv, Desk *desk)
     }
 }
 
+static void list_tiles(const Conv *conv, Desk *desk)
+{
+    const npy_intp width = conv->kernels->lanes;
+    npy_intp at[AXES] = {0}, counts[AXES], n = 0;
+    for (int d = 0; d < AXES; d++)
+        counts[d] = ceil_div(desk->count[d], d < 2 ? 1 : TILE_SIDE);
+    memset(desk->tiles, 0, conv->most_vectors * sizeof(Tiles));
+    do {
+        Tiles *tiles = &desk->tiles[n / width];
+        npy_intp lane = n++ % width;
+        for (int d = 0; d < AXES; d++) {
+            tiles->source[lane] += at[d] * (d < 2 ? 1 : TILE_SIDE) * conv->axis[d].step;
+            tiles->to[lane] += at[d] * (d < 2 ? 1 : TILE_SIDE) * conv->y.steps[d];
+        }
+        tiles->height[lane] = (int8_t)smaller(TILE_SIDE, desk->count[2] - at[2] * TILE_SIDE);
+        tiles->width[lane] = (int8_t)smaller(TILE_SIDE, desk->count[3] - at[3] * TILE_SIDE);
+        tiles->are_whole += tiles->height[lane] + tiles->width[lane] == 2 * TILE_SIDE;
+    } while (next_index(at, counts, AXES) >= 0);
+    desk->tile_count = n;
+    desk->vectors = ceil_div(n, width);
+    for (Tiles *tiles = desk->tiles; tiles < desk->tiles + desk->vectors; tiles++)
+        tiles->are_whole = tiles->are_whole == width && conv->y.steps[3] == 1;
+}
+
 static void put_on_desk(const Conv *conv, Desk *desk, npy_intp block)
 {
     int is_new = 0;
@@ -206,24 +291,28 @@ static void put_on_desk(const Conv *conv, Desk *desk, npy_intp block)
         desk->count[d] = count;
     }
     if (is_new)
-        list_lanes(conv, desk);
+        (conv->by_tiles ? list_tiles : list_lanes)(conv, desk);
 }
 
 static void run_task(void *context, npy_intp index, int thread)
 {
     const Conv *conv = context;
     Desk *desk = (Desk *)(conv->desks + thread * conv->desk_bytes);
-    npy_intp first = index % conv->parts * conv->part, share = index / conv->parts / conv->groups;
+    /* Tasks that follow each other read the same filters. */
+    npy_intp share = index % conv->shares, rest = index / conv->shares;
+    npy_intp first = rest % conv->parts * conv->part;
     npy_intp length = conv->direction == FORWARD ? conv->filters : conv->channels;
-    Part part = {index / conv->parts % conv->groups, share, first, smaller(conv->part, length - first)};
-    for (npy_intp block = conv->blocks * share / conv->shares;
-         block < conv->blocks * (share + 1) / conv->shares; block++) {
+    npy_intp begin = conv->blocks * share / conv->shares;
+    npy_intp end = conv->blocks * (share + 1) / conv->shares;
+    for (npy_intp block = begin; block < end; block++) {
+        Part part = {rest / conv->parts, share, first, smaller(conv->part, length - first),
+                     block == begin, block == end - 1};
         put_on_desk(conv, desk, block);
-        conv->kernels->direct[conv->direction](conv, desk, part);
+        (conv->by_tiles ? conv->kernels->by_tiles : conv->kernels->direct)[conv->direction](conv, desk, part);
     }
 }
 
-void conv_run(Conv *conv, char *scratch, int threads)
+int conv_run(Conv *conv, char *scratch, int threads)
 {
     npy_intp bytes = weight_bytes(conv), itemsize = conv->itemsize;
     npy_intp extra = conv->direction == BACK_TO_FILTERS ? conv->shares - 1 : 0;
@@ -234,9 +323,16 @@ void conv_run(Conv *conv, char *scratch, int threads)
     if (conv->direction == BACK_TO_FILTERS) {
         memset(conv->w, 0, bytes);
         memset(conv->sums, 0, extra * bytes);
+    } else if (conv->by_tiles) {
+        pool_run(conv->kernels->transform_filters, conv,
+                 conv->groups * ceil_div(conv->filters, TILE_ROWS), threads);
     }
     pool_run(run_task, conv, conv->groups * conv->shares * conv->parts, threads);
     Transfer add = adder(itemsize == 4 ? NPY_FLOAT32 : NPY_FLOAT64);
     for (npy_intp k = 0; k < extra; k++)
         add(conv->w, itemsize, conv->sums + k * bytes, itemsize, bytes / itemsize);
+    for (int k = 0; k < threads_for(conv, threads); k++)
+        if (((Desk *)(conv->desks + k * conv->desk_bytes))->is_spoiled)
+            return 0;
+    return 1;
 }

@@ -11,9 +11,21 @@ typedef int32_t Mask __attribute__((vector_size(VECTOR_BYTES)));
 #include "conv_canvas.h"
 #include "conv_direct.h"
 #include "conv_unshared.h"
+#ifdef HAS_TILES
+#include "conv_quads.h"
+#include "conv_winograd.h"
+#endif
 
 static const Kernels NAMED(kernels) = {
-    LANES, {NAMED(forward), NAMED(back_to_images), NAMED(back_to_filters)}, NAMED(unshared)};
+    LANES,
+    TILE_VECTORS * LANES,
+    {NAMED(forward), NAMED(back_to_images), NAMED(back_to_filters)},
+    NAMED(unshared),
+#ifdef HAS_TILES
+    {NAMED(forward_by_tiles), NULL, NAMED(back_to_filters_by_tiles)},
+    NAMED(transform_filters),
+#endif
+};
 
 #undef Mask
 #undef Loose
@@ -21,3 +33,4 @@ static const Kernels NAMED(kernels) = {
 #undef LANES
 #undef NAMED
 #undef REAL
+#undef HAS_TILES

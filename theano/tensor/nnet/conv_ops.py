@@ -43,7 +43,10 @@ class BaseAbstractConv(NativeOp):
         "filter_dilation",
         "num_groups",
         "unshared",
+        "winograd",
     )
+    #: Whether filters of 3 by 3 may use Winograd's method, which rounds more. A rewrite sets this.
+    winograd = False
     direction: ClassVar[int]
     #: The widest vectors that the kernels may use. Tests lower it, to reach the other kernels.
     vector_bytes: ClassVar[int] = 64
@@ -76,6 +79,7 @@ class BaseAbstractConv(NativeOp):
     def sibling(self, direction: int) -> Any:
         """Return the op that has the same options, for `direction`."""
         options = self._props_dict()
+        del options["winograd"]
         if self.convdim in _BY_RANK:
             return _BY_RANK[options.pop("convdim")][direction](**options)
         return (AbstractConv, AbstractConv_gradInputs, AbstractConv_gradWeights)[direction](
@@ -121,7 +125,7 @@ class BaseAbstractConv(NativeOp):
         if node.outputs[0].dtype not in ("float32", "float64"):
             return None
         params = [self.direction, self.num_groups, self.filter_flip, self.unshared]
-        params += [self.vector_bytes]
+        params += [self.winograd, self.vector_bytes]
         for k, border in enumerate(conv_shapes.borders_by_axis(self.border_mode, self.convdim)):
             pads = conv_shapes.padding(_BORDER_CODES.get(border, border), None)
             params += [self.subsample[k], self.filter_dilation[k], *pads]

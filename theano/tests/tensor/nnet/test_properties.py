@@ -7,7 +7,15 @@ import theano
 import theano.tensor as T
 from theano.tensor.nnet.abstract_conv import AbstractConv, BaseAbstractConv
 from theano.tensor.signal.pool import MODES, Pool
-from theano.tests.support import AS_WRITTEN_IN_C, PYTHON, declare, python_nodes, sample, strided
+from theano.tests.support import (
+    AS_WRITTEN_IN_C,
+    FAST,
+    PYTHON,
+    declare,
+    python_nodes,
+    sample,
+    strided,
+)
 from theano.tests.tensor.nnet import naive
 
 
@@ -125,3 +133,33 @@ def test_random_pooling(seed):
             assert_near(got, want)
     assert not python_nodes(function)
     assert tuple(Pool.out_shape(shape, window, ignore_border, stride, pad, ndim)) == y.shape
+
+
+WINOGRAD = theano.Mode("cvm", theano.gof.Query(include=["conv_winograd"]))
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_winograd(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    channels, filters = rng.integers(45, 110 if seed < 3 else 70, 2).tolist()
+    groups, depth = 1 + (seed % 4 == 3), [3] * (seed == 5)
+    batch, *sides = [(7, 16, 16), (1, 31, 37), (20, 7, 11), (2, 4, 140)][seed // 4]
+    x = sample(batch, groups * channels, *depth, *sides, dtype="float32")
+    w = sample(groups * filters, channels, *[1] * len(depth), 3, 3, dtype="float32")
+    border = ["half", "valid", "full", ((0, 3), (2, 1))][seed % 4]
+    options = border, (1,) * (x.ndim - 2), (1,) * (x.ndim - 2), seed % 3 == 0, groups, False
+    layout = [np.array, np.array, strided][seed % 3]
+    check_convolution(monkeypatch, x, w, *options, layout=layout, mode=WINOGRAD)
+
+
+def test_winograd_is_used_unless_a_number_is_not_finite():
+    x, w, gy = (sample(n, 64, k, k, dtype="float32") for n, k in [(4, 18), (64, 3), (4, 16)])
+    options = "valid", (1, 1), (1, 1), True, 1, False
+    direct = convolution_function([x, w, gy], options, FAST.excluding("conv_winograd"))
+    fast = convolution_function([x, w, gy], options, FAST)
+    for got, want in zip(fast(x, w, gy), direct(x, w, gy)):
+        assert_near(got, want)
+        assert (got != want).any()
+    x[1, 2, 0, 0], gy[3, 4, 5, 6] = np.inf, np.nan
+    for got, want in zip(fast(x, w, gy), direct(x, w, gy)):
+        np.testing.assert_array_equal(got, want)
