@@ -36,7 +36,6 @@ typedef struct {
 
 /* The outputs that one vector of the canvas yields. */
 typedef struct {
-    npy_intp source;        /* in the canvas */
     npy_intp is_run;        /* whether all lanes are outputs, and consecutive in memory */
     npy_intp to[MAX_LANES]; /* from the first output of the block; NO_OUTPUT for a spare lane */
 } Lanes;
@@ -52,6 +51,7 @@ typedef struct {
 /* What a thread keeps from task to task. */
 typedef struct {
     npy_intp start[AXES], count[AXES], vectors, tile_count;
+    npy_intp *sources; /* of the vectors, in the canvas */
     Lanes *lanes;
     Tiles *tiles;
     char *masks, *canvas, *panel;

@@ -1,4 +1,4 @@
-/* Moves pixels between the images and the canvas, and between vectors and the outputs. */
+/* Moves pixels between the images and the canvas. */
 
 INLINED void NAMED(move_items)(REAL *restrict row, REAL *restrict image, const npy_intp step,
                                npy_intp n, int to_canvas)
@@ -67,26 +67,4 @@ OUTLINED void NAMED(move)(const Conv *conv, const Desk *desk, npy_intp channel, 
                 }
         }
     } while (next_index(phase, phases, AXES) >= 0);
-}
-
-OUTLINED void NAMED(store_lanes)(REAL *y, npy_intp down, const Lanes *lanes,
-                                 Vector values[][TILE_ROWS], int rows, int vectors)
-{
-    for (int v = 0; v < vectors; v++) {
-        for (int r = 0; lanes[v].is_run && r < rows; r++)
-            *(Loose *)(y + r * down + lanes[v].to[0]) = values[v][r];
-        for (int i = 0; !lanes[v].is_run && i < LANES; i++)
-            for (npy_intp r = 0, to = lanes[v].to[i]; to != NO_OUTPUT && r < rows; r++)
-                y[r * down + to] = values[v][r][i];
-    }
-}
-
-/* Spare lanes get zeros. */
-INLINED void NAMED(load_lanes)(Vector *to, const REAL *y, const Lanes *lanes)
-{
-    if (lanes->is_run)
-        *to = *(const Loose *)(y + lanes->to[0]);
-    else
-        for (int i = 0; i < LANES; i++)
-            ((REAL *)to)[i] = lanes->to[i] == NO_OUTPUT ? 0 : y[lanes->to[i]];
 }

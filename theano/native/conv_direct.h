@@ -1,5 +1,27 @@
 /* The three convolutions of one block, term by term. */
 
+OUTLINED void NAMED(store_lanes)(REAL *y, npy_intp down, const Lanes *lanes,
+                                 Vector values[][TILE_ROWS], int rows, int vectors)
+{
+    for (int v = 0; v < vectors; v++) {
+        for (int r = 0; lanes[v].is_run && r < rows; r++)
+            *(Loose *)(y + r * down + lanes[v].to[0]) = values[v][r];
+        for (int i = 0; !lanes[v].is_run && i < LANES; i++)
+            for (npy_intp r = 0, to = lanes[v].to[i]; to != NO_OUTPUT && r < rows; r++)
+                y[r * down + to] = values[v][r][i];
+    }
+}
+
+/* Spare lanes get zeros. */
+INLINED void NAMED(load_lanes)(Vector *to, const REAL *y, const Lanes *lanes)
+{
+    if (lanes->is_run)
+        *to = *(const Loose *)(y + lanes->to[0]);
+    else
+        for (int i = 0; i < LANES; i++)
+            ((REAL *)to)[i] = lanes->to[i] == NO_OUTPUT ? 0 : y[lanes->to[i]];
+}
+
 #define TILE Vector sums[TILE_ROWS][MAX_TILE_VECTORS]
 
 /* sums[r][v] gets the sum of a[r][t] times the vector at b[v] + offsets[t], or at b[v] + t * step
@@ -29,11 +51,12 @@ INLINED void NAMED(forward_rows)(const Conv *conv, const Desk *desk, npy_intp fi
     REAL *y = (REAL *)conv->y.data + block_offset(&conv->y, desk, filter);
     const REAL *a[TILE_ROWS], *b[MAX_TILE_VECTORS];
     UNROLLED for (int r = 0; r < rows; r++) a[r] = (const REAL *)conv->w + (filter + r) * terms;
-    for (const Lanes *lanes = desk->lanes; lanes < desk->lanes + desk->vectors; lanes += vectors) {
+    for (npy_intp first = 0; first < desk->vectors; first += vectors) {
         TILE;
+        const Lanes *lanes = desk->lanes + first;
         npy_intp are_runs = 1;
         UNROLLED for (int v = 0; v < vectors; v++) {
-            b[v] = (const REAL *)desk->canvas + lanes[v].source;
+            b[v] = (const REAL *)desk->canvas + desk->sources[first + v];
             are_runs &= lanes[v].is_run;
         }
         NAMED(multiply)(sums, rows, vectors, a, b, conv->offsets, 0, terms);
@@ -65,7 +88,7 @@ FORWARD_ROWS(1, MAX_TILE_VECTORS)
 
 OUTLINED void NAMED(forward)(const Conv *conv, Desk *desk, Part part)
 {
-    NAMED(move)(conv, desk, part.group * conv->channels, conv->channels, 1);
+    BASELINE(move)(conv, desk, part.group * conv->channels, conv->channels, 1);
     npy_intp filter = part.group * conv->filters + part.first;
     for (npy_intp left = part.count, rows; left > 0; left -= rows, filter += rows) {
         /* Eight rows are better as four and four than as six and two. */
@@ -97,7 +120,7 @@ OUTLINED void NAMED(scatter)(const Conv *conv, const Desk *desk, Part part, npy_
         }
         NAMED(multiply)(sums, TILE_ROWS, TILE_VECTORS, a, b, NULL, TILE_VECTORS * LANES, filters);
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-            REAL *canvas = (REAL *)desk->canvas + desk->lanes[vector + v].source;
+            REAL *canvas = (REAL *)desk->canvas + desk->sources[vector + v];
             Mask mask = ((const Mask *)desk->masks)[vector + v];
             UNROLLED for (int r = 0; r < TILE_ROWS; r++) if (r < left)
                 *(Loose *)(canvas + offsets[r]) += (Vector)((Mask)sums[r][v] & mask);
@@ -120,7 +143,7 @@ OUTLINED void NAMED(back_to_images)(const Conv *conv, Desk *desk, Part part)
     for (npy_intp image = 0; image < desk->count[0]; image++)
         memset((REAL *)conv->x.data + block_offset(&conv->x, desk, channel) + image * conv->x.steps[0],
                0, part.count * conv->x.channel_step * sizeof(REAL));
-    NAMED(move)(conv, desk, channel, part.count, 0);
+    BASELINE(move)(conv, desk, channel, part.count, 0);
 }
 
 INLINED REAL NAMED(total)(Vector sum)
@@ -143,7 +166,7 @@ INLINED void NAMED(dot_rows)(const Conv *conv, const Desk *desk, REAL *w, npy_in
                              const int rows)
 {
     const npy_intp down = conv->channels * conv->taps, vectors = desk->vectors;
-    const Lanes *lanes = desk->lanes;
+    const npy_intp *sources = desk->sources;
     const Mask *masks = (const Mask *)desk->masks;
     for (npy_intp term = 0; term < terms; term += DOT_TAPS) {
         Vector sums[DOT_FILTERS][DOT_TAPS];
@@ -156,7 +179,7 @@ INLINED void NAMED(dot_rows)(const Conv *conv, const Desk *desk, REAL *w, npy_in
         for (npy_intp v = 0; v < vectors; v++, y += rows) {
             Vector pixels[DOT_TAPS];
             UNROLLED for (int t = 0; t < DOT_TAPS; t++)
-                pixels[t] = (Vector)((Mask)(*(const Loose *)(x[t] + lanes[v].source)) & masks[v]);
+                pixels[t] = (Vector)((Mask)(*(const Loose *)(x[t] + sources[v])) & masks[v]);
             UNROLLED for (int r = 0; r < rows; r++) {
                 Vector gradient = y[r];
                 IN_REGISTER(gradient);
@@ -179,7 +202,7 @@ OUTLINED void NAMED(back_to_filters)(const Conv *conv, Desk *desk, Part part)
 {
     const npy_intp down = conv->channels * conv->taps;
     REAL *w = (REAL *)sums_of(conv, part);
-    NAMED(move)(conv, desk, part.group * conv->channels + part.first, part.count, 1);
+    BASELINE(move)(conv, desk, part.group * conv->channels + part.first, part.count, 1);
     npy_intp filter = part.group * conv->filters;
     for (npy_intp left = conv->filters, rows; left > 0; left -= rows, filter += rows) {
         rows = ceil_div(left, ceil_div(left, DOT_FILTERS));

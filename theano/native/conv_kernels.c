@@ -4,6 +4,10 @@
 #define UNROLLED _Pragma("GCC unroll 16")
 #define INLINED static inline __attribute__((always_inline)) TARGET
 #define OUTLINED static __attribute__((noinline)) TARGET
+/* What is bound by memory is compiled for the baseline instruction set only. */
+#define JOINED(name, dtype) name##_##dtype
+#define OF_DTYPE(name, dtype) JOINED(name, dtype)
+#define BASELINE(name) OF_DTYPE(name, REAL)
 /* Keeps the compiler from loading a vector anew for each of its uses. */
 #ifdef __x86_64__
 #define IN_REGISTER(vector) __asm__("" : "+v"(vector))

@@ -167,11 +167,13 @@ static npy_intp furnish(const Conv *conv, Desk *desk)
 {
     npy_intp total = round_up(sizeof(Desk), 64), vector = conv->kernels->lanes * conv->itemsize;
     npy_intp lanes = take(&total, conv->most_vectors * larger(sizeof(Lanes), sizeof(Tiles)));
+    npy_intp sources = take(&total, conv->most_vectors * sizeof(npy_intp));
     npy_intp masks = take(&total, conv->most_vectors * vector);
     npy_intp canvas = take(&total, conv->canvas_bytes), panel = take(&total, conv->panel_bytes);
     char *base = (char *)desk;
     if (desk)
-        *desk = (Desk){.lanes = (Lanes *)(base + lanes), .tiles = (Tiles *)(base + lanes),
+        *desk = (Desk){.sources = (npy_intp *)(base + sources),
+                       .lanes = (Lanes *)(base + lanes), .tiles = (Tiles *)(base + lanes),
                        .masks = base + masks, .canvas = base + canvas, .panel = base + panel};
     return total;
 }
@@ -230,17 +232,17 @@ static void list_lanes(const Conv *conv, Desk *desk)
     for (int d = 0; d < AXES; d++)
         steps[d] = conv->axis[d].step;
     for (Lanes *lanes = desk->lanes; lanes < desk->lanes + conv->most_vectors; lanes++) {
-        lanes->source = lanes->is_run = 0;
+        desk->sources[lanes - desk->lanes] = lanes->is_run = 0;
         for (int i = 0; i < width; i++)
             lanes->to[i] = NO_OUTPUT;
     }
     do {
         npy_intp source = offset_at(at, steps, AXES), to = offset_at(at, conv->y.steps, AXES);
         for (npy_intp i = 0; i < desk->count[AXES - 1]; i++, to += conv->y.steps[AXES - 1]) {
-            if (!n || source + i >= desk->lanes[n - 1].source + width)
-                desk->lanes[n++].source = source + i;
+            if (!n || source + i >= desk->sources[n - 1] + width)
+                desk->sources[n++] = source + i;
             Lanes *lanes = &desk->lanes[n - 1];
-            npy_intp lane = source + i - lanes->source;
+            npy_intp lane = source + i - desk->sources[n - 1];
             lanes->to[lane] = to;
             lanes->is_run += to == lanes->to[0] + lane;
         }

@@ -8,9 +8,13 @@ typedef REAL Vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef REAL Loose __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(REAL))));
 typedef int32_t Mask __attribute__((vector_size(VECTOR_BYTES)));
 
+#if VECTOR_BYTES == 16
 #include "conv_canvas.h"
+#endif
 #include "conv_direct.h"
+#if VECTOR_BYTES == 16
 #include "conv_unshared.h"
+#endif
 #ifdef HAS_TILES
 #include "conv_quads.h"
 #include "conv_winograd.h"
@@ -20,7 +24,7 @@ static const Kernels NAMED(kernels) = {
     LANES,
     TILE_VECTORS * LANES,
     {NAMED(forward), NAMED(back_to_images), NAMED(back_to_filters)},
-    NAMED(unshared),
+    BASELINE(unshared),
 #ifdef HAS_TILES
     {NAMED(forward_by_tiles), NULL, NAMED(back_to_filters_by_tiles)},
     NAMED(transform_filters),

@@ -209,7 +209,7 @@ OUTLINED void NAMED(forward_by_tiles)(const Conv *conv, Desk *desk, Part part)
     float *y = (float *)conv->y.data + block_offset(&conv->y, desk, filter);
     Vector *products = (Vector *)desk->panel, *pixels = products + POINTS * TILE_ROWS * TILE_VECTORS;
     int is_finite = 1;
-    NAMED(move)(conv, desk, part.group * channels, channels, 1);
+    BASELINE(move)(conv, desk, part.group * channels, channels, 1);
     for (const Tiles *tiles = desk->tiles; tiles < desk->tiles + desk->vectors; tiles += TILE_VECTORS) {
         for (npy_intp c = 0; c < channels; c++)
             for (int v = 0; v < TILE_VECTORS; v++)
@@ -255,7 +255,7 @@ OUTLINED void NAMED(back_to_filters_by_tiles)(const Conv *conv, Desk *desk, Part
     float *y = (float *)conv->y.data + block_offset(&conv->y, desk, part.group * conv->filters);
     Vector *gradient = (Vector *)desk->panel, *pixels = gradient + POINTS * TILE_ROWS * row;
     Vector *sums = pixels + strips * POINTS * step;
-    NAMED(move)(conv, desk, part.group * conv->channels + part.first, part.count, 1);
+    BASELINE(move)(conv, desk, part.group * conv->channels + part.first, part.count, 1);
     for (npy_intp first = 0; first < desk->tile_count; first += TILE_RUN) {
         const npy_intp count = smaller(TILE_RUN, desk->tile_count - first);
         const Tiles *tiles = desk->tiles + first / LANES;
