@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from theano.compile.mode import Mode
-from theano.gof.graph import Apply
+from theano.gof.graph import Apply, Symbolic
 from theano.gof.link import VM_Linker
 from theano.gof.op import CellMap
 from theano.gof.vm import VM
@@ -61,10 +61,27 @@ class MonitorMode(Mode):
         super().__init__(MonitoringLinker(pre_func, post_func), optimizer)
 
 
+def numbers_in(value: Any) -> Iterator[np.ndarray]:
+    """Yield the arrays of floating-point or complex numbers that a value of any type holds."""
+    if isinstance(value, (list, tuple)):
+        for item in value:
+            yield from numbers_in(item)
+    elif hasattr(value, "tocoo"):
+        yield from numbers_in(value.data)
+    elif isinstance(value, (np.ndarray, np.generic, float, complex)):
+        if (array := np.asarray(value)).dtype.kind in "fc":
+            yield array
+
+
+def is_uninitialised(var: Symbolic) -> bool:
+    """Tell whether the items of `var` are whatever its memory held."""
+    return getattr(getattr(var.owner, "op", None), "leaves_uninitialised", False)
+
+
 def detect_nan(i: int, node: Apply, fn: Any) -> None:
     """A `post_func` that prints each node which has a NaN among its outputs."""
     values = [cell[0] for cell in fn.outputs]
-    if any(getattr(v, "dtype", np.dtype(int)).kind in "fc" and np.isnan(v).any() for v in values):
+    if not is_uninitialised(node.outputs[0]) and any(np.isnan(x).any() for x in numbers_in(values)):
         print("*** NaN detected ***")
         debugprint(node)
         print(f"Inputs : {[cell[0] for cell in fn.inputs]}\nOutputs: {values}")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
+import inspect
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,40 +13,46 @@ from typing import Any
 from theano.configdefaults import config
 from theano.gof import cmodule, compiler
 from theano.gof.cwriter import CWriter
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Constant, Symbolic, params_type_of
 from theano.gof.nativeop import NativeOp, type_code
 from theano.gof.op import Cell, CellMap, CLinkerOp, compiled_thunk
 from theano.gof.trace import warn_user
-from theano.gof.utils import MethodNotDefined, accepts, as_list, overrides, uniq
+from theano.gof.type import CLinkerType, checked_code
+from theano.gof.utils import MethodNotDefined, as_list, overrides, uniq
 from theano.native import runtime
 
-PYTHON_HEADERS = [
-    "<Python.h>",
-    "<math.h>",
-    "<iostream>",
-    "<numpy/arrayobject.h>",
-    "<numpy/arrayscalars.h>",
-    "<numpy/npy_math.h>",
-]
+
+def _ask(obj: Any, method: str) -> list[Any]:
+    """Some hooks of earlier releases take the compiler, and some do not."""
+    hook = getattr(obj, method)
+    wants_compiler = any(
+        p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD
+        for p in inspect.signature(hook).parameters.values()
+    )
+    try:
+        return as_list((hook(compiler) if wants_compiler else hook()) or [])
+    except MethodNotDefined:
+        return []
 
 
 def gather(objects: Iterable[Any], method: str) -> list[Any]:
     """Return what `method` gives for each op or type, as one list without repeats."""
-    return uniq(item for obj in objects for item in as_list(getattr(obj, method)() or []))
+    return uniq(item for obj in objects for item in _ask(obj, method))
 
 
 def preamble(objects: Sequence[Any]) -> str:
     """Return the includes and the support code that `objects` ask for."""
-    headers = [*PYTHON_HEADERS, *gather(objects, "c_headers")]
+    headers = gather(objects, "c_headers")
     includes = [f"#include {h}" if h[0] in '<"' else f"#include <{h}>" for h in headers]
-    return "\n".join([*includes, *gather(objects, "c_support_code"), ""])
+    common = Path(__file__).with_name("cc_prelude.h").read_text()
+    return "\n".join([common, *includes, *gather(objects, "c_support_code"), ""])
 
 
 def arguments_for(objects: Sequence[Any]) -> list[str]:
     """Return the compiler's arguments for a module with the code of `objects`."""
     words = [*compiler.base_arguments(), *compiler.python_arguments(), *compiler.user_arguments()]
     for obj in uniq(objects):
-        words += obj.c_compile_args()
+        words += _ask(obj, "c_compile_args")
     words += [f"-I{folder}" for folder in gather(objects, "c_header_dirs")]
     for folder in gather(objects, "c_lib_dirs"):
         words += [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder]
@@ -53,13 +61,8 @@ def arguments_for(objects: Sequence[Any]) -> list[str]:
     return [word for word in words if word not in unwanted]
 
 
-def _checked(method: Any, name: str, sub: dict[str, str]) -> str:
-    """Call ``c_declare`` or ``c_extract``, to which `check_input` is a later addition."""
-    return (
-        method(name, sub, config.check_input)
-        if accepts(method, "check_input")
-        else method(name, sub)
-    )
+def _has_own(kind: Any, method: str) -> bool:
+    return isinstance(kind, CLinkerType) and overrides(kind, CLinkerType, method)
 
 
 class Module:
@@ -77,14 +80,30 @@ class Module:
         self.computed = {out for node in nodes for out in node.outputs}
         self.variables = uniq(var for node in nodes for var in (*node.inputs, *node.outputs))
         self.names = {var: f"V{k}" for k, var in enumerate(self.variables)}
-        self.objects = [*uniq(var.type for var in self.variables), *(node.op for node in nodes)]
-        self.contexts = [node.op.c_context(node) for node in nodes]
+        #: The type of the parameters of the nodes that have any, by step. They are their context.
+        self.params = {
+            step: kind
+            for step, node, _ in self._node_steps()
+            if (kind := params_type_of(node.op)) is not None
+        }
+        self.types = uniq([*(var.type for var in self.variables), *self.params.values()])
+        self.objects = [*self.types, *(node.op for node in nodes)]
+        self.contexts = [
+            node.run_params() if step in self.params else node.op.c_context(node)
+            for step, node, _ in self._node_steps()
+        ]
         self.source = self._write()
 
     def _sub(self, step: int, fail: str | None = None) -> dict[str, str]:
         fail = fail or f"{{ __failure = {step + 1}; goto __undo{step}; }}"
         cell = f"PyTuple_GET_ITEM(__cells, {step})"
-        return {"fail": fail, "id": str(step), "context": cell, "failure_var": "__failure"}
+        sub = {"fail": fail, "id": str(step), "context": cell, "failure_var": "__failure"}
+        if step in self.params:
+            sub["params"] = sub["context"] = f"params{step}"
+        return sub
+
+    def _checked(self, method: Any, name: str, sub: dict[str, str]) -> str:
+        return checked_code(method, name, sub, config.check_input)
 
     def _node_steps(self) -> list[tuple[int, Apply, str]]:
         return [(len(self.variables) + k, node, f"node{k}") for k, node in enumerate(self.nodes)]
@@ -110,9 +129,17 @@ class Module:
 
     def _write_members(self, w: CWriter) -> None:
         w.line("PyObject* __cells;")
+        for step, kind in self.params.items():
+            w.line(f"PyObject* py_params{step};")
+            w.line(self._checked(kind.c_declare, f"params{step}", self._sub(step)))
         for _, node, name in self._node_steps():
             w.line(node.op.c_support_code_struct(node, name))
         with w.block("int __init()"):
+            for step, kind in self.params.items():
+                with w.block():
+                    w.line(f"py_params{step} = PyTuple_GET_ITEM(__cells, {step});")
+                    sub = self._sub(step, "{ return 1; }")
+                    w.line(self._checked(kind.c_extract, f"params{step}", sub))
             for step, node, name in self._node_steps():
                 with w.block():
                     w.line(node.op.c_init_code_struct(node, name, self._sub(step, "{ return 1; }")))
@@ -121,12 +148,15 @@ class Module:
             for _, node, name in self._node_steps():
                 with w.block():
                     w.line(node.op.c_cleanup_code_struct(node, name))
+            for step, kind in self.params.items():
+                with w.block():
+                    w.line(kind.c_cleanup(f"params{step}", self._sub(step, "{}")))
 
     def _write_run(self, w: CWriter) -> None:
         w.line("int __failure = 0;")
         for step, (var, name) in enumerate(self.names.items()):
             w.line(f"PyObject* py_{name};")
-            w.line(_checked(var.type.c_declare, name, self._sub(step)))
+            w.line(self._checked(var.type.c_declare, name, self._sub(step)))
         for step, var in enumerate(self.variables):
             with w.block():
                 self._write_fetch(w, var, self._sub(step))
@@ -155,7 +185,10 @@ class Module:
         name = self.names[var]
         w.line(f"py_{name} = Py_NewRef(PyList_GET_ITEM({sub['context']}, 0));")
         if var not in self.computed:
-            w.line(_checked(var.type.c_extract, name, sub))
+            w.line(self._checked(var.type.c_extract, name, sub))
+            return
+        if _has_own(var.type, "c_extract_out"):
+            w.line(self._checked(var.type.c_extract_out, name, sub))
             return
         w.line(var.type.c_init(name, sub))
         if var.type.array_layout():
@@ -164,13 +197,19 @@ class Module:
             with w.block(
                 f"if (Py_REFCNT(py_{name}) == 2 && PyArray_Check(py_{name}) && {private})"
             ):
-                w.line(_checked(var.type.c_extract, name, sub))
+                w.line(self._checked(var.type.c_extract, name, sub))
 
     def _operands(self, node: Apply) -> tuple[list[str], list[str]]:
-        return [self.names[v] for v in node.inputs], [self.names[v] for v in node.outputs]
+        return [self._operand(v) for v in node.inputs], [self.names[v] for v in node.outputs]
+
+    def _operand(self, var: Symbolic) -> str:
+        if isinstance(var, Constant) and _has_own(var.type, "c_literal"):
+            with contextlib.suppress(NotImplementedError):  # how c_literal declines a value
+                return f"({var.type.c_literal(var.data)})"
+        return self.names[var]
 
     def _library(self) -> ctypes.PyDLL:
-        versions = [var.type.c_code_cache_version() for var in self.variables]
+        versions = [kind.c_code_cache_version() for kind in self.types]
         versions += [node.op.c_code_cache_version_apply(node) for node in self.nodes]
         arguments = arguments_for(self.objects)
         key = cmodule.digest(self.source, arguments, versions, compiler.identity())

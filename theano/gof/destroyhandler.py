@@ -39,6 +39,17 @@ def is_protected(var: Symbolic) -> bool:
     return isinstance(var, Constant) or var.tag.__dict__.get("indestructible", False)
 
 
+def fast_inplace_check(inputs: Sequence[Symbolic]) -> list[Symbolic]:
+    """Return those of `inputs`, variables of a FunctionGraph, that a rewrite might overwrite."""
+    return [
+        var
+        for var in inputs
+        if not is_protected(var)
+        and var not in var.fgraph.outputs
+        and not (hasattr(var.fgraph, "destroyers") and var.fgraph.destroyers(var))
+    ]
+
+
 def _tolerates(op: Any, destroyed: int, other: int, same: bool) -> bool:
     pairs = list(getattr(op, "destroyhandler_tolerate_aliased", ()))
     if same:

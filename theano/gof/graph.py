@@ -16,6 +16,9 @@ Symbolic: TypeAlias = Any
 
 compile_for_eval = Hook("compile_for_eval")
 
+#: What ``Apply.run_params`` returns for an op without parameters.
+NoParams = object()
+
 _watchers: dict[object, set[Apply]] = {}
 
 
@@ -27,6 +30,12 @@ def new_nodes() -> Iterator[set[Apply]]:
         yield _watchers.setdefault(key, set())
     finally:
         del _watchers[key]
+
+
+def params_type_of(op: Any) -> Any:
+    """Return the op's ``params_type``, whose older name is ``context_type``, or None."""
+    kind = getattr(op, "params_type", None)
+    return getattr(op, "context_type", None) if kind is None else kind
 
 
 class Node:
@@ -83,6 +92,13 @@ class Apply(Node):
     def get_parents(self) -> list[Any]:
         """Return the inputs."""
         return list(self.inputs)
+
+    def run_params(self) -> Any:
+        """Return the op's parameters for this node as its ``params_type`` has them, or NoParams."""
+        kind = params_type_of(self.op)
+        if kind is None:
+            return NoParams
+        return kind.filter(getattr(self.op, "get_context", self.op.get_params)(self))
 
     def clone(self) -> Apply:
         """Return a node with the same op and inputs, and new outputs."""
@@ -249,12 +265,47 @@ def postorder(roots: Iterable[Any], parents: Callable[[Any], Iterable[Any]]) -> 
                 yield item
 
 
+def general_toposort(
+    outputs: Iterable[Any],
+    deps: Callable[[Any], Any] | None,
+    debug_print: bool = False,
+    compute_deps_cache: Callable[[Any], Any] | None = None,
+    deps_cache: dict[Any, Any] | None = None,
+    clients: dict[Any, list[Any]] | None = None,
+) -> list[Any]:
+    """Return `outputs` and all they depend on, each item after those that `deps` gives for it.
+
+    `compute_deps_cache` may stand in for `deps`. The dicts `deps_cache` and `clients` are filled
+    with what each item needs and with what needs it. `debug_print` shows the former on a cycle.
+    """
+    find: Any = compute_deps_cache or deps
+    needs = {} if deps_cache is None else deps_cache
+
+    def parents(item: Any) -> Any:
+        if item not in needs:
+            needs[item] = list(find(item) or ())
+        for parent in (needs[item] or ()) if clients is not None else ():
+            clients.setdefault(parent, []).append(item)  # type: ignore[union-attr]
+        return needs[item] or ()
+
+    try:
+        return list(postorder(outputs, parents))
+    except ValueError:
+        if debug_print:
+            print(needs)
+        raise
+
+
 def io_toposort(
-    inputs: Iterable[Symbolic], outputs: Iterable[Symbolic], orderings: Any = None
+    inputs: Iterable[Symbolic],
+    outputs: Iterable[Symbolic],
+    orderings: Any = None,
+    clients: dict[Any, list[Any]] | None = None,
 ) -> list[Apply]:
     """Return the nodes between `inputs` and `outputs`, each after those it depends on.
 
-    `orderings` maps a node to further nodes that must come before it.
+    `orderings` maps a node to further nodes that must come before it. The dict `clients` is filled
+    with the nodes that read each variable, and with the outputs of each node.
     """
     stop = set(inputs)
 
@@ -265,7 +316,28 @@ def io_toposort(
         before = owners(node.inputs)
         return [*before, *orderings.get(node, ())] if orderings else before
 
-    return list(postorder(owners(outputs), parents))
+    order = list(postorder(owners(outputs), parents))
+    if clients is not None:
+        for node in order:
+            clients[node] = list(node.outputs)
+            for var in node.inputs:
+                clients.setdefault(var, []).append(node)
+    return order
+
+
+def ops(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> set[Apply]:
+    """Return the set of nodes between the inputs `i` and the outputs `o`."""
+    return set(io_toposort(i, o))
+
+
+def list_of_nodes(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> list[Apply]:
+    """Return the nodes between `inputs` and `outputs`, each before those it depends on."""
+    return io_toposort(inputs, outputs)[::-1]
+
+
+def is_in_ancestors(l_node: Apply, f_node: Apply) -> bool:
+    """Tell whether `l_node` is `f_node` or depends on it."""
+    return f_node in postorder([l_node], lambda node: [x.owner for x in node.inputs if x.owner])
 
 
 def variables(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> list[Symbolic]:
@@ -278,6 +350,13 @@ def orphans(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> list[Symbolic]:
     """Return the variables without an owner that `o` needs and `i` does not list."""
     given = set(i)
     return [var for var in inputs(o, i) if var not in given]
+
+
+def variables_and_orphans(
+    i: Sequence[Symbolic], o: Sequence[Symbolic]
+) -> tuple[list[Symbolic], list[Symbolic]]:
+    """Return the results of `variables` and of `orphans`."""
+    return variables(i, o), orphans(i, o)
 
 
 def clone_get_equiv(
@@ -321,29 +400,39 @@ def clone(
     return [equiv[var] for var in i], [equiv[var] for var in o]
 
 
-def as_string(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> list[str]:
-    """Write each of `o` as nested calls. A node used twice is labelled ``*1 ->``, then ``*1``."""
+def as_string(
+    i: Sequence[Symbolic],
+    o: Sequence[Symbolic],
+    leaf_formatter: Callable[[Symbolic], str] = str,
+    node_formatter: Callable[[Apply, list[str]], str] | None = None,
+) -> list[str]:
+    """Write each of `o` as nested calls. A node used twice is labelled ``*1 ->``, then ``*1``.
+
+    `node_formatter` is given a node and the texts of its inputs.
+    """
     stop, uses = set(i), {}
     for var in [*o, *(var for node in io_toposort(i, o) for var in node.inputs)]:
         uses[var.owner] = var.owner in uses
     labels: dict[Apply, str] = {}
-    texts = []
-    for root in o:
-        pieces, stack = [], [root]
-        while stack:
-            item = stack.pop()
-            if isinstance(item, str) or item.owner is None or item in stop:
-                pieces.append(str(item))
-                continue
-            node = item.owner
-            suffix = f"::{item.index}" if len(node.outputs) > 1 else ""
-            if node in labels:
-                pieces.append(labels[node] + suffix)
-                continue
+    texts: list[str] = []
+    stack = [(root, False) for root in reversed(o)]
+    while stack:
+        var, has_arguments = stack.pop()
+        node = var.owner
+        if node is None or var in stop:
+            texts.append(leaf_formatter(var))
+            continue
+        suffix = f"::{var.index}" if len(node.outputs) > 1 else ""
+        if has_arguments:
+            given = [texts.pop() for _ in node.inputs][::-1]
+            call = (
+                node_formatter(node, given) if node_formatter else f"{node.op}({', '.join(given)})"
+            )
+            texts.append((f"{labels[node]} -> " if uses[node] else "") + call + suffix)
+        elif node in labels:
+            texts.append(labels[node] + suffix)
+        else:
             if uses[node]:
                 labels[node] = f"*{len(labels) + 1}"
-                pieces.append(f"{labels[node]} -> ")
-            arguments = [piece for var in node.inputs for piece in (", ", var)][1:]
-            stack += reversed([f"{node.op}(", *arguments, ")" + suffix])
-        texts.append("".join(pieces))
+            stack += [(var, True), *((x, False) for x in reversed(node.inputs))]
     return texts

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from theano.configdefaults import config
-from theano.gof.graph import Apply, Constant, Symbolic, Variable, postorder
+from theano.gof.graph import Apply, Constant, NoParams, Symbolic, Variable, postorder
 from theano.gof.trace import add_tag_trace, creation_site, warn_user
 from theano.gof.type import CLinkerObject
 from theano.gof.utils import Hook, MethodNotDefined, accepts, overrides
@@ -171,6 +171,19 @@ class PureOp:
 class Op(PureOp, CLinkerOp):
     """The base class of operations."""
 
+    def get_params(self, node: Apply) -> Any:
+        """Return the value of ``params_type`` that ``perform`` and the C code get for `node`.
+
+        For a ParamsType, the default takes each field from the op's attribute of that name.
+        """
+        kind = getattr(self, "params_type", None)
+        if not hasattr(kind, "get_params"):
+            raise MethodNotDefined(f"{self} has no get_params")
+        return kind.get_params(self)  # type: ignore[union-attr]
+
+    def prepare_node(self, node: Apply, storage_map: Any, compute_map: Any, impl: Any) -> None:
+        """Called before a thunk is made for `node`."""
+
     def make_thunk(
         self,
         node: Apply,
@@ -183,6 +196,7 @@ class Op(PureOp, CLinkerOp):
 
         `impl` is "c", "py", or None for C where there is any.
         """
+        self.prepare_node(node, storage_map, compute_map, impl)
         thunk = None if impl == "py" else compiled_thunk(node, storage_map)
         if thunk is None and impl == "c":
             raise MethodNotDefined(f"{self} has no C code")
@@ -195,9 +209,10 @@ class Op(PureOp, CLinkerOp):
         inputs = [storage_map[var] for var in node.inputs]
         outputs = [storage_map[var] for var in node.outputs]
         flags, perform = [compute_map[var] for var in node.outputs], self.perform
+        params = () if (value := node.run_params()) is NoParams else (value,)
 
         def thunk() -> None:
-            perform(node, [cell[0] for cell in inputs], outputs)
+            perform(node, [cell[0] for cell in inputs], outputs, *params)
             for flag in flags:
                 flag[0] = True
 
@@ -274,6 +289,21 @@ def compute_test_value(node: Apply) -> None:
         return
     for out, value in zip(node.outputs, evaluate(node, values)):
         out.tag.test_value = value
+
+
+def get_debug_values(*args: Any) -> list[Any]:
+    """Return a list of one item, the test values of `args`; or an empty list if there are none."""
+    if config.compute_test_value == "off":
+        return []
+    try:
+        values = [get_test_value(var) for var in args]
+    except TestValueError as error:
+        if config.compute_test_value == "raise":
+            raise
+        if config.compute_test_value == "warn":
+            warn_user(str(error))
+        return []
+    return values if len(values) == 1 else [tuple(values)]
 
 
 def with_test_values(variables: list[Symbolic]) -> list[Symbolic]:

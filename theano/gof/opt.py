@@ -345,6 +345,15 @@ class TopoOptimizer(NavigatorOptimizer):
             fgraph.remove_feature(work)
 
 
+class OpKeyOptimizer(TopoOptimizer):
+    """A TopoOptimizer, which visits only the nodes that its rewrite tracks anyway."""
+
+    def __init__(
+        self, local_opt: LocalOptimizer, ignore_newtrees: bool = False, failure_callback: Any = None
+    ) -> None:
+        super().__init__(local_opt, "in_to_out", ignore_newtrees, failure_callback)
+
+
 def _topo_pass(order: str, rewrites: Sequence[LocalOptimizer], name: str | None) -> TopoOptimizer:
     rewrite = rewrites[0] if len(rewrites) == 1 else LocalOptGroup(*rewrites)
     result = TopoOptimizer(rewrite, order, failure_callback=TopoOptimizer.warn_inplace)

@@ -73,6 +73,15 @@ def trace_of(variable: Any) -> list[Stack]:
     return variable.tag.__dict__.get("trace") or []
 
 
+def copy_stack_trace(from_var: Any, to_var: Any) -> Any:
+    """Add the creation sites of `from_var` to those of `to_var`. Each may be a list."""
+    sources, targets = (x if isinstance(x, (list, tuple)) else [x] for x in (from_var, to_var))
+    stacks = [stack for var in sources for stack in trace_of(var)]
+    for var in targets:
+        var.tag.trace = [*trace_of(var), *(s for s in stacks if s not in trace_of(var))]
+    return to_var
+
+
 def format_trace(trace: list[Stack], heading: str = "Backtrace when the node is created") -> str:
     """Return `trace` as a paragraph for an error message; empty if nothing was recorded."""
     lines = []

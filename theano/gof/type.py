@@ -7,7 +7,12 @@ from typing import Any
 from theano.gof import graph
 from theano.gof.graph import Symbolic
 from theano.gof.trace import add_tag_trace
-from theano.gof.utils import MethodNotDefined
+from theano.gof.utils import MethodNotDefined, accepts
+
+
+def checked_code(method: Any, name: str, sub: dict[str, str], check_input: bool = True) -> str:
+    """Call ``c_declare`` or ``c_extract``, to which `check_input` is a later addition."""
+    return method(name, sub, check_input) if accepts(method, "check_input") else method(name, sub)
 
 
 class CLinkerObject:
@@ -64,6 +69,25 @@ class CLinkerType(CLinkerObject):
     def c_extract(self, name: str, sub: dict[str, str], check_input: bool = True) -> str:
         """Return code that fills them from ``py_<name>``."""
         raise MethodNotDefined(f"the type {self} has no c_extract")
+
+    def c_extract_out(self, name: str, sub: dict[str, str], check_input: bool = True) -> str:
+        """Return code that fills those of an output, whose ``py_<name>`` may be None."""
+        extract = checked_code(self.c_extract, name, sub, check_input)
+        return f"if (py_{name} == Py_None) {{\n{self.c_init(name, sub)}\n}} else {{\n{extract}\n}}"
+
+    def c_literal(self, data: Any) -> str:
+        """Return a C expression for the constant `data`, which ops then get for its name."""
+        raise MethodNotDefined(f"the type {self} has no c_literal")
+
+    def c_is_simple(self) -> bool:
+        """Tell whether a value is one small C variable that needs no clean-up."""
+        return False
+
+    def c_element_type(self) -> str:
+        """Return the C type of one item of a value."""
+        if not hasattr(self, "dtype"):
+            raise MethodNotDefined(f"the type {self} has no c_element_type")
+        return f"npy_{self.dtype}"
 
     def c_sync(self, name: str, sub: dict[str, str]) -> str:
         """Return code that stores them in ``py_<name>``."""

@@ -5,9 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import hashlib
 import importlib
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+import itertools
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 
@@ -130,6 +135,59 @@ def difference(seq1: Iterable[Any], seq2: Iterable[Any]) -> list[Any]:
     """Return the items of `seq1` that are not in `seq2`."""
     excluded = list(seq2)
     return [item for item in seq1 if item not in excluded]
+
+
+def remove(predicate: Callable[[Any], Any], coll: Iterable[Any]) -> list[Any]:
+    """Return the items for which `predicate` is false."""
+    return [item for item in coll if not predicate(item)]
+
+
+def toposort(prereqs_d: Mapping[Any, Iterable[Any]]) -> list[Any]:
+    """Return the keys, each after those that its value lists."""
+    import graphlib
+
+    for key, needed in prereqs_d.items():
+        for missing in set(needed) - prereqs_d.keys():
+            raise ValueError(f"{key!r} needs {missing!r}, which is not a key")
+    return list(graphlib.TopologicalSorter(prereqs_d).static_order())
+
+
+def give_variables_names(variables: Iterable[Any]) -> list[Any]:
+    """Rename those of `variables` whose name is missing or not theirs alone, and return all."""
+    variables = list(variables)
+    taken = Counter(var.name for var in uniq(variables))
+    numbers = itertools.count()
+    for var in [var for var in uniq(variables) if not var.name or taken[var.name] > 1]:
+        names = (f"{var.name or ''}_{number}" for number in numbers)
+        var.name = next(name for name in names if name not in taken)
+    return variables
+
+
+def hash_from_code(msg: str | bytes) -> str:
+    """Return a digest that is also a valid name in C and Python."""
+    return "m" + hashlib.sha256(msg.encode() if isinstance(msg, str) else msg).hexdigest()
+
+
+def hash_from_file(file_path: Any) -> str:
+    """Return `hash_from_code` of a file's bytes."""
+    return hash_from_code(Path(file_path).read_bytes())
+
+
+def deprecated(filename: str, msg: str = "") -> Callable[[Any], Any]:
+    """Decorate a function of the module `filename` so that its first call warns."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        pending = [f"{filename}.{function.__name__} is deprecated. {msg}".strip()]
+
+        @functools.wraps(function)
+        def warning_first(*args: Any, **kwargs: Any) -> Any:
+            if pending:
+                warnings.warn(pending.pop(), FutureWarning, stacklevel=2)
+            return function(*args, **kwargs)
+
+        return warning_first
+
+    return decorate
 
 
 def memoize(f: Callable[..., Any]) -> Callable[..., Any]:

@@ -85,6 +85,7 @@ alloc = Alloc()
 class AllocEmpty(NativeOp):
     """A new tensor of the given lengths, whose items are whatever its memory held."""
 
+    leaves_uninitialised = True
     __props__ = ("dtype",)
 
     def __init__(self, dtype: Any) -> None:

@@ -49,6 +49,10 @@ def verify_grad(
 verify_grad.E_grad = theano.gradient.GradientError  # type: ignore[attr-defined]
 
 
+class WrongValue(AssertionError):
+    """Two arrays that should agree do not."""
+
+
 def assert_allclose(
     expected: Any = None,
     value: Any = None,
@@ -58,7 +62,7 @@ def assert_allclose(
     val1: Any = None,
     val2: Any = None,
 ) -> None:
-    """Raise AssertionError unless two arrays agree to the precision of the coarser.
+    """Raise WrongValue unless two arrays agree to the precision of the coarser.
 
     They are broadcast together, and NaN equals nothing. `val1` and `val2` are their older names.
     """
@@ -69,9 +73,11 @@ def assert_allclose(
     precisions = [x.real.dtype.name for x in (wanted, got)]
     levels = _TOLERANCES[next((p for p in _TOLERANCES if p in precisions), "float64")]
     relative, absolute = levels[config.tensor.cmp_sloppy]
-    np.testing.assert_allclose(
-        got, wanted, relative if rtol is None else rtol, absolute if atol is None else atol, False
-    )
+    rtol, atol = relative if rtol is None else rtol, absolute if atol is None else atol
+    try:
+        np.testing.assert_allclose(got, wanted, rtol, atol, False)
+    except AssertionError as error:
+        raise WrongValue(f"Expected another value.{error}") from None
 
 
 class InferShapeTester(unittest.TestCase):

@@ -1,0 +1,263 @@
+"""Runs one node in every way that it can run, and checks what each does."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from theano.compile.debugmode.errors import (
+    BadDestroyMap,
+    BadThunkOutput,
+    BadViewMap,
+    InvalidValueError,
+)
+from theano.compile.debugmode.values import agree, contrast, share_memory, snapshot
+from theano.compile.monitormode import is_uninitialised, numbers_in
+from theano.configdefaults import STORAGE_KINDS, config
+from theano.gof.cc import runs_in_c
+from theano.gof.destroyhandler import destroyed_positions
+from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.laziness import is_conditional
+from theano.gof.nativeop import NativeOp
+from theano.gof.op import CellMap, thunk_for
+from theano.gof.trace import warn_user
+from theano.gof.utils import MethodNotDefined
+
+_RUBBISH = 66
+
+
+def needed_positions(node: Apply, value_of: Callable[[Symbolic], Any]) -> list[int]:
+    """Return the positions of the inputs that `node` reads, given how to get its condition."""
+    if not is_conditional(node):
+        return list(range(len(node.inputs)))
+    chosen = node.op.branch_inputs(node)[bool(value_of(node.inputs[0]))]
+    return [k for k, var in enumerate(node.inputs) if k == 0 or var in chosen]
+
+
+def check_value(var: Symbolic, value: Any, where: str, must_be_finite: bool) -> None:
+    """Raise InvalidValueError unless `value` is one that `var` may have."""
+    if not var.type.is_valid_value(value):
+        problem = f"does not fit its type, {var.type}: {var.type.value_validity_msg(value)}"
+    elif must_be_finite and not all(np.isfinite(array).all() for array in numbers_in(value)):
+        problem = "holds NaN or an infinity; DebugMode(check_isfinite=False) allows that"
+    else:
+        return
+    raise InvalidValueError(f"{where} {problem}", r=var, v=value)
+
+
+def _old_memory(kind: str, var: Symbolic, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
+    """Yield arrays of one `kind` that an op might find where its output goes."""
+
+    def rubbish(lengths: Any, order: Any = "C") -> np.ndarray:
+        return np.full(lengths, _RUBBISH, var.type.dtype, order)
+
+    if kind in ("c_contiguous", "f_contiguous"):
+        yield rubbish(shape, kind[0].upper())
+    elif kind == "strided":
+        varied = min(len(shape), config.DebugMode.check_preallocated_output_ndim)
+        for steps in itertools.product((-2, -1, 1, 2), repeat=varied):
+            steps = (1,) * (len(shape) - varied) + steps
+            whole: Any = rubbish([n * abs(step) for n, step in zip(shape, steps)])
+            yield whole[(*[slice(None, None, step) for step in steps], ...)]
+    elif kind == "wrong_size":
+        for axis, change in itertools.product(range(len(shape)), (1, -1)):
+            if not var.type.broadcastable[axis] and shape[axis] + change >= 0:
+                yield rubbish([n + change * (k == axis) for k, n in enumerate(shape)])
+
+
+class _Run:
+    """One implementation of a node, bound to `cells`, and checked against the op's promises."""
+
+    def __init__(self, node: Apply, cells: CellMap, impl: str | None, must_be_finite: bool) -> None:
+        self.node, self.cells = node, cells
+        self.thunk = thunk_for(node, cells, {var: [True] for var in cells}, [], impl)
+        self.holds_others = hasattr(self.thunk, "parts")
+        self.in_c = not self.holds_others and runs_in_c(inspect.unwrap(self.thunk))
+        self.name = f"the {'C' if self.in_c else 'Python'} code of {node.op}"
+        self.must_be_finite = must_be_finite and not is_uninitialised(node.outputs[0])
+
+    def __call__(self, before: dict[int, Any]) -> list[Any]:
+        """Run, and return the outputs. `before` has a copy of each input that is read."""
+        given = {k: self.cells[self.node.inputs[k]][0] for k in before}
+        self.thunk()
+        results = [self.cells[var][0] for var in self.node.outputs]
+        self._check_inputs(given, before)
+        for k, (var, value) in enumerate(zip(self.node.outputs, results)):
+            check_value(var, value, f"Output {k} of {self.name}", self.must_be_finite)
+            self._check_aliases(k, given, results)
+        return results
+
+    def _check_inputs(self, given: dict[int, Any], before: dict[int, Any]) -> None:
+        node = self.node
+        allowed = [given[k] for k in destroyed_positions(node.op)]
+        for k, value in given.items():
+            var = node.inputs[k]
+            if agree(var, before[k], value, True):
+                continue
+            if any(value is other or share_memory(var, value, other) for other in allowed):
+                continue
+            error = BadDestroyMap(
+                f"Input {k} was changed by {self.name}, but is not in its destroy_map."
+                + contrast("before", before[k], "after", value),
+                node=node,
+                idx=k,
+                old_val=before[k],
+                new_val=snapshot(value),
+            )
+            if isinstance(value, np.ndarray) and value.shape == before[k].shape:
+                value[...] = before[k]  # it may be the caller's array, or a shared variable's
+            raise error
+
+    def _check_aliases(self, k: int, given: dict[int, Any], results: list[Any]) -> None:
+        node, var, value = self.node, self.node.outputs[k], results[k]
+        maps = (getattr(node.op, name, {}) for name in ("view_map", "destroy_map"))
+        declared = [given[i] for links in maps for i in links.get(k, ()) if i in given]
+        if any(value is other or share_memory(var, value, other) for other in declared):
+            return
+        others = {f"input {i}": other for i, other in given.items()}
+        others.update((f"output {j}", other) for j, other in enumerate(results[:k]))
+        for name, other in others.items():
+            if share_memory(var, value, other):
+                raise BadViewMap(
+                    f"Output {k} of {self.name} shares memory with {name}, which neither its "
+                    "view_map nor its destroy_map says.",
+                    node=node,
+                    output_idx=k,
+                )
+        is_array = isinstance(value, np.ndarray) and value.size > 0
+        if declared and is_array and config.DebugMode.warn_input_not_reused and _is_users(node.op):
+            warn_user(f"Output {k} of {self.name} is declared to reuse an input, and does not.")
+
+
+def _is_users(op: Any) -> bool:
+    """Built-in ops copy where they cannot view, and choose their strides freely."""
+    module = type(op).__module__
+    return not isinstance(op, NativeOp) and (
+        not module.startswith("theano.") or module.startswith("theano.tests.")
+    )
+
+
+class CheckedThunk:
+    """Runs `node` on its cells as any other mode would, and again on copies to compare.
+
+    `values` has a copy of each variable computed so far in this call; the outputs are added.
+    """
+
+    lazy = False
+
+    def __init__(self, node: Apply, cells: CellMap, values: dict[Symbolic, Any], mode: Any) -> None:
+        self.node, self.values, self.mode = node, values, mode
+        self.inputs, self.outputs = (
+            [cells[v] for v in side] for side in (node.inputs, node.outputs)
+        )
+        impl = None if mode.check_c_code else "py"
+        self.main = _Run(node, cells, impl, mode.check_isfinite)
+        self.parts = [self.main.thunk]
+        kinds = [] if self.main.holds_others else mode.check_preallocated_output.split(":")
+        self.kinds = STORAGE_KINDS if "ALL" in kinds else list(filter(None, kinds))
+        self.reference = self._apart("py") if self.main.in_c and mode.check_py_code else None
+        self.repeat = self._apart(impl) if self.kinds else None
+        self.previous: list[Any] = [None] * len(node.outputs)
+
+    def _apart(self, impl: str | None) -> _Run:
+        cells: CellMap = {var: [None] for var in (*self.node.inputs, *self.node.outputs)}
+        return _Run(self.node, cells, impl, self.mode.check_isfinite)
+
+    def _value(self, var: Symbolic) -> Any:
+        return (
+            var.data if isinstance(var, Constant) and var not in self.values else self.values[var]
+        )
+
+    def _inputs_before(self) -> dict[int, Any]:
+        before = {}
+        for k in needed_positions(self.node, self._value):
+            var, now = self.node.inputs[k], self.inputs[k][0]
+            if var not in self.values:
+                self.values[var] = snapshot(now)
+            before[k] = self.values[var]
+            if not agree(var, before[k], now, True):
+                raise BadDestroyMap(
+                    f"Input {k} of {self.node.op} was overwritten before it was read. An earlier "
+                    "node changed it, through a view or in place."
+                    + contrast("computed", before[k], "found", now),
+                    node=self.node,
+                    idx=k,
+                )
+        return before
+
+    def _on_copies(self, run: _Run, before: dict[int, Any], old: dict[int, Any]) -> list[Any]:
+        for k, value in before.items():
+            run.cells[self.node.inputs[k]][0] = snapshot(value)
+        for k, var in enumerate(self.node.outputs):
+            run.cells[var][0] = old.pop(k, None)  # C code reuses only what nothing else holds
+        return run(before)
+
+    def __call__(self) -> None:
+        before, initial, expected = self._inputs_before(), [c[0] for c in self.outputs], None
+        for cell in self.outputs:
+            cell[0] = None
+        if self.reference:
+            try:
+                expected = self._on_copies(self.reference, before, {})
+            except MethodNotDefined:
+                self.reference = None
+        results = self.main(before)
+        if self.reference and expected:
+            self._compare(self.reference.name, expected, self.main.name, results)
+            self._compare_strides(expected, results)
+        results = [snapshot(value) for value in results]
+        self.values.update(zip(self.node.outputs, results))
+        for run, kind in itertools.product(filter(None, [self.repeat, self.reference]), self.kinds):
+            for old in self._offers(kind, initial, results):
+                found = self._on_copies(run, before, old)
+                self._compare(self.main.name, results, f"{run.name}, given {kind} memory", found)
+        self.previous = results
+
+    def _offers(
+        self, kind: str, initial: list[Any], results: list[Any]
+    ) -> Iterator[dict[int, Any]]:
+        op = self.node.op
+        aliased = {*getattr(op, "view_map", ()), *getattr(op, "destroy_map", ())}
+        for k, var in enumerate(self.node.outputs):
+            if k in aliased:
+                continue
+            if kind in ("initial", "previous"):
+                old = (initial if kind == "initial" else self.previous)[k]
+                yield from [] if old is None else [{k: snapshot(old)}]
+            elif var.type.array_layout():
+                yield from [{k: old} for old in _old_memory(kind, var, results[k].shape)]
+
+    def _compare(self, first: str, a: list[Any], second: str, b: list[Any]) -> None:
+        for k, var in enumerate(self.node.outputs):
+            if not is_uninitialised(var) and not agree(var, a[k], b[k]):
+                raise BadThunkOutput(
+                    f"Two runs of {self.node.op} disagree on output {k}."
+                    + contrast(first, a[k], second, b[k]),
+                    r=var,
+                    thunk1=first,
+                    val1=a[k],
+                    thunk2=second,
+                    val2=b[k],
+                )
+
+    def _compare_strides(self, expected: list[Any], results: list[Any]) -> None:
+        op, level = self.node.op, self.mode.require_matching_strides
+        if (
+            not level
+            or not _is_users(op)
+            or getattr(op, "view_map", getattr(op, "destroy_map", None))
+        ):
+            return
+        for k, (a, b) in enumerate(zip(expected, results)):
+            if isinstance(a, np.ndarray) and a.size:
+                if any(n > 1 and s != t for n, s, t in zip(a.shape, a.strides, b.strides)):
+                    message = (
+                        f"Output {k} of {op} has strides {a.strides} in Python, {b.strides} in C."
+                    )
+                    if level == 2:
+                        raise BadThunkOutput(message, r=self.node.outputs[k], val1=a, val2=b)
+                    warn_user(message)

@@ -1,0 +1,197 @@
+"""Records what the optimizer replaces, and checks at run time that each value was kept.
+
+A replaced variable keeps its owner, so it can still be computed. Its ancestors may have been
+replaced since, which changes nothing as long as those later rewrites were right. So the edits are
+checked from the last to the first, and the first mismatch met is truly that rewrite's.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from theano.compile.debugmode.errors import BadOptimization
+from theano.compile.debugmode.nodes import needed_positions
+from theano.compile.debugmode.values import agree, contrast
+from theano.compile.monitormode import is_uninitialised
+from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.laziness import certain_inputs
+from theano.gof.op import evaluate
+from theano.gof.toolbox import Feature
+from theano.gof.trace import format_trace, trace_of
+from theano.printing.tree import debugprint
+
+_UNKNOWN = object()
+_NOISY_RUNS, _NOISE_MARGIN = 4, 10
+
+
+class Edit(NamedTuple):
+    """For `reason`, input `position` of `client` went from `old` to `new`."""
+
+    client: Any
+    position: int
+    old: Symbolic
+    new: Symbolic
+    reason: Any
+
+
+def _kind(item: Any) -> str:
+    op = getattr(getattr(item, "owner", item), "op", None)
+    return type(getattr(op, "scalar_op", op)).__name__ if op else "a leaf"
+
+
+def _reason_text(reason: Any) -> str:
+    """A rewrite may be registered under another name than its function's."""
+    own = getattr(reason, "__name__", None)
+    return str(reason) if own in (None, str(reason)) else f"{reason} ({own})"
+
+
+class EditLog(Feature):
+    """Keeps each edit of a graph that is not undone."""
+
+    def __init__(self) -> None:
+        self.edits: list[Edit] = []
+
+    def on_change_input(
+        self,
+        function_graph: Any,
+        node: Any,
+        i: int,
+        r: Symbolic,
+        new_r: Symbolic,
+        reason: Any = None,
+    ) -> None:
+        if reason == "revert":
+            self.edits.pop()
+        else:
+            self.edits.append(Edit(node, i, r, new_r, reason))
+
+    def steps(self) -> list[str]:
+        """Describe the edits in words that do not depend on addresses."""
+        return [
+            f"{_reason_text(e.reason)}: {_kind(e.old)} -> {_kind(e.new)}, "
+            f"as input {e.position} of {'the outputs' if e.client == 'output' else _kind(e.client)}"
+            for e in self.edits
+        ]
+
+
+class _Evaluator:
+    """Computes variables on demand, from the `values` that are known.
+
+    With `rng`, it disturbs each result by about as much as rounding does.
+    """
+
+    def __init__(self, values: dict[Symbolic, Any], rng: Any = None) -> None:
+        self.values, self.rng = dict(values), rng
+        # A node that was merged into another must not run again: it might print, or draw.
+        self.results = {
+            self._key(node): [values[out] for out in node.outputs]
+            for node in dict.fromkeys(var.owner for var in values if var.owner)
+        }
+
+    def _key(self, node: Apply) -> tuple[Any, ...]:
+        return node.op, *[id(self.values.get(var, var)) for var in node.inputs]
+
+    def has_read(self, client: Any, position: int) -> bool:
+        """Tell whether `client` has been computed, and needed its input at `position` for that."""
+        if client == "output":
+            return True
+        if self.values.get(client.outputs[0], _UNKNOWN) is _UNKNOWN:
+            return False
+        return position in needed_positions(client, self)
+
+    def __call__(self, root: Symbolic) -> Any:
+        values, stack = self.values, [root]
+        while stack:
+            var, node = stack[-1], stack[-1].owner
+            if var in values:
+                stack.pop()
+            elif node is None:
+                values[var] = var.data if isinstance(var, Constant) else _UNKNOWN
+            elif missing := [x for x in certain_inputs(node) if x not in values]:
+                stack += missing
+            else:
+                needed = [node.inputs[k] for k in needed_positions(node, values.__getitem__)]
+                if missing := [x for x in needed if x not in values]:
+                    stack += missing
+                else:
+                    values.update(zip(node.outputs, self._outputs(node, needed)))
+        return values[root]
+
+    def _outputs(self, node: Apply, needed: list[Symbolic]) -> list[Any]:
+        key, unknown = self._key(node), [_UNKNOWN] * len(node.outputs)
+        if any(self.values[x] is _UNKNOWN for x in needed):
+            return unknown
+        if key not in self.results:
+            try:
+                with np.errstate(all="ignore"):
+                    results = evaluate(node, [self.values.get(x) for x in node.inputs])
+            except Exception:
+                return unknown  # a rewrite may spare work that would have failed
+            self.results[key] = [self.disturbed(value) for value in results]
+        return self.results[key]
+
+    def disturbed(self, value: Any) -> Any:
+        """Return `value`, with noise if it is an array of inexact numbers."""
+        if self.rng is None or not isinstance(value, np.ndarray) or value.dtype.kind not in "fc":
+            return value
+        noise = self.rng.uniform(-2, 2, value.shape) * np.finfo(value.dtype).eps
+        return np.asarray(value + value * noise, value.dtype)
+
+
+def _is_more_accurate(edit: Edit, old: Any, new: Any, inputs: dict[Symbolic, Any]) -> bool:
+    """Tell whether `old` differs from `new` only where it overflowed, or was lost to rounding."""
+    if not all(isinstance(x, np.ndarray) and x.dtype.kind in "fc" for x in (old, new)):
+        return False
+    if (old.shape, old.dtype) != (new.shape, new.dtype):
+        return False
+    excused, rng = ~np.isfinite(old), np.random.default_rng(0)
+    for _ in range(_NOISY_RUNS):
+        if agree(edit.new, np.where(excused, new, old), new):
+            return True
+        noisy = _Evaluator({}, rng)
+        noisy.values.update((var, noisy.disturbed(value)) for var, value in inputs.items())
+        other = noisy(edit.old)
+        if np.shape(other) == old.shape and other is not _UNKNOWN:
+            with np.errstate(all="ignore"):
+                excused = excused | (abs(old - new) <= _NOISE_MARGIN * abs(old - other))
+    return agree(edit.new, np.where(excused, new, old), new)
+
+
+def check_edits(edits: list[Edit], values: dict[Symbolic, Any]) -> None:
+    """Raise BadOptimization if an edit changed a value, given the `values` of a whole call."""
+    value_of, checked = _Evaluator(values), set()
+    inputs = {
+        v: value for v, value in values.items() if not v.owner and not isinstance(v, Constant)
+    }
+    for edit in reversed(edits):
+        if (edit.old, edit.new) in checked or not value_of.has_read(edit.client, edit.position):
+            continue
+        checked.add((edit.old, edit.new))
+        old, new = value_of(edit.old), value_of(edit.new)
+        if (
+            old is _UNKNOWN
+            or new is _UNKNOWN
+            or is_uninitialised(edit.old)
+            or is_uninitialised(edit.new)
+        ):
+            continue
+        if isinstance(new, np.ndarray) or isinstance(old, np.ndarray):
+            old, new = np.asarray(old), np.asarray(new)
+        if agree(edit.new, old, new) or _is_more_accurate(edit, old, new, inputs):
+            continue
+        graphs = [debugprint(var, depth=6, file="str") for var in (edit.old, edit.new)]
+        raise BadOptimization(
+            f"The rewrite {_reason_text(edit.reason)} changed a value."
+            + contrast("before", old, "after", new)
+            + "\nGraph before:\n{}Graph after:\n{}".format(*graphs)
+            + format_trace(trace_of(edit.old)),
+            reason=edit.reason,
+            old_r=edit.old,
+            new_r=edit.new,
+            old_r_val=old,
+            new_r_val=new,
+            old_graph=graphs[0],
+            new_graph=graphs[1],
+        )

@@ -1,0 +1,58 @@
+"""Copies and comparisons of values of any type."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Symbolic
+
+
+def snapshot(value: Any) -> Any:
+    """Return a copy of `value`, or the value itself if it cannot be copied."""
+    try:
+        return copy.deepcopy(value)
+    except TypeError:
+        return value
+
+
+def agree(var: Symbolic, a: Any, b: Any, exactly: bool = False) -> bool:
+    """Tell whether two values of `var` are equal, by default up to rounding.
+
+    A type under which a value differs from its own copy cannot tell, and is believed.
+    """
+    test = var.type.values_eq
+    if not exactly:
+        test = vars(var.tag).get("values_eq_approx") or var.type.values_eq_approx
+    try:
+        return a is b or bool(np.all(test(a, b))) or not np.all(test(a, snapshot(a)))
+    except ValueError:  # the default comparison, on a container of arrays
+        return True
+
+
+def share_memory(var: Symbolic, a: Any, b: Any) -> bool:
+    """Tell whether `a`, a value of `var`, overlaps `b`."""
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return np.shares_memory(a, b)
+    test = getattr(var.type, "may_share_memory", None)
+    return bool(test and b is not None and test(a, b))
+
+
+def _summary(value: Any) -> str:
+    if not isinstance(value, np.ndarray):
+        return repr(value)[:500]
+    items = np.array2string(value, threshold=20, edgeitems=2)
+    return f"{value.dtype} {value.shape} {' '.join(items.split())}"
+
+
+def contrast(first: str, a: Any, second: str, b: Any) -> str:
+    """Return lines that show two labelled values, and where they differ most."""
+    text = f"\n  {first}: {_summary(a)}\n  {second}: {_summary(b)}"
+    if all(isinstance(x, np.ndarray) and x.size for x in (a, b)) and a.shape == b.shape:
+        with np.errstate(all="ignore"):
+            gaps = np.where((a == b) | ((a != a) & (b != b)), 0, abs(a.astype(complex) - b))
+        worst = tuple(map(int, np.unravel_index(np.argmax(gaps), gaps.shape)))
+        text += f"\n  They differ most at {worst}: {a[worst]} and {b[worst]}"
+    return text
