@@ -10,7 +10,7 @@ demo: $(VENV)/installed
 	$(VENV)/bin/python examples/digits.py
 
 test: $(VENV)/installed
-	$(VENV)/bin/python -m pytest -q -n auto
+	$(VENV)/bin/theano-nose --theano -q -n auto
 
 doc: $(VENV)/installed
 	$(VENV)/bin/pip install -q sphinx

@@ -95,11 +95,16 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", "surrogateescape")
 
 
+def config_paths() -> list[str]:
+    """Return the files to read settings from, whether or not they exist."""
+    entries = os.environ.get("THEANORC", "~/.theanorc").split(os.pathsep)
+    return [os.path.expanduser(entry) for entry in entries if entry]
+
+
 def read_settings() -> list[Setting]:
     """Return the user's settings, from the lowest priority to the highest."""
     settings = []
-    for entry in filter(None, os.environ.get("THEANORC", "~/.theanorc").split(os.pathsep)):
-        path = os.path.expanduser(entry)
+    for path in config_paths():
         try:
             with open(path, "rb") as file:
                 settings += parse_rc(decode(file.read()), path)

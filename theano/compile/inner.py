@@ -39,6 +39,10 @@ class HasInnerGraph(Op):
             ).linker
         return _linkers[node]
 
+    def compiled_graph(self, node: Apply) -> Any:
+        """Return the optimized graph if `node` has been linked, or else None."""
+        return _linkers[node].fgraph if node in _linkers else None
+
     def inner_thunk(self, node: Apply, storage_map: CellMap) -> Any:
         """Return the machine that runs the graph directly on the cells of `node`."""
         cells = ([storage_map[var] for var in side] for side in (node.inputs, node.outputs))

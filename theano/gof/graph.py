@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from theano.configdefaults import config
 from theano.gof.pickling import graph_state, restore_graph_state
 from theano.gof.utils import Hook, Scratchpad
 
@@ -56,6 +57,8 @@ class Node:
         restore_graph_state(self, state)
 
     def __repr__(self) -> str:
+        if config.print_test_value and "test_value" in vars(self.tag):
+            return f"{self}\n{self.tag.test_value!r}"
         return str(self)
 
 

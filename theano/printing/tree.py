@@ -7,8 +7,8 @@ from typing import Any
 
 from theano.dialect import dialect
 from theano.gof.failure import describe_graph
-from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.graph import Apply, Symbolic
+from theano.printing.subjects import Subject, inner_subject, subjects_of
 
 
 def _letters(number: int) -> str:
@@ -21,42 +21,57 @@ def _letters(number: int) -> str:
 
 
 class _Tree:
-    """Writes lines, and remembers the nodes that have been labelled or expanded."""
+    """Writes lines. `labels` and `expanded` have the nodes that were named and that were opened."""
 
-    def __init__(self, ids: str, print_type: bool, stop_on_name: bool) -> None:
+    def __init__(
+        self, ids: str, details: set[str], labels: dict[Any, str], expanded: dict[Any, str]
+    ) -> None:
         if ids not in ("CHAR", "int", "id", ""):
             raise ValueError(f"ids must be 'CHAR', 'int', 'id' or '', got {ids!r}")
-        self.ids, self.print_type, self.stop_on_name = ids, print_type, stop_on_name
-        self.numbers: dict[Any, int] = {}
-        self.expanded: set[Apply] = set()
-        self.order: dict[Apply, int] = {}
+        self.ids, self.details, self.labels, self.expanded = ids, details, labels, expanded
         self.lines: list[str] = []
+        #: The nodes met so far that hold a graph, and that graph.
+        self.holders: list[tuple[Apply, Subject]] = []
 
-    def _label(self, item: Any) -> str:
-        number = self.numbers.setdefault(item, len(self.numbers))
-        label = {"CHAR": _letters(number), "int": number, "id": id(item), "": None}[self.ids]
-        return "" if label is None else " " + dialect().node_id.format(label)
+    def label(self, item: Any) -> str:
+        """Return the identifier of a node or a leaf, after a space."""
+        if item not in self.labels:
+            number = len(self.labels)
+            name = {"CHAR": _letters(number), "int": number, "id": id(item), "": None}[self.ids]
+            self.labels[item] = "" if name is None else dialect().node_id.format(name)
+        return f" {self.labels[item]}".rstrip()
 
-    def _describe(self, var: Symbolic) -> str:
-        node, kind = var.owner, f" <{var.type}>" if self.print_type else ""
+    def _describe(self, var: Symbolic, subject: Subject) -> str:
+        node, kind = var.owner, f" <{var.type}>" if "type" in self.details else ""
         if node is None:
-            return f"{var}{self._label(var)}{kind}"
-        index = f".{var.index}" if len(node.outputs) > 1 else ""
-        position = f"   {self.order[node]}" if node in self.order else ""
-        return f"{node.op}{index}{self._label(node)}{kind} '{var.name or ''}'{position}"
+            text = f"{var}{self.label(var)}{kind}"
+        else:
+            index = f".{var.index}" if len(node.outputs) > 1 else ""
+            position = f"   {subject.order[node]}" if node in subject.order else ""
+            text = f"{node.op}{index}{self.label(node)}{kind} '{var.name or ''}'{position}"
+        if "storage" in self.details and var in subject.storage:
+            text += " " + " ".join(str(subject.storage[var]).split())
+        if "clients" in self.details and var.fgraph is not None and len(var.clients) > 1:
+            names = (c if c == "output" else self.label(c).strip() for c, _ in var.clients)
+            text += f" clients: {', '.join(names)}"
+        if node in subject.seconds:
+            text += f" --> {subject.seconds[node]:.2e}s {subject.share(node):.1%}"
+        return text
 
-    def add(self, root: Symbolic, depth: int) -> None:
-        """Write `root` and, `depth` levels deep in all, what it is computed from."""
-        stack = [(root, "", "", depth)]
+    def add(self, subject: Subject, depth: int, margin: str = "") -> None:
+        """Write each output and, `depth` levels deep in all, what it is computed from."""
+        stack = [(root, margin, margin, depth) for root in reversed(subject.outputs)]
         while stack:
             var, lead, indent, levels = stack.pop()
             if levels == 0:
                 continue
-            self.lines.append(lead + self._describe(var))
+            self.lines.append(lead + self._describe(var, subject))
             node = var.owner
-            if node is None or node in self.expanded or (self.stop_on_name and var.name):
+            if node is None or node in self.expanded or ("stop" in self.details and var.name):
                 continue
-            self.expanded.add(node)
+            self.expanded[node] = self.labels[node]
+            if inner := inner_subject(node):
+                self.holders.append((node, inner))
             for position, parent in reversed(list(enumerate(node.inputs))):
                 below = indent + ("  " if position == len(node.inputs) - 1 else " |")
                 stack.append((parent, indent + " |", below, levels - 1))
@@ -69,22 +84,36 @@ def debugprint(
     file: Any = None,
     ids: str = "CHAR",
     stop_on_name: bool = False,
+    done: dict[Any, str] | None = None,
+    print_storage: bool = False,
+    print_clients: bool = False,
+    used_ids: dict[Any, str] | None = None,
 ) -> Any:
     """Print the graph of a variable, node, FunctionGraph or function, or of a list of them.
 
-    A node that recurs is expanded once. For a function, the last column is the order of
-    execution. With ``file="str"`` the text is returned instead.
+    A node that recurs is expanded once, and the graphs inside loops follow at the end. For a
+    function, the number after a node is its turn to run, and its time follows if it is profiled.
+
+    :param file: where to write. With "str", the text is returned instead.
+    :param ids: the identifiers: "CHAR", "int", "id" for addresses, or "" for none.
+    :param stop_on_name: do not expand variables that have a name.
+    :param done: a dict to pass to several calls, so that they expand a node once in all.
+    :param print_storage: show what a function holds in each variable's cell.
+    :param print_clients: name the users of each variable that has several.
+    :param used_ids: a dict to pass to several calls, so that they agree on the identifiers.
     """
-    tree = _Tree(ids, print_type, stop_on_name)
-    for item in obj if isinstance(obj, (list, tuple)) else [obj]:
-        graph: Any = getattr(getattr(item, "maker", None), "fgraph", item)
-        if isinstance(graph, FunctionGraph):
-            order = graph.toposort() if graph is item or None in item.fn.nodes else item.fn.nodes
-            tree.order.update((node, position) for position, node in enumerate(order))
-        elif not isinstance(item, (Variable, Apply)):
-            raise TypeError(f"debugprint cannot print a {type(item).__name__}")
-        for root in [graph] if isinstance(graph, Variable) else graph.outputs:
-            tree.add(root, depth)
+    asked = dict(type=print_type, stop=stop_on_name, storage=print_storage, clients=print_clients)
+    expanded = {} if done is None else done
+    labels = {} if used_ids is None else used_ids
+    labels.update((node, label) for node, label in expanded.items() if node not in labels)
+    tree = _Tree(ids, {name for name in asked if asked[name]}, labels, expanded)
+    for subject in subjects_of(obj, "debugprint"):
+        tree.add(subject, depth)
+    if tree.holders:
+        tree.lines += ["", "Inner graphs:"]
+    for node, inner in tree.holders:  # grows with the graphs inside these
+        tree.lines += ["", f"{node.op}{tree.label(node)}"]
+        tree.add(inner, depth, " >")
     text = "".join(line + "\n" for line in tree.lines)
     if file == "str":
         return text

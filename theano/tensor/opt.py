@@ -1,7 +1,8 @@
 """What users' rewrites need, gathered under the name that programs import."""
 
 from theano.gof.opt import in2out, out2in
-from theano.tensor.rewrites.canonizer import Canonizer, local_add_canonizer, local_mul_canonizer
+from theano.misc.rewriting import Canonizer, broadcast_like
+from theano.tensor.rewrites.canonizer import local_add_canonizer, local_mul_canonizer
 from theano.tensor.rewrites.folding import constant_folding
 from theano.tensor.rewrites.shapes import ShapeError, ShapeFeature
 from theano.tensor.rewrites.stages import (

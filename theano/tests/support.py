@@ -9,9 +9,11 @@ import theano.tensor as T
 from theano.gof.cc import runs_in_c
 from theano.tensor.rewrites.shapes import ShapeFeature
 
+# With the flag mode=DebugMode, the modes that run C check every node and every rewrite as well.
+DEBUGGING = theano.config.mode in ("DebugMode", "DEBUG_MODE")
 PYTHON = theano.Mode("py", None)
-AS_WRITTEN_IN_C = theano.Mode("cvm", None)
-FAST = theano.compile.FAST_RUN
+AS_WRITTEN_IN_C = theano.compile.DebugMode(None) if DEBUGGING else theano.Mode("cvm", None)
+FAST = theano.compile.DebugMode() if DEBUGGING else theano.compile.FAST_RUN
 UNFUSED = FAST.excluding("fusion")
 
 

@@ -1,0 +1,60 @@
+"""Writes the page: Graphviz lays each graph out, and ``page.html`` makes it interactive."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from theano.d3viz.formatting import PyDotFormatter
+from theano.gof.graph import Apply
+from theano.gof.trace import format_trace, trace_of
+from theano.printing.drawing import Drawing, render
+from theano.printing.subjects import inner_subject
+
+
+def _details(drawing: Drawing, item: Any) -> str:
+    if not isinstance(item, Apply):
+        return f"{item}\n{drawing.role(item)}: {item.type}{format_trace(trace_of(item), 'Made at')}"
+    subject, lines = drawing.subject, [str(item.op)]
+    lines += [f"input {k}: {var}, {var.type}" for k, var in enumerate(item.inputs)]
+    lines += [f"output {k}: {var.type}" for k, var in enumerate(item.outputs)]
+    if item in subject.seconds:
+        lines.append(f"time: {subject.seconds[item]:.2e}s, {subject.share(item):.1%}")
+    return "\n".join(lines) + format_trace(trace_of(item.outputs[0]), "Made at")
+
+
+def _views(first: Drawing, title: str) -> list[dict[str, Any]]:
+    """Describe the graph and each graph inside it. A node's `inner` is a position in the list."""
+    pending, views = [(first, title)], []
+    for drawing, name in pending:
+        shapes: dict[str, Any] = {}
+        for item, key in drawing.names.items():
+            shapes[key] = {"details": _details(drawing, item)}
+            if item in drawing.subject.seconds:
+                shapes[key]["share"] = drawing.subject.share(item)
+            if isinstance(item, Apply) and (inner := inner_subject(item)):
+                shapes[key]["inner"] = len(pending)
+                pending.append((Drawing(inner, drawing.style), f"{name} > {item.op}"))
+        views.append({"title": name, "svg": render(drawing, "svg").decode(), "shapes": shapes})
+    return views
+
+
+def d3viz(fct: Any, outfile: Any, copy_deps: bool = True, *args: Any, **kwargs: Any) -> None:
+    """Write one HTML file that shows a function or variables, and needs no network.
+
+    There is nothing for `copy_deps` to copy. Further arguments go to `PyDotFormatter`.
+    """
+    views = _views(
+        PyDotFormatter(*args, **kwargs).drawing(fct), getattr(fct, "name", None) or "graph"
+    )
+    # Without a "<", no name can end the script that holds the data.
+    data = json.dumps(views).replace("<", "\\u003c")
+    page = Path(__file__).with_name("page.html").read_text("utf-8")
+    Path(outfile).parent.mkdir(parents=True, exist_ok=True)
+    Path(outfile).write_text(page.replace("VIEWS_AS_JSON", data), "utf-8")
+
+
+def d3write(fct: Any, path: Any, *args: Any, **kwargs: Any) -> None:
+    """Write the graph in the dot language. Further arguments go to `PyDotFormatter`."""
+    Path(path).write_bytes(render(PyDotFormatter(*args, **kwargs).drawing(fct), "raw"))

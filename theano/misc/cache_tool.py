@@ -1,0 +1,200 @@
+"""``theano-cache``: shows and empties the cache of compiled code."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import re
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from theano import native
+from theano.configdefaults import config, thread_count
+from theano.configsources import config_paths
+from theano.gof import cmodule, compiler
+from theano.tensor.loops.toolchain import vector_math
+from theano.version import version
+
+# A younger file may belong to a build that is still going on.
+_SETTLED_SECONDS = 3600
+
+
+def _files(folder: Path, pattern: str) -> list[Path]:
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [
+        p for p in entries if re.fullmatch(pattern, p.name) and p.is_file() and not p.is_symlink()
+    ]
+
+
+def _libraries(folder: Path) -> list[Path]:
+    return _files(folder, r"[0-9a-f]{32}\.so")
+
+
+def _keys(folder: Path) -> list[Path]:
+    return _files(folder, r"[0-9a-f]{32}\.key")
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [path for path in entries if path.is_dir() and not path.is_symlink()]
+
+
+def _leftovers(folder: Path) -> list[Path]:
+    """Return the files of builds that failed, were interrupted, or were kept by nocleanup."""
+    builds = [path for path in _subfolders(folder) if re.fullmatch(r"tmp\w{8}", path.name)]
+    return [file for build in builds for file in _files(build, r"module\d+\.(c|cpp|so|key)")]
+
+
+def _everything(folder: Path) -> list[Path]:
+    return [*_keys(folder), *_libraries(folder), *_leftovers(folder)]
+
+
+def _size(paths: Sequence[Path]) -> str:
+    return f"{sum(path.stat().st_size for path in paths) / 2**20:.1f} MiB"
+
+
+def _remove(folder: Path, paths: Sequence[Path]) -> None:
+    size = _size(paths)
+    for path in paths:
+        path.unlink(missing_ok=True)
+        if path.parent != folder:
+            _remove_if_empty(path.parent)
+    print(f"Removed {len(paths)} files ({size}) from {folder}")
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def list_cache(folder: Path) -> None:
+    """list the compiled libraries"""
+    owners = [key.read_text("ascii", "replace") for key in _keys(folder)]
+    for path in (libraries := _libraries(folder)):
+        made = time.strftime("%Y-%m-%d %H:%M", time.localtime(path.stat().st_mtime))
+        print(f"{path.name}  {made}  {path.stat().st_size:>9} B  {owners.count(path.stem)} entries")
+    print(f"{len(owners)} entries in {len(libraries)} libraries ({_size(libraries)}) in {folder}")
+
+
+def clear(folder: Path) -> None:
+    """delete all compiled code"""
+    _remove(folder, _everything(folder))
+
+
+def cleanup(folder: Path) -> None:
+    """delete what is damaged, unreachable or left over from old builds"""
+    libraries = _libraries(folder)
+    damaged = [path for path in libraries if cmodule.digest(path.read_bytes()) != path.stem]
+    whole = {path.stem for path in libraries} - {path.stem for path in damaged}
+    owners = {key: key.read_text("ascii", "replace") for key in _keys(folder)}
+    unreachable = whole - set(owners.values())
+    idle = [*(path for path in libraries if path.stem in unreachable), *_leftovers(folder)]
+    idle = [path for path in idle if time.time() - path.stat().st_mtime > _SETTLED_SECONDS]
+    _remove(folder, [*damaged, *(key for key, name in owners.items() if name not in whole), *idle])
+
+
+def purge(folder: Path) -> None:
+    """clear, and remove the folder if nothing else is in it"""
+    clear(folder)
+    _remove_if_empty(folder)
+    if folder.exists():
+        print(f"Kept {folder}: it holds other files")
+
+
+def unlock(folder: Path) -> None:
+    """do nothing: the cache has no lock"""
+    print("The cache has no lock, so there is nothing to unlock.")
+
+
+def _compiler() -> str:
+    if not compiler.command():
+        return "none, so loops run in NumPy"
+    answer = subprocess.run([*compiler.command(), "--version"], capture_output=True, text=True)
+    return f"{shlex.join(compiler.command())} ({next(iter(answer.stdout.splitlines()), '?')})"
+
+
+def info(folder: Path) -> None:
+    """show the compiler, vector math, BLAS, threads, GPU and settings in use"""
+    has_libmvec = compiler.command() and not compiler.is_clang() and vector_math() >= 22
+    files = [path for path in config_paths() if os.path.isfile(path)]
+    facts = {
+        "Theano": f"{version}, in {Path(native.__file__).parent.parent}",
+        "C runtime": "built" if native.runtime else f"not built ({native.problem})",
+        "compiler": _compiler(),
+        "vector math": "built-in exp, log, log1p and tanh; "
+        + (f"libmvec of glibc 2.{vector_math()}" if has_libmvec else "no libmvec, so scalar calls")
+        + " for the rest",
+        "BLAS": blas_in_use(),
+        "threads": thread_count() if config.openmp else "1 (openmp=False)",
+        "GPU": f"none in use (device={config.device})",
+        "config files": ", ".join(files) or "none",
+        "THEANO_FLAGS": os.environ.get("THEANO_FLAGS") or "not set",
+        "cache": f"{folder} ({_size(_everything(folder))})",
+    }
+    for name, fact in facts.items():
+        print(f"{name + ':':<14}{fact}")
+
+
+def blas_in_use() -> str:
+    """Say which BLAS computes the products."""
+    import scipy
+
+    if config.blas.ldflags:
+        return f"as blas.ldflags={config.blas.ldflags!r} asks, or SciPy's if that names none"
+    built_with = scipy.show_config("dicts").get("Build Dependencies", {}).get("blas", {})
+    return f"SciPy {scipy.__version__}'s: {built_with.get('name')} {built_with.get('version')}"
+
+
+def _base(action: str | None) -> None:
+    base = Path(config.base_compiledir)
+    if action is None:
+        print(base)
+    for folder in _subfolders(base) if action else ():
+        if action == "list":
+            print(f"{folder} ({_size(_everything(folder))})")
+        elif _everything(folder):
+            purge(folder)
+
+
+_COMMANDS = {
+    "list": list_cache,
+    "clear": clear,
+    "cleanup": cleanup,
+    "purge": purge,
+    "unlock": unlock,
+    "info": info,
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the tool, and return its exit status."""
+    parser = argparse.ArgumentParser(
+        "theano-cache",
+        description="Without a command, print where compiled code is cached. "
+        "No command deletes a file that Theano's cache did not write.",
+    )
+    commands = parser.add_subparsers(dest="command", metavar="command")
+    for name, function in _COMMANDS.items():
+        commands.add_parser(name, help=function.__doc__)
+    base = commands.add_parser(
+        "basecompiledir", help="print, list or purge the parent of all caches"
+    )
+    base.add_argument("action", nargs="?", choices=["list", "purge"])
+    commands.add_parser("help", help="show this text")
+    given = parser.parse_args(arguments)
+    try:
+        if given.command in _COMMANDS:
+            _COMMANDS[given.command](Path(config.compiledir))
+        elif given.command == "basecompiledir":
+            _base(given.action)
+        else:
+            print(parser.format_help() if given.command else config.compiledir)
+    except OSError as error:
+        print(f"theano-cache: {error}", file=sys.stderr)
+        return 1
+    return 0
