@@ -1,0 +1,176 @@
+import numpy as np
+import pytest
+
+import theano
+import theano.tensor as T
+from theano.sandbox.neighbours import images2neibs, neibs2images
+from theano.tensor.signal import downsample, pool
+from theano.tests.support import FAST, PYTHON, assert_close, check, check_gradient, sample
+from theano.tests.tensor.nnet import naive
+
+X = sample(2, 1, 5, 6)
+
+
+def by_definition(x, *settings):
+    return naive.pooling(x, x, np.ones, *settings)[0]
+
+
+@pytest.mark.parametrize("mode", pool.MODES)
+def test_front_ends(mode):
+    settings = (3, 2), (2, 1), (1, 1), True, mode
+    for build in [
+        lambda x: pool.pool_2d(x, (3, 2), True, (2, 1), (1, 1), mode),
+        lambda x: pool.pool_2d(
+            x, ds=[3, 2], ignore_border=True, st=(2, 1), padding=(1, 1), mode=mode
+        ),
+        downsample.DownsampleFactorMax((3, 2), True, (2, 1), (1, 1), mode),
+    ]:
+        check(build, lambda x: by_definition(x, *settings), X)
+    settings = (2, 2, 4), (2, 2, 4), (0, 0, 0), False, mode
+    check(
+        lambda x: pool.pool_3d(x, (2, 2, 4), mode=mode),
+        lambda x: by_definition(x, *settings),
+        sample(3, 2, 5),
+    )
+
+
+@pytest.mark.parametrize("mode", pool.MODES)
+def test_second_order(mode):
+    check_gradient(
+        lambda x: T.grad(T.sin(pool.pool_2d(x, (2, 3), stride=(1, 2), mode=mode)).sum(), x), X
+    )
+    x = T.dtensor4()
+    slope = T.grad(pool.pool_2d(x, (2, 2), mode=mode).sum(), x)
+    assert not T.grad(slope.sum(), x).eval({x: X}).any()
+
+
+def test_symbolic_windows_pool_whole_images():
+    check(
+        lambda x: pool.pool_2d(x, x.shape[2:], mode="sum"),
+        lambda x: x.sum((2, 3), keepdims=True),
+        X,
+    )
+    check(lambda x: pool.pool_2d(x, (x.shape[2], 10**6)), lambda x: x.max((2, 3), keepdims=True), X)
+
+
+@pytest.mark.parametrize(
+    "shape, pooled", [((0, 4, 4), (0, 2, 2)), ((3, 0, 4), (3, 0, 2)), ((1, 4), (0, 2))]
+)
+def test_empty(shape, pooled):
+    def build(x):
+        y = pool.pool_2d(x, (2, 2), True)
+        return y, T.grad(y.sum(), x)
+
+    check(build, lambda x: (np.zeros(pooled), 0 * x), sample(*shape), gradient=False)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int64", "float16"])
+@pytest.mark.parametrize("mode", ["max", "average_inc_pad"])
+def test_other_dtypes(dtype, mode):
+    x = sample(4, 5, dtype=dtype, low=-100, high=100)
+    want = by_definition(x, (2, 2), (2, 2), (0, 0), False, mode).astype(dtype)
+    check(lambda x: pool.pool_2d(x, (2, 2), mode=mode), lambda x: want, x, in_c=False)
+
+
+@pytest.mark.parametrize("side", [2, 3, 9])
+def test_a_nan_wins_from_any_place(side):
+    x = np.where(np.eye(side * side), np.nan, 1).reshape(-1, side, side)
+    check(
+        lambda x: pool.pool_2d(x, (side, side)),
+        lambda x: np.full((len(x), 1, 1), np.nan),
+        x,
+        gradient=False,
+    )
+
+
+def test_same_size():
+    x = np.arange(9.0).reshape(1, 1, 3, 3)
+    assert_close(downsample.max_pool_2d_same_size(x, (2, 2)).eval(), np.where(x == 4, x, 0))
+
+
+@pytest.mark.parametrize(
+    "options, error",
+    [
+        ({}, ValueError),
+        ({"ws": (2, 2), "ds": (2, 2)}, ValueError),
+        ({"ws": (2, 0)}, ValueError),
+        ({"ws": (2, 2, 2)}, ValueError),
+        ({"ws": (2, 2.5)}, TypeError),
+        ({"ws": (2, 2), "mode": "median"}, ValueError),
+        ({"ws": (2, 2), "pad": (1, 1)}, NotImplementedError),
+        ({"ws": (2, 2), "pad": (2, 1), "ignore_border": True}, NotImplementedError),
+    ],
+)
+def test_bad_options(options, error):
+    with pytest.raises(error):
+        pool.pool_2d(X, **options)
+
+
+@pytest.mark.parametrize("mode", [PYTHON, FAST])
+def test_bad_values(mode):
+    x, gz, window = T.dtensor4(), T.dtensor4(), T.lvector()
+    function = theano.function(
+        [x, gz, window], pool.AveragePoolGrad(True)(x, gz, window), mode=mode
+    )
+    for lengths, text in [
+        ((0, 1), "cannot pool"),
+        ((2,), "cannot pool"),
+        ((2, 2), r"\(2, 1, 2, 3\)"),
+    ]:
+        with pytest.raises(ValueError, match=text):
+            function(X, X, lengths)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "int16"])
+@pytest.mark.parametrize(
+    "mode, patch, step, pads",
+    [
+        ("valid", (3, 2), (2, 2), (0, 0)),
+        ("ignore_borders", (2, 4), (2, 3), (0, 0)),
+        ("half", (3, 2), (2, 3), (1, 1)),
+        ("full", (3, 2), (3, 1), (2, 1)),
+        ("wrap_centered", (3, 5), (2, 1), (1, 2)),
+    ],
+)
+def test_images2neibs(mode, patch, step, pads, dtype):
+    def reference(x):
+        padded = np.pad(
+            x, [(0, 0), (0, 0), *zip(pads, pads)], "wrap" if "wrap" in mode else "constant"
+        )
+        windows = np.lib.stride_tricks.sliding_window_view(padded, patch, (2, 3))
+        return windows[:, :, :: step[0], :: step[1]].reshape(-1, np.prod(patch))
+
+    def build(x):
+        return images2neibs(x, patch, step, mode)
+
+    for x in (X, X[:0]):
+        check(build, reference, x.astype(dtype))
+    if dtype == "float64":
+        counts = np.bincount(reference(np.arange(1, 61).reshape(X.shape)).ravel(), minlength=61)[1:]
+        check(
+            lambda x: T.grad((build(x) ** 2).sum(), x), lambda x: 2 * x * counts.reshape(x.shape), X
+        )
+
+
+def test_neibs2images_leaves_zeros_at_ignored_borders():
+    def build(x):
+        return neibs2images(
+            images2neibs(x, (2, 3), mode="ignore_borders"), (2, 3), x.shape, "ignore_borders"
+        )
+
+    check(build, lambda x: x * (np.arange(5) < 4)[:, None], X)
+
+
+@pytest.mark.parametrize("linker", [PYTHON, FAST])
+def test_patches_that_do_not_fit(linker):
+    x, patch = T.dtensor4(), T.lvector()
+    for mode, lengths, error in [
+        ("valid", (2, 2), TypeError),
+        ("wrap_centered", (2, 3), TypeError),
+        ("ignore_borders", (0, 2), ValueError),
+        ("ignore_borders", (2,), ValueError),
+    ]:
+        with pytest.raises(error, match="patch"):
+            theano.function([x, patch], images2neibs(x, patch, mode=mode), mode=linker)(X, lengths)
+    with pytest.raises(ValueError, match="4 patches of 15 items"):
+        theano.function([x], neibs2images(x[0, 0], (5, 3), x.shape), mode=linker)(X)
