@@ -274,6 +274,7 @@ _INERT_FLAGS: dict[str, Any] = {
     "check_stack_trace": "off",
     "traceback.compile_limit": 0,
     "scan.debug": False,
+    "scan.allow_output_prealloc": True,
     "scan.allow_gc": False,
     "pycuda.init": False,
     "cuda.root": "",

@@ -81,9 +81,9 @@ def _nose_test(request: Any) -> Iterator[None]:
 def _generator_test(collector: Any, name: str, generator: Any) -> Any:
     """Return one test that runs all the yielded checks, each before the next is asked for."""
 
-    def run() -> None:
+    def run(*instance: Any) -> None:
         failures, count = [], 0
-        for count, case in enumerate(getattr(item.instance, name, generator)(), 1):
+        for count, case in enumerate(generator(*instance), 1):
             check, *arguments = case if isinstance(case, (tuple, list)) else (case,)
             try:
                 with _fixtures_of(check, _TEST):
@@ -102,8 +102,10 @@ def _generator_test(collector: Any, name: str, generator: Any) -> Any:
             raise failures[0][0]
 
     vars(run).update(vars(generator))
-    item = pytest.Function.from_parent(collector, name=name, callobj=run)
-    return item
+    if not isinstance(collector, pytest.Class):
+        return pytest.Function.from_parent(collector, name=name, callobj=run)
+    setattr(collector.obj, name, run)  # so that pytest binds it to the instance that is set up
+    return pytest.Function.from_parent(collector, name=name)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -51,19 +51,21 @@ class Canonizer(LocalOptimizer):
     def tracks(self) -> list[Any]:
         return [self.main, self.inverse, self.reciprocal]
 
-    def _walk(self, root: Symbolic) -> tuple[list[Symbolic], list[Symbolic], int]:
+    def _walk(self, root: Symbolic) -> tuple[list[Symbolic], list[Symbolic], list[Any]]:
+        """Return the plain leaves, the inverted ones, and the ops from the root down."""
         sides: tuple[list[Symbolic], list[Symbolic]] = ([], [])
-        stack, count = [(root, 0)], 0
+        stack, ops = [(root, 0)], []
         while stack:
             var, side = stack.pop()
             is_inner = var.owner and var.owner.op in self.tracks() and var.dtype == root.dtype
             if not is_inner or (var is not root and var.fgraph and not used_once(var)):
                 sides[side].append(var)
                 continue
-            op, inputs, count = var.owner.op, var.owner.inputs, count + 1
+            op, inputs = var.owner.op, var.owner.inputs
+            ops.append(op)
             flips = [0] * len(inputs) if op == self.main else [0, 1][-len(inputs) :]
             stack += reversed([(x, side ^ flip) for x, flip in zip(inputs, flips)])
-        return *sides, count
+        return *sides, ops
 
     def get_num_denum(self, input: Symbolic) -> tuple[list[Symbolic], list[Symbolic]]:
         """Return the leaves of the tree at `input`: the plain ones, and the inverted ones."""
@@ -82,7 +84,7 @@ class Canonizer(LocalOptimizer):
         if node.op not in self.tracks():
             return None
         root = node.outputs[0]
-        *sides, count = self._walk(root)
+        *sides, ops = self._walk(root)
         num, denum = ([x for x in side if literal_value(x) is None] for side in sides)
         models = [*num, *denum]
         for var in list(num):
@@ -94,9 +96,9 @@ class Canonizer(LocalOptimizer):
         if not np.isfinite(combined).all():
             return None
         num = [*(literal_like(root, value) for value in combined), *num]
-        new = self.merge_num_denum(*([x.astype(root.dtype) for x in side] for side in (num, denum)))
-        nodes = (len(num) > 1) + (len(denum) > 1) + bool(denum)
-        # Only a smaller tree is taken, so that the rewrite comes to rest.
-        if (len(num) + len(denum), nodes) >= (sum(map(len, sides)), count):
+        # A tree that has the form already is left alone, so that the rewrite comes to rest.
+        inner = [self.main] * ((len(num) > 1) + (len(denum) > 1))
+        if len(num) + len(denum) >= sum(map(len, sides)) and ops[bool(denum) :] == inner:
             return None
-        return [fitted(new, root, models)]
+        num, denum = ([x.astype(root.dtype) for x in side] for side in (num, denum))
+        return [fitted(self.merge_num_denum(num, denum), root, models)]

@@ -134,13 +134,17 @@ class Drawing:
     def frame_branches(self, node: Apply) -> None:
         """Put a frame around what each branch of the conditional `node` needs, and both do."""
         otherwise, then = (
-            {var.owner for var in ancestors(side)}
+            {var.owner for var in ancestors(side) if var.owner}
             - {var.owner for var in ancestors(node.inputs[:1])}
             for side in node.op.branch_inputs(node)
         )
         groups = {"then": then - otherwise, "else": otherwise - then, "both": then & otherwise}
         for title, members in groups.items():
-            self.clusters[title] = [name for item, name in self.names.items() if item in members]
+            self.clusters[title] = [
+                name
+                for item, name in self.names.items()
+                if (item if isinstance(item, Apply) else item.owner) in members
+            ]
 
     def __str__(self) -> str:
         def listed(attributes: Attributes) -> str:

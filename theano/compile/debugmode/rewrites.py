@@ -14,6 +14,7 @@ import numpy as np
 from theano.compile.debugmode.errors import BadOptimization
 from theano.compile.debugmode.nodes import needed_positions
 from theano.compile.debugmode.values import agree, contrast
+from theano.compile.inner import HasInnerGraph
 from theano.compile.monitormode import is_uninitialised
 from theano.gof.graph import Apply, Constant, Symbolic
 from theano.gof.laziness import certain_inputs
@@ -85,9 +86,11 @@ class _Evaluator:
     def __init__(self, values: dict[Symbolic, Any], rng: Any = None) -> None:
         self.values, self.rng = dict(values), rng
         # A node that was merged into another must not run again: it might print, or draw.
+        # One with an inner graph does, since only then is that run as it was written.
         self.results = {
             self._key(node): [values[out] for out in node.outputs]
             for node in dict.fromkeys(var.owner for var in values if var.owner)
+            if not isinstance(node.op, HasInnerGraph)
         }
 
     def _key(self, node: Apply) -> tuple[Any, ...]:
