@@ -77,7 +77,8 @@ static int read_blocks(Thunk *thunk, int k, npy_intp length, npy_intp *blocks)
     const int64_t *given = (const int64_t *)thunk_contiguous(thunk, k);
     for (npy_intp i = 0; given && i < PyArray_SIZE(thunk->in[k].array); i++) {
         if (given[i] < -length || given[i] >= length) {
-            PyErr_Format(PyExc_IndexError, "there is no block %lld among %zd", (long long)given[i], length);
+            PyErr_Format(PyExc_IndexError, "there is no block %lld among %zd", (long long)given[i],
+                         length);
             return -1;
         }
         blocks[i] = given[i] < 0 ? given[i] + length : given[i];
@@ -92,12 +93,14 @@ static int blocks_prepare(Thunk *thunk)
     Blocks *p = thunk->state;
     int is_outer = (int)thunk->params[IS_OUTER], at_w = !is_outer, at_y = 2 * is_outer;
     PyArrayObject *w = thunk->in[at_w].array;
-    const npy_intp *x = PyArray_DIMS(thunk->in[at_w + 1].array), *y = PyArray_DIMS(thunk->in[at_y].array);
+    const npy_intp *x = PyArray_DIMS(thunk->in[at_w + 1].array),
+                   *y = PyArray_DIMS(thunk->in[at_y].array);
     *p = (Blocks){x[0], x[1], y[1], x[2], y[2]};
     if (x[0] != y[0] || PyArray_DIM(w, 2) != x[2] || PyArray_DIM(w, 3) != y[2] ||
         !PyArray_CompareLists(x, PyArray_DIMS(thunk->in[3].array), 2) ||
         !PyArray_CompareLists(y, PyArray_DIMS(thunk->in[4].array), 2)) {
-        PyErr_SetString(PyExc_ValueError, "the shapes of a block-sparse product do not fit each other");
+        PyErr_SetString(PyExc_ValueError,
+                        "the shapes of a block-sparse product do not fit each other");
         return -1;
     }
     if (!(p->x_blocks = (npy_intp *)thunk_scratch(thunk, x[0] * (x[1] + y[1]) * sizeof(npy_intp))))
@@ -114,7 +117,8 @@ static int blocks_prepare(Thunk *thunk)
     for (int d = 0; d < 4; d++)
         p->steps[d] = PyArray_STRIDE(w, d) / PyArray_ITEMSIZE(w);
     p->alpha = is_outer ? PyArray_BYTES(thunk->in[5].array) : NULL;
-    thunk->work = (npy_intp)fmin((double)p->examples * p->x_count * p->y_count * p->rows * p->columns, 1e18);
+    thunk->work =
+        (npy_intp)fmin((double)p->examples * p->x_count * p->y_count * p->rows * p->columns, 1e18);
     return 0;
 }
 

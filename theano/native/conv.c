@@ -129,8 +129,8 @@ static int check_gradient(const State *s, PyArrayObject *given)
     if (PyArray_CompareLists(s->y, PyArray_DIMS(given), s->ndim))
         return 0;
     PyObject *y = PyArray_IntTupleFromIntp(s->ndim, s->y);
-    PyObject *text = y ? PyUnicode_FromFormat("the gradient of the result must have the shape %S", y)
-                       : NULL;
+    PyObject *text =
+        y ? PyUnicode_FromFormat("the gradient of the result must have the shape %S", y) : NULL;
     if (text)
         refuse(s, PyUnicode_AsUTF8(text));
     Py_XDECREF(y);
@@ -217,7 +217,8 @@ static int plan(Thunk *thunk, const Spec *spec, State *s, npy_intp copy)
 {
     Conv *conv = &s->conv;
     conv->desk_bytes = round_up(conv->channels * conv->taps * conv->itemsize, 64);
-    npy_intp rest = spec->unshared ? conv->desk_bytes * thunk->threads : conv_plan(conv, thunk->threads);
+    npy_intp rest =
+        spec->unshared ? conv->desk_bytes * thunk->threads : conv_plan(conv, thunk->threads);
     s->tiled = *conv;
     s->tiled.by_tiles = spec->winograd && !spec->unshared && conv_is_faster_by_tiles(conv);
     if (s->tiled.by_tiles)

@@ -13,6 +13,7 @@
 #define MAX_LANES 16
 #define MAX_TILE_VECTORS 8
 #define TILE_ROWS 6
+#define DOT_FILTERS 4
 /* For Winograd's method: the side of a tile of outputs, the products that it takes, and how many
  * tiles the gradient of the filters sums at a time. */
 #define TILE_SIDE 4

@@ -105,7 +105,8 @@ OUTLINED void NAMED(forward)(const Conv *conv, Desk *desk, Part part)
 OUTLINED void NAMED(scatter)(const Conv *conv, const Desk *desk, Part part, npy_intp vector)
 {
     const npy_intp filters = conv->filters, taps = conv->taps;
-    const REAL *w = (const REAL *)conv->w + (part.group * conv->channels + part.first) * taps * filters;
+    const REAL *w =
+        (const REAL *)conv->w + (part.group * conv->channels + part.first) * taps * filters;
     const REAL *a[TILE_ROWS], *b[TILE_VECTORS];
     UNROLLED for (int v = 0; v < TILE_VECTORS; v++) b[v] = (const REAL *)desk->panel + v * LANES;
     /* The rows of a tile are different channels: neighbouring taps would wait for each other. */
@@ -140,9 +141,9 @@ OUTLINED void NAMED(back_to_images)(const Conv *conv, Desk *desk, Part part)
         NAMED(scatter)(conv, desk, part, vector);
     }
     npy_intp channel = part.group * conv->channels + part.first;
+    REAL *x = (REAL *)conv->x.data + block_offset(&conv->x, desk, channel);
     for (npy_intp image = 0; image < desk->count[0]; image++)
-        memset((REAL *)conv->x.data + block_offset(&conv->x, desk, channel) + image * conv->x.steps[0],
-               0, part.count * conv->x.channel_step * sizeof(REAL));
+        memset(x + image * conv->x.steps[0], 0, part.count * conv->x.channel_step * sizeof(REAL));
     BASELINE(move)(conv, desk, channel, part.count, 0);
 }
 

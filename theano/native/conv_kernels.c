@@ -17,8 +17,6 @@
 
 /* A tile of sums, of TILE_ROWS by TILE_VECTORS or of DOT_FILTERS by DOT_TAPS, takes about three
  * quarters of the registers. */
-#define DOT_FILTERS 4
-
 #define TARGET
 #define VECTOR_BYTES 16
 #define TILE_VECTORS 2

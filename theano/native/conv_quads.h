@@ -18,7 +18,8 @@
 #define QUAD(p, at, k) _mm_loadu_ps((p) + (at)[4 * (k)])
 #define INTERLEAVE_LOW _mm256_unpacklo_ps
 #define INTERLEAVE_HIGH _mm256_unpackhi_ps
-#define LOAD_QUADS(p, at) _mm256_insertf128_ps(_mm256_castps128_ps256(QUAD(p, at, 0)), QUAD(p, at, 1), 1)
+#define LOAD_QUADS(p, at)                                                                          \
+    _mm256_insertf128_ps(_mm256_castps128_ps256(QUAD(p, at, 0)), QUAD(p, at, 1), 1)
 #define STORE_QUADS(p, at, v)                                                                     \
     (_mm_storeu_ps((p) + (at)[0], _mm256_castps256_ps128(v)),                                     \
      _mm_storeu_ps((p) + (at)[4], _mm256_extractf128_ps(v, 1)))
@@ -28,10 +29,12 @@
 #define INTERLEAVE_LOW _mm512_unpacklo_ps
 #define INTERLEAVE_HIGH _mm512_unpackhi_ps
 #define WITH_QUAD(v, p, at, k) _mm512_insertf32x4(v, QUAD(p, at, k), k)
-#define LOAD_QUADS(p, at)                                                                         \
-    WITH_QUAD(WITH_QUAD(WITH_QUAD(_mm512_castps128_ps512(QUAD(p, at, 0)), p, at, 1), p, at, 2), p, at, 3)
+#define LOAD_QUADS(p, at)                                                                          \
+    WITH_QUAD(WITH_QUAD(WITH_QUAD(_mm512_castps128_ps512(QUAD(p, at, 0)), p, at, 1), p, at, 2), p, \
+              at, 3)
 #define STORE_QUAD(p, at, v, k) _mm_storeu_ps((p) + (at)[4 * (k)], _mm512_extractf32x4_ps(v, k))
-#define STORE_QUADS(p, at, v)                                                                     \
-    (STORE_QUAD(p, at, v, 0), STORE_QUAD(p, at, v, 1), STORE_QUAD(p, at, v, 2), STORE_QUAD(p, at, v, 3))
+#define STORE_QUADS(p, at, v)                                                                      \
+    (STORE_QUAD(p, at, v, 0), STORE_QUAD(p, at, v, 1), STORE_QUAD(p, at, v, 2),                    \
+     STORE_QUAD(p, at, v, 3))
 
 #endif

@@ -52,8 +52,9 @@ static void lay_out_canvas(Conv *conv)
     }
     const Axis *axis = conv->axis;
     npy_intp rows = axis[0].block * axis[1].block * axis[2].block;
-    conv->most_vectors = MAX_TILE_VECTORS + (conv->by_tiles ? rows * axis[3].block / (TILE_SIDE * TILE_SIDE * lanes)
-                                                            : rows * ceil_div(axis[3].block, lanes));
+    conv->most_vectors =
+        MAX_TILE_VECTORS + (conv->by_tiles ? rows * axis[3].block / (TILE_SIDE * TILE_SIDE * lanes)
+                                           : rows * ceil_div(axis[3].block, lanes));
     for (int d = AXES - 1; d >= 0; d--) {
         conv->axis[d].phase_step = size;
         size *= conv->axis[d].phases;
@@ -81,11 +82,13 @@ static void cut_tasks(Conv *conv)
         pixel_bytes *= smaller(a->stride, a->kernel);
     }
     double work = (double)outputs * weight_bytes(conv) / conv->itemsize;
-    npy_intp tasks = ceil_div((npy_intp)fmin(1 + work / LEAST_TASK_WORK, WANTED_TASKS), conv->groups);
+    npy_intp tasks =
+        ceil_div((npy_intp)fmin(1 + work / LEAST_TASK_WORK, WANTED_TASKS), conv->groups);
     npy_intp most_parts = conv->channels * conv->taps / FEWEST_PART_ROWS;
     npy_intp fewest_parts = ceil_div(conv->channels, MOST_PART_CHANNELS);
     cut_parts(conv, conv->channels, fewest_parts, 1);
-    npy_intp size = smaller(CANVAS_BYTES / pixel_bytes / canvas_channels(conv), BLOCK_VECTORS * lanes);
+    npy_intp size =
+        smaller(CANVAS_BYTES / pixel_bytes / canvas_channels(conv), BLOCK_VECTORS * lanes);
     /* The gradient of the filters ends each block with sums across lanes, so it wants long ones. */
     if (conv->direction != BACK_TO_FILTERS)
         size = smaller(size, outputs / tasks);
@@ -119,9 +122,11 @@ int conv_is_faster_by_tiles(const Conv *conv)
     for (int d = 2; d < AXES; d++)
         fits = fits && axis[d].kernel == 3 && axis[d].stride == 1 && axis[d].dilation == 1;
     /* Costs are in multiplications of the direct method. */
-    double images = (double)axis[0].out * axis[1].out, pairs = (double)conv->channels * conv->filters;
+    double images = (double)axis[0].out * axis[1].out;
+    double pairs = (double)conv->channels * conv->filters;
     double tiles = images * tiles_of_image(conv) + conv->kernels->strip / 2;
-    double channels = round_up(conv->channels, conv->direction == FORWARD ? 1 : conv->kernels->strip);
+    double channels =
+        round_up(conv->channels, conv->direction == FORWARD ? 1 : conv->kernels->strip);
     double products = 1.25 * POINTS * channels * round_up(conv->filters, TILE_ROWS);
     double cost = tiles * (products + 500 * (channels + conv->filters)) + 1000 * pairs;
     return fits && cost < 0.8 * images * axis[2].out * axis[3].out * 9 * pairs;
@@ -137,7 +142,8 @@ static void cut_tasks_by_tiles(Conv *conv)
     cut_blocks(conv, strips * strip * TILE_SIDE * TILE_SIDE);
     conv->shares = conv->blocks;
     if (conv->direction == FORWARD) {
-        npy_intp parts = larger(tasks / conv->blocks, point_bytes(conv) / conv->groups / PART_POINT_BYTES);
+        npy_intp parts =
+            larger(tasks / conv->blocks, point_bytes(conv) / conv->groups / PART_POINT_BYTES);
         cut_parts(conv, conv->filters, smaller(parts, conv->filters / 48), TILE_ROWS);
     } else {
         cut_parts(conv, conv->channels, ceil_div(conv->channels, PART_TILE_CHANNELS), strip);
@@ -148,12 +154,15 @@ static void cut_tasks_by_tiles(Conv *conv)
 static npy_intp panel_items(const Conv *conv)
 {
     npy_intp lanes = conv->kernels->lanes, strip = conv->kernels->strip;
+    if (conv->direction == BACK_TO_IMAGES)
+        return conv->filters * strip;
     if (!conv->by_tiles)
-        return lanes * (npy_intp[]){0, conv->filters * MAX_TILE_VECTORS, conv->most_vectors * 4}[conv->direction];
+        return conv->direction == FORWARD ? 0 : conv->most_vectors * DOT_FILTERS * lanes;
     if (conv->direction == FORWARD)
         return POINTS * ((TILE_ROWS + conv->channels) * strip + 2 * MAX_LANES);
     npy_intp rows = TILE_RUN + round_up(conv->filters, TILE_ROWS);
-    return POINTS * (TILE_ROWS * TILE_RUN + ceil_div(conv->part, strip) * (rows * strip + MAX_LANES));
+    return POINTS *
+           (TILE_ROWS * TILE_RUN + ceil_div(conv->part, strip) * (rows * strip + MAX_LANES));
 }
 
 static npy_intp take(npy_intp *total, npy_intp bytes)
@@ -189,7 +198,8 @@ static npy_intp divide_scratch(Conv *conv, char *scratch, int threads)
     npy_intp total = 0, extra = conv->direction == BACK_TO_FILTERS ? conv->shares - 1 : 0;
     npy_intp offsets = take(&total, canvas_channels(conv) * conv->taps * sizeof(npy_intp));
     npy_intp sums = take(&total, extra * weight_bytes(conv));
-    npy_intp points = take(&total, conv->by_tiles && conv->direction == FORWARD ? point_bytes(conv) : 0);
+    npy_intp points =
+        take(&total, conv->by_tiles && conv->direction == FORWARD ? point_bytes(conv) : 0);
     npy_intp desks = take(&total, threads_for(conv, threads) * conv->desk_bytes);
     if (scratch) {
         conv->offsets = (npy_intp *)(scratch + offsets);
@@ -224,7 +234,7 @@ static void list_offsets(Conv *conv)
 }
 
 /* Covers the outputs of the block with vectors. One may reach over the end of a row of the canvas
- * into the next, so that short rows waste few lanes. Spare vectors follow, to fill the last tile. */
+ * into the next, so that short rows waste few lanes. Spare vectors fill the last tile. */
 static void list_lanes(const Conv *conv, Desk *desk)
 {
     const npy_intp width = conv->kernels->lanes, itemsize = conv->itemsize;
@@ -300,6 +310,7 @@ static void run_task(void *context, npy_intp index, int thread)
 {
     const Conv *conv = context;
     Desk *desk = (Desk *)(conv->desks + thread * conv->desk_bytes);
+    Kernel *const *kernels = conv->by_tiles ? conv->kernels->by_tiles : conv->kernels->direct;
     /* Tasks that follow each other read the same filters. */
     npy_intp share = index % conv->shares, rest = index / conv->shares;
     npy_intp first = rest % conv->parts * conv->part;
@@ -310,7 +321,7 @@ static void run_task(void *context, npy_intp index, int thread)
         Part part = {rest / conv->parts, share, first, smaller(conv->part, length - first),
                      block == begin, block == end - 1};
         put_on_desk(conv, desk, block);
-        (conv->by_tiles ? conv->kernels->by_tiles : conv->kernels->direct)[conv->direction](conv, desk, part);
+        kernels[conv->direction](conv, desk, part);
     }
 }
 

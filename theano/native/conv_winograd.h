@@ -53,7 +53,7 @@ INLINED void NAMED(pixels_to_points)(const Vector d[6], Vector *to, npy_intp ste
     to[5 * step] = NEAR2 * FAR2 * d[1] + (d[5] - (NEAR2 + FAR2) * d[3]);
 }
 
-/* Evaluates the polynomial that has `count` coefficients: 3 taps, which are scaled, or 4 outputs. */
+/* Evaluates the polynomial of `count` coefficients: 3 taps, which are scaled, or 4 outputs. */
 INLINED void NAMED(to_points)(const Vector *c, const int count, Vector *to, npy_intp step)
 {
     to[0] = (count == 3 ? AT_ZERO : 1) * c[0];
@@ -85,20 +85,24 @@ INLINED void NAMED(from_points)(const Vector *m, npy_intp from_step, const int c
 
 /* The transforms of squares. The 36 points are `step` vectors apart. */
 
-INLINED void NAMED(square_to_points)(const Vector *square, const int count, Vector *to, npy_intp step)
+INLINED void NAMED(square_to_points)(const Vector *square, const int count, Vector *to,
+                                     npy_intp step)
 {
     Vector columns[6][4];
-    UNROLLED for (int i = 0; i < count; i++) NAMED(to_points)(square + i * count, count, columns[0] + i, 4);
+    UNROLLED for (int i = 0; i < count; i++)
+        NAMED(to_points)(square + i * count, count, columns[0] + i, 4);
     for (int j = 0; j < 6; j++)
         NAMED(to_points)(columns[j], count, to + j * 6 * step, step);
 }
 
-INLINED void NAMED(square_from_points)(const Vector *from, npy_intp step, const int count, Vector *square)
+INLINED void NAMED(square_from_points)(const Vector *from, npy_intp step, const int count,
+                                       Vector *square)
 {
     Vector rows[4][6];
     for (int j = 0; j < 6; j++)
         NAMED(from_points)(from + j * 6 * step, step, count, rows[0] + j, 6);
-    UNROLLED for (int i = 0; i < count; i++) NAMED(from_points)(rows[i], 1, count, square + i * count, 1);
+    UNROLLED for (int i = 0; i < count; i++)
+        NAMED(from_points)(rows[i], 1, count, square + i * count, 1);
 }
 
 OUTLINED void NAMED(transform_pixels)(const float *canvas, const npy_intp *at, npy_intp down,
@@ -116,7 +120,8 @@ OUTLINED void NAMED(transform_pixels)(const float *canvas, const npy_intp *at, n
 }
 
 /* Moves the outputs of tiles that are cut off, or not contiguous, item by item. */
-OUTLINED void NAMED(move_edge)(const Conv *conv, float *y, const Tiles *tiles, Vector *square, int stores)
+OUTLINED void NAMED(move_edge)(const Conv *conv, float *y, const Tiles *tiles, Vector *square,
+                               int stores)
 {
     for (int lane = 0; lane < LANES; lane++)
         for (int i = 0; i < tiles->height[lane]; i++)
@@ -151,7 +156,8 @@ OUTLINED void NAMED(transform_gradient)(const Conv *conv, float *y, const Tiles 
 {
     Vector square[16];
     if (tiles->are_whole)
-        UNROLLED for (int i = 0; i < 4; i++) NAMED(load_quads)(square + 4 * i, y + i * conv->y.steps[2], tiles->to);
+        UNROLLED for (int i = 0; i < 4; i++)
+            NAMED(load_quads)(square + 4 * i, y + i * conv->y.steps[2], tiles->to);
     else
         NAMED(move_edge)(conv, y, tiles, memset(square, 0, sizeof square), 0);
     NAMED(square_to_points)(square, 4, to, step);
@@ -161,15 +167,18 @@ OUTLINED void NAMED(transform_gradient)(const Conv *conv, float *y, const Tiles 
 OUTLINED void NAMED(transform_filters)(void *context, npy_intp index, int thread)
 {
     const Conv *conv = context;
-    const npy_intp bands = ceil_div(conv->filters, TILE_ROWS), vectors = ceil_div(conv->channels, LANES);
+    const npy_intp bands = ceil_div(conv->filters, TILE_ROWS);
+    const npy_intp vectors = ceil_div(conv->channels, LANES);
     Vector *to = (Vector *)conv->points + index * POINTS * TILE_ROWS * vectors;
     for (npy_intp r = 0; r < TILE_ROWS; r++) {
         npy_intp filter = smaller(index % bands * TILE_ROWS + r, conv->filters - 1);
-        const float *w = (float *)conv->w + (index / bands * conv->filters + filter) * conv->channels * 9;
+        const float *w =
+            (float *)conv->w + (index / bands * conv->filters + filter) * conv->channels * 9;
         for (npy_intp v = 0; v < vectors; v++) {
             Vector taps[12], square[9];
             npy_intp at[LANES];
-            UNROLLED for (int i = 0; i < LANES; i++) at[i] = 9 * smaller(v * LANES + i, conv->channels - 1);
+            UNROLLED for (int i = 0; i < LANES; i++)
+                at[i] = 9 * smaller(v * LANES + i, conv->channels - 1);
             NAMED(load_quads)(taps + 5, w + 5, at);
             NAMED(load_quads)(taps + 4, w + 4, at);
             NAMED(load_quads)(taps, w, at);
@@ -180,8 +189,8 @@ OUTLINED void NAMED(transform_filters)(void *context, npy_intp index, int thread
 }
 
 /* For each point, multiplies TILE_ROWS rows of `a` by a strip of `b`, and sets or adds to `to`. */
-OUTLINED void NAMED(multiply_points)(const float *a, npy_intp a_row, const Vector *b, npy_intp b_point,
-                                     npy_intp terms, Vector *to, int adds)
+OUTLINED void NAMED(multiply_points)(const float *a, npy_intp a_row, const Vector *b,
+                                     npy_intp b_point, npy_intp terms, Vector *to, int adds)
 {
     for (int point = 0; point < POINTS; point++, b += b_point, to += TILE_ROWS * TILE_VECTORS) {
         Vector sums[TILE_ROWS][MAX_TILE_VECTORS];
@@ -207,10 +216,12 @@ OUTLINED void NAMED(forward_by_tiles)(const Conv *conv, Desk *desk, Part part)
     const float *w = (float *)conv->points +
                      (part.group * round_up(conv->filters, TILE_ROWS) + part.first) * POINTS * row;
     float *y = (float *)conv->y.data + block_offset(&conv->y, desk, filter);
-    Vector *products = (Vector *)desk->panel, *pixels = products + POINTS * TILE_ROWS * TILE_VECTORS;
+    Vector *products = (Vector *)desk->panel;
+    Vector *pixels = products + POINTS * TILE_ROWS * TILE_VECTORS;
     int is_finite = 1;
     BASELINE(move)(conv, desk, part.group * channels, channels, 1);
-    for (const Tiles *tiles = desk->tiles; tiles < desk->tiles + desk->vectors; tiles += TILE_VECTORS) {
+    for (npy_intp first = 0; first < desk->vectors; first += TILE_VECTORS) {
+        const Tiles *tiles = desk->tiles + first;
         for (npy_intp c = 0; c < channels; c++)
             for (int v = 0; v < TILE_VECTORS; v++)
                 NAMED(transform_pixels)((float *)desk->canvas + c * conv->plane, tiles[v].source,
@@ -221,7 +232,8 @@ OUTLINED void NAMED(forward_by_tiles)(const Conv *conv, Desk *desk, Part part)
                 for (int v = 0; v < TILE_VECTORS; v++)
                     is_finite &= NAMED(finish_outputs)(conv, products + r * TILE_VECTORS + v,
                                                        TILE_ROWS * TILE_VECTORS,
-                                                       y + (f + r) * conv->y.channel_step, tiles + v);
+                                                       y + (f + r) * conv->y.channel_step,
+                                                       tiles + v);
         }
     }
     desk->is_spoiled |= !is_finite;
@@ -231,7 +243,8 @@ OUTLINED void NAMED(forward_by_tiles)(const Conv *conv, Desk *desk, Part part)
 OUTLINED void NAMED(finish_filters)(const Conv *conv, Desk *desk, Part part, const Vector *sums)
 {
     const npy_intp strips = ceil_div(part.count, STRIP), step = TILE_ROWS * TILE_VECTORS;
-    float *w = (float *)sums_of(conv, part) + (part.group * conv->filters * conv->channels + part.first) * 9;
+    float *w = (float *)sums_of(conv, part);
+    w += (part.group * conv->filters * conv->channels + part.first) * 9;
     for (npy_intp f = 0; f < conv->filters; f++, w += conv->channels * 9)
         for (npy_intp c = 0; c < part.count; c += LANES) {
             Vector square[9];
@@ -261,20 +274,24 @@ OUTLINED void NAMED(back_to_filters_by_tiles)(const Conv *conv, Desk *desk, Part
         const Tiles *tiles = desk->tiles + first / LANES;
         for (npy_intp v = 0; v < strips * TILE_VECTORS; v++) {
             npy_intp at[LANES];
-            UNROLLED for (int i = 0; i < LANES; i++) at[i] = smaller(v * LANES + i, part.count - 1) * conv->plane;
+            UNROLLED for (int i = 0; i < LANES; i++)
+                at[i] = smaller(v * LANES + i, part.count - 1) * conv->plane;
             Vector *to = pixels + v / TILE_VECTORS * POINTS * step + v % TILE_VECTORS;
             for (npy_intp t = 0; t < count; t++)
-                NAMED(transform_pixels)((float *)desk->canvas + tiles[t / LANES].source[t % LANES], at,
-                                        conv->axis[2].step, to + t * TILE_VECTORS, step);
+                NAMED(transform_pixels)((float *)desk->canvas + tiles[t / LANES].source[t % LANES],
+                                        at, conv->axis[2].step, to + t * TILE_VECTORS, step);
         }
         for (npy_intp f = 0; f < conv->filters; f += TILE_ROWS) {
-            for (npy_intp r = 0; r < TILE_ROWS; r++)
+            for (npy_intp r = 0; r < TILE_ROWS; r++) {
+                float *map = y + smaller(f + r, conv->filters - 1) * conv->y.channel_step;
                 for (npy_intp v = 0; v * LANES < count; v++)
-                    NAMED(transform_gradient)(conv, y + smaller(f + r, conv->filters - 1) * conv->y.channel_step,
-                                              tiles + v, gradient + r * row + v, TILE_ROWS * row);
+                    NAMED(transform_gradient)(conv, map, tiles + v, gradient + r * row + v,
+                                              TILE_ROWS * row);
+            }
             for (npy_intp s = 0; s < strips; s++)
-                NAMED(multiply_points)((float *)gradient, TILE_RUN, pixels + s * POINTS * step, step, count,
-                                       sums + (f / TILE_ROWS * strips + s) * size, first || !part.is_first);
+                NAMED(multiply_points)((float *)gradient, TILE_RUN, pixels + s * POINTS * step,
+                                       step, count, sums + (f / TILE_ROWS * strips + s) * size,
+                                       first || !part.is_first);
         }
     }
     if (part.is_last)

@@ -47,7 +47,8 @@ static double softmax(const Ctc *p, npy_intp at, double *row)
 
 /* Returns the logarithm of the weight that reaches state s from the states `way` of it. A path may
  * skip a blank between two different labels. */
-static double arriving(const double *from, const int64_t *states, npy_intp count, npy_intp s, int way)
+static double arriving(const double *from, const int64_t *states, npy_intp count, npy_intp s,
+                       int way)
 {
     npy_intp near = s + way, far = s + 2 * way;
     return log_sum(from[s], near >= 0 && near < count ? from[near] : -INFINITY,
@@ -63,7 +64,8 @@ static void run_sequence(void *context, npy_intp b, int thread)
     double *before = after + 2 * most; /* a row for the start, and one for each time */
     npy_intp count = 1;
     states[0] = 0;
-    for (const int64_t *label = p->labels + b * p->longest; label < p->labels + (b + 1) * p->longest; label++)
+    for (const int64_t *label = p->labels + b * p->longest;
+         label < p->labels + (b + 1) * p->longest; label++)
         if (*label >= 0) {
             states[count++] = *label;
             states[count++] = 0;
@@ -80,7 +82,8 @@ static void run_sequence(void *context, npy_intp b, int thread)
     }
     double total = log_sum(before[count - 1], count > 1 ? before[count - 2] : -INFINITY, -INFINITY);
     write_real(p, p->costs, b, -total);
-    for (npy_intp t = length - 1; p->gradient && total != -INFINITY && t >= 0; t--, before -= count) {
+    for (npy_intp t = length - 1; p->gradient && total != -INFINITY && t >= 0;
+         t--, before -= count) {
         npy_intp at = t * down + b * p->symbols;
         double divisor = softmax(p, at, row);
         for (npy_intp s = 0; s < count; s++) { /* in place, since only later states are read */
@@ -97,7 +100,8 @@ static int check_targets(const Ctc *p)
 {
     for (npy_intp i = 0; i < p->batch * p->longest; i++)
         if (p->labels[i] == 0 || p->labels[i] >= p->symbols) {
-            PyErr_Format(PyExc_ValueError, "the label %lld is not between 1 and %zd; 0 is the blank",
+            PyErr_Format(PyExc_ValueError,
+                         "the label %lld is not between 1 and %zd; 0 is the blank",
                          (long long)p->labels[i], p->symbols - 1);
             return -1;
         }
@@ -114,7 +118,8 @@ static int check_targets(const Ctc *p)
 static int ctc_prepare(Thunk *thunk)
 {
     Ctc *p = thunk->state;
-    if (!(p->scores = thunk_contiguous(thunk, 0)) || !(p->labels = (int64_t *)thunk_contiguous(thunk, 1)) ||
+    if (!(p->scores = thunk_contiguous(thunk, 0)) ||
+        !(p->labels = (int64_t *)thunk_contiguous(thunk, 1)) ||
         !(p->lengths = (int64_t *)thunk_contiguous(thunk, 2)))
         return -1;
     const npy_intp *dims = PyArray_DIMS(thunk->in[0].array);
@@ -125,7 +130,8 @@ static int ctc_prepare(Thunk *thunk)
     p->is_float = PyArray_ITEMSIZE(thunk->in[0].array) == 4;
     if (!p->symbols || PyArray_DIM(thunk->in[1].array, 0) != p->batch ||
         PyArray_DIM(thunk->in[2].array, 0) != p->batch) {
-        PyErr_SetString(PyExc_ValueError, "CTC needs a blank, and labels and a length for each sequence");
+        PyErr_SetString(PyExc_ValueError,
+                        "CTC needs a blank, and labels and a length for each sequence");
         return -1;
     }
     if (check_targets(p) < 0 || !thunk_allocate(thunk, 0, &p->batch) ||

@@ -21,8 +21,9 @@ typedef struct {
 static int measure(Axis *a, int mode)
 {
     if (a->image < 0 || smaller(a->patch, a->step) < 1 || larger(a->patch, a->step) > INT32_MAX) {
-        PyErr_Format(PyExc_ValueError, "cannot take patches of length %zd, %zd apart, from %zd items",
-                     a->patch, a->step, a->image);
+        PyErr_Format(PyExc_ValueError,
+                     "cannot take patches of length %zd, %zd apart, from %zd items", a->patch,
+                     a->step, a->image);
         return -1;
     }
     a->before = mode == FULL ? a->patch - 1 : mode >= WRAP_CENTERED ? a->patch / 2 : 0;
@@ -31,8 +32,9 @@ static int measure(Axis *a, int mode)
     if (mode == WRAP_CENTERED ? a->patch % 2 && a->patch <= a->image
                               : mode == IGNORE_BORDERS || (room >= 0 && room % a->step == 0))
         return 0;
-    PyErr_Format(PyExc_TypeError, "patches of length %zd, %zd apart, do not fit %zd items in this mode",
-                 a->patch, a->step, a->image);
+    PyErr_Format(PyExc_TypeError,
+                 "patches of length %zd, %zd apart, do not fit %zd items in this mode", a->patch,
+                 a->step, a->image);
     return -1;
 }
 
@@ -47,14 +49,17 @@ static int neighbours_prepare(Thunk *thunk)
     p->wraps = mode == WRAP_CENTERED;
     for (int k = 1; k < thunk->nin; k++)
         if (PyArray_SIZE(thunk->in[k].array) != (k < 3 ? 2 : 4)) {
-            PyErr_SetString(PyExc_ValueError, "a patch and a step have 2 lengths, and images have 4");
+            PyErr_SetString(PyExc_ValueError,
+                            "a patch and a step have 2 lengths, and images have 4");
             return -1;
         }
     for (int d = 0; d < 4; d++)
-        dims[d] = p->adds_back ? read_integer(thunk->in[3].array, d) : PyArray_DIM(thunk->in[0].array, d);
+        dims[d] =
+            p->adds_back ? read_integer(thunk->in[3].array, d) : PyArray_DIM(thunk->in[0].array, d);
     for (int d = 0; d < 2; d++) {
         Axis *a = d ? &p->across : &p->down;
-        *a = (Axis){dims[d + 2], read_integer(thunk->in[1].array, d), read_integer(thunk->in[2].array, d)};
+        *a = (Axis){dims[d + 2], read_integer(thunk->in[1].array, d),
+                    read_integer(thunk->in[2].array, d)};
         if (measure(a, mode) < 0)
             return -1;
     }
@@ -63,9 +68,11 @@ static int neighbours_prepare(Thunk *thunk)
         return -1;
     }
     p->images = dims[0] * dims[1];
-    npy_intp shape[] = {p->images * p->down.count * p->across.count, p->down.patch * p->across.patch};
+    npy_intp shape[] = {p->images * p->down.count * p->across.count,
+                        p->down.patch * p->across.patch};
     if (p->adds_back && !PyArray_CompareLists(shape, PyArray_DIMS(thunk->in[0].array), 2)) {
-        PyErr_Format(PyExc_ValueError, "such images have %zd patches of %zd items", shape[0], shape[1]);
+        PyErr_Format(PyExc_ValueError, "such images have %zd patches of %zd items", shape[0],
+                     shape[1]);
         return -1;
     }
     char *given = thunk_contiguous(thunk, 0);
@@ -91,7 +98,8 @@ static void move_row(const Patches *p, char *x, char *rows)
             npy_intp first = shift < 0 ? ceil_div(-shift, a->step) : 0, end = a->count;
             if ((end - 1) * a->step + shift >= a->image)
                 end = ceil_div(larger(a->image - shift, 0), a->step);
-            char *pixels = x + (first * a->step + shift) * size, *items = rows + first * next + j * size;
+            char *pixels = x + (first * a->step + shift) * size,
+                 *items = rows + first * next + j * size;
             if (first < end && p->adds_back)
                 p->transfer(pixels, a->step * size, items, next, end - first);
             else if (first < end)
@@ -111,7 +119,8 @@ static void move_images(void *context, npy_intp task, int thread)
                 y = p->wraps ? (y + a->image) % a->image : y;
                 if (y >= 0 && y < a->image)
                     move_row(p, p->x + (n * a->image + y) * row_bytes,
-                             p->rows + ((n * a->count + k) * p->across.count * a->patch + i) * piece);
+                             p->rows +
+                                 ((n * a->count + k) * p->across.count * a->patch + i) * piece);
             }
 }
 

@@ -91,7 +91,8 @@ static char *read_input(Thunk *thunk, int k, const npy_intp *dims)
     if (!PyArray_CompareLists(dims, PyArray_DIMS(array), ndim)) {
         PyObject *shape = PyArray_IntTupleFromIntp(ndim, dims);
         if (shape)
-            PyErr_Format(PyExc_ValueError, "input %d of this pooling must have the shape %S", k, shape);
+            PyErr_Format(PyExc_ValueError, "input %d of this pooling must have the shape %S", k,
+                         shape);
         Py_XDECREF(shape);
         return NULL;
     }

@@ -8,7 +8,8 @@ static inline REAL NAMED(maximum)(REAL a, REAL b)
     return a != a ? a : best;
 }
 
-static inline void NAMED(combine)(Mode mode, REAL *restrict to, const REAL *restrict from, npy_intp n)
+static inline void NAMED(combine)(Mode mode, REAL *restrict to, const REAL *restrict from,
+                                  npy_intp n)
 {
     if (mode == MAX)
         for (npy_intp i = 0; i < n; i++)

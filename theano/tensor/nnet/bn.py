@@ -6,10 +6,10 @@ from typing import Any
 
 from theano.gof.graph import Symbolic, Variable
 from theano.gradient.barriers import disconnected_grad
-from theano.scalar.dtypes import KIND
+from theano.scalar.dtypes import KIND, upcast
 from theano.tensor import math
 from theano.tensor.axes import insert_axes, some_axes
-from theano.tensor.shape import addbroadcast, patternbroadcast, shape_i
+from theano.tensor.shape import addbroadcast, shape_i
 from theano.tensor.var import as_tensor_variable, constant
 
 _LEAST_EPSILON = 1e-5
@@ -79,6 +79,7 @@ def batch_normalization_train(
     if (running_mean is None) != (running_var is None):
         raise ValueError("give both running_mean and running_var, or neither")
     scale, shift = _lined_up(x, axes, gamma=gamma, beta=beta)
+    x = x.astype(upcast(x.dtype, scale.dtype, shift.dtype))
     mean = x.mean(axes, keepdims=True)
     # These formulas hold for any centre. With a constant one, the gradient of the mean comes from
     # sums that are taken anyway, and needs no pass of its own over the images.
@@ -100,8 +101,6 @@ def batch_normalization_train(
     ]
     kept = [axis for axis in range(x.ndim) if axis not in axes]
     shaped = [v if m.ndim == x.ndim else v.dimshuffle(kept) for v, m in zip(statistics, models)]
-    # What replaces a running average must have its type.
-    shaped[2:] = [patternbroadcast(v, m.broadcastable) for v, m in zip(shaped[2:], models[2:])]
     return (x - centre) * scale + (shift - offset * scale), *shaped
 
 

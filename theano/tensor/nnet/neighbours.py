@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
 from theano.scalar import logic
-from theano.tensor.shape import FirstInputOnly, lengths_of, shape, shape_vector
+from theano.scalar.dtypes import upcast
+from theano.tensor.shape import FirstInputOnly, lengths_of, shape, shape_vector, unbroadcast
 from theano.tensor.static import is_one
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
@@ -147,4 +149,8 @@ def images2neibs(
 
 def neibs2images(neibs: Any, neib_shape: Any, original_shape: Any, mode: str = "valid") -> Symbolic:
     """Return the images whose touching patches are `neibs`. What no patch covers is zero."""
-    return Neibs2Images(mode)(neibs, neib_shape, None, original_shape)
+    images = Neibs2Images(mode)(neibs, neib_shape, None, original_shape)
+    if mode != "ignore_borders":
+        return images
+    # The originals joined on borders of floatX, and programs count on the type that gave.
+    return unbroadcast(images.astype(upcast(images.dtype, config.floatX)), *range(4))

@@ -43,11 +43,11 @@ def softmax_graph(c: Any) -> Symbolic:
 
 
 def softmax_with_bias(x: Any, b: Any) -> Symbolic:
-    """Return ``softmax(x + b)``, for a matrix and a vector."""
+    """Return ``softmax(x + b)``, for a matrix and a vector, in the precision of `x`."""
     x, b = as_tensor_variable(x), as_tensor_variable(b)
     if (x.ndim, b.ndim) != (2, 1):
         raise ValueError(f"expected a matrix and a vector, got a {x.type} and a {b.type}")
-    return softmax(x + b)
+    return softmax((x + b).astype(math.exp(x).dtype))
 
 
 def softmax_grad(dy: Any, sm: Any) -> Symbolic:

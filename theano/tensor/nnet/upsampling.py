@@ -8,7 +8,7 @@ from typing import Any
 from theano.configdefaults import config
 from theano.gof.graph import Symbolic
 from theano.scalar import logic
-from theano.scalar.dtypes import KIND
+from theano.scalar.dtypes import upcast
 from theano.tensor.axes import shape_padright
 from theano.tensor.creation import arange
 from theano.tensor.nnet.conv_shapes import known_integer
@@ -54,7 +54,7 @@ def _upsampled(input: Any, rows: Any, columns: Any) -> Symbolic:
     x = as_tensor_variable(input)
     if x.ndim != 4:
         raise TypeError(f"upsampling needs a tensor with 4 axes, but {x} is a {x.type}")
-    x = x if KIND[x.dtype] in "fc" else x.astype(config.floatX)
+    x = x.astype(upcast(x.dtype, config.floatX))
     return unbroadcast(_stretched(_stretched(x, 3, *columns), 2, *rows), 2, 3)
 
 

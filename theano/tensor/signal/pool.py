@@ -38,7 +38,6 @@ class BasePool(NativeOp):
     def __init__(
         self, ignore_border: bool = False, mode: str = "max", ndim: int = 2, openmp: Any = None
     ) -> None:
-        mode = "average_inc_pad" if mode == "average" else mode
         if mode not in MODES:
             raise ValueError(f"the mode of pooling must be one of {MODES}, not {mode!r}")
         if ndim < 1:
