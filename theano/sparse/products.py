@@ -30,7 +30,8 @@ from theano.tensor.var import as_tensor_variable
 _CHUNK = 1 << 18
 
 
-def _product(x: Any, y: Any) -> Any:
+def multiplied(x: Any, y: Any) -> Any:
+    """Return the product of two values, sparse or dense."""
     if x.shape[-1] != y.shape[0]:
         raise ValueError(f"Shape mismatch: shapes {x.shape} and {y.shape} are not aligned")
     return x @ y
@@ -56,7 +57,7 @@ class Product(SparseOp):
         return inputs, TensorType(dtype, [x.type.broadcastable[0], y.type.broadcastable[1]])
 
     def compute(self, x: Any, y: Any) -> Any:
-        return _product(x, y)
+        return multiplied(x, y)
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[shapes[0][0], shapes[1][1]]]
@@ -109,7 +110,7 @@ class TrueDot(Product):
 
     def compute(self, x: Any, y: Any) -> Any:
         format = getattr(x, "format", None) or y.format
-        return _product(
+        return multiplied(
             *(values.CLASSES[format](v) if type(v) is np.ndarray else v for v in (x, y))
         )
 
@@ -203,7 +204,7 @@ class Usmm(SparseOp):
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Any]) -> None:
         alpha, x, y, z = inputs
-        product = _product(x, y)
+        product = multiplied(x, y)
         product = product if isinstance(product, np.ndarray) else product.toarray()
         flags = [node.inputs[k].type.broadcastable[k - 1] for k in (1, 2)]
         for n, m, *stretches in zip(product.shape, z.shape, flags, node.inputs[3].broadcastable):

@@ -55,7 +55,7 @@ class SparseType(Type):
             dense = TensorType(self.dtype, self.broadcastable).filter(data, False, allow_downcast)
             return values.CLASSES[self.format](dense)
         x = values.checked(data)
-        if x.dtype != self.dtype:
+        if x.data.dtype != self.dtype:
             if not (allow_downcast or np.can_cast(x.dtype, self.dtype)):
                 raise TypeError(
                     f"{self} cannot store a matrix of {x.dtype} without risking loss of precision. "

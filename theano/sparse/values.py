@@ -15,6 +15,7 @@ CLASSES = {"csc": scipy.sparse.csc_matrix, "csr": scipy.sparse.csr_matrix}
 MAJOR_AXIS = {"csr": 0, "csc": 1}
 TRANSPOSED = {"csr": "csc", "csc": "csr"}
 LARGEST_INT32 = 2**31 - 1
+_INT32 = np.dtype(np.int32)
 
 
 def check_structure(format: str, data: Any, indices: Any, indptr: Any, shape: Any) -> None:
@@ -35,14 +36,14 @@ def _problem(axis: int, data: Any, indices: Any, indptr: Any, shape: Any) -> str
         return f"indptr has {len(indptr)} items instead of {shape[axis] + 1}"
     if len(data) != len(indices):
         return f"it has {len(data)} values but {len(indices)} indices"
-    if indptr[0] != 0 or indptr[-1] > len(indices) or (indptr[1:] < indptr[:-1]).any():
+    count = indptr.item(-1)
+    if indptr.item(0) or count > len(indices) or np.count_nonzero(indptr[1:] < indptr[:-1]):
         return f"indptr must start at 0, never decrease, and end at {len(indices)} at most"
-    used, limit = indices[: indptr[-1]], int(shape[1 - axis])
-    if used.dtype.kind == "i":
-        # Read as unsigned, a negative index is too large, so one pass finds both faults.
-        limit = min(limit, 1 << (8 * used.itemsize - 1))
-        used = used.view(used.dtype.str.replace("i", "u"))
-    if len(used) and used.max() >= limit:
+    used, limit = indices[:count], int(shape[1 - axis])
+    # Read as unsigned, a negative index is too large, so one pass finds both faults.
+    is_narrow = used.dtype == _INT32 and limit <= LARGEST_INT32
+    used = used.view(np.uint32) if is_narrow else np.asarray(used, np.int64).view(np.uint64)
+    if count and int(np.maximum.reduce(used)) >= limit:
         return f"an index is out of range for an axis of length {shape[1 - axis]}"
     return None
 
@@ -67,8 +68,8 @@ def checked(x: Matrix) -> Matrix:
     x = x if x.format in CLASSES else x.tocsr()
     parts = x.format, x.data, x.indices, x.indptr, x.shape
     check_structure(*parts)
-    is_narrow = x.indices.dtype == x.indptr.dtype == np.int32
-    is_ready = type(x) is CLASSES[x.format] and is_narrow and x.indptr[-1] == len(x.data)
+    is_narrow = x.indices.dtype == x.indptr.dtype == _INT32
+    is_ready = type(x) is CLASSES[x.format] and is_narrow and x.indptr.item(-1) == len(x.data)
     return x if is_ready else assembled(*parts)
 
 
