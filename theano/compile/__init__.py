@@ -40,6 +40,8 @@ __getattr__ = _on_demand(
         **dict.fromkeys(
             "Rebroadcast Shape Shape_i SpecifyShape shape specify_shape".split(), "ops"
         ),
+        **dict.fromkeys("Component External Member Method Module ModuleInstance".split(), "module"),
+        "module": "",
         "DebugMode": "debugmode",
         "NanGuardMode": "nanguardmode",
         "ProfileMode": "profilemode",
