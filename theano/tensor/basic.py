@@ -69,7 +69,7 @@ from theano.tensor.extra_ops import (
     searchsorted,
     unravel_index,
 )
-from theano.tensor.io import LoadFromDisk, load
+from theano.tensor.io import LoadFromDisk, irecv, isend, load, recv, send
 from theano.tensor.joining import (
     Join,
     Split,

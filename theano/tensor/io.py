@@ -1,8 +1,12 @@
-"""Reading a tensor from a file while a function runs."""
+"""Reading a tensor from a file, and passing tensors between MPI ranks, while a function runs."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
+import heapq
+import sys
+import time
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +16,7 @@ from theano.gof.op import Cell, Op
 from theano.gof.type import generic
 from theano.scalar.dtypes import dtype_name
 from theano.tensor.type import TensorType
+from theano.tensor.var import as_tensor_variable
 
 
 class LoadFromDisk(Op):
@@ -47,3 +52,180 @@ class LoadFromDisk(Op):
 def load(path: Any, dtype: Any, broadcastable: Iterable[Any], mmap_mode: Any = None) -> Symbolic:
     """Return the array in the ``.npy`` file `path`, a name or a variable of ``Generic`` type."""
     return LoadFromDisk(dtype, broadcastable, mmap_mode)(path)
+
+
+@functools.cache
+def mpi() -> Any:
+    """Start MPI and return mpi4py's module. From then on, an uncaught exception ends every rank."""
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        raise ImportError(
+            "this needs mpi4py and an MPI library: install the extra, Theano[mpi], and an MPI such "
+            f"as the package mpich ({error})"
+        ) from error
+    report = sys.excepthook
+
+    def end_job(*exception: Any) -> None:
+        try:
+            report(*exception)
+            sys.stdout.flush()
+            sys.stderr.flush()
+            time.sleep(0.5)  # mpiexec drops the output that it has not passed on yet
+        finally:
+            if not MPI.Is_finalized():
+                MPI.COMM_WORLD.Abort(1)
+
+    if MPI.COMM_WORLD.size > 1:
+        sys.excepthook = end_job
+    return MPI
+
+
+class MPIOp(Op):
+    """The base of the ops that pass messages. No two are equal, so no message is merged away."""
+
+    tag: int
+
+    def do_constant_folding(self, node: Apply) -> bool:
+        return False
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}{{{', '.join(f'{k}={v}' for k, v in vars(self).items())}}}"
+
+
+def _peer(rank: int, role: str) -> int:
+    size = mpi().COMM_WORLD.size
+    if rank >= size:
+        raise ValueError(f"the {role} of a message is rank {rank}, but the job has {size} ranks")
+    return rank
+
+
+class MPIRecv(MPIOp):
+    """Starts to receive an array. Gives a request and a buffer, both for `MPIRecvWait`."""
+
+    def __init__(self, source: int, tag: int, shape: Iterable[int], dtype: Any) -> None:
+        self.source, self.tag = source, tag
+        self.shape, self.dtype = tuple(map(int, shape)), dtype_name(dtype)
+
+    def make_node(self) -> Apply:  # type: ignore[override]
+        return Apply(self, [], [generic(), TensorType(self.dtype, [False] * len(self.shape))()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        data = np.zeros(self.shape, self.dtype)
+        request = mpi().COMM_WORLD.Irecv(data, _peer(self.source, "source"), self.tag)
+        output_storage[0][0], output_storage[1][0] = request, data
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [None, self.shape]
+
+
+class MPIRecvWait(MPIOp):
+    """Gives the array that `MPIRecv` asked for, once it has arrived."""
+
+    view_map = {0: [1]}
+
+    def __init__(self, tag: int) -> None:
+        self.tag = tag
+
+    def make_node(self, request: Symbolic, data: Symbolic) -> Apply:  # type: ignore[override]
+        return Apply(self, [request, data], [data.type()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        (request, data), status = inputs, mpi().Status()
+        request.Wait(status)
+        if status.Get_count() != data.nbytes:
+            raise ValueError(
+                f"expected {data.nbytes} bytes, for an array of {data.dtype} of shape "
+                f"{data.shape}, but rank {status.source} sent {status.Get_count()}"
+            )
+        output_storage[0][0] = data
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[1:]
+
+
+class MPISend(MPIOp):
+    """Starts to send an array. Gives a request and a copy of the array, both for `MPISendWait`."""
+
+    def __init__(self, dest: int, tag: int) -> None:
+        self.dest, self.tag = dest, tag
+
+    def make_node(self, data: Any) -> Apply:  # type: ignore[override]
+        data = as_tensor_variable(data)
+        return Apply(self, [data], [generic(), data.type()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        data = np.array(inputs[0], order="C")
+        request = mpi().COMM_WORLD.Isend(data, _peer(self.dest, "destination"), self.tag)
+        output_storage[0][0], output_storage[1][0] = request, data
+
+
+class MPISendWait(MPIOp):
+    """Gives True once the array of `MPISend` is on its way."""
+
+    def __init__(self, tag: int) -> None:
+        self.tag = tag
+
+    def make_node(self, request: Symbolic, data: Symbolic) -> Apply:  # type: ignore[override]
+        return Apply(self, [request, data], [generic()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        inputs[0].Wait()
+        output_storage[0][0] = True
+
+
+def isend(var: Any, dest: int, tag: int) -> list[Symbolic]:
+    """Start to send `var` to the rank `dest`. Return the inputs of `MPISendWait`."""
+    return MPISend(dest, tag)(var)
+
+
+def send(var: Any, dest: int, tag: int) -> Symbolic:
+    """Return a variable whose computation sends `var` to the rank `dest`; make it an output."""
+    return MPISendWait(tag)(*isend(var, dest, tag))
+
+
+def irecv(shape: Iterable[int], dtype: Any, source: int, tag: int) -> list[Symbolic]:
+    """Start to receive an array from the rank `source`. Return the inputs of `MPIRecvWait`."""
+    return MPIRecv(source, tag, shape, dtype)()
+
+
+def recv(shape: Iterable[int], dtype: Any, source: int, tag: int) -> Symbolic:
+    """Return the array that the rank `source` sends with `tag`."""
+    return MPIRecvWait(tag)(*irecv(shape, dtype, source, tag))
+
+
+def mpi_send_wait_key(a: Apply) -> int:
+    """Sort the nodes that start a transfer first, and those that wait for one last."""
+    return isinstance(a.op, (MPIRecvWait, MPISendWait)) - isinstance(a.op, (MPIRecv, MPISend))
+
+
+def mpi_tag_key(a: Apply) -> int:
+    """Sort transfers by their tags."""
+    return a.op.tag if isinstance(a.op, MPIOp) else 0
+
+
+mpi_keys = (mpi_send_wait_key, mpi_tag_key)
+
+
+def sorted_nodes(order: list[Apply], orderings: Any, key: Callable[[Apply], Any]) -> list[Apply]:
+    """Rearrange a valid `order`: of the nodes that could run next, take the least by `key`."""
+    waiting, followers = {}, {node: list[int]() for node in order}
+    for k, node in enumerate(order):
+        before = {*(x.owner for x in node.inputs if x.owner), *orderings.get(node, ())}
+        waiting[k] = len(before)
+        for earlier in before:
+            followers[earlier].append(k)
+    ready = sorted((key(node), k) for k, node in enumerate(order) if not waiting[k])
+    result = []
+    while ready:
+        result.append(order[heapq.heappop(ready)[1]])
+        for k in followers[result[-1]]:
+            waiting[k] -= 1
+            if not waiting[k]:
+                heapq.heappush(ready, (key(order[k]), k))
+    return result
+
+
+def mpi_schedule(fgraph: Any) -> list[Apply]:
+    """A linker's `schedule` that follows `mpi_keys`, so that transfers overlap with other work."""
+    return sorted_nodes(fgraph.toposort(), fgraph.orderings(), lambda a: [k(a) for k in mpi_keys])

@@ -1,0 +1,107 @@
+"""This process's place among the ranks of a job: joining, sharing cores, and keeping in step."""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import functools
+import hashlib
+import os
+import sys
+from typing import Any
+
+import numpy as np
+
+from theano.configdefaults import thread_count
+from theano.tensor.io import mpi
+
+# What the launchers of MPICH, Intel MPI, Open MPI and Slurm tell their processes.
+_SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
+_LAUNCH_VARIABLES = (*_SIZE_VARIABLES, "PMI_RANK", "PMIX_RANK")
+_BLAS_USERS = ("numpy._core._multiarray_umath", "scipy.linalg.cython_blas")
+_BLAS_SETTERS = (
+    "scipy_openblas_set_num_threads64_",
+    "scipy_openblas_set_num_threads",
+    "openblas_set_num_threads",
+    "MKL_Set_Num_Threads",
+)
+
+
+@functools.cache
+def communicator() -> Any:
+    """Return the communicator of our collectives, or None if this is the only rank."""
+    if "mpi4py.MPI" not in sys.modules and not any(v in os.environ for v in _LAUNCH_VARIABLES):
+        return None
+    world = mpi().COMM_WORLD
+    if world.size == 1:
+        if any(os.environ.get(name, "1") != "1" for name in _SIZE_VARIABLES):
+            raise RuntimeError(
+                "mpiexec started several processes, but MPI sees only this one: mpiexec belongs "
+                "to another MPI library than the one that mpi4py loads"
+            )
+        return None
+    _share_cores(world)
+    atexit.register(_leave, os.getpid())
+    return world.Dup()
+
+
+def rank() -> int:
+    """Return the number of this process, from 0."""
+    return 0 if communicator() is None else communicator().rank
+
+
+def size() -> int:
+    """Return the number of ranks: 1 without ``mpiexec``."""
+    return 1 if communicator() is None else communicator().size
+
+
+def shard(data: Any) -> Any:
+    """Return this rank's rows of an array or a variable. Shards differ by one row at most."""
+    length = data.shape[0] if hasattr(data, "shape") else len(data)
+    return data[length * rank() // size() : length * (rank() + 1) // size()]
+
+
+def _share_cores(world: Any) -> None:
+    """Divide the cores among the ranks that may run on them, unless the user has chosen."""
+    is_known = hasattr(os, "sched_getaffinity")
+    cores = os.sched_getaffinity(0) if is_known else set(range(os.cpu_count() or 1))
+    machine = world.Split_type(mpi().COMM_TYPE_SHARED)
+    rivals = sum(bool(cores & others) for others in machine.allgather(cores))
+    machine.Free()
+    if os.environ.get("OMP_NUM_THREADS"):
+        return
+    # A BLAS that is loaded later reads this too. The others have to be told.
+    os.environ["OMP_NUM_THREADS"] = str(max(len(cores) // rivals, 1))
+    if not any(os.environ.get(f"{name}_NUM_THREADS") for name in ("OPENBLAS", "MKL")):
+        for module in filter(None, map(sys.modules.get, _BLAS_USERS)):
+            library = ctypes.CDLL(module.__file__)
+            for name in _BLAS_SETTERS:
+                if hasattr(library, name):
+                    getattr(library, name)(thread_count())
+
+
+@functools.lru_cache(maxsize=256)
+def _digest(step: str) -> np.ndarray:
+    number = int.from_bytes(hashlib.sha256(step.encode()).digest()[:7], "little")
+    return np.array([number, -number], "int64")
+
+
+def agree(step: str) -> None:
+    """Raise RuntimeError on every rank unless all of them are about to take the same `step`."""
+    extremes = np.empty(2, "int64")
+    communicator().Allreduce(_digest(step), extremes, mpi().MAX)
+    if extremes[0] != -extremes[1]:
+        first: dict[str, int] = {}
+        for number, theirs in enumerate(communicator().allgather(step)):
+            first.setdefault(theirs, number)
+        lines = "".join(f"\n  rank {number}: {theirs}" for theirs, number in first.items())
+        raise RuntimeError(f"the ranks are out of step. They have reached:{lines}")
+
+
+def _leave(pid: int) -> None:
+    """Let a rank that waits in a collective learn that this one will never come."""
+    if pid == os.getpid() and not mpi().Is_finalized():
+        try:
+            agree("the end of the program")
+        except RuntimeError:
+            sys.excepthook(*sys.exc_info())
