@@ -60,7 +60,15 @@ from theano.version import version as __version__
 
 __getattr__ = _on_demand(
     __name__,
-    {"ProfileMode": "compile", "compat": "", "d3viz": "", "misc": "", "sparse": "", "tests": ""},
+    {
+        "ProfileMode": "compile",
+        "compat": "",
+        "d3viz": "",
+        "misc": "",
+        "tests": "",
+        **dict.fromkeys(["distributed", "sparse", "typed_list"], ""),
+        **dict.fromkeys(["Component", "External", "Member", "Method", "Module"], "compile"),
+    },
 )
 
 # Some libraries write `from theano import theano`.
