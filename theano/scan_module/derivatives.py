@@ -246,7 +246,7 @@ def _backward_loop(
         dtype = totals[var].dtype
         initials.append(
             _outside(body, given, [var])[0].zeros_like(dtype)
-            if shape is None
+            if shape is None or not isinstance(totals[var].type, TensorType)
             else zeros(shape, dtype)
         )
     loop = type(op)(back, -1, f"grad_of_{op.name or 'scan_fn'}", op.mode).run(

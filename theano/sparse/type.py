@@ -74,7 +74,7 @@ class SparseType(Type):
     def zero_gradient(self, var: Symbolic) -> Symbolic:
         """Return a gradient of zeros for `var`."""
         is_discrete = self.dtype in dtypes.discrete_dtypes
-        return var.zeros_like().astype(config.floatX if is_discrete else self.dtype)
+        return var.zeros_like(config.floatX if is_discrete else self.dtype)
 
     def conform_gradient(self, term: Symbolic) -> Symbolic:
         """Give `term` this dtype and, unless it is dense, this format."""
@@ -145,7 +145,11 @@ class _sparse_py_operators:
     __radd__, __rsub__, __rmul__, __rmatmul__ = map(_reflected, ("add", "sub", "mul", "dot"))
     __lt__, __le__, __gt__, __ge__ = map(_method, ("lt", "le", "gt", "ge"))
     __neg__, __getitem__, astype, sum = map(_method, ("neg", "getitem", "cast", "sp_sum"))
-    toarray, zeros_like, dot = map(_method, ("dense_from_sparse", "sp_zeros_like", "dot"))
+    toarray, dot = map(_method, ("dense_from_sparse", "dot"))
+
+    def zeros_like(self, dtype: Any = None) -> Symbolic:
+        """Return a matrix of this shape, without entries."""
+        return sparse_function("sp_zeros_like")(self).astype(dtype or self.dtype)
 
     def __iter__(self) -> Any:
         raise TypeError(f"cannot iterate over the sparse matrix {self}")

@@ -82,6 +82,11 @@ def test_sparse_matrix_in_a_loop():
     got = theano.function([x, v], [steps[-1], T.grad(steps[-1].sum(), v)])(value, start)
     assert_close(got, [power @ start, power.sum(0)])
 
+    def last(x):
+        return theano.scan(lambda v, x: theano.dot(x, v), None, start, x, n_steps=3)[0][-1]
+
+    S.verify_grad_sparse(last, [value], True, 1)
+
 
 def test_loaded_on_demand():
     script = """if True:
