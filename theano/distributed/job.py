@@ -13,11 +13,9 @@ from typing import Any
 import numpy as np
 
 from theano.configdefaults import thread_count
-from theano.tensor.io import mpi
+from theano.tensor.io import is_launched, mpi
 
-# What the launchers of MPICH, Intel MPI, Open MPI and Slurm tell their processes.
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
-_LAUNCH_VARIABLES = (*_SIZE_VARIABLES, "PMI_RANK", "PMIX_RANK")
 _BLAS_USERS = ("numpy._core._multiarray_umath", "scipy.linalg.cython_blas")
 _BLAS_SETTERS = (
     "scipy_openblas_set_num_threads64_",
@@ -30,7 +28,7 @@ _BLAS_SETTERS = (
 @functools.cache
 def communicator() -> Any:
     """Return the communicator of our collectives, or None if this is the only rank."""
-    if "mpi4py.MPI" not in sys.modules and not any(v in os.environ for v in _LAUNCH_VARIABLES):
+    if "mpi4py.MPI" not in sys.modules and not is_launched():
         return None
     world = mpi().COMM_WORLD
     if world.size == 1:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import heapq
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -54,6 +55,11 @@ def load(path: Any, dtype: Any, broadcastable: Iterable[Any], mmap_mode: Any = N
     return LoadFromDisk(dtype, broadcastable, mmap_mode)(path)
 
 
+def is_launched() -> bool:
+    """Tell whether the launcher of MPICH, Intel MPI, Open MPI or Slurm started this process."""
+    return any(name in os.environ for name in ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_SIZE"))
+
+
 @functools.cache
 def mpi() -> Any:
     """Start MPI and return mpi4py's module. From then on, an uncaught exception ends every rank."""
@@ -84,7 +90,10 @@ def mpi() -> Any:
 class MPIOp(Op):
     """The base of the ops that pass messages. No two are equal, so no message is merged away."""
 
-    tag: int
+    def __init__(self, tag: int) -> None:
+        self.tag = tag
+        if is_launched():
+            mpi()  # the sooner, the sooner a failure of this rank ends the others
 
     def do_constant_folding(self, node: Apply) -> bool:
         return False
@@ -104,7 +113,8 @@ class MPIRecv(MPIOp):
     """Starts to receive an array. Gives a request and a buffer, both for `MPIRecvWait`."""
 
     def __init__(self, source: int, tag: int, shape: Iterable[int], dtype: Any) -> None:
-        self.source, self.tag = source, tag
+        self.source = source
+        super().__init__(tag)
         self.shape, self.dtype = tuple(map(int, shape)), dtype_name(dtype)
 
     def make_node(self) -> Apply:  # type: ignore[override]
@@ -123,9 +133,6 @@ class MPIRecvWait(MPIOp):
     """Gives the array that `MPIRecv` asked for, once it has arrived."""
 
     view_map = {0: [1]}
-
-    def __init__(self, tag: int) -> None:
-        self.tag = tag
 
     def make_node(self, request: Symbolic, data: Symbolic) -> Apply:  # type: ignore[override]
         return Apply(self, [request, data], [data.type()])
@@ -148,7 +155,8 @@ class MPISend(MPIOp):
     """Starts to send an array. Gives a request and a copy of the array, both for `MPISendWait`."""
 
     def __init__(self, dest: int, tag: int) -> None:
-        self.dest, self.tag = dest, tag
+        self.dest = dest
+        super().__init__(tag)
 
     def make_node(self, data: Any) -> Apply:  # type: ignore[override]
         data = as_tensor_variable(data)
@@ -162,9 +170,6 @@ class MPISend(MPIOp):
 
 class MPISendWait(MPIOp):
     """Gives True once the array of `MPISend` is on its way."""
-
-    def __init__(self, tag: int) -> None:
-        self.tag = tag
 
     def make_node(self, request: Symbolic, data: Symbolic) -> Apply:  # type: ignore[override]
         return Apply(self, [request, data], [generic()])
