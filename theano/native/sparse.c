@@ -22,7 +22,7 @@
 #define WORK_WORTH_THREADS 30000
 #define PARTS_PER_THREAD 4
 /* With shorter rows than this, sorting out a thread's own entries costs more than it saves. */
-#define ROW_BYTES_WORTH_SORTING 32
+#define ROW_BYTES_WORTH_SORTING 128
 
 typedef struct Job {
     enum { BY_ROWS, BY_COLUMNS, SAMPLED } loop;

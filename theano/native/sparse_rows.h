@@ -1,6 +1,8 @@
 /* The loops of sparse.c for one REAL type. */
 
 typedef REAL NAMED(Vector) __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(REAL))));
+typedef REAL NAMED(Four) __attribute__((vector_size(4 * sizeof(REAL)), aligned(sizeof(REAL))));
+typedef REAL NAMED(Two) __attribute__((vector_size(2 * sizeof(REAL)), aligned(sizeof(REAL))));
 #define Vector NAMED(Vector)
 #define LANES (npy_intp)(VECTOR_BYTES / sizeof(REAL))
 #define AT(pointer) (*(Vector *)(pointer))
@@ -54,18 +56,25 @@ INLINED void NAMED(add_row)(REAL *to, REAL scale, const REAL *from, npy_intp n)
     npy_intp c = 0;
     for (; c + LANES <= n; c += LANES)
         AT(to + c) += scale * AT(from + c);
-    UNROLLED
-    for (int rest = 0; rest < LANES - 1; rest++)
-        if (c + rest < n)
-            to[c + rest] += scale * from[c + rest];
+    if (LANES > 4 && n & 4) {
+        *(NAMED(Four) *)(to + c) += scale * *(const NAMED(Four) *)(from + c);
+        c += 4;
+    }
+    if (n & 2)
+        *(NAMED(Two) *)(to + c) += scale * *(const NAMED(Two) *)(from + c);
+    if (n & 1)
+        to[n - 1] += scale * from[n - 1];
 }
 
 /* out += alpha * (line j, as a column) * row. */
 INLINED void NAMED(scatter)(const Job *job, npy_intp j, const REAL *row, const npy_intp n)
 {
     const REAL *data = job->data, alpha = job->alpha;
-    for (npy_intp k = job->indptr[j], end = job->indptr[j + 1]; k < end; k++)
+    for (npy_intp k = job->indptr[j], end = job->indptr[j + 1]; k < end; k++) {
+        if (n > 1 && job->prefetches)
+            prefetch((REAL *)job->out + index_ahead(job, k) * n, smaller(n * sizeof(REAL), 256));
         NAMED(add_row)((REAL *)job->out + job->indices[k] * n, alpha * data[k], row, n);
+    }
 }
 
 /* Computes the rows from `first` to `last` of the result, for which it reads all of the matrix. */
@@ -76,7 +85,7 @@ INLINED void NAMED(by_columns)(const Job *job, npy_intp first, npy_intp last)
     REAL *out = job->out;
     if (!job->accumulates)
         memset(out + first * n, 0, (last - first) * n * sizeof(REAL));
-    if (job->parts == 1 && !job->prefetches && job->entries >= LONG_LINE * job->lines) {
+    if (job->parts == 1 && job->entries >= LONG_LINE * job->lines) {
         for (npy_intp j = 0; j < job->lines; j++)
             if (n == 1)
                 NAMED(scatter)(job, j, &(REAL){y[j]}, 1);

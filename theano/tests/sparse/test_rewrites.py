@@ -14,7 +14,7 @@ formats = pytest.mark.parametrize("format", ["csr", "csc"])
 @formats
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
-    "shape, density", [((90, 60), 0.6), ((30, 4000), 0.02), ((4000, 30), 0.02)]
+    "shape, density", [((90, 60), 0.6), ((30, 4000), 0.02), ((4000, 30), 0.02), ((20_000, 4), 0.1)]
 )
 def test_kernels_for_any_width_and_any_number_of_threads(
     format, dtype, shape, density, monkeypatch
