@@ -60,9 +60,10 @@ def op_names(function):
 
 def python_nodes(function):
     """Return the nodes of a compiled function that do not run in C."""
-    return [
-        node for node, thunk in zip(function.fn.nodes, function.fn.thunks) if not runs_in_c(thunk)
-    ]
+    steps = zip(function.fn.nodes, function.fn.thunks)
+    found = [node for node, thunk in steps if not runs_in_c(thunk)]
+    # DebugMode steps through loops in Python.
+    return [node for node in found if not (DEBUGGING and hasattr(node.op, "inner_graph"))]
 
 
 def check(build, reference, *arrays, in_c=True, gradient=True, tolerance=None):

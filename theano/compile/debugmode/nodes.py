@@ -15,7 +15,15 @@ from theano.compile.debugmode.errors import (
     BadViewMap,
     InvalidValueError,
 )
-from theano.compile.debugmode.values import agree, contrast, share_memory, snapshot
+from theano.compile.debugmode.values import (
+    agree,
+    agree_but_for_noise,
+    contrast,
+    disturbed,
+    is_inexact,
+    share_memory,
+    snapshot,
+)
 from theano.compile.monitormode import is_uninitialised, numbers_in
 from theano.configdefaults import STORAGE_KINDS, config
 from theano.gof.cc import runs_in_c
@@ -207,14 +215,19 @@ class CheckedThunk:
                 self.reference = None
         results = self.main(before)
         if self.reference and expected:
-            self._compare(self.reference.name, expected, self.main.name, results)
+            rounded = [
+                self._rounded_apart(k, *pair, before)
+                for k, pair in enumerate(zip(expected, results))
+            ]
+            self._compare(self.reference.name, expected, self.main.name, results, rounded)
             self._compare_strides(expected, results)
         results = [snapshot(value) for value in results]
         self.values.update(zip(self.node.outputs, results))
         for run, kind in itertools.product(filter(None, [self.repeat, self.reference]), self.kinds):
             for old in self._offers(kind, initial, results):
                 found = self._on_copies(run, before, old)
-                self._compare(self.main.name, results, f"{run.name}, given {kind} memory", found)
+                usual = results if run is self.repeat else expected or results
+                self._compare(run.name, usual, f"the same, given {kind} memory", found)
         self.previous = results
 
     def _offers(
@@ -231,9 +244,33 @@ class CheckedThunk:
             elif var.type.array_layout():
                 yield from [{k: old} for old in _old_memory(kind, var, results[k].shape)]
 
-    def _compare(self, first: str, a: list[Any], second: str, b: list[Any]) -> None:
+    def _rounded_apart(self, k: int, a: Any, b: Any, before: dict[int, Any]) -> bool:
+        """Tell whether two values of output `k` differ as those of sums in another order do."""
+        var, reference = self.node.outputs[k], self.reference
+        if not (reference and is_inexact(a) and a.shape == b.shape) or agree(var, a, b):
+            return False
+        # Noise would also excuse a wrong side of a step, as in rounding, so the gap must be small.
+        sizes = (
+            abs(x[np.isfinite(x)]).max(initial=0) for x in [a, *before.values()] if is_inexact(x)
+        )
+        if np.any(abs(a - b) > np.finfo(a.dtype).eps ** 0.5 * max(sizes)):
+            return False
+
+        def noisy(rng: Any) -> Any:
+            noise = {self.node.inputs[i]: disturbed(x, rng) for i, x in before.items()}
+            return self._on_copies(reference, {i: noise[self.node.inputs[i]] for i in before}, {})[
+                k
+            ]
+
+        return agree_but_for_noise(var, a, b, noisy)
+
+    def _compare(
+        self, first: str, a: list[Any], second: str, b: list[Any], excused: Any = None
+    ) -> None:
         for k, var in enumerate(self.node.outputs):
-            if not is_uninitialised(var) and not agree(var, a[k], b[k]):
+            if not (is_uninitialised(var) or (excused and excused[k])) and not agree(
+                var, a[k], b[k]
+            ):
                 raise BadThunkOutput(
                     f"Two runs of {self.node.op} disagree on output {k}."
                     + contrast(first, a[k], second, b[k]),

@@ -13,7 +13,13 @@ import numpy as np
 
 from theano.compile.debugmode.errors import BadOptimization
 from theano.compile.debugmode.nodes import needed_positions
-from theano.compile.debugmode.values import agree, contrast
+from theano.compile.debugmode.values import (
+    agree,
+    agree_but_for_noise,
+    contrast,
+    disturbed,
+    is_inexact,
+)
 from theano.compile.inner import HasInnerGraph
 from theano.compile.monitormode import is_uninitialised
 from theano.gof.graph import Apply, Constant, Symbolic
@@ -24,7 +30,6 @@ from theano.gof.trace import format_trace, trace_of
 from theano.printing.tree import debugprint
 
 _UNKNOWN = object()
-_NOISY_RUNS, _NOISE_MARGIN = 4, 10
 
 
 class Edit(NamedTuple):
@@ -132,46 +137,39 @@ class _Evaluator:
                     results = evaluate(node, [self.values.get(x) for x in node.inputs])
             except Exception:
                 return unknown  # a rewrite may spare work that would have failed
-            self.results[key] = [self.disturbed(value) for value in results]
+            self.results[key] = [disturbed(x, self.rng) if self.rng else x for x in results]
         return self.results[key]
 
-    def disturbed(self, value: Any) -> Any:
-        """Return `value`, with noise if it is an array of inexact numbers."""
-        if self.rng is None or not isinstance(value, np.ndarray) or value.dtype.kind not in "fc":
-            return value
-        noise = self.rng.uniform(-2, 2, value.shape) * np.finfo(value.dtype).eps
-        return np.asarray(value + value * noise, value.dtype)
 
-
-def _is_more_accurate(edit: Edit, old: Any, new: Any, inputs: dict[Symbolic, Any]) -> bool:
+def _is_more_accurate(edit: Edit, old: Any, new: Any, values: dict[Symbolic, Any]) -> bool:
     """Tell whether `old` differs from `new` only where it overflowed, or was lost to rounding."""
-    if not all(isinstance(x, np.ndarray) and x.dtype.kind in "fc" for x in (old, new)):
+
+    def noisy(rng: Any) -> Any:
+        inputs = (var for var in values if not var.owner and not isinstance(var, Constant))
+        return _Evaluator({var: disturbed(values[var], rng) for var in inputs}, rng)(edit.old)
+
+    return is_inexact(old) and agree_but_for_noise(edit.new, old, new, noisy, ~np.isfinite(old))
+
+
+def _is_only_trimmed(edit: Edit, value_of: _Evaluator) -> bool:
+    """Tell whether the new value has another shape, and yet gives its client the same results."""
+    client = edit.client
+    if client == "output" or np.shape(value_of(edit.old)) == np.shape(value_of(edit.new)):
         return False
-    if (old.shape, old.dtype) != (new.shape, new.dtype):
-        return False
-    excused, rng = ~np.isfinite(old), np.random.default_rng(0)
-    for _ in range(_NOISY_RUNS):
-        if agree(edit.new, np.where(excused, new, old), new):
-            return True
-        noisy = _Evaluator({}, rng)
-        noisy.values.update((var, noisy.disturbed(value)) for var, value in inputs.items())
-        other = noisy(edit.old)
-        if np.shape(other) == old.shape and other is not _UNKNOWN:
-            with np.errstate(all="ignore"):
-                excused = excused | (abs(old - new) <= _NOISE_MARGIN * abs(old - other))
-    return agree(edit.new, np.where(excused, new, old), new)
+    inputs = [*client.inputs[: edit.position], edit.old, *client.inputs[edit.position + 1 :]]
+    pairs = zip(client.clone_with_new_inputs(inputs).outputs, client.outputs)
+    return all(
+        value_of(old) is not _UNKNOWN and agree(new, value_of(old), value_of(new))
+        for old, new in pairs
+    )
 
 
 def check_edits(edits: list[Edit], values: dict[Symbolic, Any]) -> None:
     """Raise BadOptimization if an edit changed a value, given the `values` of a whole call."""
     value_of, checked = _Evaluator(values), set()
-    inputs = {
-        v: value for v, value in values.items() if not v.owner and not isinstance(v, Constant)
-    }
     for edit in reversed(edits):
         if (edit.old, edit.new) in checked or not value_of.has_read(edit.client, edit.position):
             continue
-        checked.add((edit.old, edit.new))
         old, new = value_of(edit.old), value_of(edit.new)
         if (
             old is _UNKNOWN
@@ -182,7 +180,10 @@ def check_edits(edits: list[Edit], values: dict[Symbolic, Any]) -> None:
             continue
         if isinstance(new, np.ndarray) or isinstance(old, np.ndarray):
             old, new = np.asarray(old), np.asarray(new)
-        if agree(edit.new, old, new) or _is_more_accurate(edit, old, new, inputs):
+        if agree(edit.new, old, new) or _is_more_accurate(edit, old, new, values):
+            checked.add((edit.old, edit.new))
+            continue
+        if _is_only_trimmed(edit, value_of):
             continue
         graphs = [debugprint(var, depth=6, file="str") for var in (edit.old, edit.new)]
         raise BadOptimization(

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from theano.gof.graph import Symbolic
+
+# An algorithm's error may be this many times what disturbing its inputs does in so many tries.
+_NOISE_MARGIN, _NOISY_RUNS = 300, 4
 
 
 def snapshot(value: Any) -> Any:
@@ -30,6 +34,38 @@ def agree(var: Symbolic, a: Any, b: Any, exactly: bool = False) -> bool:
         return a is b or bool(np.all(test(a, b))) or not np.all(test(a, snapshot(a)))
     except ValueError:  # the default comparison, on a container of arrays
         return True
+
+
+def is_inexact(value: Any) -> bool:
+    """Tell whether `value` is an array of floating-point or complex numbers."""
+    return isinstance(value, np.ndarray) and value.dtype.kind in "fc"
+
+
+def disturbed(value: Any, rng: Any) -> Any:
+    """Return `value`, with noise the size of rounding errors if it is inexact."""
+    if not is_inexact(value):
+        return value
+    noise = rng.uniform(-2, 2, value.shape) * np.finfo(value.dtype).eps
+    return np.asarray(value + value * noise, value.dtype)
+
+
+def agree_but_for_noise(
+    var: Symbolic, a: Any, b: Any, noisy_a: Callable[[Any], Any], excused: Any = False
+) -> bool:
+    """Tell whether `a` and `b` differ only at items that are `excused`, or lost to rounding.
+
+    `noisy_a`, given a random generator, computes `a` again from disturbed values.
+    """
+    if not (is_inexact(a) and is_inexact(b) and (a.shape, a.dtype) == (b.shape, b.dtype)):
+        return False
+    rng = np.random.default_rng(0)
+    with np.errstate(all="ignore"):
+        for _ in range(_NOISY_RUNS):
+            if agree(var, np.where(excused, b, a), b):
+                return True
+            if is_inexact(other := noisy_a(rng)) and other.shape == a.shape:
+                excused = excused | (abs(a - b) < _NOISE_MARGIN * abs(a - other))
+    return agree(var, np.where(excused, b, a), b)
 
 
 def share_memory(var: Symbolic, a: Any, b: Any) -> bool:

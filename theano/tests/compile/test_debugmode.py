@@ -143,6 +143,21 @@ def test_more_accurate_rewrites_are_accepted():
     np.testing.assert_allclose([v[1] for v in values], [30, -30, 30])
 
 
+def test_cancellation_and_a_shortened_history_are_accepted():
+    a, b = T.fmatrices(2)
+    values = np.random.default_rng(0).uniform(-100, 100, (2, 30, 2000)).astype("float32")
+    theano.function([a, b], a.dot(b.T), checking())(*values)
+    last = theano.scan(lambda v: v * 2, outputs_info=x, n_steps=5)[0][-1]
+    assert theano.function([x], last, checking())([1]) == 32
+
+
+def test_a_rewrite_that_loses_items():
+    op = Does()
+    f = theano.function([x], op(x).sum(), checking(lambda n: n.op is op and [n.inputs[0][1:]]))
+    with pytest.raises(debugmode.BadOptimization):
+        f([1, 2])
+
+
 def test_the_branch_not_taken_is_not_run():
     c, op = T.iscalar(), Does(lambda x, old: x * np.nan)
     f = theano.function([c, x], ifelse(c, x * 2 * 2, op(x) * 3 * 3), checking())
