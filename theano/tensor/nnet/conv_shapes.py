@@ -93,9 +93,8 @@ def border_mode_to_pad(mode: Any, convdim: int, kshp: Any) -> tuple[tuple[Any, A
 def _slack(kernel: Any, border: Border, dilation: int) -> Any:
     """Return how much longer the result of a convolution without strides is than the image."""
     span = (kernel - 1) * dilation + 1
-    before, after = padding(
-        *borders_by_axis(border if isinstance(border, str) else [border], 1), span
-    )
+    (border,) = borders_by_axis(border if isinstance(border, str) else [border], 1)
+    before, after = padding(border, span)
     return before + after - span + 1
 
 

@@ -157,9 +157,11 @@ def test_winograd_is_used_unless_a_number_is_not_finite():
     options = "valid", (1, 1), (1, 1), True, 1, False
     direct = convolution_function([x, w, gy], options, FAST.excluding("conv_winograd"))
     fast = convolution_function([x, w, gy], options, FAST)
-    for got, want in zip(fast(x, w, gy), direct(x, w, gy)):
+    with theano.configparser.change_flags(openmp=False):
+        alone = convolution_function([x, w, gy], options, FAST)
+    for got, want, same in zip(fast(x, w, gy), direct(x, w, gy), alone(x, w, gy)):
         assert_near(got, want)
-        assert (got != want).any()
+        assert (got != want).any() and (got == same).all()
     x[1, 2, 0, 0], gy[3, 4, 5, 6] = np.inf, np.nan
     for got, want in zip(fast(x, w, gy), direct(x, w, gy)):
         np.testing.assert_allclose(got, want, atol=1e-3)
