@@ -120,6 +120,9 @@ class SeqOptimizer(Optimizer, list):
 class LocalOptimizer(Named):
     """A rewrite of one node. A subclass supplies `transform`."""
 
+    #: Whether it changes values on purpose, so that DebugMode should not compare them.
+    is_approximate = False
+
     def tracks(self) -> Sequence[Any] | None:
         """Return the ops and op classes that this may rewrite, or None for all."""
         return None

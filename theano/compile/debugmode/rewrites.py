@@ -168,6 +168,8 @@ def check_edits(edits: list[Edit], values: dict[Symbolic, Any]) -> None:
     """Raise BadOptimization if an edit changed a value, given the `values` of a whole call."""
     value_of, checked = _Evaluator(values), set()
     for edit in reversed(edits):
+        if getattr(edit.reason, "is_approximate", False):
+            return  # the earlier edits have felt its effect
         if (edit.old, edit.new) in checked or not value_of.has_read(edit.client, edit.position):
             continue
         old, new = value_of(edit.old), value_of(edit.new)

@@ -34,4 +34,5 @@ def local_remove_all_assert(node: Apply) -> Any:
 optdb.register("local_remove_all_assert", in2out(local_remove_all_assert), 0.5, "unsafe")
 # These follow stabilization, which needs the exact sigmoid.
 for _rewrite in (local_ultra_fast_sigmoid, local_hard_sigmoid):
+    _rewrite.is_approximate = True
     optdb.register(_rewrite.__name__, in2out(_rewrite), 1.9)
