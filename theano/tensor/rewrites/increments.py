@@ -66,7 +66,7 @@ def local_IncSubtensor_serialize(node: Apply) -> Any:
 def local_scale_increments(node: Apply) -> Any:
     """s * inc(zeros[i], y) -> inc(zeros[i], s * y), for a scalar s; also -x and x / s."""
     (out,) = node.outputs
-    arrays = [x for x in node.inputs if not all(x.broadcastable)]
+    arrays = [x for x in node.inputs if not all(getattr(x, "broadcastable", ()))]
     if len(arrays) != 1 or not is_increment(arrays[0]):
         return None
     (whole,), kind = arrays, type(scalar_op_of(out))
