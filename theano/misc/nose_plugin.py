@@ -78,6 +78,28 @@ def _nose_test(request: Any) -> Iterator[None]:
         yield
 
 
+class _Constructed(pytest.Class):
+    """A test class with an ``__init__``, which pytest would leave out. It gets one without."""
+
+    def collect(self) -> Any:
+        self.original = self.obj
+        self.obj = type(self.name, (self.original,), {"__init__": object.__init__})
+        return super().collect()
+
+    def newinstance(self) -> Any:
+        instance = super().newinstance()
+        self.original.__init__(instance)
+        return instance
+
+
+def _class_collector(collector: Any, name: str, cls: Any) -> Any:
+    if issubclass(cls, unittest.TestCase):
+        return None
+    has_tests = any(member.startswith("test") for member in dir(cls))
+    kind = _Constructed if has_tests and cls.__init__ is not object.__init__ else pytest.Class
+    return kind.from_parent(collector, name=name)
+
+
 def _generator_test(collector: Any, name: str, generator: Any) -> Any:
     """Return one test that runs all the yielded checks, each before the next is asked for."""
 
@@ -123,8 +145,7 @@ def pytest_pycollect_makeitem(collector: Any, name: str, obj: Any) -> Any:
     if not getattr(obj, "__test__", True):
         return None
     if inspect.isclass(obj):
-        is_unittest = issubclass(obj, unittest.TestCase)
-        return None if is_unittest else pytest.Class.from_parent(collector, name=name)
+        return _class_collector(collector, name, obj)
     if inspect.isgeneratorfunction(obj):
         return _generator_test(collector, name, obj)
     # A function with arguments and such a name is a helper, unless pytest takes it for a test.

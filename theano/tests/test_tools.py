@@ -17,13 +17,15 @@ def setup():
     log.append("module")
 
 class test_Plain:
+    def __init__(self):
+        self.made = True
     @classmethod
     def setupClass(cls):
         cls.ready = True
     def setUp(self):
         self.n = 2
     def test_fixtures(self):
-        assert self.ready and self.n == 2 and log == ["module"]
+        assert self.made and self.ready and self.n == 2 and log == ["module"]
     def test_yields(self):
         for k in range(self.n):
             yield (lambda given: self.check(given == k)), k
