@@ -64,12 +64,16 @@ __getattr__ = _on_demand(
         "ProfileMode": "compile",
         "compat": "",
         "d3viz": "",
-        "misc": "",
-        "tests": "",
-        **dict.fromkeys(["distributed", "sparse", "typed_list"], ""),
+        **dict.fromkeys(["distributed", "gpu", "gpuarray", "misc"], ""),
+        **dict.fromkeys(["sparse", "tests", "typed_list"], ""),
         **dict.fromkeys(["Component", "External", "Member", "Method", "Module"], "compile"),
     },
 )
 
 # Some libraries write `from theano import theano`.
 theano = _sys.modules[__name__]
+
+if {config.device, config.init_gpu_device} - {"cpu", ""}:
+    from theano.gpu import follow_flags as _follow_flags
+
+    _follow_flags()

@@ -23,7 +23,6 @@ from theano.configparser import (
     config,
     report_unknown_settings,
 )
-from theano.configsources import complain
 from theano.version import version
 
 __all__ = ["config"]
@@ -120,8 +119,44 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
         EnumStr("int", "floatX", "raise"),
         "What the Python 2 operator __div__ does with two integers.",
     ),
-    ("device", _fixed(ConfigParam("cpu", _device)), "Where to compute. Only cpu is available."),
+    (
+        "device",
+        _fixed(ConfigParam("cpu", _device)),
+        "Where to compute: cpu, gpu, gpuN, cuda, cudaN or openclP:D.",
+    ),
     ("force_device", _fixed(BoolParam(False)), "Fail, not warn, if the device is unavailable."),
+    (
+        "init_gpu_device",
+        _fixed(ConfigParam("", _device)),
+        "A device to start, but not to move graphs to.",
+    ),
+    ("print_active_device", BoolParam(True), "Name the device on stderr when it is started."),
+    (
+        "assert_no_cpu_op",
+        EnumStr("ignore", "warn", "raise", "pdb"),
+        "What to do if, with a GPU, the CPU computes an array of floats.",
+    ),
+    ("cuda.root", StrParam(""), "The folder of the CUDA toolkit, if nvcc is not on the PATH."),
+    ("nvcc.flags", StrParam(""), "Further arguments of nvcc."),
+    ("nvcc.fastmath", BoolParam(False), "Let nvcc trade accuracy for speed."),
+    ("dnn.enabled", StrParam("auto"), "Whether to use cuDNN: auto, True or False."),
+    ("dnn.base_path", StrParam(""), "The folder of cuDNN, which holds lib64."),
+    ("dnn.library_path", StrParam(""), "A folder with cuDNN, cuBLAS or cuFFT."),
+    (
+        "dnn.conv.algo_fwd",
+        StrParam("small"),
+        "cuDNN's convolution: none, small, large, fft, fft_tiling or winograd.",
+    ),
+    (
+        "dnn.conv.algo_bwd_data",
+        StrParam("none"),
+        "The same for the images' gradient: none, deterministic, fft, fft_tiling or winograd.",
+    ),
+    (
+        "dnn.conv.algo_bwd_filter",
+        StrParam("none"),
+        "The same for the filters' gradient: none, deterministic, fft or small.",
+    ),
     ("mode", StrParam("Mode"), "The default mode. Mode means the flags linker and optimizer."),
     (
         "linker",
@@ -251,13 +286,10 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
 
 # Flags of earlier releases that control nothing here, so that old settings still load.
 _INERT_FLAGS: dict[str, Any] = {
-    "init_gpu_device": _fixed(ConfigParam("", _device)),
     "warn.ignore_bug_before": _fixed(StrParam("0.6")),
     "warn.subtensor_merge_bug": False,
     "warn.round": False,
     "reoptimize_unpickled_function": True,
-    "print_active_device": True,
-    "assert_no_cpu_op": "ignore",
     "cycle_detection": "regular",
     "deterministic": "default",
     "vm.lazy": "None",
@@ -277,17 +309,18 @@ _INERT_FLAGS: dict[str, Any] = {
     "scan.allow_output_prealloc": True,
     "scan.allow_gc": False,
     "pycuda.init": False,
-    "cuda.root": "",
-    "nvcc.fastmath": False,
-    "nvcc.flags": "",
     "gpuarray.preallocate": 0.0,
-    "dnn.enabled": "auto",
     "dnn.include_path": "",
-    "dnn.library_path": "",
+    "dnn.bin_path": "",
+    "dnn.conv.algo_bwd": "",
+    "dnn.conv.precision": "as_input_f32",
+    "dnn.conv.workmem_bwd": "",
+    "contexts": "",
+    "cuda.include_path": "",
+    "gpuarray.cache_path": "",
+    "gpuarray.sched": "default",
+    "gpuarray.single_stream": True,
     "dnn.conv.workmem": "small",
-    "dnn.conv.algo_fwd": "small",
-    "dnn.conv.algo_bwd_data": "none",
-    "dnn.conv.algo_bwd_filter": "none",
 }
 
 
@@ -306,10 +339,6 @@ def _apply_flags() -> None:
         action = getattr(config.numpy, f"seterr_{kind}")
         if action != "None":
             np.seterr(**{kind: action})
-    if config.device not in ("cpu", ""):
-        if config.force_device:
-            raise RuntimeError(f"device={config.device} is not available and force_device is set")
-        complain(f"device={config.device}", "there is no GPU back end; computing on the CPU")
 
 
 _declare_flags()

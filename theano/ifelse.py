@@ -42,6 +42,8 @@ class Guard(NamedTuple):
 
 def _alike(x: Any, y: Any) -> list[Symbolic]:
     pair = [v if isinstance(v, Variable) else as_tensor_variable(v) for v in (x, y)]
+    if pair[0].type != pair[1].type:
+        pair = [as_tensor_variable(v) if hasattr(v, "_as_TensorVariable") else v for v in pair]
     first, second = (v.type for v in pair)
     if (
         isinstance(first, TensorType)

@@ -104,7 +104,7 @@ class SeqOptimizer(Optimizer, list):
             try:
                 step.optimize(fgraph)
             except Exception as error:
-                if self.failure_callback is None:
+                if self.failure_callback is None or getattr(step, "is_check", False):
                     raise
                 self.failure_callback(error, self, step)
             if fgraph.profile and not isinstance(step, SeqOptimizer):

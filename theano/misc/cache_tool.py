@@ -32,7 +32,7 @@ def _files(folder: Path, pattern: str) -> list[Path]:
 
 
 def _libraries(folder: Path) -> list[Path]:
-    return _files(folder, r"[0-9a-f]{32}\.so")
+    return _files(folder, r"[0-9a-f]{32}\.(so|cubin)")
 
 
 def _keys(folder: Path) -> list[Path]:

@@ -1,1 +1,7 @@
-"""Modules that programs import from here: the MRG generator, and hints for linear algebra."""
+"""Modules that programs import from here: MRG, hints for linear algebra, and the GPU's old names."""
+
+from theano.gof.utils import on_demand as _on_demand
+
+__getattr__ = _on_demand(
+    __name__, dict.fromkeys(["cuda", "gpuarray", "linalg", "neighbours", "rng_mrg"], "")
+)

@@ -2,7 +2,7 @@
 #ifndef THEANO_PRELUDE
 #define THEANO_PRELUDE
 
-#ifndef Py_PYTHON_H
+#if !defined(Py_PYTHON_H) && !defined(ON_DEVICE)
 typedef unsigned char npy_bool, npy_uint8;
 typedef signed char npy_int8;
 typedef short npy_int16;

@@ -41,6 +41,10 @@ def as_variable(value: Any) -> Symbolic:
     return value if isinstance(value, Variable) else as_tensor_variable(value)
 
 
+def _as_array(value: Any) -> Symbolic:
+    return as_tensor_variable(value) if hasattr(value, "_as_TensorVariable") else as_variable(value)
+
+
 def label_of(role: str, position: int, var: Any) -> str:
     """Return how errors refer to an argument."""
     name = getattr(var, "name", None)
@@ -57,7 +61,7 @@ def _tapped(entry: Any, key: str, role: str, position: int, default: int) -> Tap
     if value is None and taps:
         raise ValueError(f"{label} has taps, but no {key!r}")
     return Tapped(
-        None if value is None else as_variable(value),
+        None if value is None else _as_array(value),
         taps or [default] * (value is not None),
         label,
     )
@@ -103,4 +107,4 @@ def read_step(returned: Any) -> tuple[list[Symbolic], list[tuple[Symbolic, Any]]
     outputs = [item for part in parts if not _are_updates(part) for item in listed(part)]
     if any(isinstance(item, until) for item in outputs):
         raise ValueError("until must be the last thing that a step returns")
-    return [as_variable(item) for item in outputs], updates, stop
+    return [_as_array(item) for item in outputs], updates, stop

@@ -111,9 +111,9 @@ class Results(NamedTuple):
         return [self.steps, *self.finals, *self.stacks]
 
 
-def stack_type(row: Symbolic) -> TensorType:
+def stack_type(row: Symbolic) -> Any:
     """Return the type of values like `row`, stacked."""
-    return TensorType(row.dtype, (False, *row.broadcastable))
+    return row.type.clone(broadcastable=(False, *row.broadcastable))
 
 
 def row_of(sequence: Symbolic) -> Symbolic:

@@ -69,7 +69,7 @@ class Scan(Iteration, HasInnerGraph):
         impl: str | None = None,
     ) -> Any:
         machine = self.inner_thunk(node, storage_map)
-        thunk = either(storage_map[node.inputs[0]], [_NoSteps(node, storage_map)], [machine])
+        thunk = either(storage_map[node.inputs[0]], [NoSteps(node, storage_map)], [machine])
         return described(thunk, node, storage_map, machine.thunks)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
@@ -96,7 +96,7 @@ class Scan(Iteration, HasInnerGraph):
         return f"{'for' if self.body.stop is None else 'do_while'}{{{self.name or 'scan_fn'}}}"
 
 
-class _NoSteps:
+class NoSteps:
     """The thunk for zero steps: stacks without rows, but with the shape that rows would have."""
 
     def __init__(self, node: Apply, storage_map: CellMap) -> None:

@@ -95,16 +95,22 @@ class PythonStepper:
             states = results[: len(states)]
             for k, (emit, stack) in enumerate(zip(body.emits, stacks), len(states)):
                 if stack and np.shape(results[k]) != stack[-1].shape:
-                    wiring.refuse_row(k, step, stack[-1:])
-                stack.append(np.array(results[k], emit.value.dtype))
+                    wiring.refuse_row(k, step, stack[-1][None])
+                stack.append(
+                    np.array(results[k], emit.value.dtype)
+                    if layout_of(emit.value)
+                    else copy.copy(results[k])
+                )
                 del stack[: -emit.kept]
             if body.stop is not None and results[-1]:
                 break
         wiring.counts[1][0] = np.array(step + 1, "int64")
         for cell, state in zip(wiring.finals, states):
             cell[0] = copy.deepcopy(state)
-        for cell, stack in zip(wiring.stacks, stacks):
-            cell[0] = np.array(stack[::-1] if body.reverse else stack)
+        for cell, emit, stack in zip(wiring.stacks, body.emits, stacks):
+            cell[0] = getattr(emit.value.type, "stacked", np.array)(
+                stack[::-1] if body.reverse else stack
+            )
 
     def _step(self, step: int, t: int, states: list[Any]) -> list[Any]:
         wiring = self.wiring
@@ -169,7 +175,12 @@ class Loop(Iteration, HasInnerGraph):
         overwritten = [
             any(cell is other for other in machine.plan.overwritten) for cell in wiring.carries
         ]
-        if not isinstance(machine, CVM) or not all(layout_of(emit.value) for emit in body.emits):
+        stacked = [
+            *body.rows,
+            *(emit.value for emit in body.emits),
+            *(c.var for c in body.carries if c.label),
+        ]
+        if not isinstance(machine, CVM) or not all(map(layout_of, stacked)):
             return described(PythonStepper(wiring, machine, overwritten), node, storage_map, [None])
         wiring.sources, wiring.release = machine.plan.sources, machine.plan.release
         roots = view_roots(machine.nodes, through_destroyers=True)

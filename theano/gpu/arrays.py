@@ -1,0 +1,130 @@
+"""The ops that view, make or join arrays, on a device."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Apply
+from theano.gpu import source
+from theano.gpu.array import GpuArray, arguments
+from theano.tensor.axes import one_axis
+from theano.tensor.random import mrg31k3p
+from theano.tensor.shape import check_broadcastable
+
+
+def performed(node: Apply, *inputs: Any) -> Any:
+    """An op whose ``perform`` only looks at the shape of its first input, and returns it."""
+    node.op.perform(node, list(inputs), cells := [[None]])
+    return cells[0][0]
+
+
+def dimshuffle(node: Apply, x: GpuArray) -> GpuArray:
+    """DimShuffle."""
+    order = node.op.new_order
+    return x.strided(
+        [1 if a == "x" else x.shape[a] for a in order],
+        [0 if a == "x" else x.strides[a] for a in order],
+    )
+
+
+def reshape(node: Apply, x: GpuArray, shape: np.ndarray) -> Any:
+    """Reshape."""
+    if len(shape) != node.op.ndim:
+        raise ValueError(
+            f"the shape has {len(shape)} entries, but the result has {node.op.ndim} axes"
+        )
+    return check_broadcastable(x.reshape(shape.tolist()), node.outputs[0])  # type: ignore[arg-type]
+
+
+def alloc(node: Apply, value: Any, *lengths: np.ndarray) -> GpuArray:
+    """Alloc."""
+    out = GpuArray.empty([int(n) for n in lengths], node.outputs[0].dtype)
+    out[...] = value
+    return out
+
+
+def arange(node: Apply, *bounds: np.ndarray) -> GpuArray:
+    """ARange, of integers."""
+    start, stop, step = map(int, bounds)
+    if not step:
+        raise ZeroDivisionError("the step of arange is zero")
+    out = GpuArray.empty([len(range(start, stop, step))], node.outputs[0].dtype)
+    out.context.launch(
+        source.from_file("indexing", out.dtype.name),
+        "arange",
+        arguments(out, out.size, start, step),
+        out.size,
+    )
+    return out
+
+
+def band(node: Apply, rows: np.ndarray, columns: np.ndarray, k: np.ndarray) -> GpuArray:
+    """Eye and Tri. Each diagonal has one value, so the matrix is a view of a vector."""
+    n, m = int(rows), int(columns)
+    if min(n, m) < 0:
+        raise ValueError("negative dimensions are not allowed")
+    diagonals, own = GpuArray.zeros([n + m + 1], node.outputs[0].dtype), n + max(-n, min(int(k), m))
+    diagonals[0 if node.op.fills_below else own : own + 1] = 1
+    return diagonals[n:].strided((n, m), (-diagonals.itemsize, diagonals.itemsize)).copy()
+
+
+def concatenate(parts: Sequence[GpuArray], axis: int) -> GpuArray:
+    """Return `parts` end to end along `axis`."""
+    first, axis = parts[0], one_axis(axis, parts[0].ndim)
+    if len({x.shape[:axis] + x.shape[axis + 1 :] for x in parts}) > 1:
+        raise ValueError(
+            f"cannot join arrays of the shapes {[x.shape for x in parts]} along axis {axis}"
+        )
+    ends = list(itertools.accumulate(x.shape[axis] for x in parts))
+    out = GpuArray.empty(
+        (*first.shape[:axis], ends[-1], *first.shape[axis + 1 :]), first.dtype, first.context
+    )
+    for x, end in zip(parts, ends):
+        out[(*[slice(None)] * axis, slice(end - x.shape[axis], end))] = x
+    return out
+
+
+def join(node: Apply, axis: np.ndarray, *parts: GpuArray) -> GpuArray:
+    """Join."""
+    return concatenate(parts, int(axis))
+
+
+def make_vector(node: Apply, *items: Any) -> GpuArray:
+    """MakeVector."""
+    out = GpuArray.empty([len(items)], node.outputs[0].dtype)
+    for k, item in enumerate(items):
+        out[k] = item
+    return out
+
+
+def split(node: Apply, x: GpuArray, axis: np.ndarray, lengths: np.ndarray) -> list[GpuArray]:
+    """Split."""
+    number, sizes = one_axis(int(axis), x.ndim), lengths.tolist()
+    if len(sizes) != node.op.len_splits or min(sizes) < 0 or sum(sizes) != x.shape[number]:
+        raise ValueError(
+            f"cannot split a length of {x.shape[number]} into {node.op.len_splits} parts of "
+            f"lengths {sizes}"
+        )
+    return [
+        x[(*[slice(None)] * number, slice(end - n, end))].copy()
+        for n, end in zip(sizes, itertools.accumulate(sizes))
+    ]
+
+
+def draw(node: Apply, state: GpuArray, size: np.ndarray) -> list[Any]:
+    """mrg_uniform."""
+    if len(state) < 1 or state.shape[1] != 6 or len(size) != node.outputs[1].ndim:
+        raise ValueError(
+            f"cannot draw the size {size.tolist()} from a state of the shape {state.shape}"
+        )
+    state, out = state.copy(), GpuArray.empty(size.tolist(), node.outputs[1].dtype)
+    scale = mrg31k3p.to_unit_interval(np.ones((), "int64"), out.dtype.name)
+    values = arguments(state, out, len(state), out.size, out.dtype.type(scale))
+    out.context.launch(
+        source.from_file("mrg", out.dtype.name), "draw", values, min(len(state), out.size)
+    )
+    return [state, check_broadcastable(out, node.outputs[1])]  # type: ignore[arg-type]

@@ -1,0 +1,64 @@
+"""Compiles kernels with nvcc, and keeps the results in the compile cache."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from theano.configdefaults import config
+from theano.gof import cmodule
+from theano.gpu.drivers.base import GpuError
+
+_SHOWN_LINES = 20
+
+
+@functools.cache
+def find() -> tuple[str, str]:
+    """Return the path and the version of nvcc."""
+    roots = [config.cuda.root, os.environ.get("CUDA_ROOT"), os.environ.get("CUDA_HOME")]
+    folders = [os.path.join(root, "bin") for root in roots if root]
+    path = shutil.which("nvcc", path=os.pathsep.join([*folders, os.environ.get("PATH", "")]))
+    if path is None:
+        raise GpuError("nvcc is neither on the PATH nor under the flag cuda.root")
+    return path, subprocess.run([path, "--version"], capture_output=True, text=True).stdout
+
+
+def compile_cubin(source: str, architecture: str) -> bytes:
+    """Return the binary of `source` for an `architecture` such as "sm_90"."""
+    path, version = find()
+    # A fused a * b - a * b would not be zero.
+    flags = [
+        "--use_fast_math" if config.nvcc.fastmath else "--fmad=false",
+        *shlex.split(config.nvcc.flags),
+    ]
+    cached = Path(
+        config.compiledir, f"{cmodule.digest(source, architecture, version, flags)}.cubin"
+    )
+    with contextlib.suppress(OSError):
+        check, binary = (
+            cached.read_bytes().split(b"\n", 1) if cached.stat().st_size > 33 else (b"", b"")
+        )
+        if cmodule.digest(binary).encode() == check:
+            return binary
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "kernels.cu").write_text(source)
+        command = [path, "-cubin", "-w", f"-arch={architecture}", *flags, "kernels.cu"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise GpuError(
+                "nvcc failed:\n"
+                + "\n".join((done.stdout + done.stderr).splitlines()[:_SHOWN_LINES])
+            )
+        binary = Path(folder, "kernels.cubin").read_bytes()
+    with contextlib.suppress(OSError):  # the cache only saves time
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=cached.parent, prefix="tmp", delete=False) as file:
+            file.write(cmodule.digest(binary).encode() + b"\n" + binary)
+        os.replace(file.name, cached)
+    return binary

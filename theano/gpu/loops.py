@@ -1,0 +1,194 @@
+"""Runs a Program on a device: a kernel for each stage of its folds, then one for its stores."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from theano.gpu import emit
+from theano.gpu.array import GpuArray, arguments, assign
+from theano.gpu.drivers.base import GROUP_SIZE, Context
+from theano.scalar import arithmetic
+from theano.tensor.loops.program import Axes, Builder, Fold, Load, Map, Program, loop_lengths
+
+# A fold with fewer results than this shares each between several groups, of so many items each.
+_ENOUGH_GROUPS, _ITEMS_PER_GROUP = 256, 8192
+
+
+def _along_loop(x: Any, axes: Axes) -> Any:
+    """Return an array with an axis for each axis of the loop, or a host value as a scalar."""
+    if not isinstance(x, GpuArray):
+        value = np.asarray(x).reshape(())
+        return value.astype(
+            {"float16": "float32", "bool": "uint8"}.get(value.dtype.name, value.dtype)
+        )[()]
+    return x.strided(
+        [1 if a < 0 else x.shape[a] for a in axes], [0 if a < 0 else x.strides[a] for a in axes]
+    )
+
+
+class Run:
+    """One run of `steps`. `values` holds, for the steps that are known, what `_along_loop` returns."""
+
+    def __init__(self, context: Context, steps: tuple[Any, ...], values: dict[int, Any]) -> None:
+        self.context, self.steps, self.values = context, steps, values
+        self.may_fail = any(
+            isinstance(s, Map) and s.op.c_failure(["x", "y"], s.dtype) for s in steps
+        )
+
+    def _launch(
+        self,
+        write: Any,
+        results: Sequence[int],
+        outs: Sequence[GpuArray],
+        lengths: Sequence[int],
+        *rest: int,
+        **geometry: Any,
+    ) -> None:
+        reads = [self.steps[k].args[0] for k in results] if write is emit.fold_kernel else results
+        given = {
+            k: self.values[k]
+            for k in emit.needed(self.steps, reads, self.values)
+            if k in self.values
+        }
+        operands = [*given.values(), *outs]
+        arrays = [x for x in operands if isinstance(x, GpuArray)]
+        # Along one axis, a thread finds its item without dividing.
+        if (
+            write is emit.map_kernel
+            and len(lengths) > 1
+            and all(
+                x.size == 1 or (x.shape == tuple(lengths) and x.is_c_contiguous()) for x in arrays
+            )
+        ):
+            operands = [
+                x.strided([x.size], [x.itemsize]) if isinstance(x, GpuArray) else x
+                for x in operands
+            ]
+            lengths = [math.prod(lengths)]
+        sources = tuple(
+            [emit.Source(k, x.dtype.name, isinstance(x, GpuArray)) for k, x in given.items()]
+        )
+        flat = []
+        for x in operands:
+            flat += (
+                [x, *(s * (n != 1) for n, s in zip(x.shape, x.strides))]
+                if isinstance(x, GpuArray)
+                else [x]
+            )
+        status = GpuArray(np.zeros(1, "int64"), context=self.context) if self.may_fail else outs[0]
+        source = write(self.steps, len(lengths), sources, tuple(results))
+        self.context.launch(source, "run", arguments(*flat, *lengths, *rest, status), **geometry)
+        if self.may_fail and status:
+            raise ZeroDivisionError("integer division or modulo by zero")
+
+    def store(self, results: Sequence[int], outs: Sequence[GpuArray]) -> None:
+        """Compute the steps `results` into `outs`, which have one shape."""
+        self._launch(
+            emit.map_kernel, results, outs, outs[0].shape, outs[0].size, count=outs[0].size
+        )
+
+    def fold(self, results: Sequence[int], lengths: Sequence[int]) -> None:
+        """Compute the accumulators of the folds `results`, which are along the same axes."""
+        folds = [self.steps[k] for k in results]
+        over = folds[0].over
+        count, kept = (
+            math.prod(lengths[d] for d in over),
+            math.prod(n for d, n in enumerate(lengths) if d not in over),
+        )
+        if not count and any(fold.needs_items for fold in folds):
+            raise ValueError("zero-size axis in a reduction with no identity")
+        parts = max(1, min(_ENOUGH_GROUPS // max(kept, 1), count // _ITEMS_PER_GROUP))
+        shape = [parts if d == over[0] else 1 if d in over else n for d, n in enumerate(lengths)]
+        outs = [GpuArray.empty(shape, fold.acc_dtype, self.context) for fold in folds]
+        group = 32 if count <= 4 * 32 else GROUP_SIZE
+        self._launch(
+            emit.fold_kernel,
+            results,
+            outs,
+            lengths,
+            count,
+            parts,
+            count=kept * parts * group,
+            group=group,
+            exact=True,
+        )
+        for k, fold, out in zip(results, folds, outs):
+            if parts > 1:
+                again = Run(
+                    self.context, (Load(fold.acc_dtype, 0, ()), fold._replace(args=(0,))), {0: out}
+                )
+                again.fold([1], shape)
+                out = again.values[1]
+            self.values[k] = out
+
+
+def run_program(
+    context: Context, program: Program, inputs: Sequence[Any], ranks: Sequence[int]
+) -> list[GpuArray]:
+    """Return the outputs, of `ranks`. An input of one item may be on the host."""
+    steps, stages = program.steps, program.stages()
+    lengths = loop_lengths([load.axes for load in program.loads()], inputs)
+    run = Run(
+        context,
+        steps,
+        {
+            k: _along_loop(inputs[s.position], s.axes)
+            for k, s in enumerate(steps)
+            if isinstance(s, Load)
+        },
+    )
+    folds: dict[Any, list[int]] = {}
+    for k in (k for k, step in enumerate(steps) if isinstance(step, Fold)):
+        folds.setdefault((stages[k], steps[k].over), []).append(k)
+    for _, results in sorted(folds.items()):
+        run.fold(results, lengths)
+    outs, batches = [], dict[Any, list[Any]]()
+    for store, rank in zip(program.stores, ranks):
+        known = dict(zip(store.axes, lengths))
+        shape, dtype, ready = (
+            [known.get(axis, 1) for axis in range(rank)],
+            steps[store.step].dtype,
+            run.values.get(store.step),
+        )
+        outs.append(
+            ready.reshape(shape)
+            if ready is not None and ready.dtype == dtype
+            else GpuArray.empty(shape, dtype, context)
+        )
+        if ready is None or ready.dtype != dtype:
+            batches.setdefault(tuple([a < 0 for a in store.axes]), []).append(
+                (store.step, _along_loop(outs[-1], store.axes))
+            )
+    for batch in batches.values():
+        run.store(*zip(*batch))
+    return outs
+
+
+@assign.fill
+def copy_into(target: GpuArray, values: Any, combine: Any = None) -> None:
+    """Store `values` in `target` or, given a scalar op, what that makes of both."""
+    if not isinstance(values, GpuArray):
+        values = np.asarray(values, target.dtype)
+        np.broadcast_to(values, target.shape)  # refuses a shape that does not fit
+        values = values if values.size == 1 else GpuArray(values, context=target.context)
+    given = (
+        values.broadcast_to(target.shape)
+        if isinstance(values, GpuArray)
+        else _along_loop(values, ())
+    )
+    builder, dtype = Builder(target.ndim), target.dtype.name
+    old, new = builder.add(Load(dtype, 0, ())), builder.add(Load(values.dtype.name, 1, ()))
+    result = builder.cast(new, dtype)
+    result = (
+        builder.copy(result) if combine is None else builder.add(Map(dtype, combine, (old, result)))
+    )
+    Run(target.context, tuple(builder.steps), {old: target, new: given}).store([result], [target])
+
+
+def add_into(target: GpuArray, values: Any) -> None:
+    """Add `values` to `target`."""
+    copy_into(target, values, arithmetic.add)

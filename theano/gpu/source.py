@@ -1,0 +1,39 @@
+"""The text of kernels, which is the same for CUDA and OpenCL."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path
+
+from theano.scalar.base import C_TYPES
+
+#: The functions of libm that scalar ops use and that both languages have.
+FUNCTIONS = """
+    acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor
+    fmod lgamma log log10 log1p log2 pow rint round sin sinh sqrt tan tanh tgamma trunc
+""".split()
+_HERE = Path(__file__).parent
+
+
+@functools.cache
+def preamble() -> str:
+    """Return what precedes every kernel."""
+    lines = [(_HERE / "kernels" / "dialect.h").read_text()]
+    lines += [f"#define __builtin_{name}{f} {name}{f}" for name in FUNCTIONS for f in ("", "f")]
+    # OpenCL has one name for each function, whatever the type.
+    lines += [
+        "#ifdef __OPENCL_VERSION__",
+        *(f"#define {name}f {name}" for name in FUNCTIONS),
+        "#endif",
+    ]
+    return "\n".join([*lines, (_HERE.parent / "scalar" / "prelude.h").read_text()])
+
+
+@functools.cache
+def from_file(name: str, dtype: str) -> str:
+    """Return the kernels of a file in ``kernels``, for items of `dtype`, which they call T."""
+    mad = "fma(a, b, c)" if dtype.startswith("float") else "((a) * (b) + (c))"
+    return (
+        f"#define T {C_TYPES[dtype]}\n#define MAD(a, b, c) {mad}\n"
+        + (_HERE / "kernels" / f"{name}.cu").read_text()
+    )

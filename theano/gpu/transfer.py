@@ -1,0 +1,237 @@
+"""The pass that moves a graph to the device, once it has been simplified and fused.
+
+Arrays of floats are computed there, and so is whatever takes a value that is there already.
+Integers and single numbers otherwise stay on the host, where shapes and indices are needed.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from theano.compile.builders import OpFromGraph
+from theano.compile.mode import optdb
+from theano.configdefaults import config
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply, Constant, Symbolic, io_toposort, postorder
+from theano.gof.opt import Optimizer, local_optimizer
+from theano.gof.trace import creation_site, warn_user
+from theano.gpu import contexts
+from theano.gpu.ops import DEVICE, HOST, GpuGraph, fits_device, kernel_op, rule_for
+from theano.gpu.type import (
+    GpuArrayType,
+    GpuFromHost,
+    GpuOp,
+    HostFromGpu,
+    Transfer,
+    gpu_from_host,
+    host_from_gpu,
+)
+from theano.ifelse import IfElse
+from theano.scalar.dtypes import KIND
+from theano.scan_module.op import Scan
+from theano.scan_module.stepping import Loop
+from theano.tensor.nnet.conv_ops import BaseAbstractConv
+from theano.tensor.rewrites.matching import made_by
+from theano.tensor.rewrites.stages import register_everywhere
+from theano.tensor.shape import ShapeReader
+
+#: The ways to convolve, and whether FAST_RUN may use them without being asked.
+_CONV_TAGS = {"conv_dnn": True, "conv_gemm": True, "conv_fft": False, "conv_meta": False}
+
+
+@register_everywhere("fast_compile", "gpu")
+@local_optimizer([HostFromGpu, GpuFromHost])
+def local_cut_gpu_transfers(node: Apply) -> Any:
+    """A transfer that undoes the one before -> neither."""
+    (x,) = node.inputs
+    return (
+        x.owner.inputs
+        if made_by(x, Transfer) and x.owner.inputs[0].type == node.outputs[0].type
+        else None
+    )
+
+
+def _there(var: Symbolic) -> Symbolic:
+    """Return the variable on the default device of which `var` is a copy, or None."""
+    source = var.owner.inputs[0] if made_by(var, HostFromGpu) else None
+    return source if source is not None and source.type.context_name is None else None
+
+
+def _is_single(var: Symbolic) -> bool:
+    return all(var.type.broadcastable)
+
+
+def _is_bulk(var: Symbolic) -> bool:
+    return fits_device(var) and KIND[var.dtype] == "f" and not _is_single(var)
+
+
+class Mover:
+    """Moves the nodes of `fgraph`, from its inputs on."""
+
+    def __init__(self, fgraph: FunctionGraph) -> None:
+        self.fgraph, self.uploads = fgraph, dict[Symbolic, Symbolic]()
+        mode = fgraph.mode
+        self.methods = tuple(
+            tag
+            for tag, usual in _CONV_TAGS.items()
+            if (mode.selects(tag, *["fast_run"] * usual) if mode else usual)
+        )
+
+    def on_device(self, var: Symbolic) -> Symbolic:
+        """Return `var` on the device. Integers are computed there if that spares a transfer."""
+
+        def pending(x: Symbolic) -> list[Symbolic]:
+            rule = None if x in self.uploads or x.owner is None else rule_for(x.owner)
+            places = zip(x.owner.inputs, rule.places(x.owner)) if rule else ()
+            return [
+                y
+                for y, place in places
+                if place != HOST and not _is_single(y) and _there(y) is None
+            ]
+
+        for x in postorder([var], pending) if _there(var) is None else ():
+            if x in self.uploads:
+                continue
+            if isinstance(x, Constant):
+                kind = GpuArrayType(x.dtype, x.broadcastable)
+                self.uploads[x] = kind.Constant(kind, x.data)
+            elif (
+                x.owner
+                and not _is_single(x)
+                and not getattr(x.owner.op, "destroy_map", None)
+                and rule_for(x.owner)
+            ):
+                self.uploads.update(zip(x.owner.outputs, self._kernel(x.owner)))
+            else:
+                self.uploads[x] = gpu_from_host(x)
+        return self.uploads[var] if _there(var) is None else _there(var)
+
+    def _as_it_is(self, var: Symbolic) -> Symbolic:
+        return self.on_device(var) if _there(var) is not None or _is_bulk(var) else var
+
+    def _kernel(self, node: Apply) -> list[Symbolic]:
+        rule: Any = rule_for(node)
+        inputs = []
+        for var, place in zip(node.inputs, rule.places(node)):
+            stays = place == HOST or (place != DEVICE and _is_single(var) and _there(var) is None)
+            inputs.append(var if stays else self.on_device(var))
+        options = {"methods": self.methods} if isinstance(node.op, BaseAbstractConv) else {}
+        outputs = kernel_op(node, **options).make_node(*inputs).outputs
+        for old, new in zip(node.outputs, outputs):
+            new.tag.trace = vars(old.tag).get("trace")
+        return outputs
+
+    def _loop(self, node: Apply) -> list[Symbolic]:
+        def placed(var: Symbolic) -> Symbolic:
+            is_there = fits_device(var) and (KIND[var.dtype] == "f" or not _is_single(var))
+            return gpu_from_host(var) if is_there else var
+
+        body, given = node.op.body, node.op.body.arguments(node.inputs)
+        invariants = [self._as_it_is(x) for x in given.invariants]
+        old = body.inputs()
+        new = [
+            *(placed(x).type() for x in old[: len(old) - len(invariants)]),
+            *(x.type() for x in invariants),
+        ]
+        results = body.substituted(
+            [(a, b if a.type == b.type else host_from_gpu(b)) for a, b in zip(old, new)]
+        ).outputs()
+        results = [placed(x) for x in results[: len(body.carries) + len(body.emits)]] + (
+            [] if body.stop is None else results[-1:]
+        )
+        varying = [
+            x if a.type == b.type else self.on_device(x)
+            for x, a, b in zip([*given.sequences, *given.initials], old, new)
+        ]
+        return Loop(body.with_graph(new, results))(
+            given.n_steps, *varying, *invariants, return_list=True
+        )
+
+    def moved(self, node: Apply) -> list[Symbolic] | None:
+        """Return the results of `node` as the device computes them, or None to leave it."""
+        op, is_fed = node.op, any(_there(x) is not None for x in node.inputs)
+        if isinstance(op, ShapeReader):
+            return [op(_there(node.inputs[0]))] if is_fed else None
+        if isinstance(op, GpuFromHost):
+            return (
+                [self.on_device(node.inputs[0])]
+                if op.context_name is None and node.inputs[0].owner
+                else None
+            )
+        if not (is_fed or any(map(_is_bulk, node.inputs + node.outputs))):
+            return None
+        if isinstance(op, IfElse):
+            values = [self.on_device(x) if fits_device(x) else x for x in node.inputs[1:]]
+            return (
+                op(node.inputs[0], *values, return_list=True)
+                if any(map(_is_bulk, node.outputs))
+                else None
+            )
+        if isinstance(op, Loop):
+            return self._loop(node)
+        if isinstance(op, (Scan, OpFromGraph)):
+            inputs = [
+                x if k == 0 and isinstance(op, Scan) else self._as_it_is(x)
+                for k, x in enumerate(node.inputs)
+            ]
+            return (
+                GpuGraph(
+                    node, [fits_device(out) and KIND[out.dtype] == "f" for out in node.outputs]
+                )
+                .make_node(*inputs)
+                .outputs
+            )
+        rule = rule_for(node)
+        # Values that only say where or how many, such as a shape, are no reason to move.
+        data = (
+            [x for x, place in zip(node.inputs, rule.places(node)) if place != HOST] if rule else []
+        )
+        return (
+            self._kernel(node)
+            if rule
+            and (
+                any(_there(x) is not None for x in data) or any(map(_is_bulk, data + node.outputs))
+            )
+            else None
+        )
+
+
+class MoveToGpu(Optimizer):
+    """Replaces the nodes that the default device can compute. `is_on` is false until asked for."""
+
+    is_on = False
+
+    def apply(self, fgraph: FunctionGraph) -> None:
+        if not (self.is_on and contexts.is_active()):
+            return
+        mover = Mover(fgraph)
+        for node in io_toposort((), fgraph.outputs):
+            results = mover.moved(node) if node in fgraph.apply_nodes else None
+            for old, new in list(zip(node.outputs, results or ())):
+                fgraph.replace(old, new if new.type == old.type else host_from_gpu(new), self)
+
+
+class CheckForCpuOps(Optimizer):
+    """Reports, as ``config.assert_no_cpu_op`` asks, arrays of floats that the host computes."""
+
+    #: A user has asked for this error, so it is not one of a rewrite, to be skipped.
+    is_check = True
+
+    def apply(self, fgraph: FunctionGraph) -> None:
+        for node in (
+            fgraph.apply_nodes
+            if config.assert_no_cpu_op != "ignore" and contexts.is_active()
+            else ()
+        ):
+            if not isinstance(node.op, (GpuOp, Transfer)) and any(map(_is_bulk, node.outputs)):
+                message = f"{node} runs on the CPU, and assert_no_cpu_op is set.{creation_site(node.outputs[0])}"
+                if config.assert_no_cpu_op == "raise":
+                    raise AssertionError(message)
+                warn_user(message)
+                if config.assert_no_cpu_op == "pdb":
+                    breakpoint()
+
+
+move_to_gpu = MoveToGpu()
+optdb.register("gpu_opt", move_to_gpu, 49.1, "fast_run", "gpu", "gpuarray")
+optdb.register("assert_no_cpu_op", CheckForCpuOps(), 49.3, "fast_run", "gpu", "gpuarray")

@@ -1,0 +1,373 @@
+"""The GPU ops of release 1.0, by their names. Each builds the host's expression, and returns it as
+a variable on the device; the optimizer then computes it there. None appears in a graph.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from theano import tensor as T
+from theano.gpu import contexts
+from theano.gpu.drivers.base import GpuError
+from theano.gpu.type import as_gpuarray_variable
+from theano.tensor import fft
+from theano.tensor.blas import Dot22, Gemm, Gemv, Ger
+from theano.tensor.nnet import bn, corr, corr3d, neighbours
+from theano.tensor.nnet.conv_ops import BACK_TO_FILTERS, BACK_TO_IMAGES, FORWARD, AbstractConv
+from theano.tensor.reduce import CAReduceDtype
+from theano.tensor.signal.pool import AveragePoolGrad, MaxPoolGrad, Pool
+
+Recipe = Callable[..., Any]
+
+
+def there(build: Recipe, context_name: str | None = None) -> Recipe:
+    """Return a function that gives the results of `build` as variables on a device."""
+
+    def on_device(*inputs: Any, **options: Any) -> Any:
+        results = build(
+            *[T.as_tensor_variable(x) if hasattr(x, "_as_TensorVariable") else x for x in inputs],
+            **options,
+        )
+        if isinstance(results, (list, tuple)):
+            return [as_gpuarray_variable(x, context_name) for x in results]
+        return as_gpuarray_variable(results, context_name)
+
+    return on_device
+
+
+def like(maker: Any) -> Recipe:
+    """Return the constructor that takes the arguments of the host's `maker`."""
+
+    def construct(*args: Any, **kwargs: Any) -> Recipe:
+        return there(maker(*args, **kwargs))
+
+    construct.__signature__ = inspect.signature(maker)  # type: ignore[attr-defined]
+    return construct
+
+
+def _updater(inplace: bool = False, set_instead_of_inc: bool = False) -> Recipe:
+    return there(
+        lambda x, y, *index: T.inc_subtensor(x[index], y, set_instead_of_inc=set_instead_of_inc)
+    )
+
+
+def _reader(sparse_grad: bool = False) -> Recipe:
+    return there(lambda x, *index: x[index])
+
+
+class Convolution(NamedTuple):
+    """What cuDNN calls a descriptor: the options of a convolution."""
+
+    border_mode: Any
+    subsample: Any
+    dilation: Any
+    conv_mode: str
+    num_groups: int
+
+    def op(self, rank: int, direction: int) -> Any:
+        """Return the op for arrays of `rank`."""
+        if self.conv_mode not in ("conv", "cross"):
+            raise ValueError(f"conv_mode must be 'conv' or 'cross', got {self.conv_mode!r}")
+        dilation = None if set(self.dilation) == {1} else self.dilation
+        return AbstractConv(
+            rank - 2,
+            None,
+            None,
+            self.border_mode,
+            self.subsample,
+            self.conv_mode == "conv",
+            dilation,
+            self.num_groups,
+        ).sibling(direction)
+
+
+def GpuDnnConvDesc(
+    border_mode: Any,
+    subsample: Any = (1, 1),
+    dilation: Any = (1, 1),
+    conv_mode: str = "conv",
+    precision: Any = "float32",
+    num_groups: int = 1,
+) -> Recipe:
+    """Return a function of shapes, which it ignores, that gives the descriptor."""
+    return lambda *shapes: Convolution(border_mode, subsample, dilation, conv_mode, num_groups)
+
+
+def described_convolution(direction: int) -> Recipe:
+    """Return ``alpha * convolution(a, b) + beta * output``, where `output` also gives the shape."""
+
+    def build(
+        a: Any, b: Any, output: Any, desc: Convolution, alpha: Any = None, beta: Any = None
+    ) -> Any:
+        result = desc.op(a.ndim, direction)(a, b, *[output.shape[2:]] * (direction != FORWARD))
+        result = result if alpha is None else alpha * result
+        return result if beta is None else result + beta * output
+
+    return there(build)
+
+
+def _convolvers(steps: tuple[int, ...]) -> tuple[Recipe, Recipe, Recipe]:
+    """Return dnn_conv and its two gradients. Hints, precisions and algorithms have no effect."""
+
+    def forward(
+        img: Any,
+        kerns: Any,
+        border_mode: Any = "valid",
+        subsample: Any = steps,
+        dilation: Any = steps,
+        conv_mode: str = "conv",
+        direction_hint: Any = None,
+        workmem: Any = None,
+        algo: Any = None,
+        precision: Any = None,
+        num_groups: int = 1,
+    ) -> Any:
+        op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups).op(
+            len(steps) + 2, FORWARD
+        )
+        return there(op)(img, kerns)
+
+    def to_images(
+        kerns: Any,
+        topgrad: Any,
+        img_shp: Any,
+        border_mode: Any = "valid",
+        subsample: Any = steps,
+        dilation: Any = steps,
+        conv_mode: str = "conv",
+        precision: Any = None,
+        algo: Any = None,
+        num_groups: int = 1,
+    ) -> Any:
+        op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups).op(
+            len(steps) + 2, BACK_TO_IMAGES
+        )
+        return there(op)(kerns, topgrad, img_shp[2:])
+
+    def to_filters(
+        img: Any,
+        topgrad: Any,
+        kerns_shp: Any,
+        border_mode: Any = "valid",
+        subsample: Any = steps,
+        dilation: Any = steps,
+        conv_mode: str = "conv",
+        precision: Any = None,
+        algo: Any = None,
+        num_groups: int = 1,
+    ) -> Any:
+        op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups).op(
+            len(steps) + 2, BACK_TO_FILTERS
+        )
+        return there(op)(img, topgrad, kerns_shp[2:])
+
+    return forward, to_images, to_filters
+
+
+def _pooling_mode(mode: str) -> str:
+    return "max" if mode == "max_deterministic" else mode
+
+
+def dnn_pool(img: Any, ws: Any, stride: Any = None, mode: str = "max", pad: Any = None) -> Any:
+    """Pool the axes after the first two. The stride is 1 unless it is given."""
+    axes = img.ndim - 2
+    return there(Pool(True, _pooling_mode(mode), axes))(
+        img, ws, (1,) * axes if stride is None else stride, pad
+    )
+
+
+def GpuDnnPoolDesc(
+    ws: Any = (1, 1), stride: Any = (1, 1), mode: str = "max", pad: Any = (0, 0)
+) -> Recipe:
+    """Return a function that gives the descriptor of a pooling."""
+    return lambda: {"ws": ws, "stride": stride, "mode": mode, "pad": pad}
+
+
+def pool_gradient(x: Any, out: Any, gz: Any, ws: Any, stride: Any, pad: Any, mode: str) -> Any:
+    """Return the gradient of `dnn_pool`."""
+    if _pooling_mode(mode) == "max":
+        return there(MaxPoolGrad(True, x.ndim - 2))(x, out, gz, ws, stride, pad)
+    return there(AveragePoolGrad(True, mode, x.ndim - 2))(x, gz, ws, stride, pad)
+
+
+def _softmax_axes(mode: str) -> tuple[int, ...]:
+    if mode not in ("channel", "instance"):
+        raise ValueError(f"mode must be 'channel' or 'instance', got {mode!r}")
+    return (1,) if mode == "channel" else (1, 2, 3)
+
+
+def GpuDnnSoftmax(algo: str, mode: str) -> Recipe:
+    """Return the softmax, or with "log" its logarithm, over the channels or the whole of each image."""
+
+    def build(x: Any) -> Any:
+        shifted = x - x.max(_softmax_axes(mode), keepdims=True)
+        total = T.exp(shifted).sum(_softmax_axes(mode), keepdims=True)
+        return shifted - T.log(total) if algo == "log" else T.exp(shifted) / total
+
+    return there(build)
+
+
+def GpuDnnSoftmaxGrad(algo: str, mode: str) -> Recipe:
+    """Return the gradient of `GpuDnnSoftmax`, as a function of its result's gradient and its result."""
+    axes = _softmax_axes(mode)
+    if algo == "log":
+        return there(lambda gz, z: gz - T.exp(z) * gz.sum(axes, keepdims=True))
+    return there(lambda gz, z: (gz - (gz * z).sum(axes, keepdims=True)) * z)
+
+
+def dnn_batch_normalization_train(
+    inputs: Any,
+    gamma: Any,
+    beta: Any,
+    mode: str = "per-activation",
+    epsilon: Any = 1e-4,
+    running_average_factor: Any = 0.1,
+    running_mean: Any = None,
+    running_var: Any = None,
+) -> Any:
+    """The same as ``bn.batch_normalization_train``."""
+    return there(bn.batch_normalization_train)(
+        inputs, gamma, beta, mode, epsilon, running_average_factor, running_mean, running_var
+    )
+
+
+def dnn_batch_normalization_test(
+    inputs: Any,
+    gamma: Any,
+    beta: Any,
+    mean: Any,
+    var: Any,
+    mode: str = "per-activation",
+    epsilon: Any = 1e-4,
+) -> Any:
+    """The same as ``bn.batch_normalization_test``."""
+    return there(bn.batch_normalization_test)(inputs, gamma, beta, mean, var, mode, epsilon)
+
+
+def dnn_available(context_name: str | None = None) -> bool:
+    """Tell whether a CUDA device is in use and cuDNN can be loaded."""
+    return (
+        context_name in contexts.list_contexts()
+        and contexts.get_context(context_name).library("dnn") is not None
+    )
+
+
+def version(raises: bool = True) -> int:
+    """Return the version of cuDNN; without it raise or, unless `raises`, return -1."""
+    if not dnn_available() and raises:
+        raise GpuError("cuDNN is not available")
+    return contexts.get_context().library("dnn").version if dnn_available() else -1
+
+
+def _crossentropy_gradient(gz: Any, p: Any, labels: Any) -> Any:
+    scale = gz.dimshuffle(0, "x") if gz.ndim else gz
+    return T.inc_subtensor((scale * p)[T.arange(p.shape[0]), labels], -gz)
+
+
+_CONV2D, _CONV3D = _convolvers((1, 1)), _convolvers((1, 1, 1))
+#: The names of each module. Options that only chose between kernels or buffers have no effect.
+MODULES: dict[str, dict[str, Any]] = {
+    "basic_ops": {
+        "GpuAlloc": lambda context_name, memset_0=False: there(T.alloc, context_name),
+        "GpuAllocEmpty": lambda dtype, context_name: there(T.AllocEmpty(dtype), context_name),
+        "GpuEye": lambda dtype=None, context_name=None: there(
+            lambda *a: T.eye(*a, dtype=dtype), context_name
+        ),
+        "GpuTri": lambda dtype=None, context_name=None: there(
+            lambda *a: T.tri(*a, dtype=dtype), context_name
+        ),
+        "GpuJoin": lambda view=-1: there(T.join),
+        "GpuReshape": like(T.Reshape),
+        "GpuSplit": like(T.Split),
+    },
+    "blas": {
+        "GpuDot22": lambda: there(Dot22()),
+        **{
+            f"Gpu{op.__name__}": lambda inplace=False, *, _op=op: there(_op())
+            for op in (Gemm, Gemv, Ger)
+        },
+        **{
+            f"Gpu{name}{end}": like(getattr(home, name + end))
+            for home, name in ((corr, "CorrMM"), (corr3d, "Corr3dMM"))
+            for end in ("", "_gradInputs", "_gradWeights")
+        },
+    },
+    "dnn": {
+        **dict(zip(("dnn_conv", "dnn_gradinput", "dnn_gradweight"), _CONV2D)),
+        **dict(zip(("dnn_conv3d", "dnn_gradinput3d", "dnn_gradweight3d"), _CONV3D)),
+        **{
+            f.__name__: f
+            for f in (
+                GpuDnnConvDesc,
+                GpuDnnPoolDesc,
+                GpuDnnSoftmax,
+                GpuDnnSoftmaxGrad,
+                dnn_available,
+                dnn_batch_normalization_test,
+                dnn_batch_normalization_train,
+                dnn_pool,
+                version,
+            )
+        },
+        "GpuDnnConv": lambda algo=None, inplace=False, num_groups=1: described_convolution(FORWARD),
+        "GpuDnnConvGradI": lambda inplace=False, algo=None, num_groups=1: described_convolution(
+            BACK_TO_IMAGES
+        ),
+        "GpuDnnConvGradW": lambda inplace=False, algo=None, num_groups=1: described_convolution(
+            BACK_TO_FILTERS
+        ),
+        "GpuDnnPool": lambda mode="max": (
+            lambda img, ws, stride, pad: dnn_pool(img, ws, stride, mode, pad)
+        ),
+        "GpuDnnPoolGrad": lambda mode="max": lambda *inputs: pool_gradient(*inputs, mode=mode),
+        "GpuDnnBatchNorm": lambda mode="per-activation", running_averages=False, inplace_running_mean=False, inplace_running_var=False, inplace_output=False: (
+            lambda x, scale, bias, *rest: dnn_batch_normalization_train(x, scale, bias, mode, *rest)
+        ),
+        "GpuDnnBatchNormInference": lambda mode="per-activation", inplace=False: (
+            lambda x, scale, bias, mean, var, epsilon=1e-4: dnn_batch_normalization_test(
+                x, scale, bias, mean, var, mode, epsilon
+            )
+        ),
+    },
+    "elemwise": {
+        "GpuCAReduce": like(CAReduceDtype),
+        "GpuDimShuffle": like(T.DimShuffle),
+        "GpuElemwise": like(T.Elemwise),
+    },
+    "fft": {
+        "curfft": lambda inp, norm=None: there(fft.rfft)(inp, norm),
+        "cuirfft": lambda inp, norm=None, is_odd=False: there(fft.irfft)(inp, norm, is_odd),
+    },
+    "neighbours": {
+        "GpuImages2Neibs": lambda mode="valid": there(
+            lambda *inputs: neighbours.images2neibs(*inputs, mode=mode)
+        )
+    },
+    "nnet": {
+        "GpuSoftmax": lambda: there(T.nnet.softmax),
+        "GpuSoftmaxWithBias": lambda: there(T.nnet.softmax_with_bias),
+        "GpuCrossentropySoftmaxArgmax1HotWithBias": lambda: there(
+            T.nnet.crossentropy_softmax_argmax_1hot_with_bias
+        ),
+        "GpuCrossentropySoftmax1HotWithBiasDx": lambda: there(_crossentropy_gradient),
+    },
+    "subtensor": {
+        "GpuSubtensor": like(T.Subtensor),
+        "GpuIncSubtensor": like(T.IncSubtensor),
+        **dict.fromkeys(
+            ["GpuAdvancedSubtensor", "GpuAdvancedSubtensor1", "GpuAdvancedBooleanSubtensor"],
+            _reader,
+        ),
+        **dict.fromkeys(
+            [
+                "GpuAdvancedIncSubtensor",
+                "GpuAdvancedIncSubtensor1",
+                "GpuAdvancedIncSubtensor1_dev20",
+                "GpuAdvancedBooleanIncSubtensor",
+            ],
+            _updater,
+        ),
+    },
+}
