@@ -41,7 +41,7 @@ class Selection(NamedTuple):
         )
 
     def launch(self, kernel: str, dtype: str, other: GpuArray, threads: int, *more: int) -> None:
-        """Queue a kernel that moves items between the selection and `other`, which has its shape."""
+        """Queue a kernel that moves items between the selection and `other`, of its shape."""
         picked = range(self.position, self.position + self.offsets.ndim)
         other = other.transpose([*picked, *(a for a in range(other.ndim) if a not in picked)])
         values = arguments(

@@ -31,7 +31,7 @@ def _along_loop(x: Any, axes: Axes) -> Any:
 
 
 class Run:
-    """One run of `steps`. `values` holds, for the steps that are known, what `_along_loop` returns."""
+    """One run of `steps`. `values` holds the known steps, as `_along_loop` returns them."""
 
     def __init__(self, context: Context, steps: tuple[Any, ...], values: dict[int, Any]) -> None:
         self.context, self.steps, self.values = context, steps, values

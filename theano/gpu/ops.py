@@ -1,4 +1,4 @@
-"""The ops of the host, run on a device. One op wraps them all; a table says how each is computed."""
+"""The ops of the host, on a device. One op wraps them all; a table says how each is computed."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ HOST, DEVICE, EITHER = "host", "device", "either"
 
 
 class Rule(NamedTuple):
-    """How ops of a class are run on a device, where their inputs must be, and which nodes can be."""
+    """How a device runs ops of a class, where their inputs must be, and which nodes qualify."""
 
     run: Callable[..., Any]
     places: Callable[[Apply], Sequence[str]]

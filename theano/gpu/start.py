@@ -22,7 +22,7 @@ def use(
     enable_cuda: bool = True,
     test_driver: bool = True,
 ) -> bool:
-    """Make `device` the default, and tell whether that worked. If not, warn or, with `force`, raise.
+    """Make `device` the default, and tell if that worked. If not, warn or, with `force`, raise.
 
     The next two options say whether functions and new shared arrays, of any real dtype, then go
     there on their own. `enable_cuda` and `test_driver` have no effect.

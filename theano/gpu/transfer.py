@@ -224,7 +224,8 @@ class CheckForCpuOps(Optimizer):
             else ()
         ):
             if not isinstance(node.op, (GpuOp, Transfer)) and any(map(_is_bulk, node.outputs)):
-                message = f"{node} runs on the CPU, and assert_no_cpu_op is set.{creation_site(node.outputs[0])}"
+                site = creation_site(node.outputs[0])
+                message = f"{node} runs on the CPU, and assert_no_cpu_op is set.{site}"
                 if config.assert_no_cpu_op == "raise":
                     raise AssertionError(message)
                 warn_user(message)

@@ -144,7 +144,7 @@ class GpuArraySharedVariable(_operators, TensorSharedVariable):
     """A shared array that lives on a device."""
 
     def get_value(self, borrow: bool = False, return_internal_type: bool = False) -> Any:
-        """Return a copy on the host or, with `return_internal_type`, the device's array or its copy."""
+        """Return the value on the host or, with `return_internal_type`, on the device."""
         return super().get_value(borrow) if return_internal_type else np.array(self.container.value)
 
     def set_value(self, value: Any, borrow: bool = False) -> None:  # type: ignore[override]
@@ -276,7 +276,7 @@ def gpu_shared(
     broadcastable: Any = None,
     target: str | None = None,
 ) -> Symbolic:
-    """Share an array on a device. Numbers stay on the host, from where kernels get them for free."""
+    """Share an array on a device. Numbers stay on the host, and reach kernels as arguments."""
     name_there = None if target == "gpu" else target
     if (
         not isinstance(value, (np.ndarray, GpuArray))

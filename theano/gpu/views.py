@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from theano import tensor as T
@@ -199,7 +200,7 @@ def _softmax_axes(mode: str) -> tuple[int, ...]:
 
 
 def GpuDnnSoftmax(algo: str, mode: str) -> Recipe:
-    """Return the softmax, or with "log" its logarithm, over the channels or the whole of each image."""
+    """Return the softmax, or with "log" its logarithm, over the channels or each whole image."""
 
     def build(x: Any) -> Any:
         shifted = x - x.max(_softmax_axes(mode), keepdims=True)
@@ -210,7 +211,7 @@ def GpuDnnSoftmax(algo: str, mode: str) -> Recipe:
 
 
 def GpuDnnSoftmaxGrad(algo: str, mode: str) -> Recipe:
-    """Return the gradient of `GpuDnnSoftmax`, as a function of its result's gradient and its result."""
+    """Return the gradient of `GpuDnnSoftmax`, from its result's gradient and its result."""
     axes = _softmax_axes(mode)
     if algo == "log":
         return there(lambda gz, z: gz - T.exp(z) * gz.sum(axes, keepdims=True))
@@ -246,6 +247,17 @@ def dnn_batch_normalization_test(
     return there(bn.batch_normalization_test)(inputs, gamma, beta, mean, var, mode, epsilon)
 
 
+def GpuDnnBatchNorm(
+    mode: str = "per-activation",
+    running_averages: bool = False,
+    inplace_running_mean: bool = False,
+    inplace_running_var: bool = False,
+    inplace_output: bool = False,
+) -> Recipe:
+    """Return `dnn_batch_normalization_train` for this `mode`."""
+    return lambda x, scale, bias, *rest: dnn_batch_normalization_train(x, scale, bias, mode, *rest)
+
+
 def dnn_available(context_name: str | None = None) -> bool:
     """Tell whether a CUDA device is in use and cuDNN can be loaded."""
     return (
@@ -273,10 +285,10 @@ MODULES: dict[str, dict[str, Any]] = {
         "GpuAlloc": lambda context_name, memset_0=False: there(T.alloc, context_name),
         "GpuAllocEmpty": lambda dtype, context_name: there(T.AllocEmpty(dtype), context_name),
         "GpuEye": lambda dtype=None, context_name=None: there(
-            lambda *a: T.eye(*a, dtype=dtype), context_name
+            partial(T.eye, dtype=dtype), context_name
         ),
         "GpuTri": lambda dtype=None, context_name=None: there(
-            lambda *a: T.tri(*a, dtype=dtype), context_name
+            partial(T.tri, dtype=dtype), context_name
         ),
         "GpuJoin": lambda view=-1: there(T.join),
         "GpuReshape": like(T.Reshape),
@@ -300,6 +312,7 @@ MODULES: dict[str, dict[str, Any]] = {
         **{
             f.__name__: f
             for f in (
+                GpuDnnBatchNorm,
                 GpuDnnConvDesc,
                 GpuDnnPoolDesc,
                 GpuDnnSoftmax,
@@ -321,10 +334,7 @@ MODULES: dict[str, dict[str, Any]] = {
         "GpuDnnPool": lambda mode="max": (
             lambda img, ws, stride, pad: dnn_pool(img, ws, stride, mode, pad)
         ),
-        "GpuDnnPoolGrad": lambda mode="max": lambda *inputs: pool_gradient(*inputs, mode=mode),
-        "GpuDnnBatchNorm": lambda mode="per-activation", running_averages=False, inplace_running_mean=False, inplace_running_var=False, inplace_output=False: (
-            lambda x, scale, bias, *rest: dnn_batch_normalization_train(x, scale, bias, mode, *rest)
-        ),
+        "GpuDnnPoolGrad": lambda mode="max": partial(pool_gradient, mode=mode),
         "GpuDnnBatchNormInference": lambda mode="per-activation", inplace=False: (
             lambda x, scale, bias, mean, var, epsilon=1e-4: dnn_batch_normalization_test(
                 x, scale, bias, mean, var, mode, epsilon
@@ -341,9 +351,7 @@ MODULES: dict[str, dict[str, Any]] = {
         "cuirfft": lambda inp, norm=None, is_odd=False: there(fft.irfft)(inp, norm, is_odd),
     },
     "neighbours": {
-        "GpuImages2Neibs": lambda mode="valid": there(
-            lambda *inputs: neighbours.images2neibs(*inputs, mode=mode)
-        )
+        "GpuImages2Neibs": lambda mode="valid": there(partial(neighbours.images2neibs, mode=mode))
     },
     "nnet": {
         "GpuSoftmax": lambda: there(T.nnet.softmax),

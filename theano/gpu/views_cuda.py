@@ -36,9 +36,9 @@ def _declarer(*pattern: bool) -> Recipe:
 
 
 def _correlator(name: str, steps: tuple[int, ...]) -> Recipe:
-    def construct(
-        border_mode: Any = "valid", subsample: Any = steps, pad: Any = (0,) * len(steps)
-    ) -> Recipe:
+    zeros = (0,) * len(steps)
+
+    def construct(border_mode: Any = "valid", subsample: Any = steps, pad: Any = zeros) -> Recipe:
         return _NEW[name](pad if isinstance(pad, str) or any(pad) else border_mode, subsample)
 
     return construct

@@ -123,7 +123,7 @@ def by_dnn(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
 
 
 def by_fft(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
-    """Multiply the spectra of the padded images and of the filters: a product for each frequency."""
+    """Multiply the spectra of the padded images and the filters: a product per frequency."""
     library, op = x.context.library("fft"), geometry.op
     if not library or op.direction != FORWARD or op.num_groups > 1 or not (x.size and w.size):
         return False
@@ -196,9 +196,8 @@ def convolve(
         arrays = [a, b, out := GpuArray.empty(geometry.result, a.dtype)]
     else:
         shape = op._shape(a.shape, b.shape, space[0].tolist())
-        geometry = Geometry(
-            op, *([shape, a.shape] if op.direction == BACK_TO_IMAGES else [a.shape, shape]), b.shape
-        )
+        images, filters = (shape, a.shape) if op.direction == BACK_TO_IMAGES else (a.shape, shape)
+        geometry = Geometry(op, images, filters, b.shape)
         out = GpuArray.empty(shape, a.dtype)
         arrays = [out, a, b] if op.direction == BACK_TO_IMAGES else [a, out, b]
     names = [name for name in METHODS if name in methods]

@@ -1,4 +1,4 @@
-"""Modules that programs import from here: MRG, hints for linear algebra, and the GPU's old names."""
+"""Modules that programs import: MRG, hints for linear algebra, and the GPU's old names."""
 
 from theano.gof.utils import on_demand as _on_demand
 

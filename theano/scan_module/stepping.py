@@ -130,7 +130,7 @@ class PythonStepper:
 
 
 # These ops look at the values of so many inputs only when they execute, and not as they prepare.
-_REPEATABLE = {
+_REPEATABLE: dict[Any, int | None] = {
     (LoopOp, Product): None,
     (DimShuffle, Reshape, Subtensor, Identity): 1,
     IncSubtensor: 2,

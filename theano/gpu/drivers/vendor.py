@@ -71,7 +71,7 @@ class Blas(Library):
         self.handle = self._new("cublasCreate_v2", "cublasHandle_t")
 
     def product(self, x: Any, y: Any, z: Any, alpha: float, beta: float) -> bool:
-        """Compute ``z = alpha * x @ y + beta * z`` for stacks of matrices, unless it returns False."""
+        """Compute ``z = alpha * x @ y + beta * z`` for stacks of matrices, or return False."""
         real, (count, m, n), k = _REAL.get(z.dtype.name), z.shape, x.shape[2]
         a, b, c = map(_as_column_major, (x, y, z))
         if not (real and a and b and c and k) or c[0] or max(count, m, n, k) > _LARGEST_INT:
@@ -270,7 +270,7 @@ WRAPPERS = {"blas": Blas, "dnn": Dnn, "fft": Fft}
 
 
 def _candidates(name: str) -> list[str]:
-    """Return where the library may be: under the flags, in NVIDIA's wheels, or with the system's."""
+    """Return where the library may be: under the flags, in NVIDIA's wheels, or anywhere."""
     folders = [
         config.dnn.library_path,
         *(os.path.join(root, "lib64") for root in (config.dnn.base_path, config.cuda.root) if root),
