@@ -8,6 +8,7 @@ from theano.tests.support import DEBUGGING
 # These test what only the C VM does, or take more steps than DebugMode can in a test's time.
 NEED_THE_C_VM = {
     "test_an_update_keeps_its_memory",
+    "test_training_step_is_in_c_and_in_place",
     "test_keeping_the_last_step_takes_constant_memory",
     "test_a_signal_stops_a_long_loop_and_the_function_survives",
 }

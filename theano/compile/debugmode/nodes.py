@@ -247,14 +247,12 @@ class CheckedThunk:
     def _rounded_apart(self, k: int, a: Any, b: Any, before: dict[int, Any]) -> bool:
         """Tell whether two values of output `k` differ as those of sums in another order do."""
         var, reference = self.node.outputs[k], self.reference
-        if not (reference and is_inexact(a) and a.shape == b.shape) or agree(var, a, b):
+        if not (reference and is_inexact(a)) or agree(var, a, b):
             return False
         # Noise would also excuse a wrong side of a step, as in rounding, so the gap must be small.
-        sizes = (
-            abs(x[np.isfinite(x)]).max(initial=0) for x in [a, *before.values()] if is_inexact(x)
-        )
-        if np.any(abs(a - b) > np.finfo(a.dtype).eps ** 0.5 * max(sizes)):
-            return False
+        arrays = numbers_in([a, *before.values()])
+        size = max(abs(x[np.isfinite(x)]).max(initial=0) for x in arrays)
+        limit = np.finfo(a.dtype).eps ** 0.5 * size
 
         def noisy(rng: Any) -> Any:
             noise = {self.node.inputs[i]: disturbed(x, rng) for i, x in before.items()}
@@ -262,7 +260,7 @@ class CheckedThunk:
                 k
             ]
 
-        return agree_but_for_noise(var, a, b, noisy)
+        return agree_but_for_noise(var, a, b, noisy, limit)
 
     def _compare(
         self, first: str, a: list[Any], second: str, b: list[Any], excused: Any = None

@@ -18,7 +18,6 @@ from theano.compile.debugmode.values import (
     agree_but_for_noise,
     contrast,
     disturbed,
-    is_inexact,
 )
 from theano.compile.inner import HasInnerGraph
 from theano.compile.monitormode import is_uninitialised
@@ -148,7 +147,7 @@ def _is_more_accurate(edit: Edit, old: Any, new: Any, values: dict[Symbolic, Any
         inputs = (var for var in values if not var.owner and not isinstance(var, Constant))
         return _Evaluator({var: disturbed(values[var], rng) for var in inputs}, rng)(edit.old)
 
-    return is_inexact(old) and agree_but_for_noise(edit.new, old, new, noisy, ~np.isfinite(old))
+    return agree_but_for_noise(edit.new, old, new, noisy, a_may_overflow=True)
 
 
 def _is_only_trimmed(edit: Edit, value_of: _Evaluator) -> bool:

@@ -37,35 +37,54 @@ def agree(var: Symbolic, a: Any, b: Any, exactly: bool = False) -> bool:
 
 
 def is_inexact(value: Any) -> bool:
-    """Tell whether `value` is an array of floating-point or complex numbers."""
-    return isinstance(value, np.ndarray) and value.dtype.kind in "fc"
+    """Tell whether `value` is a dense or sparse array of floating-point or complex numbers."""
+    return (isinstance(value, np.ndarray) or hasattr(value, "tocsr")) and value.dtype.kind in "fc"
 
 
 def disturbed(value: Any, rng: Any) -> Any:
     """Return `value`, with noise the size of rounding errors if it is inexact."""
     if not is_inexact(value):
         return value
-    noise = rng.uniform(-2, 2, value.shape) * np.finfo(value.dtype).eps
-    return np.asarray(value + value * noise, value.dtype)
+    result = value.copy()
+    items = result if isinstance(result, np.ndarray) else result.data
+    items += items * rng.uniform(-2, 2, items.shape) * np.finfo(items.dtype).eps
+    return result
 
 
 def agree_but_for_noise(
-    var: Symbolic, a: Any, b: Any, noisy_a: Callable[[Any], Any], excused: Any = False
+    var: Symbolic,
+    a: Any,
+    b: Any,
+    noisy_a: Callable[[Any], Any],
+    limit: float = np.inf,
+    a_may_overflow: bool = False,
 ) -> bool:
-    """Tell whether `a` and `b` differ only at items that are `excused`, or lost to rounding.
+    """Tell whether `a` and `b` differ only where rounding explains it, and by less than `limit`.
 
     `noisy_a`, given a random generator, computes `a` again from disturbed values.
     """
     if not (is_inexact(a) and is_inexact(b) and (a.shape, a.dtype) == (b.shape, b.dtype)):
         return False
-    rng = np.random.default_rng(0)
+    shape, rng = a.shape, np.random.default_rng(0)
+    places = None if isinstance(a, np.ndarray) else (abs(a) + abs(b)).nonzero()
+
+    def items(value: Any) -> Any:
+        return value if places is None else np.asarray(value.tocsr()[places]).ravel()
+
+    def agree_outside(excused: Any) -> bool:
+        rest = np.where(excused, b, a)
+        return agree(var, rest, b) if places is None else np.allclose(rest, b, equal_nan=True)
+
+    a, b = items(a), items(b)
+    excused = ~np.isfinite(a) & a_may_overflow
     with np.errstate(all="ignore"):
         for _ in range(_NOISY_RUNS):
-            if agree(var, np.where(excused, b, a), b):
+            if agree_outside(excused):
                 return True
-            if is_inexact(other := noisy_a(rng)) and other.shape == a.shape:
-                excused = excused | (abs(a - b) < _NOISE_MARGIN * abs(a - other))
-    return agree(var, np.where(excused, b, a), b)
+            if is_inexact(other := noisy_a(rng)) and other.shape == shape:
+                allowed = np.minimum(_NOISE_MARGIN * abs(a - items(other)), limit)
+                excused = excused | (abs(a - b) < allowed)
+    return agree_outside(excused)
 
 
 def share_memory(var: Symbolic, a: Any, b: Any) -> bool:
