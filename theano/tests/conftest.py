@@ -5,18 +5,19 @@ import pytest
 import theano
 from theano.tests.support import DEBUGGING
 
-# These test what only the C VM does, or take more steps than DebugMode can in a test's time.
-NEED_THE_C_VM = {
+# These test what only the C VM does, or are far too large to compute as they are written.
+NOT_FOR_DEBUGMODE = {
     "test_an_update_keeps_its_memory",
     "test_training_step_is_in_c_and_in_place",
+    "test_nothing_is_made_dense",
     "test_keeping_the_last_step_takes_constant_memory",
     "test_a_signal_stops_a_long_loop_and_the_function_survives",
 }
 
 
 def pytest_runtest_setup(item):
-    if DEBUGGING and getattr(item, "originalname", None) in NEED_THE_C_VM:
-        pytest.skip("needs the C VM, which DebugMode replaces")
+    if DEBUGGING and getattr(item, "originalname", None) in NOT_FOR_DEBUGMODE:
+        pytest.skip("needs the C VM, or is too large for DebugMode")
 
 
 @pytest.fixture(autouse=True)
