@@ -9,7 +9,7 @@ from scipy.special import softmax
 import theano
 import theano.tensor as T
 from theano.gof import pickling
-from theano.tests.compile.pickles import write
+from theano.tests.compile.pickles import programs, write
 from theano.tests.support import assert_close, sample
 
 
@@ -56,6 +56,17 @@ def test_function(load):
     f, total = load("function")
     assert [f([1, 2]), f([1, 1], rate=1)] == [{"sum": 2}, {"sum": 8}]
     assert total.get_value().tolist() == [4, 6]
+
+
+@pytest.mark.parametrize("version", [*range(1, pickling.FORMAT_VERSION + 1), "now"])
+@pytest.mark.parametrize("build", programs.ALL, ids=lambda build: build.__name__)
+def test_a_stored_program_goes_on_where_it_was(build, version):
+    path = Path(write.__file__).with_name(f"{build.__name__}_{version}.pkl")
+    data, calls = programs.sample(build) if version == "now" else pickle.loads(path.read_bytes())
+    program = pickle.loads(data)
+    for results in calls:
+        for got, want in zip(programs.run(program), results, strict=True):
+            assert_close(got, want)
 
 
 def test_functions_in_one_pickle_share_their_state():

@@ -1,6 +1,6 @@
 """Writes the samples of the current pickle format, which every later release must load.
 
-Run it once when ``FORMAT_VERSION`` is raised. It never replaces a sample.
+Run it when ``FORMAT_VERSION`` is raised or a program is added. It never replaces a sample.
 """
 
 import pickle
@@ -11,6 +11,7 @@ import numpy as np
 import theano
 import theano.tensor as T
 from theano.gof.pickling import FORMAT_VERSION
+from theano.tests.compile.pickles import programs
 
 
 def graph():
@@ -43,3 +44,7 @@ if __name__ == "__main__":
         path = Path(__file__).with_name(f"{build.__name__}_{FORMAT_VERSION}.pkl")
         if not path.exists():
             path.write_bytes(pickle.dumps(build(), protocol=4))
+    for build in programs.ALL:
+        path = Path(__file__).with_name(f"{build.__name__}_{FORMAT_VERSION}.pkl")
+        if not path.exists():
+            path.write_bytes(pickle.dumps(programs.sample(build), protocol=4))
