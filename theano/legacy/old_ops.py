@@ -181,9 +181,9 @@ _RULES: dict[str, Any] = {
     "Flatten": lambda op, x: x.flatten(op.outdim),
     "Rebroadcast": lambda op, x: T.Rebroadcast(*op.axis.items())(x),
     "AllocEmpty": lambda op, *lengths: T.zeros(lengths, op.dtype),
-    "ARange": lambda op, *bounds: T.arange(*bounds, dtype=op.dtype),
-    "Eye": lambda op, *sizes: T.eye(*sizes, dtype=op.dtype),
-    "Tri": lambda op, *sizes: T.tri(*sizes, dtype=op.dtype),
+    "ARange": lambda op, start, stop, step: T.arange(start, stop, step, op.dtype),
+    "Eye": lambda op, n, m, k: T.eye(n, m, k, op.dtype),
+    "Tri": lambda op, n, m, k: T.tri(n, m, k, op.dtype),
     "Split": lambda op, x, axis, sizes: T.split(x, sizes, op.len_splits, axis),
     "Nonzero": lambda op, x: T.nonzero(x, return_matrix=True),
     "ExtractDiag": lambda op, x: x.diagonal(
