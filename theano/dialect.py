@@ -24,6 +24,7 @@ class Dialect(NamedTuple):
     names_statistics: bool  # the results of mean and var get a name
     counts_normal_streams: bool  # MRG fits its streams to the size of normal, and to NumPy integers
     svd_always_lists: bool  # also when it gives the singular values alone
+    checks_vector_reshape: bool  # v.reshape((1, 3)) fails unless v has 3 items; else it warns
     node_id: str  # in debugprint
 
 
@@ -39,6 +40,7 @@ DIALECTS = {
         names_statistics=False,
         counts_normal_streams=True,
         svd_always_lists=True,
+        checks_vector_reshape=True,
         node_id="[@{}]",
     ),
     "1.0": Dialect(
@@ -52,6 +54,7 @@ DIALECTS = {
         names_statistics=True,
         counts_normal_streams=False,
         svd_always_lists=False,
+        checks_vector_reshape=False,
         node_id="[id {}]",
     ),
 }

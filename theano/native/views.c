@@ -57,12 +57,23 @@ static int read_shape(Thunk *thunk, npy_intp *dims)
     return 0;
 }
 
+/* The parameter is the axis that takes all the items whatever its length, or -1. */
 static int reshape_prepare(Thunk *thunk)
 {
     npy_intp dims[MAX_DIMS];
     PyArray_Dims shape = {dims, thunk->out[0].layout.ndim};
-    if (read_shape(thunk, dims) < 0 ||
-        thunk_set(thunk, 0, PyArray_Newshape(thunk->in[0].array, &shape, NPY_CORDER)) < 0)
+    if (read_shape(thunk, dims) < 0)
+        return -1;
+    int64_t loose = thunk->params[0];
+    if (loose >= 0 && dims[loose] != PyArray_SIZE(thunk->in[0].array)) {
+        npy_intp asked = dims[loose];
+        dims[loose] = PyArray_SIZE(thunk->in[0].array);
+        if (PyErr_WarnFormat(PyExc_UserWarning, 1,
+                             "reshape asks for %zd items of a vector of %zd; "
+                             "with compat=1.0 the vector keeps its length", asked, dims[loose]) < 0)
+            return -1;
+    }
+    if (thunk_set(thunk, 0, PyArray_Newshape(thunk->in[0].array, &shape, NPY_CORDER)) < 0)
         return -1;
     return check_broadcastable(thunk, PyArray_DIMS(thunk->out[0].array));
 }
