@@ -66,13 +66,13 @@ static inline npy_int64 power_signed(npy_int64 base, npy_int64 exponent)
     static inline type floored_mod##f(type a, type b)                                             \
     {                                                                                             \
         type rest = __builtin_fmod##f(a, b);                                                      \
-        return rest == 0 ? __builtin_copysign##f(0, b) : (rest < 0) != (b < 0) ? rest + b : rest; \
+        return rest == 0 ? __builtin_copysign##f((type)0, b) : (rest < 0) != (b < 0) ? rest + b : rest; \
     }                                                                                             \
     static inline type floored_div##f(type a, type b)                                             \
     {                                                                                             \
         type rest = __builtin_fmod##f(a, b);                                                      \
         type whole = __builtin_rint##f((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));    \
-        return b == 0 ? a / b : whole == 0 ? __builtin_copysign##f(0, a / b) : whole;             \
+        return b == 0 ? a / b : whole == 0 ? __builtin_copysign##f((type)0, a / b) : whole;             \
     }
 FLOORED_DIVISION(double, )
 FLOORED_DIVISION(float, f)
