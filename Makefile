@@ -4,7 +4,7 @@ VENV ?= .venv
 PEERS ?= .venv-peers
 PEER_SYSTEMS = jax torch torch-compile pytensor-numba pytensor-c
 
-.PHONY: demo test doc bench
+.PHONY: demo test doc bench gpu
 
 demo: $(VENV)/installed
 	$(VENV)/bin/python examples/digits.py
@@ -22,6 +22,15 @@ bench: $(VENV)/installed $(PEERS)/installed
 	$(VENV)/bin/python benchmarks/run.py theano \
 		$(foreach system,$(PEER_SYSTEMS),$(system)=$(PEERS)/bin/python) $(if $(ONLY),--only $(ONLY))
 	$(VENV)/bin/python benchmarks/scaling.py
+
+# On a machine with an NVIDIA card and nvcc: the GPU's tests, then training beside the peers.
+gpu: $(VENV)/installed $(PEERS)/installed
+	$(VENV)/bin/pip install -q -e ".[cuda]"
+	$(PEERS)/bin/pip install -q "jax[cuda13]"
+	THEANO_TEST_DEVICE=cuda $(VENV)/bin/python -m pytest -q theano/tests/gpu
+	$(VENV)/bin/python benchmarks/run.py theano-gpu \
+		$(foreach system,jax torch-gpu torch-compile-gpu,$(system)=$(PEERS)/bin/python) \
+		--only logreg mlp lenet conv256 vgg lstm
 
 $(VENV)/installed: pyproject.toml setup.py $(wildcard theano/native/*.[ch])
 	$(PYTHON) -m venv $(VENV)

@@ -110,7 +110,7 @@ def main(arguments: Sequence[str] | None = None, runner: Sequence[str] = ()) -> 
     if given.batch is not None and given.batch < 1:
         parser.error("--batch needs a positive number")
     if importlib.util.find_spec("pytest") is None:
-        print("The tests need pytest: pip install 'Theano[test]'", file=sys.stderr)
+        print("The tests need pytest: install the extra 'test'", file=sys.stderr)
         return 2
     words = [*given.words, *[str(_PACKAGE / "tests")] * given.theano, *_translated(rest)]
     if given.batch:

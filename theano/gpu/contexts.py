@@ -20,7 +20,7 @@ def open_device(device: str) -> Context:
         module = importlib.import_module(f"theano.gpu.drivers.{driver}")
     except ImportError as error:
         raise GpuError(
-            f"{error}; this needs a driver, and `pip install Theano[{driver}]`"
+            f'{error}; this needs a driver, and `pip install ".[{driver}]"` in Theano\'s source'
         ) from None
     return (
         module.CudaContext(int(match[1] or 0))

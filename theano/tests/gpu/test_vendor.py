@@ -176,7 +176,7 @@ def calls(shared_memory):
 def test_cublas_gets_every_layout(calls, dtype):
     def build(a, b, v):
         products = [a.dot(b.T), a.T.dot(b), a[:, 1:].dot(b[:3]), a.dot(v), a[:, 0].dot(b)]
-        return [*products, T.batched_dot(a[:, None], b[:, :, None])]
+        return [*products, T.batched_dot(a.reshape((5, 2, 2)), b.reshape((5, 2, 2)))]
 
     check(build, *(sample(*shape, dtype=dtype) for shape in [(5, 4), (5, 4), (4,)]))
     assert len(calls) == 6
