@@ -76,6 +76,21 @@ def local_mul_to_sqr(node: Apply) -> Any:
     return [math.sqr(inputs[0])] if inputs and len(inputs) == 2 and inputs[0] is inputs[1] else None
 
 
+_ARITHMETIC = [arithmetic.Add, arithmetic.Sub, arithmetic.Mul]
+
+
+@register_uncanonicalize
+@local_optimizer(_ARITHMETIC)
+def local_upcast_elemwise_constant_inputs(node: Apply) -> Any:
+    """5 * x -> 5.0 * x, and likewise for sums and differences of floats."""
+    (out,) = node.outputs
+    values = [None if x.dtype == out.dtype else literal_value(x) for x in node.inputs]
+    if KIND[out.dtype] != "f" or all(value is None for value in values):
+        return None
+    inputs = [x if v is None else literal_like(out, v) for x, v in zip(node.inputs, values)]
+    return [node.op(*inputs)] if any(operands(out, kind) for kind in _ARITHMETIC) else None
+
+
 @register_canonicalize
 @local_optimizer([logic.Switch])
 def local_useless_switch(node: Apply) -> Any:

@@ -68,3 +68,12 @@ def test_increments_are_chained():
     ops = rewritten(gradient, sample(3))
     assert (ops["Add"], ops["Alloc"]) == (0, 1)
     assert rewritten(sets, sample(3))["Add"] == 1
+
+
+def test_a_constant_takes_the_dtype_of_a_result_of_floats():
+    def constant_dtype(x):
+        (node,) = theano.function([x], 5 * x, mode=UNFUSED).maker.fgraph.apply_nodes
+        return node.inputs[0].dtype
+
+    assert constant_dtype(T.dscalar()) == "float64"
+    assert constant_dtype(T.lscalar()) == "int8"
