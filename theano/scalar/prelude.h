@@ -77,4 +77,62 @@ static inline npy_int64 power_signed(npy_int64 base, npy_int64 exponent)
 FLOORED_DIVISION(double, )
 FLOORED_DIVISION(float, f)
 
+/* log(x) - 1 / 2x - psi(x), by Stirling's series, for x >= 10. */
+static inline double special_psi_rest(double x)
+{
+    double r = 1 / (x * x);
+    return r * (1. / 12 - r * (1. / 120 - r * (1. / 252 - r * (1. / 240 - r * (1. / 132 -
+           r * (691. / 32760 - r / 12))))));
+}
+
+static inline double special_psi(double x)
+{
+    const double pi = 3.141592653589793, root = 1.4616321449683622, root_low = 9.549995429965697e-17;
+    double reflection = 0;
+    if (x <= 0) {
+        double part = x - __builtin_rint(x);
+        if (part == 0)
+            return x == 0 ? -1 / x : __builtin_nan("");
+        reflection = pi / __builtin_tan(pi * part);
+        x = 1 - x;
+    }
+    if (x >= 10)
+        return __builtin_log(x) - 0.5 / x - special_psi_rest(x) - reflection;
+    /* As psi(x) - psi(root), term by term, so that nothing cancels near the root. */
+    double gap = x - root - root_low, sum = 0.5 / ((x + 10) * (root + 10));
+    for (int k = 9; k >= 0; k--)
+        sum += 1 / ((x + k) * (root + k));
+    return gap * sum + __builtin_log1p(gap / (root + 10)) -
+           (special_psi_rest(x + 10) - special_psi_rest(root + 10)) - reflection;
+}
+
+static inline double special_tri_gamma(double x)
+{
+    const double pi = 3.141592653589793;
+    double y = x > 0 ? x : 1 - x, sum = 0;
+    for (; y < 14; y++)
+        sum += 1 / (y * y);
+    double r = 1 / (y * y);
+    sum += (1 + 0.5 / y + r * (1. / 6 - r * (1. / 30 - r * (1. / 42 - r * (1. / 30 -
+            r * (5. / 66 - r * (691. / 2730 - r * 7 / 6))))))) / y;
+    if (x > 0)
+        return sum;
+    double whole = __builtin_rint(x), pole = pi / __builtin_sin(pi * (x - whole));
+    return x == whole ? __builtin_inf() : pole * pole - sum;
+}
+
+static inline double special_erfcx(double x)
+{
+    if (x < -27)
+        return __builtin_inf();
+    if (x < 26) {
+        double high = (float)x; /* its square is exact */
+        return __builtin_exp(high * high) * __builtin_exp((x - high) * (x + high)) * __builtin_erfc(x);
+    }
+    double r = 0.5 / (x * x), sum = 1;
+    for (int k = 15; k > 0; k -= 2)
+        sum = 1 - k * r * sum;
+    return sum * 0.5641895835477563 / x;
+}
+
 #endif

@@ -1,4 +1,4 @@
-"""Scalar special functions. Those that libm lacks run through SciPy."""
+"""Scalar special functions. Those with no C, in libm or in ``prelude.h``, run through SciPy."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Erfc(RealFunction):
 class Erfcx(RealFunction):
     """exp(x * x) * erfc(x), without overflow."""
 
-    ufunc = "scipy.special.erfcx"
+    ufunc, c_expr = "scipy.special.erfcx", "special_erfcx({0})"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * (2 * x * z - like(z, _ERF_SLOPE))
@@ -105,7 +105,7 @@ class GammaLn(RealFunction):
 class Psi(RealFunction):
     """The derivative of gammaln."""
 
-    ufunc = "scipy.special.psi"
+    ufunc, c_expr = "scipy.special.psi", "special_psi({0})"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * tri_gamma(x)
@@ -114,7 +114,7 @@ class Psi(RealFunction):
 class TriGamma(RealFunction):
     """The derivative of psi."""
 
-    ufunc = _tri_gamma
+    ufunc, c_expr = _tri_gamma, "special_tri_gamma({0})"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * polygamma(2, x)

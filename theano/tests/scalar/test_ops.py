@@ -8,7 +8,14 @@ import theano
 import theano.tensor as T
 from theano import scalar
 from theano.scalar.dtypes import all_dtypes
-from theano.tests.support import AS_WRITTEN_IN_C, PYTHON, assert_close, declare, sample
+from theano.tests.support import (
+    AS_WRITTEN_IN_C,
+    PYTHON,
+    assert_close,
+    declare,
+    python_nodes,
+    sample,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -106,6 +113,17 @@ def without(table, names):
 def test_functions_of_floats(dtype):
     compare(ANALYTIC | REAL, corners(dtype), "float64")
     compare(REAL, [sample(37, dtype=dtype, seed=k) for k in range(2)], "float64")
+
+
+def test_our_own_special_functions_over_their_range():
+    sizes = np.concatenate([np.logspace(-150, 150, 601), np.linspace(0.01, 30, 3000)])
+    x, near_root = T.dvector(), 1.4616321449683622 + np.logspace(-6, 0, 50)
+    f = theano.function([x], [T.psi(x), T.tri_gamma(x), T.erfcx(x)], AS_WRITTEN_IN_C)
+    assert not python_nodes(f)
+    below_zero = 0.0037 - np.linspace(0.01, 26, 2600)
+    for points, floor in [(sizes, 0), (near_root, 0), (below_zero, 1e-14)]:
+        wanted = sp.psi(points), sp.polygamma(1, points), sp.erfcx(points)
+        np.testing.assert_allclose(f(points), wanted, 2e-13, floor)
 
 
 def test_functions_with_an_order():
