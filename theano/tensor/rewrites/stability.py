@@ -21,6 +21,7 @@ from theano.scalar.arithmetic import Add, Inv, Mul, Neg, Sub, TrueDiv
 from theano.scalar.casts import Cast
 from theano.scalar.dtypes import KIND
 from theano.scalar.elementary import Exp, Log, Log1p
+from theano.scalar.special import Erf, Erfc
 from theano.tensor import math
 from theano.tensor.axes import DimShuffle, insert_axes
 from theano.tensor.elemwise import operands, scalar_op_of
@@ -185,6 +186,44 @@ def _uncast(var: Symbolic) -> Symbolic:
         if inputs and inputs[0].dtype in ("float16", "float32") and var.dtype == "float64"
         else var
     )
+
+
+def _unit(var: Symbolic) -> int:
+    """Return the value of `var` if it is the constant 1 or -1, or else 0."""
+    return is_literal(var, 1) - is_literal(var, -1)
+
+
+@_form(Add, Sub, gradients=False)
+def local_one_plus_erf(var: Symbolic) -> Symbolic:
+    """1 + erf(x) -> erfc(-x), 1 - erfc(x) -> erf(x), and the same with other signs."""
+    inputs = var.owner.inputs
+    if len(inputs) != 2:
+        return None
+    terms = list(zip(inputs, (1, 1) if operands(var, Add) else (1, -1)))
+    for (term, sign), (one, its_sign) in (terms, terms[::-1]):
+        if inner := operands(term, Neg):
+            term, sign = inner[0], -sign
+        is_erf = operands(term, Erf)
+        unit = (is_erf or operands(term, Erfc)) and its_sign * _unit(one)
+        if unit and (is_erf or unit != sign):
+            x = term.owner.inputs[0].astype(var.dtype)
+            result = math.erfc(negated(x) if unit == sign else x) if is_erf else math.erf(x)
+            return result if unit > 0 else -result
+    return None
+
+
+@_form(Log)
+def local_log_erfc(var: Symbolic) -> Symbolic:
+    """log(erfc(x)) -> log(erfcx(x)) - x * x where x is large, also if spelled with erf."""
+    (tail,) = var.owner.inputs
+    if type(scalar_op_of(tail)) in (Add, Sub) and KIND[tail.dtype] == "f":
+        tail = local_one_plus_erf(tail)
+    x = _argument(tail, Erfc)
+    if x is None:
+        return None
+    # Each side stays finite where it is not chosen, and so do its derivatives.
+    near = math.log1p(-math.erf(logic.minimum(x, 1)))
+    return logic.switch(x < 0.5, near, math.log(math.erfcx(logic.maximum(x, 0))) - x * x)
 
 
 @_form(Log, gradients=False, tags=("fast_compile",))

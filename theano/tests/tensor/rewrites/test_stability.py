@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import erfc, log_ndtr
 
 import theano
 import theano.tensor as T
@@ -19,6 +20,16 @@ from theano.tests.support import (
         (lambda x: T.log(1 - x), 1e-20, -1e-20),
         (lambda x: T.exp(x) - 1, 1e-20, 1e-20),
         (lambda x: -1 + T.exp(x), 1e-20, 1e-20),
+        (lambda x: 1 + T.erf(x), -8, erfc(8)),
+        (lambda x: -T.erf(x) + 1, 8, erfc(8)),
+        (lambda x: T.erf(x) - 1, 8, -erfc(8)),
+        (lambda x: -1 - T.erf(x), -8, -erfc(8)),
+        (lambda x: 1 - T.erfc(x), 1e-20, 2e-20 / np.pi**0.5),
+        (lambda x: -1 + T.erfc(-x), 1e-20, 2e-20 / np.pi**0.5),
+        (lambda x: T.log(T.erfc(x)), 40, log_ndtr(-40 * 2**0.5) + np.log(2)),
+        (lambda x: T.log(T.erfc(x)), -40, np.log(2)),
+        (lambda x: T.log(1 + T.erf(x)), -40, log_ndtr(-40 * 2**0.5) + np.log(2)),
+        (lambda x: T.log(1 + T.erf(x)), 1e-20, 2e-20 / np.pi**0.5),
         (lambda x: T.log(T.exp(x) + 1), 800, 800),
         (lambda x: T.log(sigmoid(x)), -800, -800),
         (lambda x: T.log(1 - sigmoid(x)), 800, -800),
@@ -45,6 +56,9 @@ def test_hard_points(build, point, wanted, dtype):
     [
         (lambda x, y: T.log(3 + x), "Log1p"),
         (lambda x, y: 1 - T.exp(x), "Expm1"),
+        (lambda x, y: 2 + T.erf(x), "Erfc"),
+        (lambda x, y: 1 + T.erfc(x), "Erf"),
+        (lambda x, y: T.log(T.erfc(x) + abs(y)), "Erfcx"),
         (lambda x, y: 1 / (2 + T.exp(x)), "ScalarSigmoid"),
         (lambda x, y: T.log(2 + T.exp(x)), "ScalarSoftplus"),
         (lambda x, y: T.log(1 + x.astype("complex128")), "Log1p"),
@@ -72,3 +86,11 @@ def test_unsigned_arguments_are_not_negated(build, dtype):
 def test_an_empty_sum_of_exponentials():
     x = T.dvector()
     assert theano.function([x], T.log(T.exp(x).sum()), FAST)([]) == -np.inf
+
+
+@pytest.mark.parametrize("build", [lambda x: T.erfc(-x), lambda x: 1 + T.erf(x)])
+def test_the_slope_of_a_normal_tail(build):
+    x, points = T.dvector(), np.array([-1e3, -40, -7, -0.5, 0, 0.5, 3, 40])
+    wanted = np.exp(-(points**2) - log_ndtr(points * 2**0.5)) / np.pi**0.5
+    slopes = theano.function([x], T.grad(T.log(build(x)).sum(), x), FAST)(points)
+    np.testing.assert_allclose(slopes, wanted, 1e-9)
