@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from theano.configdefaults import config
+
 ArgSpec = collections.namedtuple("ArgSpec", "args varargs keywords defaults")
 
 
@@ -121,10 +123,35 @@ def _then_restore(run: Callable[[types.ModuleType], None]) -> Callable[[types.Mo
     return exec_module
 
 
+def _enable_in_child(compat: str) -> None:
+    config.compat = compat
+    enable()
+
+
+class _Inherited:
+    """Unpickling this calls `enable`, and sets ``compat`` as it was where this was pickled."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _enable_in_child, (config.compat,)
+
+
+def _pass_to_children() -> None:
+    """A child that is not forked unpickles this data before it imports the program again."""
+    spawn: Any = importlib.import_module("multiprocessing.spawn")
+    data_for = spawn.get_preparation_data
+    spawn.get_preparation_data = lambda name: {**data_for(name), __name__: _Inherited()}
+    # The fork server is not given that data, so it must leave the import to its children.
+    sys.modules["multiprocessing"].set_forkserver_preload([])
+
+
 def enable() -> None:
-    """Put back, in this process, the names in `REMOVED`. One that still exists is left alone."""
+    """Put back the names in `REMOVED`, here and in the children that ``multiprocessing`` starts.
+
+    A name that still exists is left alone.
+    """
     if not any(isinstance(finder, _Restorer) for finder in sys.meta_path):
         sys.meta_path.insert(0, _Restorer())
+        _pass_to_children()
     for name in REMOVED:
         if name in sys.modules:
             _restore(sys.modules[name])

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 OLD_PROGRAM = """
 import collections, inspect, sys, time
 import numpy as np
@@ -27,6 +29,28 @@ def test_a_script_and_a_module_get_their_names_and_arguments(tmp_path):
     assert done.stdout == PRINTED, done.stderr
     done = python("-m", "theano.legacy", "-m", "timeit", "-n1", "import numpy; numpy.float")
     assert done.returncode == 0, done.stderr
+
+
+PARENT = """
+import multiprocessing, sys
+from collections import Iterable
+import theano
+
+def report():
+    print(theano.config.compat, isinstance([], Iterable))
+
+if __name__ == "__main__":
+    child = multiprocessing.get_context(sys.argv[1]).Process(target=report)
+    child.start()
+    child.join()
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_children_get_the_names_and_the_dialect(tmp_path, method):
+    (tmp_path / "old.py").write_text(PARENT)
+    done = python("-m", "theano.legacy", "--compat", "1.0", tmp_path / "old.py", method)
+    assert done.stdout == "1.0 True\n", done.stderr
 
 
 def test_a_missing_script_is_named():
