@@ -1,10 +1,10 @@
-"""FAST_RUN agrees with unoptimized Python on random graphs."""
+"""Every linker and optimizer agrees with unoptimized Python on random graphs."""
 
 import pytest
 
-from theano.tests.random_graphs import check_seed
+from theano.tests.random_graphs.trial import check_seed
 
 
-@pytest.mark.parametrize("seed", range(150))
-def test_optimizing_keeps_results(seed):
-    check_seed(seed)
+@pytest.mark.parametrize("seed", range(400))
+def test_compiling_keeps_results(seed):
+    check_seed(seed, generated=0.25)
