@@ -168,23 +168,28 @@ class _Dispatch:
     """Finds the rewrites that track an op, and remembers the answer."""
 
     def __init__(self, rewrites: Iterable[LocalOptimizer]) -> None:
-        self._rewrites = [(rewrite, rewrite.tracks()) for rewrite in rewrites]
+        self._rewrites = [(rewrite, *_classes_and_ops(rewrite.tracks())) for rewrite in rewrites]
         self._found: dict[Any, list[LocalOptimizer]] = {}
 
     def __call__(self, op: Any) -> list[LocalOptimizer]:
         found = self._found.get(op)
         if found is None:
-            faces = [op, op.scalar_op] if getattr(op, "is_elementwise", False) else [op]
+            inner = op.scalar_op if getattr(op, "is_elementwise", False) else op
             found = self._found[op] = [
                 rewrite
-                for rewrite, tracks in self._rewrites
-                if not tracks or any(_selects(track, face) for track in tracks for face in faces)
+                for rewrite, classes, ops in self._rewrites
+                if isinstance(op, classes)
+                or isinstance(inner, classes)
+                or op in ops
+                or inner in ops
             ]
         return found
 
 
-def _selects(track: Any, op: Any) -> bool:
-    return isinstance(op, track) if isinstance(track, type) else track is None or track == op
+def _classes_and_ops(tracks: Sequence[Any] | None) -> tuple[tuple[type, ...], list[Any]]:
+    classes = [object if track is None else track for track in tracks or [None]]
+    ops = [track for track in classes if not isinstance(track, type)]
+    return tuple([track for track in classes if isinstance(track, type)]), ops
 
 
 class LocalOptGroup(LocalOptimizer):

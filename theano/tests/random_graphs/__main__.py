@@ -2,10 +2,12 @@
 
 import argparse
 import faulthandler
+import gc
 import sys
 import traceback
 from collections import Counter
 
+import theano
 from theano.tests.random_graphs.trial import check_seed
 
 
@@ -18,6 +20,8 @@ def main():
     )
     args, traits, failures = parser.parse_args(), Counter(), 0
     faulthandler.enable()
+    theano.config.traceback.limit = 0  # these two save a fifth of the time
+    gc.set_threshold(100_000)
     for seed in range(args.first, args.first + args.count):
         try:
             traits.update(check_seed(seed, args.generated))

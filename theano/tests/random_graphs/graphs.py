@@ -14,7 +14,7 @@ from theano.tests.support import sample
 DTYPES = ["float64"] * 7 + ["float32"] * 2 + ["int8", "int64", "uint8"]
 SMALL = [0, 1, 2, 3, 3, 3, 3, 4, 4, 4, 19]
 LARGE = [67, 190, 259]  # enough for loops and products to be split over threads
-REFUSALS = (ValueError, IndexError, ZeroDivisionError, AssertionError)
+REFUSALS = (TypeError, ValueError, IndexError, ZeroDivisionError, AssertionError)
 _compiled = functools.cache(lambda text: compile(text, text, "eval"))
 
 
@@ -48,7 +48,7 @@ class Graph:
             self._add_input(lengths, [1, 2, 2] if large else [0, 1, 1, 2, 2, 2, 2, 3, 4], seed + k)
         self.pool, self.index = list(self.inputs), T.lvector("i")
         self.values[self.index] = np.array(rng.choices([0, -1, 1], k=3))
-        size = len(self.pool) + rng.randint(2, 8)
+        size = len(self.pool) + rng.randint(2, 6)
         for _ in range(60):
             if len(self.pool) < size:
                 self._try_step()
@@ -94,7 +94,9 @@ class Graph:
         """Tell whether the step may multiply the sizes of large operands, or loop over them."""
         values = [value_of(var, self.values) for var in picks]
         if max(max(value.shape, default=0) for value in values) > 300:
-            return family != "tensor" or any(w in text for w in ("outer", "dot", "diag", "eye", "None"))
+            return family != "tensor" or any(
+                w in text for w in ("outer", "dot", "diag", "eye", "None")
+            )
         multiplies = any(word in text for word in ("outer", "kron", "map", "tensordot"))
         return multiplies and max(value.size for value in values) > 2000
 

@@ -47,7 +47,8 @@ _TENSOR = """
     T.choose(a > 0, [b, c]); (a < b) * 1 + 0
     theano.gradient.zero_grad(a); T.log(1.0 + (a < b)); T.erf(a); T.expm1(a); T.log1p(abs(a))
     T.arctan2(a, b); T.cos(a); T.floor(a); T.sgn(a); T.eq(a, b); a & b; ~a; a.std(axis); a.all()
-    a.norm(2); T.argsort(a, axis); T.argmin(a); T.fill_diagonal(a, k); T.extra_ops.to_one_hot(i + 1, 3)
+    a.norm(2); T.argsort(a, axis); T.argmin(a); T.fill_diagonal(a, k)
+    T.extra_ops.to_one_hot(i + 1, 3)
     T.extra_ops.bincount(i + 1); T.inc_subtensor(a[i, i], k); T.inc_subtensor(a[:, i], b[:, i])
     T.fft.rfft(a); T.fft.irfft(T.fft.rfft(a)); abs(T.complex(a, b) * k); a[i][s]; a[s, i]
     T.exp(a) / T.exp(a).sum(axis, keepdims=True); T.gammaln(1 + abs(a)); a.astype("int8")
@@ -100,11 +101,11 @@ _RANDOM = """
 FAMILIES = {
     name: (share, [step.strip() for line in text.split("\n") for step in line.split(";") if line])
     for name, share, text in [
-        ("tensor", 80, _TENSOR),
-        ("nnet", 7, _NNET),
+        ("tensor", 84, _TENSOR),
+        ("nnet", 4, _NNET),
         ("linalg", 4, _LINALG),
         ("sparse", 4, _SPARSE),
-        ("scan", 2, _SCAN),
+        ("scan", 1.5, _SCAN),
         ("ifelse", 2, _IFELSE),
         ("random", 1, _RANDOM),
     ]
@@ -143,5 +144,7 @@ NAMES = dict(
     dense=sparse.dense_from_sparse,
     image=lambda a: T.shape_padleft(a, 4 - a.ndim),
     positive=lambda a: a.dot(a.T) + T.eye(a.shape[0], dtype=a.dtype),
-    thin=lambda a, by_rows: (sparse.csr_from_dense if by_rows else sparse.csc_from_dense)(a * (a > 0)),
+    thin=lambda a, by_rows: (sparse.csr_from_dense if by_rows else sparse.csc_from_dense)(
+        a * (a > 0)
+    ),
 )

@@ -2,12 +2,14 @@
 
 import random
 import warnings
+from unittest import mock
 
 import numpy as np
 
 import theano
 from theano.gof.graph import ancestors
 from theano.gof.utils import MethodNotDefined
+from theano.tensor.rewrites import fusion
 from theano.tests.random_graphs.graphs import REFUSALS, Graph, compute, value_of
 from theano.tests.support import strided
 
@@ -75,7 +77,9 @@ class Trial:
     def _compile(self, shared, threads):
         free = [var for var in self.graph.given() if var not in shared]
         cxx = theano.config.cxx if self.compiles else ""
-        with theano.change_flags(cxx=cxx, openmp=threads, openmp_elemwise_minsize=0):
+        flags = theano.change_flags(cxx=cxx, openmp=threads, openmp_elemwise_minsize=0)
+        # Fusion is worth checking even where the fused steps then run through NumPy.
+        with flags, mock.patch.object(fusion, "can_generate", lambda: True):
             return free, theano.function(
                 [theano.In(var, mutable=var in self.mutable) for var in free],
                 self.outputs,
@@ -135,7 +139,9 @@ class Trial:
     def _compare(self, what, var, got, want):
         if got.dtype != want.dtype or got.shape != want.shape:
             excused = got.dtype == want.dtype and self._is_ill_conditioned(var, want, np.inf)
-            self._expect(excused, f"{what} is {got.dtype} {got.shape}, not {want.dtype} {want.shape}")
+            self._expect(
+                excused, f"{what} is {got.dtype} {got.shape}, not {want.dtype} {want.shape}"
+            )
         elif not (got == want).all():
             error = abs(got * 1.0 - want).max()
             tolerance = 1e-4 if _has_single_precision(var) else 1e-10
