@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 import re
+import shlex
 import shutil
 import struct
 import sys
@@ -83,7 +84,20 @@ def checked_storage_kinds(value: str) -> str:
     return value
 
 
+def _words(value: Any) -> str:
+    if "\0" in str(value):
+        raise ValueError("it holds a null character")
+    shlex.split(str(value))  # refuses a quote that is never closed
+    return str(value)
+
+
+def _compiler(value: Any) -> str:
+    return str(value) if os.path.isfile(str(value)) else _words(value)
+
+
 def _path(value: Any) -> str:
+    if "\0" in os.fspath(value):
+        raise ValueError("it holds a null character")
     return os.path.abspath(os.path.expanduser(value))
 
 
@@ -201,15 +215,28 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
     ("exception_verbosity", EnumStr("low", "high"), "With high, errors print the node's graph."),
     ("traceback.limit", IntParam(7), "Frames of user code kept per variable; -1 keeps all."),
     ("unpickle_function", BoolParam(True), "If False, pickled functions load as None."),
-    ("cxx", StrParam(_find_compiler), "The C++ compiler. If empty, nothing is compiled."),
-    ("gcc.cxxflags", StrParam(""), "Further arguments for the compiler."),
-    ("blas.ldflags", StrParam(""), "-L and -l arguments that name a BLAS to use for SciPy's."),
+    (
+        "cxx",
+        ConfigParam(_find_compiler, _compiler),
+        "The C++ compiler. If empty, nothing is compiled.",
+    ),
+    ("gcc.cxxflags", ConfigParam("", _words), "Further arguments for the compiler."),
+    (
+        "blas.ldflags",
+        ConfigParam("", _words),
+        "-L and -l arguments that name a BLAS to use for SciPy's.",
+    ),
     ("nocleanup", BoolParam(False), "Keep the folders in which code was compiled."),
     ("check_input", BoolParam(True), "Check the inputs of users' C ops."),
     ("cmodule.warn_no_version", BoolParam(False), "Warn about C ops that cannot be cached."),
     ("cmodule.remove_gxx_opt", BoolParam(False), "Compile without optimization."),
     ("cmodule.debug", BoolParam(False), "Compile with debugging symbols."),
     ("cmodule.compilation_warning", BoolParam(False), "Show the compiler's warnings."),
+    (
+        "cmodule.max_cache_size",
+        IntParam(1024, lambda value: value > 0),
+        "The most MiB of compiled code to keep. What was used longest ago goes first.",
+    ),
     ("base_compiledir", _fixed(ConfigParam("~/.theano", _path)), "The parent of compiledir."),
     (
         "compiledir_format",
@@ -305,6 +332,8 @@ _INERT_FLAGS: dict[str, Any] = {
     "metaopt.verbose": 0,
     "check_stack_trace": "off",
     "traceback.compile_limit": 0,
+    "conv.assert_shape": False,
+    "ctc.root": "",
     "scan.debug": False,
     "scan.allow_output_prealloc": True,
     "scan.allow_gc": False,

@@ -89,7 +89,11 @@ def _qualified(section: str, key: str) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Decode a file as editors save it: UTF-8, with or without a mark, or UTF-16."""
+    """Decode a file as editors save it: UTF-8, with or without a mark, UTF-16 or UTF-32."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32", "replace")
+    if data[:2].count(0) == 1:  # UTF-16 without its mark
+        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", "replace")
     return data.decode("utf-8-sig", "surrogateescape")

@@ -2,6 +2,7 @@
 
 ``<key>.key`` names a library by the digest of its bytes, and ``<digest>.so`` holds it. Both are
 published by renaming and checked before use, so no lock is needed and damage only costs a rebuild.
+Using a file renews its date, and the oldest files go when the cache is nearly full.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +23,10 @@ from typing import NamedTuple
 from theano.configdefaults import config
 from theano.gof import compiler
 from theano.gof.trace import warn_user
+
+_CACHED = re.compile(r"[0-9a-f]{32}\.(key|so|cubin)")
+_BLOCK = 4096  # what a small file takes on disk
+_STALE_SECONDS = 86400
 
 _by_key: dict[str, ctypes.PyDLL] = {}
 _by_digest: dict[str, ctypes.PyDLL] = {}
@@ -54,16 +60,55 @@ def find(key: str) -> ctypes.PyDLL | None:
                 if not re.fullmatch(r"[0-9a-f]+", name) or digest(path.read_bytes()) != name:
                     return None
                 _by_digest[name] = ctypes.PyDLL(str(path))
+                _renew(path)
         except (OSError, ValueError):
             return None
         _by_key[key] = _by_digest[name]
+        _renew(Path(config.compiledir, f"{key}.key"))
     return _by_key[key]
+
+
+def _renew(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        os.utime(path)
+
+
+def make_compiledir() -> str:
+    """Return the cache's folder. If it is new, only its owner may use it, since it holds code."""
+    folder = Path(config.compiledir)
+    for each in [*reversed(folder.parents), folder]:
+        if not each.is_dir():
+            each.mkdir(0o700, exist_ok=True)
+    return config.compiledir
+
+
+def trim(size: int) -> None:
+    """Delete the least recently used code beyond `size` bytes, and the remains of old builds."""
+    files = []
+    for entry in os.scandir(config.compiledir):
+        with contextlib.suppress(OSError):  # another process may be trimming too
+            status = entry.stat(follow_symlinks=False)
+            if _CACHED.fullmatch(entry.name):
+                files.append((status.st_mtime, max(status.st_size, _BLOCK), entry.path))
+            elif time.time() - status.st_mtime > _STALE_SECONDS and not config.nocleanup:
+                _remove_old_build(entry)
+    for _, taken, path in sorted(files, reverse=True):
+        size -= taken
+        if size < 0:
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+
+
+def _remove_old_build(entry: os.DirEntry[str]) -> None:
+    if re.fullmatch(r"tmp\w{8}", entry.name) and entry.is_dir(follow_symlinks=False):
+        names = os.listdir(entry.path)
+        if names and all(re.fullmatch(r"module\d+\.(c|cpp|so|key)", name) for name in names):
+            shutil.rmtree(entry.path)
 
 
 def _workspace() -> Path:
     try:
-        os.makedirs(config.compiledir, exist_ok=True)
-        return Path(tempfile.mkdtemp(prefix="tmp", dir=config.compiledir))
+        return Path(tempfile.mkdtemp(prefix="tmp", dir=make_compiledir()))
     except OSError as error:
         compiler.warn_once(
             f"cannot write to {config.compiledir} ({error.strerror}); compiled code will not be "
@@ -73,16 +118,22 @@ def _workspace() -> Path:
 
 
 def _publish(library: Path, keys: Sequence[str]) -> None:
-    name, scratch = digest(library.read_bytes()), library.with_suffix(".key")
+    content, scratch = library.read_bytes(), library.with_suffix(".key")
+    name = digest(content)
     os.replace(library, Path(config.compiledir, f"{name}.so"))
     for key in keys:
         scratch.write_text(name)
         os.replace(scratch, Path(config.compiledir, f"{key}.key"))
+    # Listing the folder is slow, so the digest draws lots: on average the cache is trimmed each
+    # time it has grown by 1/64 of its limit, however many processes add to it.
+    limit, added = config.cmodule.max_cache_size << 20, len(content) + _BLOCK * len(keys)
+    if int(name, 16) % limit < 64 * added:
+        trim(limit * 3 // 4)
 
 
 def _start(job: Job, folder: Path, number: int) -> tuple[subprocess.Popen[str], Path]:
     source = folder / f"module{number}.{'c' if job.language == 'c' else 'cpp'}"
-    source.write_text(job.source, "utf-8")
+    source.write_text(job.source, "utf-8", "surrogateescape")
     words = [*compiler.command(), "-x", job.language, str(source), "-x", "none", *job.arguments]
     words += ["-o", str(source.with_suffix(".so"))]
     pipe, merged = subprocess.PIPE, subprocess.STDOUT

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from theano.configdefaults import config
+from theano.configsources import decode
 from theano.gof import cmodule, compiler
 from theano.gof.graph import Apply
 from theano.gof.op import Op
@@ -21,14 +22,16 @@ SECTIONS = (
     "init_code init_code_apply init_code_struct support_code support_code_apply "
     "support_code_struct cleanup_code_struct code code_cleanup"
 ).split()
-_MARKER = re.compile(r"^#section[ \t]+(\w+)[ \t]*$", re.MULTILINE)
+_MARKER = re.compile(
+    r"^[ \t]*#[ \t]*section\b[ \t]*(.*?)[ \t]*(?://.*|/\*.*\*/[ \t]*)?$", re.MULTILINE
+)
 _OLD_MARKER = re.compile(r"^THEANO_(APPLY|SUPPORT)_CODE_SECTION[ \t]*$", re.MULTILINE)
 _OLD_SECTIONS = {"APPLY": "support_code_apply", "SUPPORT": "support_code"}
 
 
 def _sections_of(path: str) -> list[tuple[str, str]]:
     """Return the tag and the code of each section. The compiler is told where the code is from."""
-    text = Path(path).read_text("utf-8")
+    text = re.sub(r"\r\n?", "\n", decode(Path(path).read_bytes()))
     text = _OLD_MARKER.sub(lambda match: f"#section {_OLD_SECTIONS[match[1]]}", text)
     before, *parts = _MARKER.split(text)
     if not parts or re.sub(r"//[^\n]*|/\*.*?\*/", "", before, flags=re.DOTALL).strip():

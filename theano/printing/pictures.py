@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from theano.configdefaults import config
+from theano.gof.cmodule import make_compiledir
 from theano.gof.graph import Apply
 from theano.gof.laziness import is_conditional
 from theano.printing.drawing import OP_COLOURS, Drawing, Style, render
@@ -25,8 +26,7 @@ class Image(bytes):
 
 def _path_for(outfile: Any, format: str) -> Path:
     if outfile is None:
-        Path(config.compiledir).mkdir(parents=True, exist_ok=True)
-        outfile = Path(config.compiledir, f"theano.pydotprint.{config.device}")
+        outfile = Path(make_compiledir(), f"theano.pydotprint.{config.device}")
     return Path(outfile if str(outfile).endswith(f".{format}") else f"{outfile}.{format}")
 
 

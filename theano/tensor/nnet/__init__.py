@@ -9,7 +9,6 @@ from theano.tensor.nnet import (
     corr,
     corr3d,
     ctc,
-    flags,
     neighbours,
     nnet,
     rewrites,

@@ -1,7 +1,9 @@
+import os
+
 import pytest
 
 import theano
-from theano.gof import cmodule, compiler
+from theano.gof import cmodule, compiler, kernels
 
 
 @pytest.fixture
@@ -59,3 +61,44 @@ def test_a_cache_that_cannot_be_written(cache):
     with pytest.warns(RuntimeWarning, match="will not be kept"):
         build()
     assert cmodule.find("a").answer() == 42
+
+
+def test_a_new_cache_is_private(cache, monkeypatch):
+    monkeypatch.setattr(type(theano.config).compiledir, "val", str(cache / "inner"))
+    before = os.umask(0)
+    try:
+        build()
+    finally:
+        os.umask(before)
+    assert [path.stat().st_mode & 0o777 for path in (cache, cache / "inner")] == [0o700, 0o700]
+
+
+def test_a_full_cache_drops_what_was_used_longest_ago(cache):
+    used = cmodule.digest("used")
+    cmodule.build([cmodule.Job("int one;", "c", compiler.base_arguments(), [used])])
+    for path in cache.iterdir():
+        os.utime(path, (0, 0))
+    old = [cache / f"{number:032x}.so" for number in range(20)]
+    others = [cache / "picture.png", cache / "tmp_of_mine" / "notes"]
+    remains = cache / "tmp12345678" / "module0.c"
+    for age, path in enumerate([*old, *others, remains], 1):
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(bytes(100_000))
+        os.utime(path, (age, age))
+        os.utime(path.parent, (age, age))
+    assert find_on_disk(used)
+    with theano.change_flags({"cmodule.max_cache_size": 1}):
+        build()
+    assert [path.exists() for path in old] == [False] * 13 + [True] * 7
+    assert find_on_disk(used) and all(map(os.path.exists, others)) and not remains.parent.exists()
+
+
+def test_another_processor_does_not_load_our_code(cache, monkeypatch):
+    x, libraries = theano.tensor.dvector(), []
+    for processor in ("flags: avx2", "flags: sse2", "flags: avx2"):
+        monkeypatch.setattr(compiler, "_processor", lambda name=processor: name)
+        monkeypatch.setattr(kernels, "_keys", {})
+        for linker in ("cvm", "c"):
+            assert theano.function([x], -x, theano.Mode(linker, None))([1]) == -1
+        libraries.append(len(list(cache.glob("*.key"))))
+    assert libraries == [2, 4, 4]
