@@ -4,13 +4,17 @@ VENV ?= .venv
 PEERS ?= .venv-peers
 PEER_SYSTEMS = jax torch torch-compile pytensor-numba pytensor-c
 
-.PHONY: demo test doc bench gpu
+.PHONY: demo test sanitize doc bench gpu
 
 demo: $(VENV)/installed
 	$(VENV)/bin/python examples/digits.py
 
 test: $(VENV)/installed
 	$(VENV)/bin/theano-nose --theano -q -n auto
+
+sanitize: $(VENV)/installed
+	$(VENV)/bin/pip install -q setuptools
+	PYTHON=$(abspath $(VENV))/bin/python .ci/sanitize
 
 doc: $(VENV)/installed
 	$(VENV)/bin/pip install -q sphinx

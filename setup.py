@@ -1,5 +1,6 @@
 """Builds the native runtime. The rest of the packaging is in pyproject.toml."""
 
+import os
 from glob import glob
 
 import numpy
@@ -15,8 +16,10 @@ RUNTIME = Extension(
         "-g0",
         "-std=gnu11",
         "-pthread",
+        "-fwrapv",
         "-fno-strict-aliasing",
         "-fvisibility=hidden",
+        *os.environ.get("THEANO_CFLAGS", "").split(),  # unlike CFLAGS, these override ours
     ],
     extra_link_args=["-pthread"],
     # Without a compiler the package still installs, and computes through NumPy.

@@ -7,7 +7,11 @@
 
 #define ALIGNMENT 64 /* also the size of a block's header, which holds its capacity */
 #define MAX_IDLE_BLOCKS 128
+#ifdef __SANITIZE_ADDRESS__
+#define MAX_IDLE_BYTES ((size_t)0) /* a block that is reused would hide overruns */
+#else
 #define MAX_IDLE_BYTES ((size_t)256 << 20)
+#endif
 #define HUGE_BYTES ((size_t)4 << 20)
 
 static char *idle[MAX_IDLE_BLOCKS]; /* the latest is last, and the likeliest to be in cache */
