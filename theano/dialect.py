@@ -25,6 +25,7 @@ class Dialect(NamedTuple):
     counts_normal_streams: bool  # MRG fits its streams to the size of normal, and to NumPy integers
     svd_always_lists: bool  # also when it gives the singular values alone
     checks_vector_reshape: bool  # v.reshape((1, 3)) fails unless v has 3 items; else it warns
+    conv_hints_broadcast: bool  # an axis of conv2d's result that the shape hints show to be 1
     node_id: str  # in debugprint
 
 
@@ -41,6 +42,7 @@ DIALECTS = {
         counts_normal_streams=True,
         svd_always_lists=True,
         checks_vector_reshape=True,
+        conv_hints_broadcast=True,
         node_id="[@{}]",
     ),
     "1.0": Dialect(
@@ -55,6 +57,7 @@ DIALECTS = {
         counts_normal_streams=False,
         svd_always_lists=False,
         checks_vector_reshape=False,
+        conv_hints_broadcast=False,
         node_id="[id {}]",
     ),
 }

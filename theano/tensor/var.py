@@ -87,7 +87,10 @@ class _tensor_py_operators(Operators):
         return tensor_function("dot")(self, right)
 
     def __matmul__(self, other: Any) -> Symbolic:
-        return tensor_function("matmul")(self, other)
+        try:
+            return tensor_function("matmul")(self, other)
+        except NotConvertible:
+            return NotImplemented
 
     def __rmatmul__(self, other: Any) -> Symbolic:
         return tensor_function("matmul")(other, self)

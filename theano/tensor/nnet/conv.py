@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from theano.configdefaults import config
+from theano.dialect import dialect
 from theano.gof.graph import Symbolic
 from theano.tensor.nnet.conv_ops import AbstractConv2d
 from theano.tensor.nnet.conv_shapes import get_conv_output_shape
@@ -68,7 +68,7 @@ def conv2d_of_both_releases(
         raise ValueError("give either input_shape or image_shape, not both")
     options = border_mode, subsample, filter_flip, filter_dilation, num_groups, unshared
     op = AbstractConv2d(image_shape if input_shape is None else input_shape, filter_shape, *options)
-    return _apply(op, input, filters, kwargs, config.compat == "0.7")
+    return _apply(op, input, filters, kwargs, dialect().conv_hints_broadcast)
 
 
 class ConvOp:

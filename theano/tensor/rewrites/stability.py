@@ -25,7 +25,7 @@ from theano.scalar.special import Erf, Erfc
 from theano.tensor import math
 from theano.tensor.axes import DimShuffle, insert_axes
 from theano.tensor.elemwise import operands, scalar_op_of
-from theano.tensor.nnet.rows import MaxOrMinusInfinity, Softmax, logsoftmax
+from theano.tensor.nnet.rows import MaxOrMinusInfinity, Softmax, logsoftmax, softmax
 from theano.tensor.reduce import Max, Sum
 from theano.tensor.rewrites.matching import (
     fitted,
@@ -243,16 +243,39 @@ def local_expm1(var: Symbolic) -> Symbolic:
     return None
 
 
+@_form(TrueDiv)
+def local_softmax(var: Symbolic) -> Symbolic:
+    """exp(x) / exp(x).sum(-1, keepdims=True) -> softmax(x)."""
+    (powers, divisor), last = var.owner.inputs, var.ndim - 1
+    if not (operands(powers, Exp) and made_by(divisor, DimShuffle)):
+        return None
+    (total,), (x,) = divisor.owner.inputs, powers.owner.inputs
+    if tuple(divisor.owner.op.new_order) != (*range(last), "x") or not made_by(total, Sum):
+        return None
+    if tuple(total.owner.op.axes(total.owner)) != (last,) or total.dtype != powers.dtype:
+        return None
+    if not _same(total.owner.inputs[0], powers):
+        return None
+    # The softmax subtracts the maximum of each row anyway.
+    if (pair := operands(x, Sub)) and made_by(largest := unshuffled(pair[1]), Max):
+        x = pair[0] if pair[1].broadcastable[last] and largest.owner.inputs[0] is pair[0] else x
+    return softmax(x) if last else softmax(x).dimshuffle(1)
+
+
 @_form(Log, tags=("fast_compile",))
 def local_logsoftmax(var: Symbolic) -> Symbolic:
     """log(softmax(x)[index]) -> logsoftmax(x)[index], with or without the index."""
     (p,) = var.owner.inputs
-    if made_by(p, Softmax):
-        return logsoftmax(p.owner.inputs[0])
-    if made_by(p, Selection) and made_by(p.owner.inputs[0], Softmax):
-        whole, *index = p.owner.inputs
-        return p.owner.op(logsoftmax(whole.owner.inputs[0]), *index)
-    return None
+    whole, *index = p.owner.inputs if made_by(p, Selection) else [p]
+    if type(scalar_op_of(whole)) is TrueDiv and KIND[whole.dtype] == "f":
+        whole = local_softmax(whole) or whole
+    # The softmax of a vector is a matrix of one row.
+    rows = whole.owner.inputs[0] if made_by(whole, DimShuffle) else whole
+    if not made_by(rows, Softmax):
+        return None
+    result = logsoftmax(rows.owner.inputs[0])
+    result = result if rows is whole else whole.owner.op(result)
+    return p.owner.op(result, *index) if made_by(p, Selection) else result
 
 
 def _shift(largest: Symbolic) -> Symbolic:

@@ -99,3 +99,8 @@ def test_loaded_on_demand():
         assert "mpi4py" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_dense_matrix_times_a_sparse_one_by_the_operator():
+    x, y, dense, thin = T.dmatrix(), S.csr_dmatrix(), sample(2, 3), matrix("csr", 3, 4)
+    assert_close((x @ y).eval({x: dense, y: thin}), dense @ thin.toarray())

@@ -30,12 +30,15 @@ def test_load(tmp_path, mmap_mode):
         T.load(path, "int64", [False], "r+")
 
 
-def test_default():
-    x = T.dvector()
-    f = theano.function([x], T.default(x, np.ones(2)), mode=PYTHON)
-    assert f([3]).tolist() == [3]
-    f.trust_input = True
-    assert f(None).tolist() == [1, 1]
+@pytest.mark.parametrize("mode", [PYTHON, theano.compile.FAST_RUN])
+def test_default(mode):
+    x, y, fallback = T.dvector(), T.dvector(), np.ones(2)
+    f = theano.function([x, y], [T.default(x, y), 2 * T.default(x, y)], mode=mode)
+    for f.trust_input in (False, True):
+        assert np.array_equal(f(np.array([3.0]), fallback), [[3], [6]])
+        results = f(None, fallback)
+        assert np.array_equal(results, [[1, 1], [2, 2]])
+        assert not np.shares_memory(results[0], fallback)
 
 
 def test_transfer(monkeypatch):

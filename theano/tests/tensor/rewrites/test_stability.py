@@ -94,3 +94,24 @@ def test_the_slope_of_a_normal_tail(build):
     wanted = np.exp(-(points**2) - log_ndtr(points * 2**0.5)) / np.pi**0.5
     slopes = theano.function([x], T.grad(T.log(build(x)).sum(), x), FAST)(points)
     np.testing.assert_allclose(slopes, wanted, 1e-9)
+
+
+def by_hand(x):
+    return T.exp(x) / T.exp(x).sum(-1, keepdims=True)
+
+
+@pytest.mark.parametrize("shape", [(2,), (1, 2), (1, 1, 2)])
+@pytest.mark.parametrize(
+    "cost, value, slopes",
+    [
+        (lambda x: (by_hand(x) * [1, 2]).sum(), 1, [0, 0]),
+        (lambda x: T.log(by_hand(x)).sum(), -1600, [-1, 1]),
+        (lambda x: T.log(by_hand(x)[..., 1]).sum(), -1600, [-1, 1]),
+    ],
+)
+def test_a_softmax_written_by_hand_and_its_gradient(shape, cost, value, slopes):
+    x = T.TensorType("float64", [False] * len(shape))()
+    f = theano.function([x], [cost(x), T.grad(cost(x), x)], theano.Mode("py", "fast_run"))
+    got, gradient = f(np.reshape([800.0, -800], shape))
+    assert got == value and gradient.ravel().tolist() == slopes
+    T.verify_grad(cost, [sample(*shape)], rng=np.random.RandomState(0))
