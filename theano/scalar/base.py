@@ -273,7 +273,7 @@ def literal_value(var: Symbolic) -> Any:
     while var.owner is not None and getattr(var.owner.op, "only_moves_axes", False):
         var = var.owner.inputs[0]
     if isinstance(var, Constant) and all(getattr(var.type, "broadcastable", ())):
-        return np.asarray(var.data).flat[0]
+        return np.ravel(var.data)[0]
     return None
 
 

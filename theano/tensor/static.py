@@ -30,10 +30,10 @@ def uniform_value(var: Symbolic, depth: int = 10, elemwise: bool = True) -> np.n
             if (
                 data.size == 0
                 or data.dtype == object
-                or (data.size > 1 and not (data == data.flat[0]).all())
+                or (data.size > 1 and not (data == data[(0,) * data.ndim]).all())
             ):
                 return None
-            return np.asarray(data.flat[0])
+            return np.asarray(data[(0,) * data.ndim])
         node = var.owner
         op = node and node.op
         if isinstance(op, Elemwise) and isinstance(op.scalar_op, Second):

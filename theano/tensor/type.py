@@ -17,6 +17,7 @@ from theano.scalar.operators import NumericType
 #: Gives a tensor another broadcast pattern.
 with_pattern = Hook("with_pattern")
 
+_MAX_RANK = 64  # NumPy's
 _PATTERN_NAMES = {
     (): "scalar",
     (False,): "vector",
@@ -44,6 +45,8 @@ class TensorType(NumericType, Type):
     ) -> None:
         self.dtype, self.broadcastable = dtype_name(dtype), tuple(map(bool, broadcastable))
         self.name, self.sparse_grad = name, sparse_grad
+        if len(self.broadcastable) > _MAX_RANK:
+            raise ValueError(f"a tensor has at most {_MAX_RANK} axes, not {self.ndim}")
 
     ndim = property(lambda self: len(self.broadcastable), doc="The number of axes.")
     numpy_dtype = property(lambda self: np.dtype(self.dtype), doc="The dtype, as NumPy's object.")

@@ -172,9 +172,9 @@ class TensorConstant(_tensor_py_operators, Constant):
             self.name is None
             and self.data.ndim
             and self.data.size
-            and (self.data == self.data.flat[0]).all()
+            and (self.data == (first := self.data[(0,) * self.ndim])).all()
         ):
-            return f"TensorConstant{{{self.data.shape} of {self.data.flat[0]}}}"
+            return f"TensorConstant{{{self.data.shape} of {first}}}"
         return super().__str__()
 
 

@@ -5,6 +5,7 @@ import pytest
 
 import theano
 import theano.tensor as T
+from theano.tests.scalar import accuracy
 
 
 def samples(dtype):
@@ -31,3 +32,12 @@ def test_within_three_ulp(name, dtype):
     assert errors[finite].max() <= 3
     np.testing.assert_array_equal(got[~finite], rounded[~finite])
     np.testing.assert_array_equal(np.signbit(got[finite]), np.signbit(rounded[finite]))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("variant", accuracy.VARIANTS)
+def test_against_mpmath(variant, dtype):
+    if not theano.config.cxx:
+        pytest.skip("there are no generated loops")
+    errors = accuracy.errors(dtype, 600, accuracy.VARIANTS[variant])
+    assert not {name: e for name, e in errors.items() if not e <= accuracy.FUNCTIONS[name][1]}
