@@ -48,7 +48,7 @@ _TENSOR = """
     theano.gradient.zero_grad(a); T.log(1.0 + (a < b)); T.erf(a); T.expm1(a); T.log1p(abs(a))
     T.arctan2(a, b); T.cos(a); T.floor(a); T.sgn(a); T.eq(a, b); a & b; ~a; a.std(axis); a.all()
     a.norm(2); T.argsort(a, axis); T.argmin(a); T.fill_diagonal(a, k)
-    T.extra_ops.to_one_hot(i + 1, 3)
+    T.extra_ops.to_one_hot(i + 1, 3); T.log(T.erfc(a)); 1 + T.erf(a); T.log(1 - T.erf(a / 9))
     T.extra_ops.bincount(i + 1); T.inc_subtensor(a[i, i], k); T.inc_subtensor(a[:, i], b[:, i])
     T.fft.rfft(a); T.fft.irfft(T.fft.rfft(a)); abs(T.complex(a, b) * k); a[i][s]; a[s, i]
     T.exp(a) / T.exp(a).sum(axis, keepdims=True); T.gammaln(1 + abs(a)); a.astype("int8")
