@@ -233,10 +233,14 @@ def stack_search(
 
 
 def ancestors(variable_list: Iterable[Symbolic], blockers: Any = None) -> list[Symbolic]:
-    """Return the variables and all they are computed from, without looking past `blockers`."""
+    """Return the variables and all they are computed from, without looking past `blockers`.
+
+    The walk starts at the last variable, as the original's did: programs number their parameters
+    by this order, so seeded results depend on it.
+    """
     stop = set(blockers or ())
     return stack_search(
-        reversed(list(variable_list)),
+        variable_list,
         lambda var: var.owner and var not in stop and reversed(var.owner.inputs),
         "dfs",
     )

@@ -23,6 +23,7 @@ def test_walks():
     inner = g(x, y)
     out = f(inner, h(inner), z)
     assert graph.inputs([out]) == [x, y, z]
+    assert graph.inputs([x, y, z]) == [z, y, x] and graph.inputs([inner, z]) == [z, x, y]
     assert graph.orphans([x, y], [out]) == [z]
     assert x not in graph.ancestors([out], blockers=[inner])
     assert [node.op for node in graph.io_toposort([], [out])] == [g, h, f]
