@@ -26,6 +26,7 @@ from theano.scan_module.body import (
     Body,
     Carry,
     Emit,
+    conformed_to,
     reach,
     steady_shapes,
 )
@@ -249,21 +250,26 @@ def _backward_loop(
             if shape is None or not isinstance(totals[var].type, TensorType)
             else zeros(shape, dtype)
         )
-    loop = type(op)(back, -1, f"grad_of_{op.name or 'scan_fn'}", op.mode).run(
-        Arguments(steps, sequences, initials, given.invariants)
-    )
+    arguments = Arguments(steps, sequences, initials, given.invariants)
+    loop = type(op)(back, -1, f"grad_of_{op.name or 'scan_fn'}", op.mode).run(arguments)
     found = dict(zip([*(body.carries[k].var for k in step.active), *summed], loop.finals))
     for k in step.active if op.truncate_gradient >= 0 else ():
         var = body.carries[k].var
         found[var] = logic.switch(logic.eq(steps, forward.steps), found[var], 0)
     sequence_of = dict(zip(body.rows, given.sequences))
-    for var, stack in zip(rows, loop.stacks):
-        found[var] = (
-            stack
-            if part is None
-            else inc_subtensor(sequence_of[var].zeros_like(stack.dtype)[part], stack)
-        )
+    shapes = steady_shapes(back, arguments, [emit.value for emit in emits])
+    for var, stack, shape in zip(rows, loop.stacks, shapes):
+        found[var] = _for_sequence(sequence_of[var], part, stack, shape is not None)
     return found
+
+
+def _for_sequence(x: Symbolic, part: slice | None, stack: Symbolic, has_shape: bool) -> Symbolic:
+    """Return the gradient for the sequence `x`, given the `stack` of those for its `part`."""
+    if not has_shape and x.ndim > 1:
+        # A loop of no steps cannot tell how long its rows would have been.
+        lengths = [stack.shape[0], *(x.shape[axis] for axis in range(1, x.ndim))]
+        stack = conformed_to(stack.type, stack.reshape(lengths))
+    return stack if part is None else inc_subtensor(x.zeros_like(stack.dtype)[part], stack)
 
 
 def _steps_back(op: Any, taken: Symbolic) -> tuple[Symbolic, slice | None]:

@@ -122,6 +122,9 @@ class Trial:
         """Raise AssertionError if a value, a dtype or a shape differs from the reference."""
         variables = [*self.outputs, *self.updates.values()]
         wanted = compute(variables, self.graph.values)
+        for var, g in self.gradients.items():
+            shapes = [value_of(each, self.graph.values).shape for each in (var, g)]
+            self._expect(shapes[0] == shapes[1], f"{var} and its gradient have the shapes {shapes}")
         runs = [self._run(threads) for threads in self.threads]
         for results in (results for run in runs for results in run):
             for k, (var, got, want) in enumerate(zip(variables, results, wanted, strict=True)):

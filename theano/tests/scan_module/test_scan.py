@@ -276,3 +276,17 @@ def test_a_signal_stops_a_long_loop_and_the_function_survives(shape):
     finally:
         signal.signal(signal.SIGALRM, before)
     assert (f(20) == 20).all()
+
+
+@pytest.mark.parametrize("steps", [0, 2])
+@pytest.mark.parametrize("truncate", [-1, 5])
+def test_a_gradient_has_the_shape_of_its_sequence_when_the_body_hides_it(steps, truncate):
+    x = T.dmatrix()
+    y, _ = theano.map(
+        lambda row: theano.ifelse.ifelse(row.sum() > 0, 3 * row, -row),
+        x,
+        truncate_gradient=truncate,
+    )
+    for mode in (PYTHON, FAST):
+        slopes = theano.function([x], T.grad(y.sum(), x), mode)(np.ones((steps, 4)))
+        assert slopes.shape == (steps, 4) and (slopes == 3).all()
