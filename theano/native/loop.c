@@ -10,6 +10,9 @@
 #define MAX_BLOCKS 64
 #define TILE_ITEMS 4096
 #define TILE_COLUMNS 128
+/* So many rows of at most this length are worth a kernel of their own. */
+#define SHORT_ROW 15
+#define MANY_ROWS 2048
 
 /* Operand k has its first item at data[k], and its rows are step[k] bytes apart. */
 typedef int (*Kernel)(char *const *data, const npy_intp *step, npy_intp rows, npy_intp n,
@@ -36,6 +39,9 @@ typedef struct {
 /* One call. The strides follow it in memory. */
 typedef struct {
     const Spec *spec;
+    Kernel kernel;
+    Kernel short_kernel; /* the latest answer of find_short_kernel, and what it was asked */
+    npy_intp short_length, short_steps[MAX_OPERANDS];
     int count, ndim, split, threads, any_strided;
     npy_intp dims[MAX_DIMS + 2], blocks, block_length, tile_rows, tile_columns, thread_bytes;
     char *data[MAX_OPERANDS], *thread_memory;
@@ -218,6 +224,38 @@ static int place_scratch(Thunk *thunk, Loop *loop)
     return 0;
 }
 
+static PyObject *find_short_kernel;
+
+PyObject *on_short_rows(PyObject *module, PyObject *finder)
+{
+    Py_XSETREF(find_short_kernel, Py_NewRef(finder));
+    Py_RETURN_NONE;
+}
+
+/* The choice depends on the layout alone, so a call's result does not depend on earlier calls. */
+static int choose_kernel(Loop *loop, npy_intp work)
+{
+    npy_intp n = loop->dims[loop->ndim - 1], rows = loop->dims[loop->ndim - 2];
+    const npy_intp *steps = loop->strides + (loop->ndim - 2) * loop->count;
+    loop->kernel = (Kernel)loop->spec->kernel;
+    if (n < 1 || n > SHORT_ROW || rows < 4 || work < n * MANY_ROWS || loop->any_strided)
+        return 0;
+    if (n != loop->short_length || memcmp(steps, loop->short_steps, loop->count * sizeof *steps)) {
+        PyObject *found = PyObject_CallFunction(find_short_kernel, "LnN", (long long)loop->spec->kernel,
+                                                n, PyArray_IntTupleFromIntp(loop->count, steps));
+        Kernel kernel = found ? (Kernel)PyLong_AsVoidPtr(found) : NULL;
+        Py_XDECREF(found);
+        if (PyErr_Occurred())
+            return -1;
+        loop->short_kernel = kernel;
+        loop->short_length = n;
+        memcpy(loop->short_steps, steps, loop->count * sizeof *steps);
+    }
+    if (loop->short_kernel)
+        loop->kernel = loop->short_kernel;
+    return 0;
+}
+
 static int loop_prepare(Thunk *thunk)
 {
     const Spec *spec = (const Spec *)thunk->params;
@@ -245,7 +283,7 @@ static int loop_prepare(Thunk *thunk)
     loop->threads = parallel ? (int)smaller(thunk->threads, loop->blocks) : 1;
     loop->thread_bytes = choose_tiles(thunk, loop);
     thunk->work = spec->uses_python ? 0 : work;
-    return place_scratch(thunk, loop);
+    return choose_kernel(loop, work) < 0 ? -1 : place_scratch(thunk, loop);
 }
 
 static int run_tiles(Loop *loop, char *const *data, npy_intp rows, npy_intp n, char *scratch)
@@ -275,7 +313,7 @@ static int run_tiles(Loop *loop, char *const *data, npy_intp rows, npy_intp n, c
                 tile_step[k] = step[k] ? width * itemsize : 0;
                 tile += tile_items * itemsize;
             }
-            status = ((Kernel)loop->spec->kernel)(at, tile_step, height, width, scratch);
+            status = loop->kernel(at, tile_step, height, width, scratch);
         }
     return status;
 }
@@ -304,8 +342,8 @@ static void run_block(void *context, npy_intp block, int thread)
         }
         status = loop->any_strided
                      ? run_tiles(loop, data, dims[outer], dims[outer + 1], scratch)
-                     : ((Kernel)loop->spec->kernel)(data, loop->strides + outer * count,
-                                                    dims[outer], dims[outer + 1], scratch);
+                     : loop->kernel(data, loop->strides + outer * count, dims[outer], dims[outer + 1],
+                                    scratch);
     } while (!status && next_index(index, dims, outer) >= 0);
     if (status)
         loop->status = status;

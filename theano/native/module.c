@@ -5,6 +5,8 @@
 static PyMethodDef functions[] = {
     {"set_blas", set_blas, METH_VARARGS,
      "set_blas(routines, get_threads, set_threads)\n\nGive the runtime the addresses of a BLAS."},
+    {"on_short_rows", on_short_rows, METH_O,
+     "on_short_rows(finder)\n\nSay whom to ask for the kernel of a loop over many short rows."},
     {NULL},
 };
 

@@ -201,6 +201,10 @@ extern KindList *kind_lists;
         kind_lists = &list;                                                                       \
     }
 
+/* loop.c */
+
+PyObject *on_short_rows(PyObject *module, PyObject *finder);
+
 /* blas.c */
 
 PyObject *set_blas(PyObject *module, PyObject *args);

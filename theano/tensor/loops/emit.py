@@ -17,6 +17,7 @@ from theano.scalar.dtypes import KIND
 from theano.tensor.loops.program import Fold, Literal, Load, Map, Program
 from theano.tensor.loops.scalar_code import assignment, c_literal, is_builtin, support_code
 
+ARGUMENTS = "char *const *data, const npy_intp *step, npy_intp rows, npy_intp n, char *scratch"
 # The folds that OpenMP may spread over the lanes of a vector.
 _REDUCTIONS = {
     arithmetic.Add: "+",
@@ -90,10 +91,7 @@ class LoopWriter:
             w.line(
                 support_code(step.op, dtypes, getattr(step, "acc_dtype", step.dtype), f"step{k}")
             )
-        arguments = (
-            "char *const *data, const npy_intp *step, npy_intp rows, npy_intp n, char *scratch"
-        )
-        with w.block(f"EXPORT int {NAME}run({arguments})"):
+        with w.block(f"EXPORT int {NAME}run({ARGUMENTS})"):
             w.line("int failed = 0;")
             offset = 0
             for k in self.kept:
@@ -175,9 +173,9 @@ class LoopWriter:
             for k in folds:
                 self._write_fold(k, k in along)
         for k in along:
-            w.line(f'if (nan{k}) total{k} = __builtin_nan("");' if self._watches_nan(k) else "")
+            w.line(f'if (nan{k}) total{k} = __builtin_nan("");' if self.watches_nan(k) else "")
             if k in self.accumulated:
-                w.line(self._combine(k, f"{self._accumulator(k)}[0]", f"total{k}"))
+                w.line(self.combine(k, f"{self._accumulator(k)}[0]", f"total{k}"))
         self._write_steps([k for k in along if k not in self.accumulated], "0")
 
     def _operator(self, k: int) -> str | None:
@@ -189,7 +187,7 @@ class LoopWriter:
             else operator
         )
 
-    def _watches_nan(self, k: int) -> bool:
+    def watches_nan(self, k: int) -> bool:
         """A vector maximum ignores NaN, so that is looked for apart."""
         return self._operator(k) in ("max", "min") and KIND[self.folds[k].acc_dtype] == "f"
 
@@ -197,11 +195,11 @@ class LoopWriter:
         """Declare the total of a fold along the row, and return its OpenMP clause, if any."""
         fold = self.folds[k]
         self.w.line(f"{C_TYPES[fold.acc_dtype]} total{k} = {c_literal(np.real(fold.identity()))};")
-        self.w.line(f"int nan{k} = 0;" if self._watches_nan(k) else "")
+        self.w.line(f"int nan{k} = 0;" if self.watches_nan(k) else "")
         operator = self._operator(k)
         return (
             operator
-            and f" reduction({operator}:total{k})" + f" reduction(|:nan{k})" * self._watches_nan(k)
+            and f" reduction({operator}:total{k})" + f" reduction(|:nan{k})" * self.watches_nan(k)
         )
 
     def _write_fold(self, k: int, along_row: bool) -> None:
@@ -211,20 +209,21 @@ class LoopWriter:
             f"{c_cast(f'v{arg}', self.steps[arg].dtype, fold.acc_dtype)};"
         )
         if not along_row:
-            self.w.line(self._combine(k, f"{self._accumulator(k)}[i]", f"item{k}"))
+            self.w.line(self.combine(k, f"{self._accumulator(k)}[i]", f"item{k}"))
         elif self._operator(k) in ("max", "min"):
             beats = ">" if self._operator(k) == "max" else "<"
             self.w.line(f"total{k} = item{k} {beats} total{k} ? item{k} : total{k};")
-            self.w.line(f"nan{k} |= item{k} != item{k};" if self._watches_nan(k) else "")
+            self.w.line(f"nan{k} |= item{k} != item{k};" if self.watches_nan(k) else "")
         elif self._operator(k):
             self.w.line(f"total{k} {self._operator(k)}= item{k};")
         else:
-            self.w.line(self._combine(k, f"total{k}", f"item{k}"))
+            self.w.line(self.combine(k, f"total{k}", f"item{k}"))
 
     def _accumulator(self, k: int) -> str:
         return f"out{[store.step for store in self.program.stores].index(k)}"
 
-    def _combine(self, k: int, target: str, item: str) -> Any:
+    def combine(self, k: int, target: str, item: str) -> Any:
+        """Return the statement that folds `item` into `target` as step `k` does."""
         fold = self.folds[k]
         statement = assignment(
             fold.op, target, ["so_far", item], [fold.acc_dtype] * 2, fold.acc_dtype, f"step{k}"
@@ -246,7 +245,7 @@ class LoopWriter:
                         ctype = C_TYPES[fold.acc_dtype]
                         w.line(f"{ctype} *parts = ({ctype} *)from + i, total = parts[0];")
                         with w.block("for (npy_intp b = 1; b < blocks; b++)"):
-                            w.line(self._combine(store.step, "total", "parts[b * count]"))
+                            w.line(self.combine(store.step, "total", "parts[b * count]"))
                         w.line(
                             f"(({C_TYPES[fold.dtype]} *)to)[i] = "
                             f"{c_cast('total', fold.acc_dtype, fold.dtype)};"

@@ -13,6 +13,7 @@ from theano.gof.graph import Apply
 from theano.gof.kernels import Kernel
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.native import runtime
+from theano.tensor.loops import short_rows
 from theano.tensor.loops.emit import LoopWriter
 from theano.tensor.loops.program import Fold, Map, Program
 from theano.tensor.loops.scalar_code import has_c_code, is_builtin
@@ -23,7 +24,7 @@ class Compiled(NamedTuple):
     """A program's kernel, and the runtime's parameters that follow the kernel's addresses."""
 
     kernel: Kernel
-    finishes: bool
+    writer: LoopWriter
     params: list[int]
 
 
@@ -70,7 +71,7 @@ def _compile(program: Program, settings: tuple) -> Compiled | None:
     source = writer.source()
     foreign = [program.steps[k].op for k in writer.foreign]
     toolchain = foreign_toolchain(foreign) if foreign else builtin_toolchain("_Float16" in source)
-    return Compiled(Kernel(source, toolchain), bool(writer.accumulated), _params(writer))
+    return Compiled(Kernel(source, toolchain), writer, _params(writer))
 
 
 class LoopOp(NativeOp):
@@ -95,7 +96,8 @@ class LoopOp(NativeOp):
         run = compiled and compiled.kernel.address("run")
         if not compiled or not run:
             return None
-        finish = compiled.kernel.address("finish") if compiled.finishes else 0
+        finish = compiled.kernel.address("finish") if compiled.writer.accumulated else 0
+        short_rows.offer(run, compiled.writer, compiled.kernel.toolchain)
         return NativeCall("loop", [run, finish or 0, *compiled.params])
 
     def may_fail_midway(self, node: Apply) -> bool:

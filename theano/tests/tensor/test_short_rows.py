@@ -1,0 +1,79 @@
+"""Loops over many short rows, which get kernels of their own."""
+
+import numpy as np
+import pytest
+
+import theano
+import theano.tensor as T
+from theano.tensor.loops import short_rows
+from theano.tensor.loops.op import can_generate
+from theano.tests.support import PYTHON, assert_close, declare, sample, strided
+
+pytestmark = pytest.mark.skipif(not can_generate(), reason="needs a compiler")
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """The lengths of row for which kernels are written."""
+    lengths, source = [], short_rows.ShortRowWriter.source
+    monkeypatch.setattr(
+        short_rows.ShortRowWriter, "source", lambda w: lengths.append(w.n) or source(w)
+    )
+    short_rows._find.cache_clear()
+    return lengths
+
+
+def compare(build, *arrays):
+    inputs = [declare(array) for array in arrays]
+    modes = theano.compile.FAST_RUN, PYTHON
+    fast, plain = (theano.function(inputs, build(*inputs), mode=mode) for mode in modes)
+    with np.errstate(all="ignore"):
+        for got, want in zip(fast(*arrays), plain(*arrays)):
+            assert_close(got, want, 1e-4)
+    return fast
+
+
+def rows_and_columns(x, v):
+    y = T.tanh(x + v)
+    return [T.nnet.softmax(y), y.sum(0), y.sum(), y.prod(1), (y > 0).any(1)]
+
+
+def pairs(x, v):
+    gaps = x[:, None] - x[None, :9] * v
+    return [(gaps**2).sum(2), gaps.sum(1), gaps.sum(0), gaps.max((0, 2))]
+
+
+@pytest.mark.parametrize("build", [rows_and_columns, pairs])
+@pytest.mark.parametrize(("n", "dtype"), [(1, "float64"), (3, "float32"), (6, "float64")])
+def test_values(written, build, n, dtype):
+    compare(build, sample(2101, n, dtype=dtype), sample(n, dtype=dtype))
+    assert set(written) == {n} or (n == 1 and not written)
+
+
+def test_extrema_keep_nan_and_infinities(written):
+    x = sample(2100, 3)
+    x[:4] = [[np.nan, 1, 2], [1, 2, np.nan], [np.inf, -np.inf, 0], [-np.inf] * 3]
+    compare(lambda x: [x.max(1), x.min(1)], x)
+    assert written
+
+
+def test_integers_and_mixed_dtypes(written):
+    k = sample(2100, 5, dtype="int8", low=-100, high=100)
+    compare(lambda k, x: [k.sum(1), k.max(1), k * k, (k * x).mean(1)], k, sample(5))
+    assert written
+
+
+def test_one_function_meets_many_layouts():
+    f = compare(lambda x: [x - x.mean(1, keepdims=True)], sample(2100, 3))
+    wide = sample(2100, 4)
+    for x in (wide, wide[:, :3], strided(wide), wide[::-1], wide[:5], sample(2100, 40), wide):
+        assert_close(f(x)[0], x - x.mean(1, keepdims=True))
+
+
+def test_few_rows_and_failing_ops_keep_the_usual_kernel(written):
+    compare(lambda x: [x.sum(1)], sample(100, 3))
+    k = sample(2100, 3, dtype="int32", low=1)
+    f = compare(lambda k: [(7 // k).sum(1)], k)
+    with pytest.raises(ZeroDivisionError):
+        f(k * 0)
+    assert not written
