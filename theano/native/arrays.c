@@ -46,7 +46,7 @@ static int copy_prepare(Thunk *thunk)
 
 static int copy_execute(Thunk *thunk)
 {
-    copy_array(thunk->out[0].array, thunk->in[0].array);
+    copy_in_parallel(thunk->out[0].array, thunk->in[0].array, thunk->threads);
     return DONE;
 }
 
@@ -68,7 +68,8 @@ static int alloc_execute(Thunk *thunk)
 {
     View out;
     view_of(thunk->out[0].array, &out);
-    transfer_views(copier(PyArray_ITEMSIZE(thunk->out[0].array)), out, *(View *)thunk->state);
+    transfer_in_parallel(copier(PyArray_ITEMSIZE(thunk->out[0].array)), out, *(View *)thunk->state,
+                         thunk->threads);
     return DONE;
 }
 
@@ -116,7 +117,8 @@ static int join_execute(Thunk *thunk)
     for (int k = 1; k < thunk->nin; k++) {
         view_of(thunk->in[k].array, &part);
         out.dims[axis] = part.dims[axis];
-        transfer_views(copier(PyArray_ITEMSIZE(thunk->out[0].array)), out, part);
+        transfer_in_parallel(copier(PyArray_ITEMSIZE(thunk->out[0].array)), out, part,
+                             thunk->threads);
         out.data += part.dims[axis] * out.strides[axis];
     }
     return DONE;

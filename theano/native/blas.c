@@ -256,7 +256,7 @@ static int product_prepare(Thunk *thunk)
 static int product_execute(Thunk *thunk)
 {
     if (thunk->params[Z] >= 0)
-        copy_array(thunk->out[0].array, thunk->in[thunk->params[Z]].array);
+        copy_in_parallel(thunk->out[0].array, thunk->in[thunk->params[Z]].array, thunk->threads);
     else
         clear_for_gemv(thunk->state, thunk->out[0].array);
     run_product(thunk->state, thunk->threads);

@@ -5,6 +5,7 @@
 #define CACHE_LINE 64
 #define FETCHED_LINES 5
 #define ROWS_AHEAD 6
+#define ROWS_AT_ONCE 256
 
 enum { INTEGER, SLICE, NEW_AXIS, ARRAY };  /* what an entry of the index is */
 enum { OMITTED, CONSTANT, NEXT_INPUT };    /* where a number comes from */
@@ -229,8 +230,67 @@ static int move_items(Transfer transfer, int writes, char *x, const npy_intp *of
     return 1;
 }
 
+/* Rows to move: those at x + offsets[i] for i below n, to or from those at values + i * step. */
+typedef struct {
+    Transfer transfer;
+    int writes, pieces;
+    View x_row, other_row;
+    char *x, *values;
+    const npy_intp *offsets;
+    npy_intp n, step, low, high; /* all offsets are from `low` up to `high` */
+} Rows;
+
+static void move_row(const Rows *rows, npy_intp i)
+{
+    const View *to = rows->writes ? &rows->x_row : &rows->other_row;
+    const View *from = rows->writes ? &rows->other_row : &rows->x_row;
+    char *x = rows->x + rows->offsets[i], *values = rows->values + i * rows->step;
+    char *target = rows->writes ? x : values, *source = rows->writes ? values : x;
+    if (to->ndim == 1)
+        rows->transfer(target, to->strides[0], source, from->strides[0], to->dims[0]);
+    else
+        transfer_simplified(rows->transfer, to, target, from, source);
+}
+
+static void move_one(Rows *rows, int threads)
+{
+    View *x = &rows->x_row, *other = &rows->other_row;
+    x->data = rows->x + rows->offsets[0];
+    other->data = rows->values;
+    transfer_in_parallel(rows->transfer, rows->writes ? *x : *other, rows->writes ? *other : *x,
+                         threads);
+}
+
+/* Readers share the indices. Writers share the targets, so each target is written in order. */
+static void move_rows(void *context, npy_intp piece, int thread)
+{
+    const Rows *rows = context;
+    npy_intp begin = 0, end = rows->n, share = (rows->high - rows->low) / rows->pieces + 1;
+    npy_uintp owned = rows->writes && rows->pieces > 1 ? (npy_uintp)share : NPY_MAX_UINTP;
+    npy_intp low = rows->writes && rows->pieces > 1 ? rows->low + piece * share : NPY_MIN_INTP;
+    if (!rows->writes) {
+        begin = rows->n * piece / rows->pieces;
+        end = rows->n * (piece + 1) / rows->pieces;
+    }
+    /* Rows of a large table are far apart, where the processor cannot foresee them. */
+    npy_intp fetched = rows->x_row.dims[0] * rows->x_row.strides[0], mine[ROWS_AT_ONCE];
+    fetched = smaller(fetched, FETCHED_LINES * CACHE_LINE);
+    while (begin < end) {
+        npy_intp count = 0;
+        for (; begin < end && count < ROWS_AT_ONCE; begin++) {
+            mine[count] = begin;
+            count += (npy_uintp)rows->offsets[begin] - (npy_uintp)low < owned;
+        }
+        for (npy_intp k = 0; k < count; k++) {
+            for (npy_intp byte = 0; k + ROWS_AHEAD < count && byte < fetched; byte += CACHE_LINE)
+                __builtin_prefetch(rows->x + rows->offsets[mine[k + ROWS_AHEAD]] + byte);
+            move_row(rows, mine[k]);
+        }
+    }
+}
+
 /* Reads the selection into `other`, or writes `other` to it, in the order of the indices. */
-static void move_selection(const Selection *selection, int writes)
+static void move_selection(const Selection *selection, int writes, int threads)
 {
     const View *other = &selection->other;
     if (view_size(other) == 0)
@@ -239,29 +299,30 @@ static void move_selection(const Selection *selection, int writes)
     int outer = selection->array_ndim ? indexed - 1 : indexed;
     npy_intp n = outer < indexed ? other->dims[outer] : 1;
     npy_intp step = outer < indexed ? other->strides[outer] : 0, at[MAX_DIMS], done = 0;
-    View x_tail, other_tail;
-    trailing_axes(&selection->base, leading, &x_tail);
-    trailing_axes(other, indexed, &other_tail);
-    views_simplify(&x_tail, &other_tail);
-    int single = view_size(&x_tail) == 1;
-    /* Rows of a large table are far apart, where the processor cannot foresee them. */
-    npy_intp fetched = smaller(x_tail.dims[0] * x_tail.strides[0], FETCHED_LINES * CACHE_LINE);
+    Rows rows;
+    rows.transfer = selection->transfer, rows.writes = writes, rows.n = n, rows.step = step;
+    trailing_axes(&selection->base, leading, &rows.x_row);
+    trailing_axes(other, indexed, &rows.other_row);
+    views_simplify(&rows.x_row, &rows.other_row);
+    npy_intp width = view_size(&rows.x_row);
+    rows.pieces = (int)larger(1, smaller(smaller(threads, n), n * width / ITEMS_PER_THREAD));
     memset(at, 0, outer * sizeof *at);
     do {
-        char *x = selection->base.data + offset_at(at, selection->base.strides, leading);
-        char *values = other->data + offset_at(at, other->strides, outer);
-        const npy_intp *offsets = selection->offsets + done;
+        rows.x = selection->base.data + offset_at(at, selection->base.strides, leading);
+        rows.values = other->data + offset_at(at, other->strides, outer);
+        rows.offsets = selection->offsets + done;
         done = (done + n) % selection->count;
-        if (single && move_items(selection->transfer, writes, x, offsets, values, step, n))
+        if (width == 1 && move_items(rows.transfer, writes, rows.x, rows.offsets, rows.values, step, n))
             continue;
-        for (npy_intp i = 0; i < n; i++, values += step) {
-            for (npy_intp byte = 0; i + ROWS_AHEAD < n && byte < fetched; byte += CACHE_LINE)
-                __builtin_prefetch(x + offsets[i + ROWS_AHEAD] + byte);
-            if (writes)
-                transfer_simplified(selection->transfer, &x_tail, x + offsets[i], &other_tail, values);
-            else
-                transfer_simplified(selection->transfer, &other_tail, values, &x_tail, x + offsets[i]);
+        rows.low = rows.high = rows.offsets[0];
+        for (npy_intp i = 1; writes && rows.pieces > 1 && i < n; i++) {
+            rows.low = smaller(rows.low, rows.offsets[i]);
+            rows.high = larger(rows.high, rows.offsets[i]);
         }
+        if (n == 1 && width >= 2 * ITEMS_PER_THREAD)
+            move_one(&rows, threads);
+        else
+            pool_run(move_rows, &rows, rows.pieces, threads);
     } while (next_index(at, other->dims, outer) >= 0);
 }
 
@@ -288,7 +349,7 @@ static int gather_prepare(Thunk *thunk)
 
 static int gather_execute(Thunk *thunk)
 {
-    move_selection(thunk->state, 0);
+    move_selection(thunk->state, 0, thunk->threads);
     return DONE;
 }
 
@@ -315,8 +376,8 @@ static int scatter_prepare(Thunk *thunk)
 
 static int scatter_execute(Thunk *thunk)
 {
-    copy_array(thunk->out[0].array, thunk->in[0].array);
-    move_selection(thunk->state, 1);
+    copy_in_parallel(thunk->out[0].array, thunk->in[0].array, thunk->threads);
+    move_selection(thunk->state, 1, thunk->threads);
     return DONE;
 }
 

@@ -306,7 +306,9 @@ static int run_tiles(Loop *loop, char *const *data, npy_intp rows, npy_intp n, c
                 tile_step[k] = step[k];
                 if (!itemsize)
                     continue;
-                for (npy_intp r = 0; r < (step[k] ? height : 1); r++)
+                int is_done = step[k] == itemsize && copy_transposed(itemsize, tile, width * itemsize,
+                                                                     at[k], inner[k], height, width);
+                for (npy_intp r = 0; !is_done && r < (step[k] ? height : 1); r++)
                     copier(itemsize)(tile + r * width * itemsize, itemsize, at[k] + r * step[k],
                                      inner[k], width);
                 at[k] = tile;

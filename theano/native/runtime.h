@@ -165,7 +165,13 @@ void views_simplify(View *a, View *b);
 void transfer_simplified(Transfer transfer, const View *to, char *to_data, const View *from,
                          const char *from_data);
 void transfer_views(Transfer transfer, View to, View from);
-void copy_array(PyArrayObject *to, PyArrayObject *from);
+/* Copies a matrix whose columns are contiguous to one whose rows are, or declines and returns 0. */
+int copy_transposed(npy_intp itemsize, char *to, npy_intp down, const char *from, npy_intp right,
+                    npy_intp rows, npy_intp columns);
+#define ITEMS_PER_THREAD 32768 /* the fewest that are worth a thread to move */
+void transfer_in_parallel(Transfer transfer, View to, View from, int threads);
+void copy_in_parallel(PyArrayObject *to, PyArrayObject *from, int threads);
+static inline void copy_array(PyArrayObject *to, PyArrayObject *from) { copy_in_parallel(to, from, 1); }
 /* Reads an integer of any dtype. An unsigned one that does not fit reads as the largest. */
 npy_intp read_integer(PyArrayObject *array, npy_intp position);
 

@@ -3,6 +3,8 @@
 
 #define SHORT_ROW 8
 #define BLOCK_ROWS 256
+#define BAND_BYTES 256
+#define COLUMNS_AHEAD 8
 
 #define TRANSFER(name, type, combine)                                                             \
     static void name(char *to, npy_intp to_step, const char *from, npy_intp from_step, npy_intp n) \
@@ -150,14 +152,83 @@ void transfer_simplified(Transfer transfer, const View *to, char *to_data, const
     while (next_index(index, to->dims, last) >= 0);
 }
 
-static void swap_last_axes(View *view)
+static void swap_axes(View *view, int a, int b)
 {
-    int last = view->ndim - 1;
-    npy_intp length = view->dims[last], stride = view->strides[last];
-    view->dims[last] = view->dims[last - 1];
-    view->strides[last] = view->strides[last - 1];
-    view->dims[last - 1] = length;
-    view->strides[last - 1] = stride;
+    npy_intp length = view->dims[a], stride = view->strides[a];
+    view->dims[a] = view->dims[b];
+    view->strides[a] = view->strides[b];
+    view->dims[b] = length;
+    view->strides[b] = stride;
+}
+
+/* Squares are turned in registers, and each line of `from` is used up before it is left. */
+#define TRANSPOSE(name, type)                                                                     \
+    static void name(char *to, npy_intp down, const char *from, npy_intp right, npy_intp rows,    \
+                     npy_intp columns)                                                            \
+    {                                                                                             \
+        enum { SIDE = 16 / sizeof(type) };                                                        \
+        typedef type Vector __attribute__((vector_size(16), aligned(4)));                         \
+        for (npy_intp c = 0; c < columns; c += SIDE) {                                            \
+            const char *source = from + smaller(c, columns - SIDE) * right;                       \
+            char *target = to + smaller(c, columns - SIDE) * sizeof(type);                        \
+            for (npy_intp byte = 0; byte < rows * (npy_intp)sizeof(type); byte += 64)             \
+                for (int i = 0; i < SIDE; i++)                                                    \
+                    __builtin_prefetch(source + (COLUMNS_AHEAD + i) * right + byte);              \
+            for (npy_intp row = 0; row < rows; row += SIDE) {                                     \
+                npy_intp r = smaller(row, rows - SIDE);                                           \
+                Vector v[SIDE];                                                                   \
+                for (int i = 0; i < SIDE; i++)                                                    \
+                    v[i] = *(const Vector *)(source + i * right + r * sizeof(type));              \
+                turn_##type(v);                                                                   \
+                for (int i = 0; i < SIDE; i++)                                                    \
+                    *(Vector *)(target + (r + i) * down) = v[i];                                  \
+            }                                                                                     \
+        }                                                                                         \
+    }
+#define turn_uint64_t(v)                                                                          \
+    Vector first = {v[0][0], v[1][0]}, second = {v[0][1], v[1][1]};                               \
+    v[0] = first, v[1] = second
+#define turn_uint32_t(v)                                                                          \
+    for (int round = 0; round < 2; round++) {                                                     \
+        Vector a = v[0], b = v[1], c = v[2], d = v[3];                                            \
+        v[0] = (Vector){a[0], c[0], a[1], c[1]}, v[1] = (Vector){a[2], c[2], a[3], c[3]};         \
+        v[2] = (Vector){b[0], d[0], b[1], d[1]}, v[3] = (Vector){b[2], d[2], b[3], d[3]};         \
+    }
+TRANSPOSE(transpose_4, uint32_t)
+TRANSPOSE(transpose_8, uint64_t)
+
+int copy_transposed(npy_intp itemsize, char *to, npy_intp down, const char *from, npy_intp right,
+                    npy_intp rows, npy_intp columns)
+{
+    if ((itemsize != 4 && itemsize != 8) || rows < 4 || columns < 4)
+        return 0;
+    for (npy_intp row = 0, band; row < rows; row += band) {
+        band = rows - row < 2 * BAND_BYTES / itemsize ? rows - row : BAND_BYTES / itemsize;
+        (itemsize == 4 ? transpose_4 : transpose_8)(to + row * down, down, from + row * itemsize,
+                                                    right, band, columns);
+    }
+    return 1;
+}
+
+/* Copies simplified views that are contiguous along different axes, or returns 0. */
+static int copy_across(npy_intp itemsize, View to, View from)
+{
+    int last = to.ndim - 1, along = last - 1;
+    while (along >= 0 && from.strides[along] != itemsize)
+        along--;
+    if (along < 0 || to.strides[last] != itemsize || from.strides[last] == 0)
+        return 0;
+    swap_axes(&to, along, last - 1);
+    swap_axes(&from, along, last - 1);
+    npy_intp index[MAX_DIMS] = {0};
+    do
+        if (!copy_transposed(itemsize, to.data + offset_at(index, to.strides, last - 1),
+                             to.strides[last - 1],
+                             from.data + offset_at(index, from.strides, last - 1),
+                             from.strides[last], to.dims[last - 1], to.dims[last]))
+            return 0;
+    while (next_index(index, to.dims, last - 1) >= 0);
+    return 1;
 }
 
 void transfer_views(Transfer transfer, View to, View from)
@@ -166,14 +237,16 @@ void transfer_views(Transfer transfer, View to, View from)
         return;
     views_simplify(&to, &from);
     int last = to.ndim - 1;
+    if ((transfer == copy_4 || transfer == copy_8) && copy_across(transfer == copy_4 ? 4 : 8, to, from))
+        return;
     if (last == 0 || to.dims[last] > SHORT_ROW || to.dims[last - 1] <= 2 * SHORT_ROW) {
         transfer_simplified(transfer, &to, to.data, &from, from.data);
         return;
     }
     /* A call for each short row would cost more than the row. Go down the columns, in blocks of
      * rows that stay in the cache. */
-    swap_last_axes(&to);
-    swap_last_axes(&from);
+    swap_axes(&to, last - 1, last);
+    swap_axes(&from, last - 1, last);
     for (npy_intp done = 0, rows = to.dims[last]; done < rows; done += BLOCK_ROWS) {
         to.dims[last] = smaller(BLOCK_ROWS, rows - done);
         transfer_simplified(transfer, &to, to.data + done * to.strides[last], &from,
@@ -181,18 +254,51 @@ void transfer_views(Transfer transfer, View to, View from)
     }
 }
 
-void copy_array(PyArrayObject *to, PyArrayObject *from)
+typedef struct {
+    Transfer transfer;
+    View to, from;
+    int axis, pieces;
+} Shared;
+
+static void transfer_piece(void *context, npy_intp piece, int thread)
+{
+    const Shared *whole = context;
+    View to = whole->to, from = whole->from;
+    int axis = whole->axis;
+    npy_intp begin = to.dims[axis] * piece / whole->pieces;
+    from.dims[axis] = to.dims[axis] = to.dims[axis] * (piece + 1) / whole->pieces - begin;
+    to.data += begin * to.strides[axis];
+    from.data += begin * from.strides[axis];
+    transfer_views(whole->transfer, to, from);
+}
+
+void transfer_in_parallel(Transfer transfer, View to, View from, int threads)
+{
+    threads = (int)smaller(threads, view_size(&to) / ITEMS_PER_THREAD);
+    if (threads < 2) {
+        transfer_views(transfer, to, from);
+        return;
+    }
+    views_simplify(&to, &from);
+    Shared whole = {transfer, to, from, 0, threads};
+    while (whole.axis < to.ndim - 1 && to.dims[whole.axis] < 4 * threads)
+        whole.axis++;
+    pool_run(transfer_piece, &whole, threads, threads);
+}
+
+void copy_in_parallel(PyArrayObject *to, PyArrayObject *from, int threads)
 {
     if (to == from)
         return;
-    if (PyArray_IS_C_CONTIGUOUS(to) && PyArray_IS_C_CONTIGUOUS(from)) {
+    int is_serial = threads < 2 || PyArray_SIZE(to) < 2 * ITEMS_PER_THREAD;
+    if (is_serial && PyArray_IS_C_CONTIGUOUS(to) && PyArray_IS_C_CONTIGUOUS(from)) {
         memcpy(PyArray_DATA(to), PyArray_DATA(from), PyArray_NBYTES(to));
         return;
     }
     View target, source;
     view_of(to, &target);
     view_of(from, &source);
-    transfer_views(copier(PyArray_ITEMSIZE(to)), target, source);
+    transfer_in_parallel(copier(PyArray_ITEMSIZE(to)), target, source, threads);
 }
 
 npy_intp read_integer(PyArrayObject *array, npy_intp position)

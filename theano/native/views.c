@@ -57,6 +57,54 @@ static int read_shape(Thunk *thunk, npy_intp *dims)
     return 0;
 }
 
+/* Tells whether `dims` fit a large `x`, but cannot be a view of it. Replaces a length of -1. */
+static int needs_large_copy(PyArrayObject *x, npy_intp *dims, int ndim)
+{
+    npy_intp size = PyArray_SIZE(x), left = size, *unknown = NULL;
+    if (PyArray_IS_C_CONTIGUOUS(x) || size < 1024)
+        return 0;
+    for (int d = 0; d < ndim; d++)
+        if (dims[d] == -1 && !unknown)
+            unknown = &dims[d];
+        else if (dims[d] < 1 || left % dims[d])
+            return 0;
+        else
+            left /= dims[d];
+    if (unknown)
+        *unknown = left;
+    else if (left != 1)
+        return 0;
+    /* In a view, each run of evenly spaced items is cut into whole axes. */
+    View runs, twin;
+    view_of(x, &runs);
+    view_of(x, &twin);
+    views_simplify(&runs, &twin);
+    for (int run = 0, d = 0; run < runs.ndim; run++) {
+        npy_intp length = 1;
+        while (length < runs.dims[run])
+            length *= dims[d++];
+        if (length != runs.dims[run])
+            return 1;
+    }
+    return 0;
+}
+
+/* NumPy's own copy would use one thread, fresh memory, and no blocks for a transpose. */
+static PyObject *copy_as(PyArrayObject *x, const npy_intp *dims, int ndim, int threads)
+{
+    PyObject *copy = array_new(PyArray_DESCR(x), ndim, dims);
+    if (!copy)
+        return NULL;
+    View to, from;
+    view_of(x, &from);
+    view_of(x, &to);
+    to.data = PyArray_BYTES((PyArrayObject *)copy);
+    for (npy_intp d = to.ndim - 1, stride = PyArray_ITEMSIZE(x); d >= 0; stride *= to.dims[d--])
+        to.strides[d] = stride;
+    transfer_in_parallel(copier(PyArray_ITEMSIZE(x)), to, from, threads);
+    return copy;
+}
+
 /* The parameter is the axis that takes all the items whatever its length, or -1. */
 static int reshape_prepare(Thunk *thunk)
 {
@@ -73,7 +121,10 @@ static int reshape_prepare(Thunk *thunk)
                              "with compat=1.0 the vector keeps its length", asked, dims[loose]) < 0)
             return -1;
     }
-    if (thunk_set(thunk, 0, PyArray_Newshape(thunk->in[0].array, &shape, NPY_CORDER)) < 0)
+    PyArrayObject *x = thunk->in[0].array;
+    if (thunk_set(thunk, 0,
+                  needs_large_copy(x, dims, shape.len) ? copy_as(x, dims, shape.len, thunk->threads)
+                                                       : PyArray_Newshape(x, &shape, NPY_CORDER)) < 0)
         return -1;
     return check_broadcastable(thunk, PyArray_DIMS(thunk->out[0].array));
 }

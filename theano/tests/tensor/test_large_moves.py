@@ -1,0 +1,62 @@
+"""Copies, gathers and scatters that are large enough to be transposed in blocks, or shared."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import theano
+import theano.tensor as T
+from theano.tests.support import FAST, declare, sample
+
+
+def run(build, *arrays):
+    inputs = [declare(array) for array in arrays]
+    return theano.function(inputs, build(*inputs), mode=FAST)(*arrays)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32", "float64", "complex64"])
+@pytest.mark.parametrize("shape", [(4, 5, 7), (3, 133, 261), (67, 2, 130)])
+def test_every_order_of_axes(dtype, shape):
+    x = sample(*shape, dtype=dtype, low=-99, high=99)
+    orders = list(itertools.permutations(range(3)))
+    got = run(lambda x: [x.transpose(order).flatten() for order in orders], x)
+    for order, flat in zip(orders, got):
+        np.testing.assert_array_equal(flat, x.transpose(order).ravel())
+    np.testing.assert_array_equal(run(lambda x: -x.swapaxes(1, 2), x), -x.swapaxes(1, 2))
+
+
+@pytest.mark.parametrize("shape", [(-1,), (6, 1, -1), (30, 7, 10), (70, -1), (2, 15, 70)])
+def test_reshaping_a_part(shape):
+    x = sample(30, 75)
+    np.testing.assert_array_equal(
+        run(lambda x: x[:, 5:].reshape(shape), x), x[:, 5:].reshape(shape)
+    )
+    with pytest.raises(ValueError):
+        run(lambda x: x[:, 4:].reshape((*shape, 11)), x)
+
+
+def test_joining_allocating_and_writing_a_slice():
+    def build(x, concatenate, repeat, add_to_tail):
+        return [concatenate([x, x.T], 1), repeat(x[0]), add_to_tail(x, x.T[1:])]
+
+    x = sample(401, 401)
+    symbolic = T.concatenate, lambda v: T.alloc(v, 300, 401), lambda x, y: T.inc_subtensor(x[1:], y)
+    numeric = np.concatenate, lambda v: np.tile(v, (300, 1)), lambda x, y: np.r_[x[:1], x[1:] + y]
+    for got, want in zip(run(lambda x: build(x, *symbolic), x), build(x, *numeric)):
+        np.testing.assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 50])
+def test_repeated_rows_are_written_in_order(rows):
+    x, y = sample(rows, 37, dtype="float32"), sample(3001, 37, dtype="float32")
+    i = sample(3001, dtype="int64", low=-rows, high=rows - 1)
+    read, added, replaced = run(
+        lambda x, y, i: [x[::-1][i], T.inc_subtensor(x[i], y), T.set_subtensor(x[i], y)], x, y, i
+    )
+    np.testing.assert_array_equal(read, x[::-1][i])
+    np.add.at(total := x.copy(), i, y)
+    np.testing.assert_array_equal(added, total)
+    for k, row in zip(i, y):
+        x[k] = row
+    np.testing.assert_array_equal(replaced, x)
