@@ -13,9 +13,15 @@ from theano.configparser import ConfigParam, _config_var_list
 
 project = "Theano"
 release = theano.__version__
-extensions = ["sphinx.ext.doctest"]
+extensions = ["sphinx.ext.autodoc", "sphinx.ext.doctest"]
+autodoc_default_options = {"members": True, "imported-members": True, "no-index": True}
+autodoc_typehints = "none"
+autodoc_inherit_docstrings = False
+default_role = "code"
+toc_object_entries = False
 exclude_patterns = ["_build"]
 html_show_copyright = False
+_OP_METHODS = {"kernel", "native_call", "program", "pullback"}
 
 
 def _facts(flag: ConfigParam) -> str:
@@ -42,6 +48,14 @@ class Flags(Directive):
         return [listing]
 
 
+def _is_left_out(app: Any, what: str, name: str, thing: Any, skip: bool, options: Any) -> bool:
+    """The reference lists what is ours, and not the methods that every op has."""
+    function = getattr(thing, "fget", getattr(thing, "__func__", thing))
+    home = getattr(function, "__module__", None) or ""
+    return skip or name in _OP_METHODS or not home.startswith("theano")
+
+
 def setup(app: Any) -> None:
-    """Register the directive."""
+    """Register the directive and the filter."""
+    app.connect("autodoc-skip-member", _is_left_out)
     app.add_directive("flags", Flags)

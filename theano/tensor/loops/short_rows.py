@@ -164,7 +164,7 @@ def _find(address: int, n: int, row_bytes: tuple[int, ...]) -> int:
         return 0
     for position, (k, gap) in enumerate(zip(operands, row_bytes)):
         dtype, step = np.dtype(_stored_dtype(loop, k)), loop.steps[k]
-        is_sum = k in loop.accumulated and type(step.op) is arithmetic.Add and dtype != bool
+        is_sum = k in loop.accumulated and type(step.op) is arithmetic.Add and dtype.kind != "b"
         if gap != dtype.itemsize * (n if _spans_row(loop, k) else 1):
             if gap or not (position < len(loads) or is_sum):
                 return 0
