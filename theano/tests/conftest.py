@@ -14,8 +14,23 @@ NOT_FOR_DEBUGMODE = {
     "test_a_signal_stops_a_long_loop_and_the_function_survives",
 }
 
+# Files and tests that are about compiled code, or too slow without it.
+NEED_A_COMPILER = {
+    "test_cc.py",
+    "test_cmodule.py",
+    "test_vector_math.py",
+    "test_fusion.py",
+    "test_the_c_linker_needs_c_code",
+    "test_a_body_of_scalars_and_its_gradient_are_generated_whole",
+    "test_keeping_the_last_step_takes_constant_memory",
+}
+
 
 def pytest_runtest_setup(item):
+    if not theano.config.cxx:
+        names = {item.path.name, getattr(item, "originalname", None)}
+        if names & NEED_A_COMPILER or item.name.endswith("[c]"):
+            pytest.skip("needs a compiler")
     if DEBUGGING and getattr(item, "originalname", None) in NOT_FOR_DEBUGMODE:
         pytest.skip("needs the C VM, or is too large for DebugMode")
 

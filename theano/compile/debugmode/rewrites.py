@@ -179,6 +179,8 @@ def check_edits(edits: list[Edit], values: dict[Symbolic, Any]) -> None:
             or is_uninitialised(edit.new)
         ):
             continue
+        if isinstance(new, np.ndarray) and agree(edit.new, np.asarray(old), new, exactly=True):
+            value_of.values[edit.old] = new  # so that its other users are found to have run
         if isinstance(new, np.ndarray) or isinstance(old, np.ndarray):
             old, new = np.asarray(old), np.asarray(new)
         if agree(edit.new, old, new) or _is_more_accurate(edit, old, new, values):

@@ -57,7 +57,12 @@ RING = named(np, "conj real imag") | {
     "isnan": np.isnan,
     "isinf": np.isinf,
 }
-ORDERED = named(np, "maximum minimum ceil floor trunc") | {
+ORDERED = named(np, "maximum minimum") | {
+    # NumPy 2.0 rounds integers as floats.
+    **{
+        name: lambda x, name=name: x if x.dtype.kind in "biu" else getattr(np, name)(x)
+        for name in ("ceil", "floor", "trunc")
+    },
     "lt": np.less,
     "le": np.less_equal,
     "gt": np.greater,
