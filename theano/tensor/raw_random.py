@@ -19,6 +19,7 @@ from theano.gof.type import SingletonType
 from theano.gradient.markers import disconnected, grad_undefined
 from theano.scalar.dtypes import KIND, upcast
 from theano.tensor.picking import permute_row_elements
+from theano.tensor.random.bernoulli import draw_binomial
 from theano.tensor.random.sizes import draw_lengths
 from theano.tensor.shape import as_integer, check_broadcastable, lengths_of, shape_i, shape_vector
 from theano.tensor.static import is_one
@@ -88,6 +89,7 @@ class RandomFunction(Op):
         # A shallow copy would share the bit generator.
         state = state if self.inplace else copy.deepcopy(state)
         fn = getattr(np.random.RandomState, self.fn) if isinstance(self.fn, str) else self.fn
+        fn = draw_binomial if fn is np.random.RandomState.binomial else fn
         sample = np.asarray(fn(state, *parameters, size)).astype(self.outtype.dtype, copy=False)
         if sample.ndim != self.outtype.ndim or sample.shape[:rank] != size:
             raise ValueError(f"a draw of size {size} gave the shape {sample.shape}")

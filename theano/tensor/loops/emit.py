@@ -28,6 +28,7 @@ _REDUCTIONS = {
     logic.Maximum: "max",
     logic.Minimum: "min",
 }
+_CONNECTIVES = logic.AND, logic.OR, logic.XOR
 
 
 class LoopWriter:
@@ -59,7 +60,17 @@ class LoopWriter:
             if not (self.whole_rows and fold.over == (self.last,))
         }
         self.kept = self._kept()
+        self.truths: set[int] = set()
+        for k, step in enumerate(self.steps):
+            if isinstance(step, Map) and k not in self.foreign:
+                combines = isinstance(step.op, _CONNECTIVES) and self.truths.issuperset(step.args)
+                if combines or isinstance(step.op, logic.Predicate):
+                    self.truths.add(k)
         self.w = CWriter()
+
+    def ctype(self, k: int) -> str:
+        """Return the C type of step `k`. A truth is an int: bytes would make the vectors longer."""
+        return "int" if k in self.truths else C_TYPES[self.steps[k].dtype]
 
     def _pass_of(self, k: int) -> int:
         return self.stages[k] - (k in self.folds)
@@ -129,7 +140,7 @@ class LoopWriter:
     def _write_steps(self, positions: list[int], item: str) -> None:
         """Compute the steps, and only then store them, as an output may overwrite an input."""
         for k in positions:
-            step, declaration = self.steps[k], f"{C_TYPES[self.steps[k].dtype]} v{k}"
+            step, declaration = self.steps[k], f"{self.ctype(k)} v{k}"
             if isinstance(step, Load):
                 self.w.line(f"{declaration} = in{step.position}[{item}];")
             elif isinstance(step, Literal):

@@ -87,7 +87,8 @@ class ShortRowWriter:
         step = self.steps[k]
         for i in self._items(k):
             name = self._value(k, i)
-            declaration = f"{C_TYPES[_stored_dtype(self.loop, k)]} {name}"
+            ctype = C_TYPES[step.acc_dtype] if k in self.loop.accumulated else self.loop.ctype(k)
+            declaration = f"{ctype} {name}"
             if isinstance(step, Load):
                 self.w.line(f"{declaration} = {self._cell(step.position, k, i)};")
             elif isinstance(step, Literal):

@@ -22,9 +22,9 @@ _COMMON = [
 ]
 _GCC = [
     "-fno-tree-sink",  # a call moved into one arm of a switch cannot be vectorised
+    "-fno-tree-pre",  # nor can a comparison
     *(f"-fno-builtin-{name}" for name in ("sin", "cos", "sinf", "cosf")),  # nor can sincos
     *("-fschedule-insns", "-fsched-pressure"),  # interleaves the chains of a long body
-    "--param=vect-epilogues-nomask=0",  # halves the time to compile
 ]
 
 

@@ -1,8 +1,12 @@
+import subprocess
+
 import numpy as np
 import pytest
 
 import theano
 import theano.tensor as T
+from theano.gof import compiler
+from theano.tensor.loops.op import can_generate
 from theano.tests.support import AS_WRITTEN_IN_C, FAST, PYTHON, assert_close, check, sample
 
 
@@ -86,3 +90,20 @@ def test_dialects_are_fixed_when_the_graph_is_built(compat, wanted):
     with theano.change_flags(compat=compat):
         rounded, larger, both = T.round(x), T.maximum(x, x), (x > 0) + (x > 1)
     assert theano.function([x], [rounded, T.grad(larger, x), both], PYTHON)(2.5) == wanted
+
+
+@pytest.mark.skipif(not can_generate() or compiler.is_clang(), reason="reads GCC's report")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_rectifier_and_its_mask_are_vectorised(tmp_path, dtype):
+    x = T.vector(dtype=dtype)
+    y = T.maximum(2 * x, 0)
+    (node,) = theano.function([x], [y, T.eq(y, 2 * x)], mode="FAST_RUN").maker.fgraph.apply_nodes
+    source, toolchain = node.op.kernel(node)
+    if any("sanitize" in argument for argument in toolchain.arguments):
+        pytest.skip("checks on each access prevent it")
+    (tmp_path / "loop.c").write_text(toolchain.preamble + source)
+    command = [*compiler.command(), "-xc", "loop.c", *toolchain.arguments, "-fopt-info-vec"]
+    assert (
+        "loop vectorized"
+        in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    )
