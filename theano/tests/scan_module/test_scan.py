@@ -51,6 +51,17 @@ def test_a_recurrent_step_keeps_one_product_each_way():
     assert not python_nodes(f)
 
 
+def test_gates_cut_from_one_product_defer_its_weights_gradient():
+    x, h0, u = T.dtensor3(), *T.dmatrices(2)
+
+    def step(row, h):
+        z = h.dot(u) + row
+        return T.tanh(z[:, :2]) * z[:, 2:]
+
+    f = function([x, h0, u], T.grad(scan(step, x, h0)[0].sum(), [x, u]))
+    assert sum(name in ("Dot22", "Gemm") for name in names_in_steps(f)) == 2
+
+
 def test_a_body_of_scalars_and_its_gradient_are_generated_whole():
     x, p = T.dvectors("x", "p")
     states = scan(lambda v, s: p[0] * v + p[1] * s, x, ZERO)[0]
