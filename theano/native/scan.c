@@ -71,7 +71,8 @@ int stepper_collect(Stepper *self, Py_ssize_t k, npy_intp step, npy_intp n)
     if (!result->stack || row >= PyArray_DIM(result->stack, 0)) {
         npy_intp dims[MAX_DIMS + 1];
         dims[0] = self->stops ? smaller(rows, larger(2 * row, FIRST_ROWS)) : rows;
-        memcpy(dims + 1, PyArray_DIMS(value), ndim * sizeof *dims);
+        for (int d = 0; d < ndim; d++)
+            dims[d + 1] = PyArray_DIM(value, d);
         if (stack_grow(&result->stack, &(Layout){result->layout.descr, ndim + 1}, dims) < 0)
             return -1;
     }

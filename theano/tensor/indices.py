@@ -229,3 +229,20 @@ def index_text(description: Description, inputs: Iterable[Any]) -> list[Any]:
             *(b if isinstance(b, Variable) else str(b) for b in bounds if b is not None),
         ]
     return pieces[1:]
+
+
+def check_bounds(x: np.ndarray, index: tuple[Any, ...]) -> None:
+    """Refuse an index array out of bounds, which NumPy before 2.3 allows if the result is empty."""
+    entries = [entry for entry in index if entry is not None]
+    skipped = [slice(None)] * (x.ndim - len(entries) + 1)
+    entries = [part for entry in entries for part in (skipped if entry is ... else [entry])]
+    lengths = [len(range(n)[e]) for n, e in zip(x.shape, entries) if isinstance(e, slice)]
+    if all(lengths):
+        return
+    arrays = {axis: np.asarray(e) for axis, e in enumerate(entries) if not isinstance(e, slice)}
+    for axis, array in arrays.items() if all(a.size for a in arrays.values()) else ():
+        for k in (int(array.min()), int(array.max())):
+            if not -x.shape[axis] <= k < x.shape[axis]:
+                raise IndexError(
+                    f"index {k} is out of bounds for axis {axis} with size {x.shape[axis]}"
+                )

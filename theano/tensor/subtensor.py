@@ -118,7 +118,10 @@ class Selection(FirstInputOnly, Indexing):
         )
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
-        output_storage[0][0] = np.asarray(inputs[0])[indices.for_numpy(self.idx_list, inputs[1:])]
+        x, index = np.asarray(inputs[0]), indices.for_numpy(self.idx_list, inputs[1:])
+        if ARRAY in self.idx_list:
+            indices.check_bounds(x, index)
+        output_storage[0][0] = x[index]
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall(self.kind, indices.native_params(self.idx_list))
@@ -233,6 +236,8 @@ class Update(Indexing):
             inputs[1],
             indices.for_numpy(self.idx_list, inputs[2:]),
         )
+        if ARRAY in self.idx_list:
+            indices.check_bounds(x, index)
         if self.set_instead_of_inc:
             x[index] = y
         elif ARRAY in self.idx_list:

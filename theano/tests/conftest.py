@@ -20,6 +20,8 @@ NEED_A_COMPILER = {
     "test_cmodule.py",
     "test_vector_math.py",
     "test_fusion.py",
+    "test_short_rows.py",
+    "test_an_update_keeps_its_memory",
     "test_the_c_linker_needs_c_code",
     "test_a_body_of_scalars_and_its_gradient_are_generated_whole",
     "test_keeping_the_last_step_takes_constant_memory",

@@ -8,6 +8,7 @@ import theano
 import theano.tensor as T
 from theano.gof.cc import runs_in_c
 from theano.tensor.loops.op import LoopOp
+from theano.tensor.nnet.rows import RowFunction
 from theano.tensor.rewrites.shapes import ShapeFeature
 
 # With the flag mode=DebugMode, the modes that run C check every node and every rewrite as well.
@@ -64,7 +65,8 @@ def python_nodes(function):
     steps = zip(function.fn.nodes, function.fn.thunks)
     found = [node for node, thunk in steps if not runs_in_c(thunk)]
     if not theano.config.cxx:
-        found = [n for n in found if not (isinstance(n.op, LoopOp) or hasattr(n.op, "inner_graph"))]
+        found = [n for n in found if not isinstance(n.op, (LoopOp, RowFunction))]
+        found = [n for n in found if not hasattr(n.op, "inner_graph")]
     # DebugMode steps through loops in Python.
     return [node for node in found if not (DEBUGGING and hasattr(node.op, "inner_graph"))]
 

@@ -91,7 +91,7 @@ def test_roll(shape, shift, axis):
 
 
 def test_roll_by_a_symbolic_shift():
-    check(T.roll, np.roll, sample(5), np.uint8(7))
+    check(T.roll, lambda x, shift: np.roll(x, int(shift)), sample(5), np.uint8(7))
 
 
 def test_many_short_rows():

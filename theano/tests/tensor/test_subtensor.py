@@ -129,3 +129,13 @@ def test_a_comparison_as_an_index_warns():
     x = T.dvector()
     with pytest.warns(UserWarning, match="compat"):
         assert x[x > 5].eval({x: [4, 5, 6]}).tolist() == [4, 4, 5]
+
+
+@pytest.mark.parametrize("linker", ["py", "cvm"])
+def test_an_index_is_checked_although_the_result_is_empty(linker):
+    x, i = T.dmatrix(), T.lvector()
+    for output in (x[:0, i], T.set_subtensor(x[:0, i], 0), T.inc_subtensor(x[:0, i], 1)):
+        f = theano.function([x, i], output, theano.Mode(linker, None))
+        f(np.ones((2, 3)), [-3, 2])
+        with pytest.raises(IndexError, match="index 3 is out of bounds for axis 1"):
+            f(np.ones((2, 3)), [0, 3])
