@@ -61,8 +61,8 @@ def test_dtypes_mix_as_on_the_host(gpu, dtype):
     check(build, sample(3, 4, low=0), sample(4, dtype="int16"))
 
 
-UNARY = """abs_ arccos arcsin arcsinh arctan arctanh ceil cos cosh deg2rad erf erfc exp exp2 expm1
-    floor gamma gammaln inv isinf log log10 log1p log2 rad2deg round_half_away_from_zero
+UNARY = """abs_ arccos arcsin arcsinh arctan arctanh ceil cos cosh deg2rad erf erfc erfcx exp exp2
+    expm1 floor gamma gammaln inv isinf log log10 log1p log2 rad2deg round_half_away_from_zero
     round_half_to_even sgn sin sinh sqr sqrt tan tanh trunc erfcx psi tri_gamma"""
 BINARY = "arctan2 int_div le maximum minimum mod neq pow true_div"
 
