@@ -103,15 +103,18 @@ class PersistentNdarrayLoad:
         return self._read[name]
 
 
+def _hooked(kind: type, name: str, hook: Any) -> Any:
+    """Return `kind` with `hook`, if any, as a method. Python 3.13.0 refuses it on an instance."""
+    return type(kind.__name__, (kind,), {name: staticmethod(hook)}) if hook else kind
+
+
 def dump(
     obj: Any, file_handler: Any, protocol: int = 4, persistent_id: Any = PersistentSharedVariableID
 ) -> None:
     """Pickle `obj` into a zip archive, in which ``numpy.load`` can read each array by its name."""
     with zipfile.ZipFile(file_handler, "w", zipfile.ZIP_DEFLATED) as archive:
         data = io.BytesIO()
-        pickler: Any = pickle.Pickler(data, protocol)
-        pickler.persistent_id = persistent_id(archive)
-        pickler.dump(obj)
+        _hooked(pickle.Pickler, "persistent_id", persistent_id(archive))(data, protocol).dump(obj)
         archive.writestr(_PICKLE, data.getvalue())
 
 
@@ -120,9 +123,7 @@ def _loads(stream: io.BytesIO, persistent_load: Any = None, **options: Any) -> A
     candidates = [OldUnpickler] * (b"auto_name" in stream.getvalue()) + [pickle.Unpickler]
     for kind in candidates:
         stream.seek(0)
-        unpickler: Any = kind(stream, **options)
-        if persistent_load:
-            unpickler.persistent_load = persistent_load
+        unpickler = _hooked(kind, "persistent_load", persistent_load)(stream, **options)
         with contextlib.suppress(OwnFormat):
             return unpickler.load()
 

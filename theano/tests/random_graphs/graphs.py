@@ -14,7 +14,7 @@ from theano.tests.support import sample
 DTYPES = ["float64"] * 7 + ["float32"] * 2 + ["int8", "int64", "uint8"]
 SMALL = [0, 1, 2, 3, 3, 3, 3, 4, 4, 4, 19]
 LARGE = [67, 190, 259]  # enough for loops and products to be split over threads
-REFUSALS = (TypeError, ValueError, IndexError, ZeroDivisionError, AssertionError)
+REFUSALS = (TypeError, OverflowError, ValueError, IndexError, ZeroDivisionError, AssertionError)
 _compiled = functools.cache(lambda text: compile(text, text, "eval"))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 import theano
 import theano.tensor as T
+from theano.tests.support import python_nodes
 
 # Each function's exact form, and the ulps that it may be off by.
 FUNCTIONS = {
@@ -68,11 +69,10 @@ def _apply(name, x, y):
 def _compute(dtype, count, linker):
     x, y = T.vector(dtype=dtype), T.vector(dtype=dtype)
     outputs = [_apply(name, x, y) for name in FUNCTIONS]
+    function = theano.function([x, y], outputs, theano.Mode(linker, None))
+    assert linker == "py" or not python_nodes(function), "the loops were not compiled"
     with np.errstate(all="ignore"):
-        results = theano.function([x, y], outputs, theano.Mode(linker, None))(
-            *arguments(dtype, count)
-        )
-    return dict(zip(FUNCTIONS, results))
+        return dict(zip(FUNCTIONS, function(*arguments(dtype, count))))
 
 
 @functools.cache
