@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from theano.gof import compiler
 from theano.gof.cwriter import CWriter
 from theano.gof.kernels import NAME
 from theano.scalar import arithmetic, logic
@@ -207,6 +208,8 @@ class LoopWriter:
         fold = self.folds[k]
         self.w.line(f"{C_TYPES[fold.acc_dtype]} total{k} = {c_literal(np.real(fold.identity()))};")
         self.w.line(f"int nan{k} = 0;" if self.watches_nan(k) else "")
+        if self.watches_nan(k) and compiler.command() and compiler.is_clang():
+            return None  # its lanes start from the largest finite number, not from infinity
         operator = self._operator(k)
         return (
             operator

@@ -47,4 +47,7 @@ def test_integers_stay_out():
 
 
 def test_a_wider_scale_is_not_narrowed():
-    assert left(lambda z, x, y, s: z + np.float64(0.1) * T.dot(x, y), "float32") == {"Dot22": 1}
+    # Whole numbers keep the rounding of the narrow product out of the wide result.
+    arrays = [sample(2, 2, dtype="int8", seed=seed).astype("float32") for seed in range(3)]
+    ops = rewritten(lambda z, x, y: z + np.float64(0.1) * T.dot(x, y), *arrays)
+    assert {op: n for op, n in ops.items() if op in PRODUCTS} == {"Dot22": 1}
