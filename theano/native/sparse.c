@@ -1,12 +1,14 @@
 /* Products of a compressed matrix, given by its arrays, and dense matrices. A *line* is a row of a
- * CSR matrix or a column of a CSC one. Each item of a result is summed by one thread, in the order
- * of the entries, so results do not depend on the number of threads. */
+ * CSR matrix or a column of a CSC one. The order of each sum is set by the matrix alone, so results
+ * do not depend on the number of threads. */
 #include "runtime.h"
 
 #if defined(__x86_64__)
 #define WIDE __attribute__((target("avx2,fma")))
 #define HAS_WIDE (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+#define KEEP_SCALAR(x) __asm__("" : "+x"(x)) /* a vector's gather is slower than its loads */
 #else
+#define KEEP_SCALAR(x)
 #define WIDE
 #define HAS_WIDE 0
 #endif
@@ -23,6 +25,8 @@
 #define PARTS_PER_THREAD 4
 /* With shorter rows than this, sorting out a thread's own entries costs more than it saves. */
 #define ROW_BYTES_WORTH_SORTING 128
+/* Instead, so many blocks of lines then get results of their own, if those are small. */
+#define BLOCKS 4
 
 typedef struct Job {
     enum { BY_ROWS, BY_COLUMNS, SAMPLED } loop;
@@ -32,6 +36,8 @@ typedef struct Job {
     void *out;
     npy_intp lines, extent, entries; /* indices are below `extent` */
     npy_intp n, parts;               /* the rows of y have n items */
+    char *partial;                   /* the results of all BLOCKS but the first, or NULL */
+    npy_intp itemsize;
     double alpha;
     int accumulates, prefetches;
 } Job;
@@ -162,6 +168,20 @@ static void run_part(void *context, npy_intp part, int thread)
     job->run(job, start_of(job, part), start_of(job, part + 1));
 }
 
+static void run_block(void *context, npy_intp block, int thread)
+{
+    Job job = *(const Job *)context;
+    npy_intp first = job.lines * block / BLOCKS, row_bytes = job.n * job.itemsize;
+    job.lines = job.lines * (block + 1) / BLOCKS - first;
+    job.indptr += first;
+    job.y = (const char *)job.y + first * row_bytes;
+    if (block) {
+        job.out = job.partial + (block - 1) * job.extent * row_bytes;
+        job.accumulates = 0;
+    }
+    job.run(&job, 0, job.extent);
+}
+
 static int execute(Thunk *thunk)
 {
     Job *job = thunk->state;
@@ -171,7 +191,15 @@ static int execute(Thunk *thunk)
         job->alpha = PyArray_ITEMSIZE(IN(ALPHA)) == 4 ? *(const float *)alpha : *(const double *)alpha;
         copy_array(thunk->out[0].array, IN(Z));
     }
-    pool_run(run_part, job, job->parts, thunk->threads);
+    if (!job->partial) {
+        pool_run(run_part, job, job->parts, thunk->threads);
+        return DONE;
+    }
+    npy_intp size = job->extent * job->n, itemsize = job->itemsize;
+    pool_run(run_block, job, BLOCKS, thunk->threads);
+    for (int block = 0; block < BLOCKS - 1; block++)
+        adder(PyArray_TYPE(IN(Y)))(job->out, itemsize, job->partial + block * size * itemsize,
+                                   itemsize, size);
     return DONE;
 }
 
@@ -192,6 +220,13 @@ static int product_prepare(Thunk *thunk)
     job->loop = thunk->params[IS_CSC] ? BY_COLUMNS : BY_ROWS;
     if (job->loop == BY_COLUMNS && job->parts > 1)
         job->parts = job->n * PyArray_ITEMSIZE(IN(Y)) < ROW_BYTES_WORTH_SORTING ? 1 : thunk->threads;
+    job->itemsize = PyArray_ITEMSIZE(IN(Y));
+    npy_intp row_bytes = job->n * job->itemsize;
+    if (job->loop == BY_COLUMNS && row_bytes < ROW_BYTES_WORTH_SORTING &&
+        thunk->work >= WORK_WORTH_THREADS && job->entries >= LONG_LINE * job->lines &&
+        job->entries >= 4 * BLOCKS * job->extent &&
+        !(job->partial = thunk_scratch(thunk, (BLOCKS - 1) * job->extent * row_bytes)))
+        return -1;
     return thunk_allocate(thunk, 0, dims) ? 0 : -1;
 }
 

@@ -37,11 +37,30 @@ INLINED void NAMED(gather)(const Job *job, npy_intp i, npy_intp column, const in
     for (; column + vectors * LANES + singles <= job->n; column += vectors * LANES + singles)     \
         NAMED(gather)(job, i, column, vectors, singles);
 
+/* With one column, a single sum would make each addition wait for the last. */
+INLINED void NAMED(gather_one)(const Job *job, npy_intp i)
+{
+    const REAL *data = job->data, *y = job->y, alpha = job->alpha;
+    REAL sums[4] = {0}, *out = (REAL *)job->out + i;
+    npy_intp k = job->indptr[i], end = job->indptr[i + 1];
+    for (; k + 4 <= end; k += 4) {
+        UNROLLED
+        for (int c = 0; c < 4; c++) {
+            sums[c] += data[k + c] * y[job->indices[k + c]];
+            KEEP_SCALAR(sums[c]);
+        }
+    }
+    for (; k < end; k++)
+        sums[0] += data[k] * y[job->indices[k]];
+    REAL sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    *out = job->accumulates ? *out + alpha * sum : sum;
+}
+
 INLINED void NAMED(by_rows)(const Job *job, npy_intp first, npy_intp last)
 {
     if (job->n == 1)
         for (npy_intp i = first; i < last; i++)
-            NAMED(gather)(job, i, 0, 0, 1);
+            NAMED(gather_one)(job, i);
     else
         for (npy_intp i = first; i < last; i++) {
             npy_intp column = 0;
