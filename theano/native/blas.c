@@ -181,7 +181,7 @@ static void aim_at(Product *p, PyArrayObject *out)
     p->itemsize = PyArray_ITEMSIZE(out);
     p->blas = &routines[PyArray_ISCOMPLEX(out) ? 2 + (p->itemsize == 16) : p->itemsize == 8];
     p->c = (Matrix){PyArray_BYTES(out), p->n, 1};
-    p->alpha = p->blas->one;
+    p->alpha = p->one = p->blas->one;
     p->beta = zero;
     if (owes_count) {
         owes_count = 0;

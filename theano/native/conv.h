@@ -105,6 +105,10 @@ int conv_is_faster_by_tiles(const Conv *conv);
 npy_intp conv_plan(Conv *conv, int threads);
 int conv_run(Conv *conv, char *scratch, int threads);
 
+/* conv_pointwise.c */
+int conv_is_pointwise(const Conv *conv);
+void conv_run_pointwise(Conv *conv, int threads);
+
 static inline npy_intp weight_bytes(const Conv *conv)
 {
     return conv->groups * conv->filters * conv->channels * conv->taps * conv->itemsize;

@@ -340,7 +340,10 @@ int conv_run(Conv *conv, char *scratch, int threads)
         pool_run(conv->kernels->transform_filters, conv,
                  conv->groups * ceil_div(conv->filters, TILE_ROWS), threads);
     }
-    pool_run(run_task, conv, conv->groups * conv->shares * conv->parts, threads);
+    if (conv_is_pointwise(conv))
+        conv_run_pointwise(conv, threads);
+    else
+        pool_run(run_task, conv, conv->groups * conv->shares * conv->parts, threads);
     Transfer add = adder(itemsize == 4 ? NPY_FLOAT32 : NPY_FLOAT64);
     for (npy_intp k = 0; k < extra; k++)
         add(conv->w, itemsize, conv->sums + k * bytes, itemsize, bytes / itemsize);

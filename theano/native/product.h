@@ -30,7 +30,7 @@ typedef struct {
     const Routines *blas;
     npy_intp m, n, k, itemsize, pieces;
     Matrix a, b, c;
-    const void *alpha, *beta;
+    const void *alpha, *beta, *one;
 } Product;
 
 enum { ROWS, COLUMNS, TERMS };
@@ -50,12 +50,15 @@ static inline Product part_of(Product p, int axis, npy_intp begin, npy_intp end)
         p.k = end - begin;
         p.a.data += bytes * p.a.right;
         p.b.data += bytes * p.b.down;
-        p.beta = begin ? p.blas->one : p.beta;
+        p.beta = begin ? p.one : p.beta;
     }
     return p;
 }
 
 /* Computes a product of real matrices and returns 1, or leaves it to the BLAS and returns 0. */
 int thin_gemm(const Product *p, int threads);
+/* The same kernel for any lengths above zero, if the processor and the compiler allow it. */
+int has_panel_gemm(void);
+void panel_gemm(const Product *p, int threads);
 
 #endif

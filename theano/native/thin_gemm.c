@@ -55,30 +55,35 @@ static void multiply_block(void *context, npy_intp index, int thread)
     grid->panel(&p);
 }
 
-int thin_gemm(const Product *p, int threads)
+int has_panel_gemm(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+
+void panel_gemm(const Product *p, int threads)
 {
-    npy_intp shortest = smaller(p->m, smaller(p->n, p->k));
-    if (shortest < 2 || shortest > LONGEST_SHORT_SIDE ||
-        (shortest > ALWAYS_THIN && p->m * p->k * p->itemsize >= LARGEST_A_BYTES))
-        return 0;
-    Grid grid = {p, NULL, PANEL_BYTES / p->itemsize};
+    Grid grid = {p, p->itemsize == 4 ? panel_float_avx2 : panel_double_avx2, PANEL_BYTES / p->itemsize};
     if (__builtin_cpu_supports("avx512f"))
         grid.panel = p->itemsize == 4 ? panel_float_avx512 : panel_double_avx512;
-    else if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        grid.panel = p->itemsize == 4 ? panel_float_avx2 : panel_double_avx2;
-    else
-        return 0;
     /* Threads share the columns, so that each meets the same weights in every product. */
     npy_intp panels = ceil_div(p->n, grid.width);
     npy_intp blocks = panels % threads && panels < 4 * threads ? threads : 1;
     grid.height = round_up(ceil_div(p->m, blocks), TILE_ROWS);
     grid.blocks = ceil_div(p->m, grid.height);
     pool_run(multiply_block, &grid, panels * grid.blocks, threads);
+}
+
+int thin_gemm(const Product *p, int threads)
+{
+    npy_intp shortest = smaller(p->m, smaller(p->n, p->k));
+    if (shortest < 2 || shortest > LONGEST_SHORT_SIDE || !has_panel_gemm() ||
+        (shortest > ALWAYS_THIN && p->m * p->k * p->itemsize >= LARGEST_A_BYTES))
+        return 0;
+    panel_gemm(p, threads);
     return 1;
 }
 
 #else
 
+int has_panel_gemm(void) { return 0; }
+void panel_gemm(const Product *p, int threads) {}
 int thin_gemm(const Product *p, int threads) { return 0; }
 
 #endif

@@ -88,7 +88,7 @@ class RandomFunction(Op):
             raise ValueError(f"the size {size} does not fit a draw of {rank} dimensions")
         # A shallow copy would share the bit generator.
         state = state if self.inplace else copy.deepcopy(state)
-        fn = getattr(np.random.RandomState, self.fn) if isinstance(self.fn, str) else self.fn
+        fn: Any = getattr(np.random.RandomState, self.fn) if isinstance(self.fn, str) else self.fn
         fn = draw_binomial if fn is np.random.RandomState.binomial else fn
         sample = np.asarray(fn(state, *parameters, size)).astype(self.outtype.dtype, copy=False)
         if sample.ndim != self.outtype.ndim or sample.shape[:rank] != size:

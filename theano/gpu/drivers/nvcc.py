@@ -57,7 +57,7 @@ def compile_cubin(source: str, architecture: str) -> bytes:
             )
         binary = Path(folder, "kernels.cubin").read_bytes()
     with contextlib.suppress(OSError):  # the cache only saves time
-        cached.parent.mkdir(parents=True, exist_ok=True)
+        cmodule.make_compiledir()
         with tempfile.NamedTemporaryFile(dir=cached.parent, prefix="tmp", delete=False) as file:
             file.write(cmodule.digest(binary).encode() + b"\n" + binary)
         os.replace(file.name, cached)

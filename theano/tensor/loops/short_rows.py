@@ -46,7 +46,11 @@ class ShortRowWriter:
         width, ctype = len(self._items(k)), C_TYPES[_stored_dtype(self.loop, k)]
         # GCC can shuffle only some widths into vectors. If it cannot see that the items are
         # neighbours, it moves them one by one instead of giving up.
-        hidden = " * unit" * (width not in (1, 2, 3, 4, 8) and self.across)
+        # And stores that it sees as neighbours make it repeat a row's own work for each item.
+        is_seen = width in (2, 3, 4, 8) and (
+            operand < self.first_output or not self.loop.whole_rows
+        )
+        hidden = " * unit" * (self.across and not is_seen)
         return f"(({ctype} *)p{operand})[{f'r * {width} + ' * self.moves[operand]}{i}{hidden}]"
 
     def source(self) -> str:
