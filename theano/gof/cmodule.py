@@ -70,7 +70,8 @@ def find(key: str) -> ctypes.PyDLL | None:
 
 def _renew(path: Path) -> None:
     with contextlib.suppress(OSError):
-        os.utime(path)
+        # Many file systems do not record reading by themselves.
+        os.utime(path, ns=(time.time_ns(), path.stat().st_mtime_ns))
 
 
 def make_compiledir() -> str:
@@ -89,7 +90,7 @@ def trim(size: int) -> None:
         with contextlib.suppress(OSError):  # another process may be trimming too
             status = entry.stat(follow_symlinks=False)
             if _CACHED.fullmatch(entry.name):
-                files.append((status.st_mtime, max(status.st_size, _BLOCK), entry.path))
+                files.append((status.st_atime, max(status.st_size, _BLOCK), entry.path))
             elif time.time() - status.st_mtime > _STALE_SECONDS and not config.nocleanup:
                 _remove_old_build(entry)
     for _, taken, path in sorted(files, reverse=True):
