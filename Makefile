@@ -13,7 +13,7 @@ test: $(VENV)/installed
 	$(VENV)/bin/theano-nose --theano -q -n auto
 
 sanitize: $(VENV)/installed
-	$(VENV)/bin/pip install -q setuptools
+	$(VENV)/bin/pip install -q --upgrade setuptools
 	PYTHON=$(abspath $(VENV))/bin/python .ci/sanitize
 
 doc: $(VENV)/installed

@@ -28,6 +28,7 @@ from theano.version import version
 
 __all__ = ["config"]
 
+ELEMWISE_MINSIZE = 200000
 INERT = "Accepted, and has no effect."
 STORAGE_KINDS = ("initial", "previous", "c_contiguous", "f_contiguous", "strided", "wrong_size")
 _SETERR = ("ignore", "warn", "raise", "call", "print", "log")
@@ -205,7 +206,11 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
     ),
     ("allow_gc", BoolParam(True), "Free each large intermediate result after its last use."),
     ("openmp", BoolParam(lambda: thread_count() > 1), "Split large operations over threads."),
-    ("openmp_elemwise_minsize", _count(200000), "The fewest elements for a loop to use threads."),
+    (
+        "openmp_elemwise_minsize",
+        _count(ELEMWISE_MINSIZE),
+        "The fewest elements for a loop to use threads. At the default, costly loops need fewer.",
+    ),
     (
         "compute_test_value",
         EnumStr(*_TEST_VALUES),

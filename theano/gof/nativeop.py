@@ -70,6 +70,10 @@ class NativeOp(Op):
         """Tell whether an error can arise after writing has begun."""
         return False
 
+    def parallel_size(self, node: Apply) -> int:
+        """Return the fewest items for which a loop of `node` uses threads."""
+        return config.openmp_elemwise_minsize
+
     def native_thunk(self, node: Apply, storage_map: CellMap) -> Any:
         """Return the runtime's thunk for `node`, or None."""
         variables = [*node.inputs, *node.outputs]
@@ -86,7 +90,7 @@ class NativeOp(Op):
         ]
         openmp = getattr(self, "openmp", None)
         threads = thread_count() if (config.openmp if openmp is None else openmp) else 1
-        limit = config.openmp_elemwise_minsize
+        limit = self.parallel_size(node)
         return runtime.Thunk(call.kind, slots, len(node.inputs), list(call.params), threads, limit)
 
     def c_context(self, node: Apply) -> Any:

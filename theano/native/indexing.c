@@ -4,6 +4,7 @@
 
 #define CACHE_LINE 64
 #define FETCHED_LINES 5
+#define CACHED_BYTES (1 << 19)
 #define ROWS_AHEAD 6
 #define ROWS_AT_ONCE 256
 
@@ -29,7 +30,7 @@ typedef struct {
 /* The items selected: each of `offsets`, added to each item of `base`. */
 typedef struct {
     View base;
-    int position, array_ndim;
+    int position, array_ndim, is_large;
     npy_intp count, *offsets;
     View other; /* what is read into or written from, in the shape of the result */
     Transfer transfer;
@@ -133,6 +134,24 @@ static int broadcast_arrays(const IndexArray *arrays, int count, View *shape)
     return 0;
 }
 
+/* The usual case, in vectors: gives the offsets of `n` adjacent indices, unless one is negative or
+ * out of bounds. */
+static int set_plain_offsets(const IndexArray *index, const npy_uintp *given, npy_intp n,
+                             npy_intp *restrict offsets)
+{
+    npy_uintp last = index->length - 1, stride = index->stride, signs = 0;
+    /* Not every processor can multiply vectors of such integers. */
+    if (index->length == 0 || __builtin_popcountll(stride) != 1)
+        return 0;
+    npy_uintp shift = __builtin_ctzll(stride);
+    _Pragma("GCC unroll 4") for (npy_intp i = 0; i < n; i++) {
+        npy_uintp value = given[i];
+        signs |= value | (last - value);
+        offsets[i] = value << shift;
+    }
+    return (npy_intp)signs >= 0;
+}
+
 /* Adds to each offset what one array contributes, checking its bounds. */
 static int add_offsets(const IndexArray *index, const View *shape, npy_intp *restrict offsets)
 {
@@ -184,12 +203,19 @@ static int select_items(Thunk *thunk, PyArrayObject *x, int first_index, View *r
     size_t bytes = selection->count * sizeof(npy_intp);
     if (!(selection->offsets = (npy_intp *)thunk_scratch(thunk, bytes)))
         return -1;
-    memset(selection->offsets, 0, bytes);
-    for (int k = 0; k < count && selection->count; k++)
+    int done = count && PyArray_ITEMSIZE(arrays->array) == sizeof(npy_intp) &&
+               PyArray_IS_C_CONTIGUOUS(arrays->array) &&
+               PyArray_SIZE(arrays->array) == selection->count &&
+               set_plain_offsets(arrays, PyArray_DATA(arrays->array), selection->count,
+                                 selection->offsets);
+    if (!done)
+        memset(selection->offsets, 0, bytes);
+    for (int k = done; k < count && selection->count; k++)
         if (add_offsets(&arrays[k], &shape, selection->offsets) < 0)
             return -1;
     selection->position = (int)((const Spec *)thunk->params)->position;
     selection->array_ndim = shape.ndim;
+    selection->is_large = PyArray_NBYTES(x) > CACHED_BYTES;
     result->ndim = 0;
     for (int d = 0; d <= selection->base.ndim; d++) {
         for (int k = 0; d == selection->position && k < shape.ndim; k++)
@@ -233,7 +259,7 @@ static int move_items(Transfer transfer, int writes, char *x, const npy_intp *of
 /* Rows to move: those at x + offsets[i] for i below n, to or from those at values + i * step. */
 typedef struct {
     Transfer transfer;
-    int writes, pieces;
+    int writes, pieces, is_large;
     View x_row, other_row;
     char *x, *values;
     const npy_intp *offsets;
@@ -274,7 +300,7 @@ static void move_rows(void *context, npy_intp piece, int thread)
     }
     /* Rows of a large table are far apart, where the processor cannot foresee them. */
     npy_intp fetched = rows->x_row.dims[0] * rows->x_row.strides[0], mine[ROWS_AT_ONCE];
-    fetched = smaller(fetched, FETCHED_LINES * CACHE_LINE);
+    fetched = rows->is_large ? smaller(fetched, FETCHED_LINES * CACHE_LINE) : 0;
     while (begin < end) {
         npy_intp count = 0;
         for (; begin < end && count < ROWS_AT_ONCE; begin++) {
@@ -301,6 +327,7 @@ static void move_selection(const Selection *selection, int writes, int threads)
     npy_intp step = outer < indexed ? other->strides[outer] : 0, at[MAX_DIMS], done = 0;
     Rows rows;
     rows.transfer = selection->transfer, rows.writes = writes, rows.n = n, rows.step = step;
+    rows.is_large = selection->is_large;
     trailing_axes(&selection->base, leading, &rows.x_row);
     trailing_axes(other, indexed, &rows.other_row);
     views_simplify(&rows.x_row, &rows.other_row);

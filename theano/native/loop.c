@@ -25,6 +25,7 @@ typedef struct {
     int64_t whole_rows;   /* the kernel passes over a row several times */
     int64_t row_scratch;  /* the bytes it needs for that, per item of the row */
     int64_t uses_python;  /* it holds users' code */
+    int64_t weight;       /* an item takes as long as so many items of the cheapest loop */
     int64_t must_not_be_empty; /* a bit for each axis of a reduction that has no identity */
     /* Then, for each operand and loop axis, the operand's axis or -1; then a Fold per output. */
     int64_t axes[];
@@ -156,7 +157,7 @@ static int sums_over(Thunk *thunk, const Loop *loop, int output, int d)
 /* Chooses the outermost axis that yields enough blocks, or else the one that yields most. */
 static void choose_blocks(Thunk *thunk, Loop *loop, npy_intp work)
 {
-    npy_intp wanted = smaller(work / BLOCK_ITEMS, MAX_BLOCKS), best = 1;
+    npy_intp wanted = smaller(work / ceil_div(BLOCK_ITEMS, loop->spec->weight), MAX_BLOCKS), best = 1;
     int last = loop->ndim - 1;
     loop->split = 0;
     for (int d = 0; d <= last - !!loop->spec->whole_rows && best < smaller(wanted, 8); d++) {

@@ -87,6 +87,7 @@ class TrueDiv(TableOp):
     """x / y. Two integers give a ``floatX``."""
 
     nin, ufunc, c_expr, symbol = 2, np.true_divide, "{0} / {1}", "/"
+    cost = 6
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         if all(t in discrete_types for t in types):
@@ -105,6 +106,7 @@ class Inv(TableOp):
     """1 / x."""
 
     nin, ufunc, c_expr = 1, np.reciprocal, "1 / {0}"
+    cost = TrueDiv.cost
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return -gz * z * z
@@ -161,7 +163,7 @@ class Mod(FlooredDivision):
 class Pow(TableOp):
     """x ** y. Between integers, the fraction that a negative power gives is cut to zero."""
 
-    nin, symbol = 2, "**"
+    nin, symbol, cost = 2, "**", 32
     c_expr = {
         "f": "pow{f}({0}, {1})",
         "i": "power_signed({0}, {1})",

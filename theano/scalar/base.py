@@ -160,6 +160,8 @@ class TableOp(ScalarOp):
     kinds = "biufc"
     #: The infix or prefix operator with which ``pp`` writes it.
     symbol: str | None = None
+    #: Its time in a vectorised loop, in additions.
+    cost = 1
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         for given in types:

@@ -19,6 +19,7 @@ class Function(TableOp):
     """A function of floats, which libm may have under `c_name` for those that are real."""
 
     nin = 1
+    cost = 16
     c_name: str | None = None
 
     def c_template(self, count: int) -> Any:
@@ -99,7 +100,7 @@ class Log1p(Function):
 class Sqrt(Function):
     """The square root."""
 
-    ufunc, c_name = np.sqrt, "__builtin_sqrt"
+    ufunc, c_name, cost = np.sqrt, "__builtin_sqrt", 8
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz / (2 * z)

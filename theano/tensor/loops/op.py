@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theano.configdefaults import config
+from theano.configdefaults import ELEMWISE_MINSIZE, config
 from theano.gof import compiler
 from theano.gof.graph import Apply
 from theano.gof.kernels import Kernel
@@ -49,7 +49,7 @@ def _params(writer: LoopWriter) -> list[int]:
     program = writer.program
     not_empty = {axis for fold in writer.folds.values() if fold.needs_items for axis in fold.over}
     params = [program.depth, writer.whole_rows, writer.row_scratch(), bool(writer.foreign)]
-    params.append(sum(1 << axis for axis in not_empty))
+    params += [program.weight(), sum(1 << axis for axis in not_empty)]
     params += [axis for operand in (*program.loads(), *program.stores) for axis in operand.axes]  # type: ignore[attr-defined]
     for store in program.stores:
         if store.step in writer.accumulated:
@@ -99,6 +99,11 @@ class LoopOp(NativeOp):
         finish = compiled.kernel.address("finish") if compiled.writer.accumulated else 0
         short_rows.offer(run, compiled.writer, compiled.kernel.toolchain)
         return NativeCall("loop", [run, finish or 0, *compiled.params])
+
+    def parallel_size(self, node: Apply) -> int:
+        size, program = config.openmp_elemwise_minsize, self.program(node)
+        # The default suits the cheapest loops. A user's own number is taken at its word.
+        return size // program.weight() if program and size == ELEMWISE_MINSIZE else size
 
     def may_fail_midway(self, node: Apply) -> bool:
         program = self.program(node)

@@ -88,6 +88,20 @@ class Program(NamedTuple):
             for store in self.stores
         )
 
+    def weight(self) -> int:
+        """Estimate the time of an item, as a multiple of that of adding two float32 arrays."""
+        costs: list[int] = []
+        for step in self.steps:
+            # What is the same along a row costs nothing.
+            if isinstance(step, Load):
+                cost = int(self.depth > 0 and step.axes[-1] >= 0)
+            elif any(costs[arg] for arg in getattr(step, "args", ())):
+                cost = 4 if isinstance(step, Fold) else getattr(step.op, "cost", 1)
+            else:
+                cost = 0
+            costs.append(cost * np.dtype(step.dtype).itemsize)
+        return max(1, sum(costs) // (3 * 4))
+
     def stages(self) -> list[int]:
         """Return, for each step, how many passes over the row must end before it is known."""
         stages: list[int] = []
