@@ -34,6 +34,9 @@
  * number rounds it, and leaves the integer in the lowest bits. */
 #define ROUNDER(real, digits) ((real)(3ULL << (digits - 1)))
 #define DEFINE_FUNCTIONS(real, word, f, digits, bias)                                             \
+    /* Weak hides the values: GCC makes one instruction of a clamp only if they are unknown. */   \
+    __attribute__((weak, visibility("hidden"))) const real exp_bounds##f[] = {                    \
+        -0.7 * (bias + digits + 2), 0.7 * (bias + digits + 2), digits};                           \
     INLINE word bits##f(real x) { word u; __builtin_memcpy(&u, &x, sizeof u); return u; }         \
     INLINE real number##f(word u) { real x; __builtin_memcpy(&x, &u, sizeof x); return x; }       \
     INLINE real horner##f(real x, const real *terms, int count)                                   \
@@ -56,8 +59,9 @@
     }                                                                                             \
     INLINE real vector_exp##f(real x)                                                             \
     {                                                                                             \
-        real size = __builtin_fabs##f(x), limit = (real)(0.7 * (bias + digits + 2));              \
-        x = __builtin_copysign##f(size > limit ? limit : size, x);                                \
+        real low = exp_bounds##f[0], high = exp_bounds##f[1];                                     \
+        x = low > x ? low : x;                                                                    \
+        x = high < x ? high : x;                                                                  \
         real rounded = exp_rounded##f(x), excess = exp_excess##f(x, rounded);                     \
         /* Two factors, since 2^n alone may be out of range. */                                   \
         word n = bits##f(rounded) + 2 * bias, half = n >> 1;                                      \
@@ -66,8 +70,8 @@
     }                                                                                             \
     INLINE real vector_tanh##f(real x)                                                            \
     {                                                                                             \
-        real twice = 2 * __builtin_fabs##f(x);                                                    \
-        twice = twice > digits ? digits : twice;                                                  \
+        real twice = 2 * __builtin_fabs##f(x), high = exp_bounds##f[2];                           \
+        twice = high < twice ? high : twice;                                                      \
         real rounded = exp_rounded##f(twice), scale = number##f((bits##f(rounded) + bias) << digits); \
         real grown = MAD(f, exp_excess##f(twice, rounded), scale, scale - 1);                     \
         return __builtin_copysign##f(grown / (grown + 2), x);                                     \
