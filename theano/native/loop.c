@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-/* Work is cut by shape alone, never by thread count, so results do not depend on the latter. */
+/* Work is cut by shape and weight, never by thread count, so results do not depend on that. */
 #define BLOCK_ITEMS 16384
 #define MAX_BLOCKS 64
 #define TILE_ITEMS 4096

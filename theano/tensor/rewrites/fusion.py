@@ -28,6 +28,7 @@ from theano.tensor.rewrites.partition import (
     keeps_order,
     reads_of,
 )
+from theano.tensor.rewrites.recompute import recompute_cheap_values
 
 
 def _in_smaller_steps(node: Apply) -> Symbolic:
@@ -111,6 +112,7 @@ def elemwise_fusion(fgraph: FunctionGraph) -> None:
         MergeOptimizer().apply(fgraph)
     order = io_toposort((), fgraph.outputs)
     partition = Partition(order, fgraph.uses, Branches(order, fgraph.outputs).regions)
+    recompute_cheap_values(fgraph, partition, elemwise_fusion)
     for group in partition.groups():
         if len(group.nodes) > 1 or any(keeps_order(x.owner) for x in group.nodes[0].inputs):
             with contextlib.suppress(

@@ -174,6 +174,12 @@ class Partition:
                 else:
                     yield client
 
+    def add_twin(self, twin: Apply, node: Apply, group: Group) -> None:
+        """Put `twin`, a copy of `node`, in `group`."""
+        self.group_of[twin], self.position[twin] = group, self.position[node]
+        group.nodes.append(twin)
+        group.reads |= Group(twin, group.space, reads_of(twin), group.rank).reads
+
     def _rank(self, node: Any) -> int:
         return self.group_of[node].rank if node in self.group_of else self.ranks.get(node, 0)
 

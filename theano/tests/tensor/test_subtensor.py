@@ -84,6 +84,22 @@ def test_a_value_that_overlaps_its_target():
     check(build, lambda x: updated(x * 2, s_[1:], 2 * x[:-1], True), sample(5))
 
 
+@pytest.mark.parametrize("step", [1, 2, 3, -1])
+def test_one_odd_index_among_many(step):
+    x, i = T.dvector(), T.lvector()
+    f, values = theano.function([x, i], x[i], FAST), np.arange(30.0)[::step]
+    n = len(values)
+    for position in range(19):
+        index = np.arange(19) % n
+        for odd in (0, n - 1, -1, -n):
+            index[position] = odd
+            np.testing.assert_array_equal(f(values, index), values[index])
+        for bad in (n, -n - 1, 2**61, 2**63 - 1, -(2**63)):
+            index[position] = bad
+            with pytest.raises(IndexError, match=str(bad)):
+                f(values, index)
+
+
 def test_the_last_of_repeated_indices_is_kept():
     x = T.dvector()
     assert T.set_subtensor(x[[0, 0]], [1, 2]).eval({x: [0, 0]}).tolist() == [2, 0]

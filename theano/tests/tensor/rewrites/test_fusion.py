@@ -53,6 +53,41 @@ def test_groups(build, count, shape):
     assert loops(build, sample(*shape) / shape[1] ** 0.5, sample(shape[1])) == count
 
 
+@pytest.mark.parametrize(
+    "value, extra, is_stored",
+    [
+        (lambda x, v: x - v, lambda y: [], False),
+        (lambda x, v: x - v, lambda y: [y / (y / T.sqr(y).sum(0)).max(0)], False),
+        (lambda x, v: x - v, lambda y: [y], True),
+        (lambda x, v: x - v, lambda y: [y.cumsum(0)[0]], True),
+        (lambda x, v: x / v, lambda y: [], True),
+        (lambda x, v: x.T - v, lambda y: [], True),
+        (lambda x, v: x - T.diag(v), lambda y: [], True),
+        (lambda x, v: T.exp(x) - v, lambda y: [], True),
+    ],
+)
+def test_a_cheap_value_is_computed_again_instead_of_stored(value, extra, is_stored):
+    def build(x, v):
+        y = value(x, v)
+        return [y / T.sqr(y).sum(0), *extra(y)]
+
+    loops(build, sample(4, 4), sample(4))
+    x, v = T.dmatrix(), T.dvector()
+    first = next(
+        n for n in theano.function([x, v], build(x, v), FAST).fn.nodes if isinstance(n.op, LoopOp)
+    )
+    assert any(out.ndim == 2 and not any(out.broadcastable) for out in first.outputs) == is_stored
+
+
+def test_costly_loops_use_threads_sooner_unless_the_flag_is_set():
+    x = T.fvector()
+    cheap, costly = (x + x).owner, T.tanh(x).owner
+    assert cheap.op.parallel_size(cheap) == 200_000
+    assert costly.op.parallel_size(costly) < 50_000
+    with theano.change_flags(openmp_elemwise_minsize=123_456):
+        assert costly.op.parallel_size(costly) == 123_456
+
+
 def test_a_transposed_result_is_stored_first():
     assert loops(lambda x: [T.exp(x) - T.exp(x).T], sample(3, 3)) == 2
 
