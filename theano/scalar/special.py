@@ -86,6 +86,11 @@ class Gamma(RealFunction):
 
     ufunc, c_name = "scipy.special.gamma", "tgamma"
 
+    def on_arrays(self, x: np.ndarray) -> Any:
+        # As in C. Older releases of SciPy give +inf at every pole.
+        at_poles = np.where(x == 0, np.copysign(np.inf, x), np.nan)
+        return np.where((x <= 0) & (x == np.floor(x)), at_poles, super().on_arrays(x))
+
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * z * psi(x)
 

@@ -20,6 +20,12 @@ from theano.tests.support import (
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
+def gamma(x):
+    """SciPy's values at the poles depend on its version."""
+    is_pole = (x < 0) & (x == np.round(x))
+    return np.where(x == 0, 1 / x, sp.gamma(np.where(is_pole, np.nan, x)))
+
+
 def named(module, names):
     return {name: getattr(module, name) for name in names.split()}
 
@@ -32,7 +38,8 @@ ANALYTIC = named(
 ) | {"inv": np.reciprocal, "true_div": np.divide, "pow": np.power}
 REAL = (
     named(np, "arctan2 deg2rad rad2deg")
-    | named(sp, "erf erfc erfcx erfinv erfcinv gamma psi i0 i1")
+    | named(sp, "erf erfc erfcx erfinv erfcinv psi i0 i1")
+    | {"gamma": gamma}
     | {"sigmoid": sp.expit, "softplus": lambda x: np.logaddexp(0, x)}
     | {"xlogx": lambda x: sp.xlogy(x, x), "xlogy0": lambda x, y: sp.xlogy(x, np.where(x, y, 1))}
     | {"gammaln": lambda x: sp.gammaln(np.where(np.isinf(x), np.inf, x))}
