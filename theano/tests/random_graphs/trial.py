@@ -137,7 +137,8 @@ class Trial:
 
     def _uses_blas(self, variables):
         owners = {type(var.owner.op).__name__ for var in ancestors(variables) if var.owner}
-        return "linalg" in self.graph.families or any("Dot" in name for name in owners)
+        in_loop = "Scan" in owners and "dot(" in "".join(self.graph.log)
+        return "linalg" in self.graph.families or in_loop or any("Dot" in name for name in owners)
 
     def _compare(self, what, var, got, want):
         if got.dtype != want.dtype or got.shape != want.shape:
@@ -186,12 +187,13 @@ class Trial:
 
         try:
             (here,) = compute([self.cost], self.graph.values)
-            left, right = ((cost_at(step) - here) / step for step in (-1e-7, 1.3e-7))
+            left, right, far = ((cost_at(step) - here) / step for step in (-1e-7, 1.3e-7, 1e-5))
         except REFUSALS:
             return
         values = self.graph.values
         slope = sum((value_of(g, values) * moves[var]).sum() for var, g in self.gradients.items())
-        if abs(left - right) < 1e-4 * (1 + abs(left)):
+        # Where the graph as written rounds to a staircase, only the far point is on another stair.
+        if max(abs(left - right), abs(left - far) / 100) < 1e-4 * (1 + abs(left)):
             self._expect(abs(slope - left) < 1e-2 * (1 + abs(left)), f"slope {slope}, not {left}")
 
 
