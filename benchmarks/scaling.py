@@ -104,7 +104,7 @@ def main() -> bool:
             f"   {small[0]:6.3f} to {large[0]:6.3f} s {growth[0]:5.1f}x"
             f"   {small[1]:6.1f} to {large[1]:6.1f} MiB {growth[1]:5.1f}x"
         )
-    return worst > MOST_GROWTH
+    return bool(worst > MOST_GROWTH)
 
 
 if __name__ == "__main__":
