@@ -13,6 +13,8 @@ from theano.tensor.rewrites.shapes import ShapeFeature
 
 # With the flag mode=DebugMode, the modes that run C check every node and every rewrite as well.
 DEBUGGING = theano.config.mode in ("DebugMode", "DEBUG_MODE")
+if DEBUGGING:
+    theano.config.DebugMode.check_finite = False  # many tests are about NaN and infinities
 PYTHON = theano.Mode("py", None)
 AS_WRITTEN_IN_C = theano.compile.DebugMode(None) if DEBUGGING else theano.Mode("cvm", None)
 FAST = theano.compile.DebugMode() if DEBUGGING else theano.compile.FAST_RUN

@@ -56,6 +56,9 @@ class DebugLinker(VM_Linker):
     def __init__(self) -> None:
         super().__init__(allow_gc=False)
 
+    def __repr__(self) -> str:
+        return "DebugLinker()"
+
     def node_thunk(self, node: Apply, storage_map: CellMap, compute_map: CellMap) -> Any:
         return CheckedThunk(node, storage_map, self.values, self.fgraph.mode)
 
