@@ -21,6 +21,7 @@ from theano.tensor.shape import (
     as_integer,
     is_length,
     lengths_of,
+    require,
     shape_i,
     shape_vector,
 )
@@ -72,14 +73,28 @@ class Alloc(FirstInputOnly, NativeOp):
         return math.prod(int(n.data) for n in node.inputs[1:]) <= _LARGEST_FOLDED
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (gz,), value = output_grads, inputs[0]
-        padding = gz.ndim - value.ndim
-        axes = [a for a, flag in enumerate(shape_padleft(value, padding).broadcastable) if flag]
-        total = gz.sum(axes, keepdims=True).dimshuffle(range(padding, gz.ndim)) if axes else gz
-        return [total, *disconnected(len(inputs) - 1)]
+        return [sum_over_copies(output_grads[0], inputs[0]), *disconnected(len(inputs) - 1)]
 
 
 alloc = Alloc()
+
+
+def sum_over_copies(gradient: Symbolic, value: Symbolic) -> Symbolic:
+    """Return the gradient of `value`, given that of a tensor which was filled with its copies."""
+    padding = gradient.ndim - value.ndim
+    axes = [a for a, flag in enumerate(shape_padleft(value, padding).broadcastable) if flag]
+    if axes:
+        gradient = gradient.sum(axes, keepdims=True).dimshuffle(range(padding, gradient.ndim))
+    checks = [
+        logic.eq(shape_i(gradient, axis), shape_i(value, axis))
+        for axis, flag in enumerate(value.broadcastable)
+        if not flag
+    ]
+    message = (
+        "a value has no gradient if it is repeated along an axis that is not broadcastable; "
+        "mark that axis with addbroadcast"
+    )
+    return require(gradient, ValueError, message, *checks)
 
 
 class AllocEmpty(NativeOp):

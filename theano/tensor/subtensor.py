@@ -15,8 +15,8 @@ from theano.gradient.markers import disconnected
 from theano.scalar import casts, logic
 from theano.scalar.dtypes import KIND
 from theano.tensor import indices
-from theano.tensor.axes import DimShuffle, one_axis, shape_padleft
-from theano.tensor.creation import arange
+from theano.tensor.axes import DimShuffle, one_axis
+from theano.tensor.creation import arange, sum_over_copies
 from theano.tensor.elemwise import scalar_op_of
 from theano.tensor.indices import ARRAY, Slice
 from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, flatten, reshape, shape_i
@@ -267,10 +267,7 @@ class Update(Indexing):
             )
             if ARRAY in self.idx_list:
                 gy = logic.switch(self._survives(x, gy, index), gy, 0)
-        padding = gy.ndim - y.ndim
-        axes = [a for a, flag in enumerate(shape_padleft(y, padding).broadcastable) if flag]
-        gy = gy.sum(axes, keepdims=True).dimshuffle(range(padding, gy.ndim)) if axes else gy
-        return [gx, gy, *disconnected(len(index))]
+        return [gx, sum_over_copies(gy, y), *disconnected(len(index))]
 
     def _survives(self, x: Symbolic, part: Symbolic, index: Sequence[Symbolic]) -> Symbolic:
         """Tell, for each item of the selected `part`, whether no later one is stored over it."""

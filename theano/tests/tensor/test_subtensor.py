@@ -100,6 +100,27 @@ def test_one_odd_index_among_many(step):
                 f(values, index)
 
 
+@pytest.mark.parametrize("mode", [PYTHON, FAST])
+@pytest.mark.parametrize(
+    "fill",
+    [
+        lambda x, y: T.inc_subtensor(x[1:], y),
+        lambda x, y: T.set_subtensor(x[[0, 1, 3]], y),
+        lambda x, y: T.alloc(y, x.shape[0] - 1),
+    ],
+)
+def test_the_gradient_of_a_stretched_value_needs_a_broadcastable_axis(mode, fill):
+    x, y = T.dvectors("x", "y")
+    plain, marked = (
+        theano.function([x, y], T.grad(fill(x, value).sum(), y), mode)
+        for value in (y, T.addbroadcast(y, 0))
+    )
+    assert marked(np.ones(4), [2.0]).tolist() == [3]
+    assert plain(np.ones(4), np.ones(3)).tolist() == [1, 1, 1]
+    with pytest.raises(ValueError, match="addbroadcast"):
+        plain(np.ones(4), [2.0])
+
+
 def test_the_last_of_repeated_indices_is_kept():
     x = T.dvector()
     assert T.set_subtensor(x[[0, 0]], [1, 2]).eval({x: [0, 0]}).tolist() == [2, 0]
