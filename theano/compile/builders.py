@@ -5,6 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from theano.compile.constants import (
+    inner_connections,
+    inner_inputs,
+    outer_pairs,
+    unfixed,
+    without_idle_tangents,
+)
+from theano.compile.draws import Draws, draws_anew, replaying
 from theano.compile.inner import HasInnerGraph, described, forget_test_values
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode, optdb
@@ -17,10 +25,9 @@ from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.op import CellMap, with_test_values
 from theano.gof.opt import in2out, local_optimizer
 from theano.gof.utils import Hook, as_list
-from theano.gradient.backward import summed_by_key, zero_gradient
+from theano.gradient.backward import is_discrete, summed_by_key, zero_gradient
 from theano.gradient.derivatives import Rop, grad
 from theano.gradient.markers import disconnected, is_disconnected
-from theano.gradient.route import connection_pattern
 
 #: Returns the shapes of inner outputs, from the inner inputs and their outer values and shapes.
 inner_shapes = Hook("inner_shapes")
@@ -46,6 +53,9 @@ class OpFromGraph(HasInnerGraph):
     :param connection_pattern: which outputs each input affects, if not as in the graph.
     """
 
+    #: The inexact constants of the graph. A node's inputs end with the shared variables and these.
+    constants: Sequence[Symbolic] = ()
+
     def __init__(
         self,
         inputs: Sequence[Symbolic],
@@ -68,20 +78,17 @@ class OpFromGraph(HasInnerGraph):
                 raise TypeError(f"the {role} of an OpFromGraph must be a list of Variables")
         if not _is_default(lop_overrides) and not _is_default(grad_overrides):
             raise ValueError("give either lop_overrides or grad_overrides, not both")
-        leaves = [
-            v
-            for v in graph.inputs(outputs, inputs)
-            if v not in inputs and not isinstance(v, Constant)
-        ]
+        listed = set(inputs)
+        leaves = [v for v in graph.inputs(outputs, inputs) if v not in listed]
         for var in leaves:
-            if not isinstance(var, SharedVariable):
+            if not isinstance(var, (SharedVariable, Constant)):
                 raise MissingInputError(
                     f"The outputs of this OpFromGraph need {var}, which is not one of its inputs."
                 )
-        self.shared_inputs, self.inputs = leaves, [var.type(var.name) for var in (*inputs, *leaves)]
-        self.outputs = list(
-            map(Substitution(zip([*inputs, *leaves], self.inputs), True, copy_nodes=True), outputs)
-        )
+        self.shared_inputs = [var for var in leaves if isinstance(var, SharedVariable)]
+        self.constants = [v for v in leaves if isinstance(v, Constant) and not is_discrete(v)]
+        self.inputs, replaced = inner_inputs([*inputs, *self.shared_inputs, *self.constants])
+        self.outputs = list(map(Substitution(replaced, True, copy_nodes=True), outputs))
         forget_test_values(self.inputs, self.outputs)
         self.is_inline, self.name, self.mode, self.pattern = inline, name, mode, connection_pattern
         self.lop_overrides, self.grad_overrides, self.rop_overrides = (
@@ -90,11 +97,21 @@ class OpFromGraph(HasInnerGraph):
             rop_overrides,
         )
 
+    @property
+    def _count(self) -> int:
+        """The number of the explicit inputs."""
+        return len(self.inputs) - len(self.shared_inputs) - len(self.constants)
+
+    def _outputs_for(self, inputs: Sequence[Symbolic], varied: Any = ()) -> list[Symbolic]:
+        """Return the outputs without the constants that `inputs` replace, or that are `varied`."""
+        pairs = unfixed(self.inputs, inputs, varied)
+        return list(map(Substitution(pairs, True), self.outputs)) if pairs else self.outputs
+
     def make_node(self, *inputs: Any) -> Apply:
-        explicit = len(self.inputs) - len(self.shared_inputs)
-        if len(inputs) not in (explicit, len(self.inputs)):
+        explicit = self._count
+        if len(inputs) not in (explicit, explicit + len(self.shared_inputs), len(self.inputs)):
             raise TypeError(f"{self} takes {explicit} inputs, got {len(inputs)}")
-        given = [*inputs, *self.shared_inputs[len(inputs) - explicit :]]
+        given = [*inputs, *[*self.shared_inputs, *self.constants][len(inputs) - explicit :]]
         return Apply(
             self,
             [x.type.filter_variable(v) for x, v in zip(self.inputs, given)],
@@ -105,11 +122,23 @@ class OpFromGraph(HasInnerGraph):
         self, inputs: Sequence[Symbolic], results: Sequence[Symbolic], more: Any = ()
     ) -> list[Symbolic]:
         """Return `results`, which are expressions of the inner graph, as those of `inputs`."""
-        rebuild = Substitution([*zip(self.inputs, inputs), *more], True, copy_nodes=True)
+        rebuild = Substitution([*outer_pairs(self.inputs, inputs), *more], True, copy_nodes=True)
         return [None if result is None else rebuild(result) for result in results]
 
+    def next_state(self, node: Apply, position: int) -> Symbolic:
+        """Return the input at `position` after the graph's draws from it, if it makes any."""
+        inner = Draws(graph.io_toposort((), self.outputs)).after(self.inputs[position])
+        return self.applied_to(node.inputs, [inner])[0]
+
+    @property
+    def draws_anew(self) -> bool:
+        """Whether the graph holds a draw without a state."""
+        return draws_anew(self.outputs)
+
     def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
-        return [In(var) for var in self.inputs], [Out(var) for var in self.outputs]
+        return [In(var) for var in self.inputs], [
+            Out(var) for var in self._outputs_for(node.inputs)
+        ]
 
     def make_thunk(
         self,
@@ -123,7 +152,7 @@ class OpFromGraph(HasInnerGraph):
         return described(machine, node, storage_map, machine.thunks)
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
-        return inner_shapes(self.inputs, self.outputs, node.inputs, shapes)
+        return inner_shapes(self.inputs, self._outputs_for(node.inputs), node.inputs, shapes)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         """Return the pattern that was given, or else that of the graph unless it is overridden."""
@@ -133,7 +162,7 @@ class OpFromGraph(HasInnerGraph):
                 *[[True] * len(self.outputs)] * (len(self.inputs) - len(self.pattern)),
             ]
         if _is_default(self.lop_overrides) and _is_default(self.grad_overrides):
-            return connection_pattern(self.inputs, self.outputs)
+            return inner_connections(self.inputs, self.outputs)
         return [[True] * len(self.outputs) for _ in self.inputs]
 
     def _derived(
@@ -143,7 +172,13 @@ class OpFromGraph(HasInnerGraph):
         stand_ins = {key: value.type() for key, value in given.items()}
         with change_flags(compute_test_value="off"):
             results = derive(stand_ins)
-        outer = self.applied_to(inputs, results, [(stand_ins[key], given[key]) for key in given])
+        if not self.is_inline and draws_anew([var for var in results if var is not None]):
+            raise NotImplementedError(
+                f"the derivative of {self} cannot see a sparse draw that was made inside it; pass "
+                "the draw as an input, or inline=True"
+            )
+        with replaying():
+            outer = self.applied_to(inputs, results, [(stand_ins[k], given[k]) for k in given])
         return with_test_values(outer)
 
     def L_op_for(
@@ -154,11 +189,12 @@ class OpFromGraph(HasInnerGraph):
         output_grads: list[Symbolic],
     ) -> list[Symbolic]:
         def derive(seeds: dict[Any, Symbolic]) -> list[Symbolic]:
-            known = summed_by_key((self.outputs[k], seed) for k, seed in seeds.items())
+            inner = self._outputs_for(inputs, set(missing))
+            known = summed_by_key((inner[k], seed) for k, seed in seeds.items())
             variables = [self.inputs[k] for k in missing]
             return grad(None, variables, None, "ignore", False, known, "disconnected", "return")
 
-        explicit = inputs[: len(inputs) - len(self.shared_inputs)]
+        explicit = inputs[: self._count]
         filled = [
             zero_gradient(out) if is_disconnected(g) else g for out, g in zip(outputs, output_grads)
         ]
@@ -173,21 +209,22 @@ class OpFromGraph(HasInnerGraph):
 
     def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
         def derive(points: dict[Any, Symbolic]) -> list[Symbolic]:
-            variables = [self.inputs[k] for k in points]
+            variables, inner = [self.inputs[k] for k in points], self._outputs_for(inputs, points)
             return Rop(
-                [self.outputs[k] for k in missing],
+                [inner[k] for k in missing],
                 variables,
                 list(points.values()),
                 "ignore",
                 "none",
             )
 
-        count = len(inputs) - len(self.shared_inputs)
+        count = self._count
         results = _overridden(
             self.rop_overrides, [inputs[:count], eval_points[:count]], len(self.outputs)
         )
         missing = [k for k in range(len(self.outputs)) if k not in results]
-        given = {k: point for k, point in enumerate(eval_points) if point is not None}
+        points = without_idle_tangents(inputs, eval_points)
+        given = {k: point for k, point in enumerate(points) if point is not None}
         results.update(zip(missing, self._derived(derive, inputs, given)))
         return [results[k] for k in range(len(self.outputs))]
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import copy
 import pickle
+from collections import deque
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from theano.compile.draws import Draws, is_advance
 from theano.compile.function_module import Function
 from theano.compile.io import In, Out, as_input, checked_update
 from theano.compile.maker import FunctionMaker
@@ -88,7 +90,7 @@ def pfunc(
         results = [_output(out, rebuild) for out in ([] if outputs is None else as_list(outputs))]
         roots = [out.variable for out in results] + [s.update for s in inputs if s.update]
         inputs += _shared_inputs(
-            roots, inputs, _checked_updates(updates), no_default_updates, rebuild
+            roots, inputs, checked_updates(updates), no_default_updates, rebuild
         )
         form = results if isinstance(outputs, (list, tuple)) else next(iter(results), None)
         return FunctionMaker(
@@ -142,7 +144,8 @@ def _output(spec: Any, rebuild: Substitution) -> Out:
     return Out(rebuild(spec.variable), spec.borrow)
 
 
-def _checked_updates(updates: Any) -> dict[Symbolic, Symbolic]:
+def checked_updates(updates: Any) -> dict[Symbolic, Symbolic]:
+    """Return pairs of a shared variable and its next value as a dict, each of the right type."""
     checked = {}
     for variable, update in as_pairs(updates):
         if not isinstance(variable, SharedVariable):
@@ -164,12 +167,22 @@ def _shared_inputs(
     stop = {spec.variable for spec in explicit}
     skipped = () if isinstance(no_default_updates, bool) else set(no_default_updates)
     found: list[In] = []
-    pending, seen = [*roots, *updates], set(stop)
+    pending, seen = deque([*roots, *updates]), set(stop)
+    draws, states = Draws(), deque[In]()
 
     def parents(var: Symbolic) -> list[Symbolic]:
-        return [v for v in var.owner.inputs if v not in seen] if var.owner else []
+        if var.owner is None:
+            return []
+        draws.add(var.owner)
+        return [v for v in var.owner.inputs if v not in seen]
 
-    for root in pending:  # grows as updates are met
+    while pending or states:
+        if not pending:  # every draw is known by now
+            for spec in [states.popleft() for _ in range(len(states))]:
+                advanced = draws.after(spec.variable)
+                spec.update = rebuild(spec.update) if advanced is None else advanced
+                pending.append(spec.update)
+        root = pending.popleft()
         for var in postorder([] if root in seen else [root], parents):
             seen.add(var)
             if not isinstance(var, SharedVariable):
@@ -178,9 +191,12 @@ def _shared_inputs(
             if update is None and no_default_updates is not True and var not in skipped:
                 default = getattr(var, "default_update", None)
                 update = None if default is None else checked_update(var, default)
-            if update is not None:
+            is_state = is_advance(var, update)
+            if update is not None and not is_state:
                 pending.append(update := rebuild(update))
             found.append(In(var, value=var.container, update=update, borrow=True, shared=True))
+            if is_state:
+                states.append(found[-1])
     return found
 
 

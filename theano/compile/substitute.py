@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from theano.gof.graph import Symbolic, Variable, postorder
-from theano.gof.utils import as_pairs, collector_paused
+from theano.gof.utils import as_list, as_pairs, collector_paused
 
 
 class Substitution:
@@ -66,15 +66,35 @@ def clone(
 ) -> Any:
     """Return a copy of `output`, a variable or a list, with the pairs of `replace` swapped in.
 
-    Unless `strict`, replacements may have other types. Unless `share_inputs`, the inputs are copied
-    too, and shared variables then still share their values. `copy_inputs` is the older name of
-    `share_inputs`.
+    Unless `strict`, replacements may have other types. Unless `share_inputs`, the inputs and the
+    replacements are copied too, and shared variables then still share their values. `copy_inputs`
+    is the older name of `share_inputs`.
     """
     share = share_inputs if copy_inputs is None else copy_inputs
-    rebuild = Substitution(replace, strict, copy_nodes=True, copy_leaves=not share)
     with collector_paused():
-        return (
-            [rebuild(var) for var in output]
-            if isinstance(output, (list, tuple))
-            else rebuild(output)
-        )
+        rebuild = Substitution(replace, strict, copy_nodes=True, copy_leaves=not share)
+        if not share:
+            _copy_replacements(rebuild)
+        results = [rebuild(var) for var in as_list(output)]
+        if not share:
+            _copy_default_updates(rebuild)
+    return results if isinstance(output, (list, tuple)) else results[0]
+
+
+def _copy_replacements(rebuild: Substitution) -> None:
+    """Let the replacements be copies too, over the same copied inputs as the rest."""
+    plain = Substitution(None, rebuild.strict, copy_nodes=True, copy_leaves=True)
+    copies = {old: plain(new) for old, new in rebuild.built.items()}
+    leaves = {var: twin for var, twin in plain.built.items() if var.owner is None}
+    rebuild.built = {**leaves, **copies}
+
+
+def _copy_default_updates(rebuild: Substitution) -> None:
+    """Give each copied shared variable a copy of its default update."""
+    done: set[Symbolic] = set()
+    while more := [v for v in rebuild.built if hasattr(v, "default_update") and v not in done]:
+        done.update(more)
+        for var in more:
+            twin, update = rebuild.built[var], var.default_update
+            if getattr(twin, "container", None) is var.container and update is not None:
+                twin.default_update = rebuild(update) if isinstance(update, Variable) else update

@@ -1,8 +1,7 @@
 /* Turns uniform samples into outcomes, for each row of a matrix of probabilities. */
 #include "runtime.h"
 
-/* A row that adds up to more is a distribution, short of 1 by rounding. multinomial.py agrees. */
-#define NEARLY_ONE 0.98
+#include <float.h>
 
 enum { PVALS, UNIFORMS, DRAWS }; /* the inputs */
 enum { REPLACE };                /* the parameter of a choice */
@@ -23,27 +22,31 @@ static void add_to(PyArrayObject *out, npy_intp row, npy_intp column, npy_intp v
     }
 }
 
-/* Returns the first outcome at which the running sum exceeds `u`, or -1. */
-static npy_intp pick(const double *p, npy_intp n, double u)
+/* Fills `sums` with the running sums of the weights p. Tells whether an outcome can be drawn. */
+static int accumulate(const double *p, double *sums, npy_intp n)
 {
     double sum = 0;
-    for (npy_intp k = 0; k < n; k++)
-        if ((sum += p[k]) > u)
-            return k;
-    while (sum > NEARLY_ONE && n--)
-        if (p[n] > 0)
-            return n;
-    return -1;
+    int is_valid = 1;
+    for (npy_intp k = 0; k < n; k++) {
+        is_valid &= p[k] >= 0;
+        sums[k] = sum += p[k];
+    }
+    return is_valid && sum > 0 && sum <= DBL_MAX;
 }
 
-/* Takes an outcome away, and scales the others to a sum of 1. */
-static void remove_outcome(double *p, npy_intp n, npy_intp outcome)
+/* Returns the first outcome whose running sum exceeds the share `u` of the total, or is it. */
+static npy_intp pick(const double *sums, npy_intp n, double u)
 {
-    double sum = p[outcome] = 0;
-    for (npy_intp k = 0; k < n; k++)
-        sum += p[k];
-    for (npy_intp k = 0; k < n && sum > 0; k++)
-        p[k] /= sum;
+    double total = sums[n - 1], share = u * total;
+    npy_intp low = 0, high = n - 1;
+    while (low < high) {
+        npy_intp middle = low + (high - low) / 2;
+        if (sums[middle] > share || sums[middle] == total)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
 }
 
 static int prepare(Thunk *thunk, int counting)
@@ -63,10 +66,9 @@ static int prepare(Thunk *thunk, int counting)
         return -1;
     }
     npy_intp dims[2] = {rows, counting ? outcomes : draws};
+    npy_intp bytes = (2 * outcomes + 1) * sizeof(double);
     thunk->work = given * outcomes;
-    return thunk_scratch(thunk, (outcomes + 1) * sizeof(double)) && thunk_allocate(thunk, 0, dims)
-               ? 0
-               : -1;
+    return thunk_scratch(thunk, bytes) && thunk_allocate(thunk, 0, dims) ? 0 : -1;
 }
 
 static int execute(Thunk *thunk, int counting)
@@ -75,30 +77,29 @@ static int execute(Thunk *thunk, int counting)
     PyArrayObject *out = thunk->out[0].array;
     npy_intp rows = PyArray_DIM(pvals, 0), outcomes = PyArray_DIM(pvals, 1);
     npy_intp draws = read_integer(thunk->in[DRAWS].array, 0);
-    double *p = (double *)thunk->scratch;
+    double *p = (double *)thunk->scratch, *sums = p + outcomes;
+    int removes = !counting && !thunk->params[REPLACE];
     memset(PyArray_DATA(out), 0, PyArray_NBYTES(out));
     for (npy_intp row = 0; row < rows; row++) {
         for (npy_intp k = 0; k < outcomes; k++)
             p[k] = real_at(pvals, PyArray_GETPTR2(pvals, row, k));
         for (npy_intp draw = 0; draw < draws; draw++) {
-            double u = real_at(uniforms, PyArray_GETPTR1(uniforms, draw * rows + row));
-            npy_intp outcome = pick(p, outcomes, u);
-            if (counting) {
-                if (outcome >= 0)
-                    add_to(out, row, outcome, 1);
-                continue;
-            }
-            if (outcome < 0) {
+            if ((draw == 0 || removes) && !accumulate(p, sums, outcomes)) {
                 PyGILState_STATE gil = PyGILState_Ensure();
                 PyErr_Format(PyExc_ValueError,
-                             "row %zd of the probabilities does not add up to 1, or has too few "
-                             "above 0", row);
+                             "row %zd of the probabilities has one that is negative or not finite, "
+                             "or too few above 0", row);
                 PyGILState_Release(gil);
                 return RAISED;
             }
-            add_to(out, row, draw, outcome);
-            if (!thunk->params[REPLACE])
-                remove_outcome(p, outcomes, outcome);
+            double u = real_at(uniforms, PyArray_GETPTR1(uniforms, draw * rows + row));
+            npy_intp outcome = pick(sums, outcomes, u);
+            if (counting)
+                add_to(out, row, outcome, 1);
+            else
+                add_to(out, row, draw, outcome);
+            if (removes)
+                p[outcome] = 0;
         }
     }
     return DONE;

@@ -16,24 +16,33 @@ from theano.tensor.shape import as_integer
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
 
-# A row that adds up to more is a distribution, short of 1 by rounding. multinomial.c agrees.
-_NEARLY_ONE = 0.98
 _FLOATS = ("float32", "float64")
 
 
-def _pick(p: np.ndarray, u: np.ndarray) -> np.ndarray:
-    """Return the first outcome of each row at which the running sum exceeds its `u`, or -1."""
-    if p.shape[1] == 0:
-        return np.full(len(p), -1)
-    sums = p.cumsum(1)
-    exceeds = sums > u[:, None]
-    last_possible = p.shape[1] - 1 - (p[:, ::-1] > 0).argmax(1)
-    shortfall = np.where(sums[:, -1] > _NEARLY_ONE, last_possible, -1)
-    return np.where(exceeds.any(1), exceeds.argmax(1), shortfall)
+def _running_sums(p: np.ndarray) -> np.ndarray:
+    """Return the running sums of each row of weights, from which an outcome must be possible."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = p.cumsum(1)
+    totals = sums[:, -1] if p.shape[1] else np.zeros(len(p))
+    if (wrong := ~((p >= 0).all(1) & (totals > 0) & (totals < np.inf))).any():
+        raise ValueError(
+            f"row {wrong.argmax()} of the probabilities has one that is negative or not finite, "
+            "or too few above 0"
+        )
+    return sums
+
+
+def _pick(sums: np.ndarray, u: np.ndarray) -> np.ndarray:
+    """Return each row's first outcome whose sum exceeds the share `u` of the total, or is it."""
+    totals = sums[:, -1:]
+    return (~((sums > u[:, None] * totals) | (sums == totals))).sum(1)
 
 
 class FromUniform(NativeOp):
-    """The base of these ops. Draw k of row i uses the uniform sample at ``k * rows + i``."""
+    """The base of these ops. Draw k of row i uses the uniform sample at ``k * rows + i``.
+
+    A row holds weights, which need not add up to 1.
+    """
 
     def __init__(self, odtype: Any) -> None:
         self.odtype = odtype if odtype == "auto" else dtype_name(odtype)
@@ -82,8 +91,9 @@ class MultinomialFromUniform(FromUniform):
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         p, draws = self._operands(*inputs)
         counts = np.zeros(p.shape, "int64")
-        for u in draws:
-            counts += _pick(p, u)[:, None] == np.arange(p.shape[1])
+        sums = _running_sums(p) if draws.size else p
+        for u in draws if draws.size else ():
+            counts += _pick(sums, u)[:, None] == np.arange(p.shape[1])
         output_storage[0][0] = counts.astype(node.outputs[0].dtype)
 
     def native_call(self, node: Apply) -> NativeCall | None:
@@ -112,19 +122,12 @@ class ChoiceFromUniform(FromUniform):
                 f"cannot draw {len(draws)} of {p.shape[1]} outcomes without replacement"
             )
         chosen = np.empty((len(p), len(draws)), node.outputs[0].dtype)
-        for k, u in enumerate(draws):
-            outcomes = _pick(p, u)
-            if (outcomes < 0).any():
-                raise ValueError(
-                    f"row {outcomes.argmin()} of the probabilities does not add up to 1, or has "
-                    "too "
-                    "few above 0"
-                )
-            chosen[:, k] = outcomes
+        for k, u in enumerate(draws if draws.size else ()):
+            if k == 0 or not self.replace:
+                sums = _running_sums(p)
+            chosen[:, k] = outcomes = _pick(sums, u)
             if not self.replace:
                 p[np.arange(len(p)), outcomes] = 0
-                totals = p.cumsum(1)[:, -1:]  # in the order in which the C code adds
-                p /= np.where(totals > 0, totals, 1)
         output_storage[0][0] = chosen
 
     def native_call(self, node: Apply) -> NativeCall | None:

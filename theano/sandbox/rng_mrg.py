@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from theano.compile.sharedvalue import shared
 from theano.configdefaults import config
 from theano.dialect import dialect
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Constant, Symbolic
 from theano.gof.op import Cell, Op
 from theano.gof.pickling import Versioned
 from theano.gof.trace import warn_user
@@ -25,8 +25,8 @@ from theano.tensor.random import mrg31k3p
 from theano.tensor.random.mrg31k3p import M1 as M1
 from theano.tensor.random.mrg31k3p import M2 as M2
 from theano.tensor.random.mrg_uniform import mrg_uniform
-from theano.tensor.random.sizes import draw_lengths
-from theano.tensor.shape import as_integer, lengths_of, shape_i, shape_vector
+from theano.tensor.random.sizes import draw_lengths, widened
+from theano.tensor.shape import as_integer, lengths_of, require, shape_i, shape_vector
 from theano.tensor.static import is_one
 from theano.tensor.var import as_tensor_variable, constant
 
@@ -105,13 +105,31 @@ def guess_n_streams(size: Any, warn: bool = False) -> int:
 
 
 def _lengths(size: Any, ndim: int | None, *parameters: Symbolic) -> list[Symbolic]:
-    """Return the lengths of a draw. The parameters count only if there is no `size`."""
+    """Return the lengths of a draw. A parameter that is larger than `size` enlarges it."""
     if size is None:
         return draw_lengths(None, ndim, *parameters)
     if isinstance(size, (tuple, list)):
         if any(isinstance(n, (int, np.integer)) and n <= 0 for n in size):
             raise ValueError(f"each length in the size of a draw must be positive, got {size}")
-    return lengths_of(shape_vector(size, "the size of a draw"), ndim)
+    return widened(lengths_of(shape_vector(size, "the size of a draw"), ndim), *parameters)
+
+
+def _checked(x: Symbolic, holds: Callable[[Any], Any], rule: str) -> Symbolic:
+    """Return the parameter `x`, for whose items `holds` must be true. A constant costs no call."""
+    if not isinstance(x, Constant):
+        return require(x, ValueError, rule, holds(x).all())
+    if not np.all(holds(x.data)):
+        raise ValueError(f"{rule}, got {x.data}")
+    return x
+
+
+def _is_finite(x: Any) -> Any:
+    return (x > -np.inf) & (x < np.inf)
+
+
+def _trial_dtype() -> str:
+    """Return the dtype of the samples that decide trials; float16 is too coarse for that."""
+    return upcast(config.floatX, "float32")
 
 
 def _product(lengths: Sequence[Symbolic]) -> Symbolic:
@@ -133,9 +151,10 @@ def _rescaled(noise: Symbolic, scale: Symbolic, shift: Symbolic) -> Symbolic:
 class MRG_RandomStreams(Versioned):
     """Makes random variables, each with streams of its own that derive from `seed`.
 
-    `seed` is one integer or six. `use_cuda` has no effect. In each method, `size` is a tuple of
-    lengths or an integer vector, `ndim` that vector's length where it cannot be seen, and
-    `nstreams` the number of streams that take turns, which decides the samples as the seed does.
+    `seed` is any integer, the generator's six numbers, or None for a fresh seed. `use_cuda` has no
+    effect: draws follow the flag ``device``. In each method, `size` is a tuple of lengths or an
+    integer vector, `ndim` that vector's length where it cannot be seen, and `nstreams` the number
+    of streams that take turns, which decides the samples as the seed does.
     """
 
     def __init__(self, seed: Any = 12345, use_cuda: bool | None = None) -> None:
@@ -143,9 +162,17 @@ class MRG_RandomStreams(Versioned):
         self.default_instance_seed = seed
         self.set_rstate(seed)
 
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        super().__setstate__(state)
+        if "has_whole_seed" not in vars(self):  # stored when an integer stood for itself six times
+            self.has_whole_seed = True
+            self.default_instance_seed = np.broadcast_to(self.default_instance_seed, 6).tolist()
+
     def set_rstate(self, seed: Any) -> None:
         """Let the next variable start from `seed`."""
         self.rstate = mrg31k3p.seed_state(seed)
+        #: Whether the seed was six numbers, which ask for the very samples of the original.
+        self.has_whole_seed = np.ndim(seed) > 0
 
     def inc_rstate(self) -> None:
         """Skip to the next stream, 2**134 steps ahead."""
@@ -209,14 +236,12 @@ class MRG_RandomStreams(Versioned):
         """Draw numbers evenly between `low` and `high`. By default they are at least ``floatX``."""
         low, high = as_tensor_variable(low), as_tensor_variable(high)
         dtype, lengths = _float_dtype(dtype, low, high), _lengths(size, ndim, low, high)
-        low, high = low.astype(dtype), high.astype(dtype)
+        low, high = (
+            _checked(x, _is_finite, "the bounds of uniform must be finite").astype(dtype)
+            for x in (low, high)
+        )
         noise = self._noise(lengths, dtype, size, nstreams)
-        sample = _rescaled(noise, high - low, low)
-        if sample.broadcastable != noise.broadcastable:
-            raise NotImplementedError(
-                f"the bounds would broadcast a draw of size {size}; give the size of the result"
-            )
-        return self._finished(sample)
+        return self._finished(_rescaled(noise, high - low, low))
 
     def binomial(
         self,
@@ -230,13 +255,13 @@ class MRG_RandomStreams(Versioned):
         """Count the successes in `n` trials of probability `p`. Each trial takes a sample."""
         n, p = as_tensor_variable(n), as_tensor_variable(p)
         lengths = _lengths(size, ndim, n, p)
+        p = _checked(p, lambda x: (x >= 0) & (x <= 1), "p of binomial must lie between 0 and 1")
         if n.ndim == 0 and is_one(n):
-            successes = self._noise(lengths, config.floatX, size, nstreams) < p
+            successes = self._noise(lengths, _trial_dtype(), size, nstreams) < p
         else:
+            n = _checked(n, lambda x: x >= 0, "n of binomial cannot be negative")
             trials = as_integer(n.max() if n.ndim else n, "the number of trials").astype("int64")
-            noise = self._noise([trials, *lengths], config.floatX, size, nstreams)
-            if max(n.ndim, p.ndim) > len(lengths):
-                raise ValueError(f"n and p have more dimensions than the size {size}")
+            noise = self._noise([trials, *lengths], _trial_dtype(), size, nstreams)
             successes = ((noise < p) & (shape_padright(arange(trials), len(lengths)) < n)).sum(0)
         return self._finished(successes.astype(dtype))
 
@@ -253,6 +278,10 @@ class MRG_RandomStreams(Versioned):
         """Draw from a normal distribution; with `truncate`, only within two `std` of `avg`."""
         avg, std = as_tensor_variable(avg), as_tensor_variable(std)
         dtype, lengths = _float_dtype(dtype, avg, std), _lengths(size, ndim, avg, std)
+        std = _checked(std, lambda x: ~(x < 0).astype("bool"), "std of normal cannot be negative")
+        if truncate and not self.has_whole_seed:
+            standard = _truncated(self._noise(lengths, dtype, size, nstreams))
+            return self._finished(_rescaled(standard, std, avg))
         count = _product(lengths)
         half, fixed = (count + 1) // 2, None
         if dialect().counts_normal_streams and isinstance(size, tuple) and not truncate:
@@ -271,7 +300,10 @@ class MRG_RandomStreams(Versioned):
     def _within_two(
         self, radius: Symbolic, directions: list[Symbolic], nstreams: int | None
     ) -> list[Symbolic]:
-        """For each direction, return the samples within 2, then the rest with a shorter radius."""
+        """For each direction, return the samples within 2, then the rest with a shorter radius.
+
+        These are the original's samples, whose distribution is only close to the truncated normal.
+        """
         outside = [(abs(radius * direction) > 2).astype("bool") for direction in directions]
         first, second = (mask.sum(dtype="int64") for mask in outside)
         noise = self._noise([first + second], radius.dtype, None, nstreams)
@@ -295,8 +327,8 @@ class MRG_RandomStreams(Versioned):
         """Draw as ``normal(truncate=True)`` does, widened to make up for the missing tails."""
         avg, std = as_tensor_variable(avg), as_tensor_variable(std)
         dtype = _float_dtype(dtype, avg, std)
-        widened = std / constant(_TRUNCATED_STD, dtype=dtype)
-        return self.normal(size, avg, widened, ndim, dtype, nstreams, truncate=True)
+        wider = std / constant(_TRUNCATED_STD, dtype=dtype)
+        return self.normal(size, avg, wider, ndim, dtype, nstreams, truncate=True)
 
     def _from_rows(self, op: Any, pvals: Any, n: Any, nstreams: int | None) -> Symbolic:
         """Apply `op` to `n` samples for each row of `pvals`, which may have any leading axes."""
@@ -305,7 +337,7 @@ class MRG_RandomStreams(Versioned):
             raise TypeError(f"the probabilities must have an axis, but {pvals} is a scalar")
         *outer, outcomes = (shape_i(pvals, axis) for axis in range(pvals.ndim))
         rows = pvals if pvals.ndim == 2 else pvals.reshape([_product(outer), outcomes])
-        noise = self._noise([_product([*outer, n.astype("int64")])], config.floatX, None, nstreams)
+        noise = self._noise([_product([*outer, n.astype("int64")])], _trial_dtype(), None, nstreams)
         result = op(rows, noise, n)
         return result if pvals.ndim == 2 else result.reshape([*outer, shape_i(result, 1)])
 
@@ -318,7 +350,7 @@ class MRG_RandomStreams(Versioned):
         dtype: Any = "int64",
         nstreams: int | None = None,
     ) -> Symbolic:
-        """Count the outcomes of `n` trials for each row of `pvals`, which is not checked."""
+        """Count the outcomes of `n` trials for each row of `pvals`, scaled to a sum of 1."""
         _check_rows_only(size, ndim, pvals)
         return self._finished(self._from_rows(MultinomialFromUniform(dtype), pvals, n, nstreams))
 
@@ -329,24 +361,26 @@ class MRG_RandomStreams(Versioned):
         replace: bool = True,
         p: Any = None,
         ndim: int | None = None,
-        dtype: Any = "int64",
+        dtype: Any = None,
         nstreams: int | None = None,
     ) -> Symbolic:
         """Draw `size` outcomes for each row of `p`: positions, or items of the vector `a`.
 
         Without `p`, all items of `a`, or all integers below a scalar `a`, are equally likely.
+        By default items keep their dtype, and positions are int64.
         """
         a = None if a is None else as_tensor_variable(a)
         if a is not None and a.ndim > 1:
             raise TypeError(f"a must be a scalar or a vector, but {a} is a {a.type}")
-        if p is None and a is not None:
-            outcomes = shape_i(a, 0) if a.ndim else a
-            p = full([outcomes], 1 / outcomes.astype("float64"))
+        if a is not None:
+            outcomes = shape_i(a, 0) if a.ndim else as_integer(a, "a scalar a")
+            p = full([outcomes], 1, config.floatX) if p is None else _weights_of(outcomes, p)
         _check_rows_only(None, ndim, p)
         picks_items = a is not None and a.ndim == 1
-        op = ChoiceFromUniform("int64" if picks_items else dtype, replace)
+        op = ChoiceFromUniform("int64" if picks_items or dtype is None else dtype, replace)
         chosen = self._from_rows(op, p, size, nstreams)
-        return self._finished(a[chosen].astype(dtype) if picks_items else chosen)
+        chosen = a[chosen] if picks_items else chosen
+        return self._finished(chosen if dtype is None else chosen.astype(dtype))
 
     def multinomial_wo_replacement(
         self,
@@ -362,8 +396,20 @@ class MRG_RandomStreams(Versioned):
         return self.choice(n, None, False, pvals, None, dtype, nstreams)
 
 
+def _truncated(noise: Symbolic) -> Symbolic:
+    """Return the quantiles `noise` of a unit normal variable that is kept between -2 and 2."""
+    root, mass = (constant(x, dtype=noise.dtype) for x in (math.sqrt(2), math.erf(math.sqrt(2))))
+    return tm.clip(root * tm.erfinv((2 * noise - 1) * mass), -2, 2)
+
+
 def _radius(noise: Symbolic) -> Symbolic:
     return tm.sqrt(-2 * tm.log(noise))
+
+
+def _weights_of(outcomes: Symbolic, p: Any) -> Symbolic:
+    p = as_tensor_variable(p)
+    fits = [tm.eq(shape_i(p, p.ndim - 1), outcomes)] if p.ndim else []
+    return require(p, ValueError, "p of choice must have a probability for each item of a", *fits)
 
 
 def _check_rows_only(size: Any, ndim: int | None, probabilities: Any) -> None:

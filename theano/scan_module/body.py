@@ -6,10 +6,10 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from theano.compile.constants import inner_connections, unfixed
 from theano.compile.substitute import Substitution
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Op
-from theano.gradient.route import connection_pattern
 from theano.tensor.rewrites.shapes import Lengths, shapes_from_outside
 from theano.tensor.shape import as_integer, patternbroadcast, shape_i
 from theano.tensor.type import TensorType
@@ -72,6 +72,11 @@ class Body(NamedTuple):
     def substituted(self, pairs: Any) -> Body:
         """Return the body with the `pairs` replaced in what it computes."""
         return self.with_graph(self.inputs(), map(Substitution(pairs, True), self.outputs()))
+
+    def bound(self, inputs: Sequence[Symbolic], varied: Iterable[int] = ()) -> Body:
+        """Return the body without the constants that a node's `inputs` replace, or are `varied`."""
+        pairs = unfixed(self.inputs(), inputs[1:], {k - 1 for k in varied})
+        return self.substituted(pairs) if pairs else self
 
     def arguments(self, inputs: Sequence[Any]) -> Arguments:
         """Name the parts of a list that has an entry for each input of a loop's node."""
@@ -154,7 +159,7 @@ def steady_shapes(
 @functools.lru_cache(maxsize=64)
 def reach(body: Body) -> list[list[bool]]:
     """Return, for each input of `body`, the outputs that it affects in this step or a later one."""
-    direct = connection_pattern(body.inputs(), body.outputs())
+    direct = inner_connections(body.inputs(), body.outputs())
     reached = []
     for row in direct:
         pending, row = [k for k in range(len(body.carries)) if row[k]], list(row)
@@ -194,7 +199,7 @@ class Iteration(Op):
         return self.body.results(self(*given.flat(), return_list=True))
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
-        body = self.body
+        body = self.body.bound(node.inputs)
         given, known = body.arguments(node.inputs), body.arguments(shapes)
         steps = given.n_steps if body.stop is None else node.outputs[0]
         of_carry = {c.next: shape for c, shape in zip(body.carries, known.initials) if c.label}

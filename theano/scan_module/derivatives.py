@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from theano.compile.constants import outer_pairs
 from theano.compile.substitute import Substitution
 from theano.configparser import change_flags
-from theano.gof.graph import Symbolic, io_toposort, postorder
+from theano.gof.graph import Apply, Symbolic, io_toposort, postorder
 from theano.gof.laziness import Branches
 from theano.gof.op import with_test_values
 from theano.gradient.backward import Backward, is_discrete, summed_by_key, zero_gradient
@@ -41,6 +42,15 @@ def _is_smooth(var: Symbolic) -> bool:
     return hasattr(var.type, "zero_gradient") and not is_discrete(var)
 
 
+def _draws_anew(node: Apply) -> bool:
+    return getattr(node.op, "draws_anew", False)
+
+
+def _can_stack(var: Symbolic) -> bool:
+    """A type other than a tensor's may offer ``packed``, which gives a tensor, and ``unpacked``."""
+    return isinstance(var.type, TensorType) or hasattr(var.type, "packed")
+
+
 def _varying(body: Body) -> set[Symbolic]:
     """Return the variables of `body` that may differ from step to step, or not be computed."""
     varying, nodes = (
@@ -49,7 +59,7 @@ def _varying(body: Body) -> set[Symbolic]:
     )
     lazy = Branches(nodes, body.outputs()).regions
     for node in nodes:
-        if node in lazy or not varying.isdisjoint(node.inputs):
+        if node in lazy or _draws_anew(node) or not varying.isdisjoint(node.inputs):
             varying.update(node.outputs)
     return varying
 
@@ -72,7 +82,7 @@ def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> 
     """Return the variables of `body` to stack, from which `results` can be computed cheaply.
 
     Views, values of a lazy branch and those whose shape may vary are computed again instead.
-    Random draws are always saved, since the generator's states cannot be stacked.
+    A draw is saved even for its shape, since it is smaller than the state that would repeat it.
     """
     nodes = io_toposort((), body.outputs())
     varying, lazy = _varying(body), Branches(nodes, body.outputs()).regions
@@ -83,22 +93,24 @@ def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> 
         for out in node.outputs
     ]
     candidates = [var for var in candidates if var in varying and isinstance(var.type, TensorType)]
-    draws = {
-        var
-        for var in candidates
-        if any(x in varying and not isinstance(x.type, TensorType) for x in var.owner.inputs)
-    }
     steady = {
         var
         for var, shape in zip(candidates, steady_shapes(body, given, candidates))
         if shape is not None
     }
-    carried = {carry.var for carry in body.carries}
+    always = {carry.var for carry in body.carries}
+    always.update(var for var in steady if getattr(var.owner.op, "advances_state", False))
+    always.update(
+        var
+        for var in candidates
+        if any(x in varying and not _can_stack(x) for x in var.owner.inputs)
+    )
+    always.update(out for node in nodes if _draws_anew(node) for out in node.outputs)
     saved: dict[Symbolic, None] = {}
 
     def parents(use: tuple[Symbolic, bool]) -> list[tuple[Symbolic, bool]]:
         var, by_value = use
-        if var in carried or var in draws or (by_value and var in steady):
+        if var in always or (by_value and var in steady):
             saved[var] = None
             return []
         if var.owner is None:
@@ -110,7 +122,7 @@ def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> 
 
     list(postorder([(var, True) for var in results], parents))
     for var in saved:
-        if not isinstance(var.type, TensorType):
+        if not _can_stack(var):
             raise NotImplementedError(
                 f"the gradient of this loop needs the history of {var}, a {var.type}"
             )
@@ -181,7 +193,8 @@ def _outside(
     body: Body, given: Arguments, variables: Iterable[Symbolic], more: Any = ()
 ) -> list[Symbolic]:
     """Return expressions of the invariants of `body` as expressions of its arguments."""
-    rebuild = Substitution([*zip(body.invariants, given.invariants), *more], True, copy_nodes=True)
+    pairs = outer_pairs(body.invariants, given.invariants)
+    rebuild = Substitution([*pairs, *more], True, copy_nodes=True)
     return with_test_values([rebuild(var) for var in variables])
 
 
@@ -228,11 +241,13 @@ def _backward_loop(
         emits = tuple(Emit(totals[var], "the gradient of a sequence") for var in rows)
         back = Body((), tuple(carries), body.invariants, emits, None, not body.reverse)
         saved = _worth_saving(body, given, back.outputs())
-        stand_ins = {var: var.type(var.name) for var in saved}
-        back = back.substituted(stand_ins)._replace(
-            rows=(*body.rows, *stand_ins.values(), *(step.seeds[j] for j in step.emitted))
-        )
-    history = tuple(Emit(var, "a value that the gradient needs") for var in saved)
+        stored = [x if isinstance(x.type, TensorType) else x.type.packed(x) for x in saved]
+        stand_ins = [var.type(var.name) for var in stored]
+        back = back.substituted(
+            (var, row if var.type == row.type else var.type.unpacked(row))
+            for var, row in zip(saved, stand_ins)
+        )._replace(rows=(*body.rows, *stand_ins, *(step.seeds[j] for j in step.emitted)))
+    history = tuple(Emit(var, "a value that the gradient needs") for var in stored)
     forward = op.with_body(body._replace(emits=history)).run(given)
     steps, part = _steps_back(op, given.n_steps if body.stop is None else forward.steps)
     sequences = [

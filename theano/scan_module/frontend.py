@@ -10,6 +10,9 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from theano.compile.constants import inner_inputs
+from theano.compile.draws import Draws, is_advance, is_replay
+from theano.compile.function import checked_updates
 from theano.compile.inner import forget_test_values
 from theano.compile.io import checked_update
 from theano.compile.profiling import as_profile
@@ -18,7 +21,7 @@ from theano.compile.substitute import Substitution
 from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof.fg import MissingInputError
-from theano.gof.graph import Apply, Constant, Symbolic, ancestors, io_toposort, new_nodes
+from theano.gof.graph import Apply, Symbolic, ancestors, io_toposort, new_nodes
 from theano.gof.op import TestValueError, get_test_value
 from theano.scalar import logic
 from theano.scalar.dtypes import upcast
@@ -123,12 +126,17 @@ def _fed_back(output: Symbolic, previous: Symbolic, label: str) -> Symbolic:
     return conformed_to(previous.type, output)
 
 
+def _advances(node: Apply, var: Symbolic) -> bool:
+    """Tell whether reading `var` in `node` calls for its update. For a state, only a draw does."""
+    is_draw = hasattr(node.op, "next_state") and not is_replay(node)
+    return is_draw or not getattr(var.tag, "is_rng", False)
+
+
 class Closure:
     """What the `results` of a step use besides its own variables, `inner`.
 
-    A shared variable that is updated, if only by default, changes from step to step unless it is
-    reached through one of `passed`. Everything else that existed before the nodes `made` by the
-    step is an invariant.
+    What existed before the nodes `made` by the step is an invariant, random draws too, unless the
+    step's own `updates` change it and it is not reached through one of `passed`.
     """
 
     def __init__(
@@ -137,49 +145,67 @@ class Closure:
         inner: list[Symbolic],
         passed: list[Symbolic],
         made: set[Apply],
+        updates: dict[Symbolic, Symbolic],
     ) -> None:
-        self.results, self.inner, self.passed, self.made = results, inner, set(passed), made
-        self.updates: dict[Symbolic, Symbolic] = {}
+        self.results, self.inner, self.made = results, inner, made
+        self.passed, self.explicit, self.updates = dict.fromkeys(passed), set(updates), updates
+
+    def _roots(self) -> list[Symbolic]:
+        return [*self.results, *self.updates.values()]
 
     def leaves(self) -> list[Symbolic]:
         """Return the variables at which the step's graph ends."""
         return [
-            v
-            for v in ancestors([*self.results, *self.updates.values()], self.passed)
-            if v.owner is None or v in self.passed
+            v for v in ancestors(self._roots(), self.passed) if v.owner is None or v in self.passed
         ]
 
     def add_default_updates(self) -> None:
-        """Take on the default updates of the shared variables in use, such as random states."""
-        while more := [
-            v
-            for v in self.leaves()
-            if v not in self.updates and getattr(v, "default_update", None) is not None
-        ]:
+        """Take on the default updates of the shared variables that the step itself reads."""
+        while True:
+            read = {x for node in self.made for x in node.inputs if _advances(node, x)}
+            read.update(self._roots())
+            more = [
+                v
+                for v in self.leaves()
+                if getattr(v, "default_update", None) is not None
+                and v in read
+                and v not in self.updates
+            ]
+            if not more:
+                return
+            draws = Draws(n for n in io_toposort(self.passed, self._roots()) if n in self.made)
             for var in more:
-                self.updates[var] = checked_update(var, var.default_update)
-                # That expression has a meaning only inside the loop.
-                if var.default_update.owner in self.made:
-                    del var.default_update
+                default = checked_update(var, var.default_update)
+                advanced = draws.after(var) if is_advance(var, default) else None
+                self.updates[var] = self._per_step(var, default) if advanced is None else advanced
+
+    def _per_step(self, var: Symbolic, update: Symbolic) -> Symbolic:
+        """Return the default `update` of `var` as the step's own work, on the step's values."""
+        stand_ins = {
+            v: v.type()
+            for v in ancestors([update], self.passed)
+            if v is var or (hasattr(v, "default_update") and not getattr(v.tag, "is_rng", False))
+        }
+        apart = Substitution(stand_ins, True, self.passed)(update)
+        return Substitution(zip(stand_ins.values(), stand_ins), True)(apart)
 
     def invariants(self) -> list[Symbolic]:
-        """Return the variables that are computed outside the loop."""
-        roots, inside = [*self.results, *self.updates.values()], {*self.inner, *self.updates}
-        nodes = [node for node in io_toposort(self.passed, roots)]
-        for node in nodes:
-            if node in self.made or not inside.isdisjoint(node.inputs):
-                inside.update(out for out in node.outputs if out not in self.passed)
-        used = [
-            *(x for node in nodes if not inside.isdisjoint(node.outputs) for x in node.inputs),
-            *roots,
-        ]
-        return [v for v in dict.fromkeys(used) if v not in inside and not isinstance(v, Constant)]
+        """Return the variables that are computed outside the loop, and the constants."""
+        changing, inside = {*self.inner, *self.explicit}, {*self.inner, *self.updates}
+        used = []
+        for node in io_toposort(self.passed, self._roots()):
+            if node in self.made or not changing.isdisjoint(node.inputs):
+                changing.update(out for out in node.outputs if out not in self.passed)
+                used += node.inputs
+        inside |= changing
+        return [v for v in dict.fromkeys([*used, *self._roots(), *self.passed]) if v not in inside]
 
 
 def _check_strict(closure: Closure) -> None:
     for var in closure.leaves():
         if (
             isinstance(var, SharedVariable)
+            and not getattr(var.tag, "is_rng", False)
             and var not in closure.passed
             and var not in closure.updates
         ):
@@ -222,10 +248,7 @@ def build_loop(
             )
         carries, emits = _carries_and_emits(outputs, states, pasts)
         body = Body(tuple(rows), tuple(carries), (), tuple(emits), stop)
-        closure = Closure(body.outputs(), body.inputs(), passed, made)
-        closure.updates = {
-            var: checked_update(var, new) for var, new in OrderedUpdates(updates).items()
-        }
+        closure = Closure(body.outputs(), body.inputs(), passed, made, checked_updates(updates))
         if default_updates:
             closure.add_default_updates()
     if strict:
@@ -240,6 +263,10 @@ def build_loop(
     )
     loop = Scan(_detached(body), **options).run(given)
     final = dict(zip([carry.var for carry in body.carries], loop.finals))
+    for var in shared:
+        # A default update that the step wrote has a meaning only inside the loop.
+        if getattr(getattr(var, "default_update", None), "owner", None) in made:
+            var.default_update = final[var]
     lasts = [final[past[0]] if past else None for past in pasts] or [None] * len(emits)
     return Built(loop.stacks, lasts, OrderedUpdates([(var, final[var]) for var in shared]))
 
@@ -261,11 +288,9 @@ def _carries_and_emits(
 
 def _detached(body: Body) -> Body:
     """Return a copy of `body` that shares no variable with the graph around it."""
-    inputs = [var.type(var.name) for var in body.inputs()]
+    inputs, replaced = inner_inputs(body.inputs())
     with change_flags(compute_test_value="off"):
-        outputs = list(
-            map(Substitution(zip(body.inputs(), inputs), True, copy_nodes=True), body.outputs())
-        )
+        outputs = list(map(Substitution(replaced, True, copy_nodes=True), body.outputs()))
     forget_test_values(inputs, outputs)
     return body.with_graph(inputs, outputs)
 

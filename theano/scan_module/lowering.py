@@ -257,8 +257,9 @@ class Lowering:
 
 
 def _is_pure(node: Apply) -> bool:
-    """An op without inputs is there for its effect, and one that overwrites needs its place."""
-    return bool(node.inputs) and not getattr(node.op, "destroy_map", None)
+    """An op without inputs is there for its effect, and some others need their place."""
+    is_bound = getattr(node.op, "destroy_map", None) or getattr(node.op, "draws_anew", False)
+    return bool(node.inputs) and not is_bound
 
 
 def _traced(outer: Symbolic, inner: Symbolic) -> Symbolic:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from theano.compile.constants import without_idle_tangents
+from theano.compile.draws import draws_anew, replaying
 from theano.compile.function import function
 from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
@@ -47,11 +49,27 @@ class Scan(Iteration, HasInnerGraph):
         """Return an op with these options and another body."""
         return Scan(body, self.truncate_gradient, self.name, self.mode, self.profile)
 
+    def bound(self, inputs: Sequence[Symbolic], varied: Iterable[int] = ()) -> Scan:
+        """Return the op to use for `inputs`, whose positions `varied` are differentiated for."""
+        body = self.body.bound(inputs, varied)
+        return self if body is self.body else self.with_body(body)
+
+    def next_state(self, node: Apply, position: int) -> Symbolic:
+        """Return the last value of the input at `position`, if the loop updates that."""
+        carries, k = self.body.carries, position - 1 - len(self.body.rows)
+        is_updated = 0 <= k < len(carries) and carries[k].label is None
+        return self.body.results(node.outputs).finals[k] if is_updated else None
+
+    @property
+    def draws_anew(self) -> bool:
+        """Whether the step holds a draw without a state."""
+        return draws_anew(self.body.outputs())
+
     def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
         inputs = [var.type(var.name) for var in node.inputs]
         given = self.body.arguments(inputs)
         outer = zip(self.body.invariants, self.body.arguments(node.inputs).invariants)
-        body = self.body.substituted(
+        body = self.body.bound(node.inputs).substituted(
             {inner: var.clone() for inner, var in outer if isinstance(var, Constant)}
         )
         with change_flags(compute_test_value="off", warn_float64="ignore"):
@@ -87,10 +105,14 @@ class Scan(Iteration, HasInnerGraph):
         outputs: list[Symbolic],
         output_grads: list[Symbolic],
     ) -> list[Symbolic]:
-        return derivatives.gradients(self, wanted, inputs, output_grads)
+        with replaying():
+            return derivatives.gradients(self.bound(inputs, wanted), wanted, inputs, output_grads)
 
     def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
-        return derivatives.tangents(self, inputs, eval_points)
+        eval_points = without_idle_tangents(inputs, eval_points)
+        varied = [k for k, point in enumerate(eval_points) if point is not None]
+        with replaying():
+            return derivatives.tangents(self.bound(inputs, varied), inputs, eval_points)
 
     def __str__(self) -> str:
         return f"{'for' if self.body.stop is None else 'do_while'}{{{self.name or 'scan_fn'}}}"

@@ -61,7 +61,7 @@ def _kept(node: Apply, stack: Symbolic) -> int:
 @local_optimizer([Scan])
 def scan_save_mem(node: Apply) -> Any:
     """Keep only the outputs of a loop that are used, their rows that are, and what those need."""
-    old, uses = node.op.body, node.fgraph.uses
+    old, uses = node.op.body.bound(node.inputs), node.fgraph.uses
     given, results = old.arguments(node.inputs), old.results(node.outputs)
     emits = {
         stack: emit._replace(kept=emit.kept or _kept(node, stack))
@@ -88,7 +88,7 @@ def scan_save_mem(node: Apply) -> Any:
         invariants=tuple(invariants),
         emits=tuple(emits.values()),
     )
-    if body == old:
+    if body == node.op.body:
         return None
     arguments = Arguments(
         given.n_steps, [*rows.values()], [given.initials[k] for k in order], [*invariants.values()]

@@ -20,14 +20,15 @@ from theano.gradient.markers import disconnected, grad_undefined
 from theano.scalar.dtypes import KIND, upcast
 from theano.tensor.picking import permute_row_elements
 from theano.tensor.random.bernoulli import draw_binomial
+from theano.tensor.random.packing import PackState, UnpackState
 from theano.tensor.random.sizes import draw_lengths
 from theano.tensor.shape import as_integer, check_broadcastable, lengths_of, shape_i, shape_vector
 from theano.tensor.static import is_one
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
 
-# How far float32 probabilities may miss a sum of 1 through rounding.
-_ROUNDING = 1e-5
+# How far a sum of probabilities may miss 1: as people round them, and as float64 does.
+_ROUNDING, _EXACT = 0.02, 1e-13
 
 
 class RandomStateType(SingletonType):
@@ -40,6 +41,14 @@ class RandomStateType(SingletonType):
 
     def values_eq(self, a: Any, b: Any) -> bool:
         return _same_state(a.get_state(legacy=False), b.get_state(legacy=False))
+
+    def packed(self, state: Symbolic) -> Symbolic:
+        """Return `state` as a vector."""
+        return PackState()(state)
+
+    def unpacked(self, numbers: Symbolic) -> Symbolic:
+        """Undo `packed`."""
+        return UnpackState(self)(numbers)
 
     @staticmethod
     def may_share_memory(a: Any, b: Any) -> bool:
@@ -90,7 +99,10 @@ class RandomFunction(Op):
         state = state if self.inplace else copy.deepcopy(state)
         fn: Any = getattr(np.random.RandomState, self.fn) if isinstance(self.fn, str) else self.fn
         fn = draw_binomial if fn is np.random.RandomState.binomial else fn
-        sample = np.asarray(fn(state, *parameters, size)).astype(self.outtype.dtype, copy=False)
+        drawn = np.asarray(fn(state, *parameters, size))
+        sample = drawn.astype(self.outtype.dtype, copy=False)
+        if sample is not drawn:
+            _mend_narrowed(self.fn, sample, drawn, parameters)
         if sample.ndim != self.outtype.ndim or sample.shape[:rank] != size:
             raise ValueError(f"a draw of size {size} gave the shape {sample.shape}")
         output_storage[0][0] = state
@@ -114,6 +126,10 @@ class RandomFunction(Op):
         state, _, *parameters = [grad_undefined(self, k, x, why) for k, x in enumerate(inputs)]
         return [state, *disconnected(1), *parameters]
 
+    def next_state(self, node: Apply, position: int) -> Symbolic:
+        """Return the state after the draw, if that is the input at `position`."""
+        return None if position else node.outputs[0]
+
     def do_constant_folding(self, node: Apply) -> bool:
         return False
 
@@ -126,6 +142,16 @@ class RandomFunction(Op):
     def __str__(self) -> str:
         name = getattr(self.fn, "__name__", self.fn)
         return f"RandomFunction{{{name}{', inplace' if self.inplace else ''}}}"
+
+
+def _mend_narrowed(fn: Any, sample: np.ndarray, drawn: np.ndarray, parameters: list[Any]) -> None:
+    """Refuse integers that `sample` cannot hold, and keep uniform samples below `high`."""
+    if drawn.dtype.kind in "iu" and sample.dtype.kind in "iu":
+        if (lost := drawn[sample != drawn]).size:
+            raise ValueError(f"the sample {lost[0]} does not fit the dtype {sample.dtype}")
+    elif fn == "uniform" and sample.dtype.kind == "f" and len(parameters) == 2:
+        low, high = (x.astype(sample.dtype) for x in parameters)
+        np.copyto(sample, np.nextafter(high, low), where=sample == high)
 
 
 def _draw(
@@ -222,18 +248,25 @@ def choice(
     replace: Any = True,
     p: Any = None,
     ndim: int | None = None,
-    dtype: Any = "int64",
+    dtype: Any = None,
 ) -> list[Symbolic]:
-    """Draw items of the vector `a`, or integers below the scalar `a`, with probabilities `p`."""
+    """Draw items of the vector `a`, or integers below the scalar `a`, with probabilities `p`.
+
+    By default the items keep their dtype, and the integers are int64.
+    """
     a, p = as_tensor_variable(a), as_tensor_variable(np.zeros(0) if p is None else p)
     if a.ndim > 1 or p.ndim != 1:
         raise TypeError(f"choice needs a scalar or vector a and a vector p, not {a.type}, {p.type}")
+    if dtype is None:
+        dtype = a.dtype if a.ndim else "int64"
     flag = int(replace) if isinstance(replace, (bool, np.bool_)) else replace
     return _draw(choice_helper, random_state, draw_lengths(size, ndim), dtype, a, flag, p)
 
 
 def permutation_helper(random_state: Any, n: Any, shape: Any) -> np.ndarray:
     """Return a permutation of the integers below `n` for each position in `shape`."""
+    if n < 0:
+        raise ValueError(f"the length of a permutation cannot be negative, got {n}")
     rows = np.empty((*shape, int(n)), "int64")
     for index in np.ndindex(*shape):
         rows[index] = random_state.permutation(int(n))
@@ -251,9 +284,11 @@ def permutation(
 def multinomial_helper(random_state: Any, n: Any, pvals: Any, size: Any) -> np.ndarray:
     """Return the counts of `n` trials with a row of `pvals`, for each position in `size`."""
     pvals = pvals.astype("float64")
-    # NumPy refuses a row whose items before the last add up to more than 1, however slightly.
-    total = pvals[..., :-1].sum(-1, keepdims=True)
-    pvals /= np.where((total > 1) & (total < 1 + _ROUNDING), total, 1)
+    # NumPy ignores the last probability, and gives that outcome whatever the others leave.
+    total = pvals.sum(-1, keepdims=True)
+    if (wrong := total[~(abs(total - 1) <= _ROUNDING)]).size:
+        raise ValueError(f"each row of pvals must add up to 1, but one adds up to {wrong[0]}")
+    pvals /= np.where((abs(total - 1) > _EXACT) | (pvals > 1).any(-1, keepdims=True), total, 1)
     if n.ndim == 0 and pvals.ndim == 1:
         return random_state.multinomial(n, pvals, size)
     counts = np.empty((*size, pvals.shape[-1]), "int64")
@@ -347,7 +382,7 @@ class RandomStreamsBase:
         replace: Any = True,
         p: Any = None,
         ndim: int | None = None,
-        dtype: Any = "int64",
+        dtype: Any = None,
     ) -> Symbolic:
         """Draw items of the vector `a`, or integers below a scalar `a`, with probabilities `p`."""
         return self.gen(choice, size, a, replace, p, ndim, dtype)

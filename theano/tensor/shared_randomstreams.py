@@ -11,6 +11,7 @@ from theano.compile.sharedvalue import SharedVariable, shared, shared_constructo
 from theano.gof.graph import Symbolic
 from theano.gof.pickling import Versioned
 from theano.tensor import raw_random
+from theano.tensor.random.seeds import hashed_seed
 
 
 class RandomStateSharedVariable(SharedVariable):
@@ -34,6 +35,13 @@ def randomstate_constructor(
     )
 
 
+def _seeder(seed: Any) -> np.random.RandomState:
+    """Return ``RandomState(seed)``, also for the integers that it refuses."""
+    if isinstance(seed, (int, np.integer)) and not 0 <= int(seed) < 2**32:
+        seed = hashed_seed(seed, 8)
+    return np.random.RandomState(seed)
+
+
 def _next_generator(seeder: np.random.RandomState) -> np.random.RandomState:
     return np.random.RandomState(int(seeder.randint(2**30)))
 
@@ -47,17 +55,17 @@ class RandomStreams(raw_random.RandomStreamsBase, Versioned):
     def __init__(self, seed: Any = None) -> None:
         self.state_updates: list[tuple[Symbolic, Symbolic]] = []
         self.default_instance_seed = seed
-        self.gen_seedgen = np.random.RandomState(seed)
+        self.gen_seedgen = _seeder(seed)
 
     def updates(self) -> list[tuple[Symbolic, Symbolic]]:
         """Return the pair of a state and its next value for each variable made so far."""
         return list(self.state_updates)
 
     def seed(self, seed: Any = None) -> None:
-        """Restart the variables made so far from `seed`, by default the constructor's."""
-        seeder = np.random.RandomState(self.default_instance_seed if seed is None else seed)
+        """Restart all variables, present and future, from `seed`; by default the first seed."""
+        self.gen_seedgen = _seeder(self.default_instance_seed if seed is None else seed)
         for state, _ in self.state_updates:
-            state.set_value(_next_generator(seeder), borrow=True)
+            state.set_value(_next_generator(self.gen_seedgen), borrow=True)
 
     def gen(self, op: Any, *args: Any, **kwargs: Any) -> Symbolic:
         """Return the sample of ``op(state, *args, **kwargs)``, for a new shared state."""

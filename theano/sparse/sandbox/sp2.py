@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,21 @@ from theano.tensor.shape import shape_vector
 
 
 class Draw(SparseOp):
-    """The base of the random ops."""
+    """The base of the random ops. Each application is a draw of its own."""
+
+    __props__: tuple[str, ...] = ("identity",)
+    #: Tells apart the ops of different draws. Copies of a node keep it, and are one draw.
+    identity: object = None
+    draws_anew = True
+
+    def make_node(self, *inputs: Any) -> Apply:
+        node = super().make_node(*inputs)
+        node.op = copy.copy(self)
+        node.op.identity = object()
+        return node
+
+    def __str__(self) -> str:
+        return type(self).__name__
 
     def do_constant_folding(self, node: Apply) -> bool:
         return False
@@ -42,7 +57,7 @@ class Poisson(Draw):
 class Binomial(Draw):
     """A matrix of `shape` that counts the successes in n trials of probability p."""
 
-    __props__ = ("format", "dtype")
+    __props__ = ("identity", "format", "dtype")
 
     def __init__(self, format: str, dtype: Any) -> None:
         self.format, self.dtype = format, dtype_name(dtype)
@@ -74,8 +89,8 @@ class Multinomial(Draw):
         counts = np.zeros(len(p.data), "int64")
         for trials, start, end in zip(np.broadcast_to(n, p.shape[:1]), p.indptr, p.indptr[1:]):
             row = p.data[start:end].astype("float64")
-            if len(row):
-                if abs(row.sum() - 1) > 1e-4:
+            if len(row) or trials:
+                if not abs(row.sum() - 1) <= 1e-4:
                     raise ValueError(f"each row of p must sum to 1, but one sums to {row.sum()}")
                 counts[start:end] = np.random.multinomial(trials, row / row.sum())
         return _counts(p, counts)

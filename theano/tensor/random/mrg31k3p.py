@@ -11,9 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from theano.tensor.random.seeds import hashed_seed, integer_seed
+
 M1, M2 = 2**31 - 1, 2**31 - 21069
 #: A stream starts 2**134 steps after the previous one, and a substream 2**72.
 STREAM, SUBSTREAM = 134, 72
+
+#: Six times this is the customary first state, and the integer stands for that.
+DEFAULT_SEED = 12345
 
 _MODULI = np.array([M1] * 3 + [M2] * 3, "uint64")
 _STEP = np.zeros((6, 6), "uint64")
@@ -45,17 +50,24 @@ def substreams(start: np.ndarray, count: int) -> np.ndarray:
     return states
 
 
+def _spread(seed: Any) -> list[int]:
+    """Hash an integer: the generator is linear, so states in a simple ratio are correlated."""
+    if seed is not None and integer_seed(seed) == DEFAULT_SEED:
+        return [DEFAULT_SEED] * 6
+    words = hashed_seed(seed, 6).tolist()
+    return [1 + word % (modulus - 1) for word, modulus in zip(words, _MODULI.tolist())]
+
+
 def seed_state(seed: Any) -> np.ndarray:
-    """Return the state for a seed, which is one integer or six."""
-    words = [np.asarray(seed).item()] * 6 if np.ndim(seed) == 0 else list(seed)
+    """Return the state for a seed: its six numbers, any one integer, or None for a fresh one."""
+    words = _spread(seed) if np.ndim(seed) == 0 else list(seed)
     if len(words) != 6 or not all(isinstance(word, (int, np.integer)) for word in words):
         raise TypeError(f"a seed is one integer or six, got {seed!r}")
     for half, modulus in ((words[:3], M1), (words[3:], M2)):
         if not any(half) or min(half) < 0 or max(half) >= modulus:
             raise ValueError(
-                f"the seed {seed} is out of range: one integer lies between 1 and {M2 - 1}; of "
-                "six, "
-                f"three lie below {M1} and three below {M2}, and neither three are all 0"
+                f"the seed {seed} is out of range: of its six numbers, three lie below {M1} and "
+                f"three below {M2}, and neither three are all 0"
             )
     return np.array(words, "int32")
 

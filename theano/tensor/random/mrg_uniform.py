@@ -76,6 +76,10 @@ class mrg_uniform(NativeOp):
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         return [grad_undefined(self, 0, inputs[0], "It is a random state."), *disconnected(1)]
 
+    def next_state(self, node: Apply, position: int) -> Symbolic:
+        """Return the state after the draw, if that is the input at `position`."""
+        return None if position else node.outputs[0]
+
     def do_constant_folding(self, node: Apply) -> bool:
         return False
 

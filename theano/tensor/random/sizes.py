@@ -7,7 +7,7 @@ from typing import Any
 
 from theano.gof.graph import Symbolic
 from theano.tensor.shape import lengths_of, shape_i, shape_vector
-from theano.tensor.static import uniform_value
+from theano.tensor.static import is_one, uniform_value
 from theano.tensor.var import constant
 
 
@@ -36,4 +36,14 @@ def draw_lengths(size: Any, ndim: int | None, *parameters: Symbolic) -> list[Sym
     return [
         _broadcast_length(parameters, axis) if uniform_value(n) == -1 else n
         for axis, n in enumerate(lengths, -len(lengths))
+    ]
+
+
+def widened(lengths: Sequence[Symbolic], *parameters: Symbolic) -> list[Symbolic]:
+    """Return `lengths` broadcast against `parameters`, so that no sample has to serve twice."""
+    missing = max((x.ndim for x in parameters), default=0) - len(lengths)
+    padded = [*[None] * missing, *lengths]
+    return [
+        _broadcast_length(parameters, axis) if n is None or is_one(n) else n
+        for axis, n in enumerate(padded, -len(padded))
     ]

@@ -40,7 +40,7 @@ def test_graphs_compute_what_they_did():
 def test_a_function_and_streams_go_on_where_they_were():
     s, step, streams, draws = read("model.pkl")
     assert_close([step(), step(k=2), s.get_value()], [S, 2 * (S + 1), S + 2])
-    for old, draw, new in zip(streams, draws, [MRG_RandomStreams(7), RandomStreams(7)]):
+    for old, draw, new in zip(streams, draws, [MRG_RandomStreams([7] * 6), RandomStreams(7)]):
         assert_close(draw.eval(), new.uniform((2,)).eval())
         assert_close(old.uniform((3,)).eval(), new.uniform((3,)).eval())
 

@@ -82,7 +82,7 @@ def test_jumps():
     assert_close(far.eval(), rng.rstate)
 
 
-@pytest.mark.parametrize("seed", [0, -1, M2, [0, 0, 0, 1, 1, 1], [M1] + [1] * 5, [1, 2], 1.5, None])
+@pytest.mark.parametrize("seed", [[0, 0, 0, 1, 1, 1], [M1] + [1] * 5, [1, 2], 1.5, "1"])
 def test_bad_seed(seed):
     with pytest.raises((ValueError, TypeError), match="seed"):
         MRG_RandomStreams(seed)
@@ -111,10 +111,48 @@ def test_distribution(name):
     assert scipy.stats.kstest(values.ravel(), distribution.cdf).pvalue > 0.01
 
 
-def test_truncated_normal():
-    values = MRG_RandomStreams(9).truncated_normal((5001,), 1, 3).eval()
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_truncated_normal_has_one_distribution_at_every_position(dtype):
+    values = MRG_RandomStreams(9).normal((100_000,), dtype=dtype, truncate=True).eval()
+    assert values.dtype == dtype
+    for part in (values, values[-2000:]):
+        assert scipy.stats.kstest(part, TRUNCATED.cdf).pvalue > 0.01
+
+
+@pytest.mark.parametrize("seed", [9, [9] * 6])
+def test_truncated_normal(seed):
+    values = MRG_RandomStreams(seed).truncated_normal((5001,), 1, 3).eval()
     assert abs(values - 1).max() <= 6 / TRUNCATED.std()
     assert_close([values.mean(), values.std()], [1, 3], 0.06)
+
+
+@pytest.mark.parametrize("size", [(), (50,), (1, 50)])
+@pytest.mark.parametrize(
+    "method, keyword",
+    [("normal", "avg"), ("truncated_normal", "std"), ("uniform", "high"), ("binomial", "p")],
+)
+def test_a_larger_parameter_enlarges_the_draw(method, keyword, size):
+    x = T.dmatrix()
+    draw = getattr(MRG_RandomStreams(1), method)(size, **{keyword: x})
+    first, second = draw.eval({x: np.full((2, 50), 0.5)})
+    assert not np.array_equal(first, second) and first.std() > 0
+
+
+def test_choice_needs_a_probability_for_each_item():
+    for a in (3, [7, 8, 9]):
+        with pytest.raises(ValueError, match="each item"):
+            MRG_RandomStreams(1).choice(2, a, p=[0.5, 0.5]).eval()
+
+
+def test_draws_stay_in_float32_and_constant_parameters_cost_no_check():
+    with theano.change_flags(floatX="float32"):
+        rng, x = MRG_RandomStreams(1), T.vector()
+        draws = [rng.binomial(x.shape, p=x, dtype="float32"), rng.uniform(x.shape, x, 2)]
+        draws += [rng.normal(x.shape, x, x), rng.truncated_normal(x.shape), rng.choice(2, x)]
+        nodes = theano.function([x], draws, FAST).maker.fgraph.apply_nodes
+        mask = theano.function([x], rng.binomial(x.shape, p=1 - T.constant(0.2)), FAST)
+    assert "float64" not in {out.dtype for node in nodes for out in node.outputs}
+    assert not any(isinstance(n.op, T.opt.Assert) for n in mask.maker.fgraph.apply_nodes)
 
 
 def test_binomial_of_several_trials():
@@ -184,8 +222,13 @@ def test_rows_that_are_not_quite_distributions(mode):
         theano.function([p, u, n], op("int64")(p, u, n), mode)
         for op in (MultinomialFromUniform, ChoiceFromUniform)
     )
-    assert count([[0.5, 0.499, 0], [-2, 2, 0]], [0.9999] * 2, 1).tolist() == [[0, 1, 0], [0, 0, 0]]
-    assert count(np.zeros((2, 0)), [0.5] * 2, 1).shape == (2, 0)
+    weights = [[0.5, 0.499, 0], [0, 0.1, 0.3], [5, 15, 0], [1, 1, 0]]
+    assert count(weights, [0.9999, 0.24, 0.26, 1], 1).tolist() == [[0, 1, 0]] * 4
+    assert count(np.zeros((0, 0)), [], 1).shape == (0, 0)
+    for row in ([-1, 2], [1, np.nan], [np.inf, 1], [1e308, 1e308], [0, 0], []):
+        for function in (count, choose):
+            with pytest.raises(ValueError, match="row 0 of the probabilities|1 of 0"):
+                function([row], [0.5], 1)
     for draws, given, message in ((2, 2, "too few"), (3, 3, "replacement"), (1, 2, "samples")):
         with pytest.raises(ValueError, match=message):
             choose([[1, 0]], [0.5] * given, draws)

@@ -301,3 +301,49 @@ def test_a_gradient_has_the_shape_of_its_sequence_when_the_body_hides_it(steps, 
     for mode in (PYTHON, FAST):
         slopes = theano.function([x], T.grad(y.sum(), x), mode)(np.ones((steps, 4)))
         assert slopes.shape == (steps, 4) and (slopes == 3).all()
+
+
+def test_two_updates_of_one_variable_are_refused():
+    w = shared(0)
+    for step in (lambda: [(w, w + 1), (w, w + 10)], lambda: ({w: w + 1}, {w: w + 10})):
+        with pytest.raises(ValueError, match="two updates"):
+            scan(step, n_steps=3)
+
+
+def test_a_non_sequence_that_the_step_ignores_is_still_a_used_input():
+    x, spare = T.dvector(), T.dscalar()
+    doubled, _ = scan(lambda item, spare: 2 * item, x, non_sequences=spare)
+    assert_close(function([x, spare], doubled)([1, 2], 0), [2, 4])
+
+
+def wrapped(x, c, inline):
+    listed = [x] if isinstance(c, theano.Constant) else [x, c]
+    return theano.OpFromGraph(listed, [T.sin(x * c)], inline)(*listed)
+
+
+USES_OF_A_CONSTANT = {
+    "passed": lambda x, c: scan(lambda v, c: v * c**2, x, non_sequences=c)[0],
+    "found": lambda x, c: scan(lambda v, s: T.sin(s * c + v), x, c)[0],
+    "derived": lambda x, c: scan(lambda v: v * T.exp(c), x)[0],
+    "returned": lambda x, c: scan(lambda v: c, x)[0] * x,
+    "nested": lambda x, c: scan(lambda u: scan(lambda v: T.sin(u * v * c), x)[0], x)[0],
+    "op": lambda x, c: wrapped(x, c, False),
+    "inline op": lambda x, c: wrapped(x, c, True),
+}
+
+
+@pytest.mark.parametrize("name", USES_OF_A_CONSTANT)
+def test_a_constant_of_an_inner_graph_can_be_differentiated_for_and_replaced(name):
+    x, c, free = T.dvector(), T.constant(2.0, dtype="float64"), T.dscalar()
+
+    def results(c):
+        cost = USES_OF_A_CONSTANT[name](x, c).sum() + c
+        mixed = T.grad(T.grad(cost, x).sum(), c)
+        slope = T.grad(cost, c)
+        return [cost, slope, T.grad(slope, x).sum(), mixed, T.Rop(cost, c, x[0])]
+
+    wanted = function([x, free], results(free))
+    assert_close(function([x], results(c))([1, 3]), wanted([1, 3], 2))
+    for mode in (FAST, theano.Mode("py", None)):
+        replaced = function([x, free], results(c)[0], mode, givens={c: free})
+        assert_close(replaced([1, 3], 5), wanted([1, 3], 5)[0])

@@ -131,3 +131,70 @@ def test_bad_size(streams, mode):
     for bad in ([3], [3, -2], [2**40, 2**40]):
         with pytest.raises((ValueError, IndexError, MemoryError)):
             function(bad)
+
+
+@both
+def test_any_integer_is_a_seed_of_its_own(streams):
+    seeds = [0, 1, 2, 3, -1, 12345, 24690, np.uint8(4), np.int64(-5), 2**31, 2**32 + 1, 2**70]
+    draws = [streams(seed).uniform((4000,)) for seed in [*seeds, np.uint64(2**63), None, None]]
+    samples = theano.function([], draws, PYTHON)()
+    assert abs(np.corrcoef(samples) - np.eye(len(draws))).max() < 0.08
+    assert_close(streams(4).uniform((4000,)).eval(), samples[7])
+
+
+@both
+def test_seed_decides_later_variables_too(streams):
+    rng, fresh = streams(None), streams(5)
+    before = rng.uniform((3,))
+    rng.seed(5)
+    assert_close(
+        [before.eval(), rng.uniform((3,)).eval()], [fresh.uniform((3,)).eval() for _ in "ab"]
+    )
+
+
+@both
+@pytest.mark.parametrize(
+    "items", [np.float32([0.5, 1.5]), np.uint64([2**63, 1]), np.array([1j, 2])]
+)
+def test_choice_returns_items_of_its_population(streams, items):
+    chosen = streams(1).choice(40, a=items).eval()
+    assert chosen.dtype == items.dtype and set(chosen) == set(items)
+
+
+BAD_PARAMETERS = {
+    "p above 1": (lambda r, x: r.binomial((2,), p=x), [0.5, 1.5]),
+    "negative p": (lambda r, x: r.binomial((2,), n=3, p=x), [0.5, -0.5]),
+    "p of NaN": (lambda r, x: r.binomial((2,), p=x), [0.5, np.nan]),
+    "negative n": (lambda r, x: r.binomial((2,), n=x), [3, -1]),
+    "negative std": (lambda r, x: r.normal((2,), std=x), [1.0, -1.0]),
+    "infinite bound": (lambda r, x: r.uniform((2,), high=x), [1.0, np.inf]),
+    "bound of NaN": (lambda r, x: r.uniform((2,), low=x), [0.0, np.nan]),
+    "negative weight": (lambda r, x: r.multinomial(pvals=x), [[1.5, -0.5]]),
+    "last weight NaN": (lambda r, x: r.multinomial(pvals=x), [[0.5, np.nan]]),
+    "no weight": (lambda r, x: r.multinomial(pvals=x), [[0.0, 0.0]]),
+    "negative trials": (lambda r, x: r.multinomial(n=x, pvals=[[0.5, 0.5]]), -1),
+    "negative choice": (lambda r, x: r.choice(2, a=2, p=x), [1.5, -0.5]),
+    "empty population": (lambda r, x: r.choice(2, a=x), 0),
+}
+
+
+@both
+@pytest.mark.parametrize("name", BAD_PARAMETERS)
+def test_bad_parameters_are_refused(streams, name):
+    draw, value = BAD_PARAMETERS[name]
+    for parameter in (np.array(value), theano.shared(np.array(value))):
+        with pytest.raises((ValueError, OverflowError)):
+            draw(streams(1), parameter).eval()
+
+
+@pytest.mark.parametrize("pvals", [[0.1, 0.1, 0.2], [0.2, 0.2, 0.9]])
+def test_multinomial_does_not_give_the_last_outcome_what_is_left(pvals):
+    with pytest.raises(ValueError, match="add up to 1"):
+        RandomStreams(1).multinomial(n=5, pvals=pvals).eval()
+    assert RandomStreams(1).multinomial(n=10**6, pvals=[0.33] * 3 + [0]).eval()[-1] == 0
+
+
+def test_a_narrow_dtype_neither_wraps_nor_reaches_the_upper_bound():
+    with pytest.raises(ValueError, match="does not fit the dtype int8"):
+        RandomStreams(1).random_integers((9,), 200, 300, dtype="int8").eval()
+    assert RandomStreams(1).uniform((10**5,), dtype="float16").eval().max() < 1
