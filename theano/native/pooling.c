@@ -1,6 +1,10 @@
 /* Pooling over the last one to three axes, and its gradients. Tasks are whole images. */
 #include "contiguous.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #define AXES 3
 #define TASK_ITEMS 8192
 
@@ -38,6 +42,24 @@ static int is_two_by_two(const Pooling *p)
            a[1].window == 2 && a[1].stride == 2 && a[1].image >= 2 * a[1].out &&
            a[2].window == 2 && a[2].stride == 2 && a[2].image >= 2 * a[2].out;
 }
+
+/* Each returns a bit for each of four items: whether it is at least `best`. */
+#ifdef __SSE2__
+static inline unsigned reaching_float(const float *x, float best)
+{
+    return _mm_movemask_ps(_mm_cmpge_ps(_mm_loadu_ps(x), _mm_set1_ps(best)));
+}
+
+static inline unsigned reaching_double(const double *x, double best)
+{
+    return _mm_movemask_pd(_mm_cmpge_pd(_mm_loadu_pd(x), _mm_set1_pd(best))) |
+           _mm_movemask_pd(_mm_cmpge_pd(_mm_loadu_pd(x + 2), _mm_set1_pd(best))) << 2;
+}
+#else
+#define reaching_float(x, best) \
+    (((x)[0] >= best) | ((x)[1] >= best) << 1 | ((x)[2] >= best) << 2 | ((x)[3] >= best) << 3)
+#define reaching_double reaching_float
+#endif
 
 #define REAL float
 #define NAMED(name) name##_float

@@ -53,66 +53,94 @@ static void NAMED(pool)(const Pooling *p, const REAL *x, REAL *out, REAL *rows)
     }
 }
 
-/* Adds `gradient` to a row, where that equals `best` if the mode is MAX. */
-static inline void NAMED(add_row)(Mode mode, REAL *restrict to, const REAL *x, const REAL *best,
-                                  const REAL *gradient, npy_intp n)
-{
-    if (mode != MAX)
-        NAMED(combine)(SUM, to, gradient, n);
-    else
-        for (npy_intp i = 0; i < n; i++) {
-            REAL value = gradient[i];
-            to[i] += x[i] == best[i] ? value : 0;
-        }
-}
-
-static void NAMED(spread)(const Pooling *p, const REAL *x, const REAL *maxima, const REAL *given,
-                          REAL *out, REAL *gradient)
+/* Shares the gradient of each sum or average between the items of its window. */
+static void NAMED(share)(const Pooling *p, const REAL *given, REAL *out, REAL *gradient)
 {
     const Axis *across = &p->axis[2];
     const npy_intp n = across->image, count = across->out;
     /* The windows of one pass do not overlap, so they can be laid out as one row. */
     const npy_intp passes = smaller(ceil_div(across->window, across->stride), count);
-    REAL *best = gradient + n;
-    npy_intp first = 0;
     memset(out, 0, p->image_size * sizeof(REAL));
     for (const Span *zs = p->spans[0]; zs < p->spans[0] + p->axis[0].out; zs++)
-        for (const Span *ys = p->spans[1]; ys < p->spans[1] + p->axis[1].out; ys++, first += count)
+        for (const Span *ys = p->spans[1]; ys < p->spans[1] + p->axis[1].out; ys++, given += count)
             for (npy_intp pass = 0; pass < passes; pass++) {
-                memset(gradient, 0, 2 * n * sizeof(REAL));
+                memset(gradient, 0, n * sizeof(REAL));
                 for (npy_intp k = pass; k < count; k += passes) {
                     const Span xs = p->spans[2][k];
-                    REAL value = given[first + k], top = p->mode == MAX ? maxima[first + k] : 0;
+                    REAL value = given[k];
                     if (p->mode > SUM)
                         value /= zs->divisor * ys->divisor * xs.divisor;
-                    for (npy_intp i = xs.begin; i < xs.end; i++) {
+                    for (npy_intp i = xs.begin; i < xs.end; i++)
                         gradient[i] = value;
-                        best[i] = top;
-                    }
                 }
                 for (npy_intp z = zs->begin; z < zs->end; z++)
-                    for (npy_intp y = ys->begin; y < ys->end; y++) {
-                        npy_intp row = (z * p->axis[1].image + y) * n;
-                        NAMED(add_row)(p->mode, out + row, x + row, best, gradient, n);
-                    }
+                    for (npy_intp y = ys->begin; y < ys->end; y++)
+                        NAMED(combine)(SUM, out + (z * p->axis[1].image + y) * n, gradient, n);
             }
 }
 
-static void NAMED(collect)(const Pooling *p, const REAL *x, const REAL *maxima, const REAL *given,
-                           REAL *out)
+/* Returns where in the image the first winner of a window is, or -1 if nothing reaches `best`. */
+static npy_intp NAMED(winner)(const Pooling *p, const REAL *x, const Span *zs, const Span *ys,
+                              const Span *xs, REAL best)
 {
+    for (npy_intp z = zs->begin; z < zs->end; z++)
+        for (npy_intp y = ys->begin; y < ys->end; y++) {
+            npy_intp row = (z * p->axis[1].image + y) * p->axis[2].image;
+            for (npy_intp i = row + xs->begin; i < row + xs->end; i++)
+                if (x[i] >= best || x[i] != x[i])
+                    return i;
+        }
+    return -1;
+}
+
+/* The same for a row of windows. A small one is searched without a branch, by a bit for each item. */
+static void NAMED(winners)(const Pooling *p, const REAL *x, const Span *zs, const Span *ys,
+                           const REAL *best, npy_intp *restrict places)
+{
+    static const unsigned inside[] = {0, 0x111, 0x333, 0x777, 0xfff};
+    const Axis *a = p->axis;
+    const npy_intp n = a[2].image, top = ys->begin * n, bottom = (ys->end - 1) * n;
+    const npy_intp middle = smaller(top + n, bottom);
+    const int is_small = a[0].image == 1 && a[1].window <= 3 && a[2].window <= 4;
+    const npy_intp last_begin = is_small ? p->image_size - bottom - 4 : -1;
+    const Span *xs = p->spans[2];
+    for (npy_intp k = 0, count = a[2].out; k < count; k++, xs++) {
+        unsigned bits = 0;
+        if (xs->begin <= last_begin) {
+            const REAL *corner = x + xs->begin;
+            bits = NAMED(reaching)(corner + top, best[k]) |
+                   NAMED(reaching)(corner + middle, best[k]) << 4 |
+                   NAMED(reaching)(corner + bottom, best[k]) << 8;
+            bits &= inside[xs->end - xs->begin];
+        }
+        if (bits) {
+            unsigned bit = __builtin_ctz(bits);
+            places[k] = top + xs->begin + bit / 4 * n + bit % 4;
+        } else
+            places[k] = NAMED(winner)(p, x, zs, ys, xs, best[k]);
+    }
+}
+
+/* Moves an item between each window and its first winner, in the direction of the role. Searching
+ * has a loop of its own, since its loads would wait for each store whose address is not known. */
+static void NAMED(route)(const Pooling *p, const REAL *x, const REAL *maxima, const REAL *given,
+                         REAL *out, npy_intp *places)
+{
+    const npy_intp count = p->axis[2].out;
+    npy_intp first = 0;
+    if (p->role == SPREAD)
+        memset(out, 0, p->image_size * sizeof(REAL));
     for (const Span *zs = p->spans[0]; zs < p->spans[0] + p->axis[0].out; zs++)
-        for (const Span *ys = p->spans[1]; ys < p->spans[1] + p->axis[1].out; ys++)
-            for (const Span *xs = p->spans[2]; xs < p->spans[2] + p->axis[2].out; xs++) {
-                REAL best = *maxima++, sum = 0;
-                for (npy_intp z = zs->begin; z < zs->end; z++)
-                    for (npy_intp y = ys->begin; y < ys->end; y++) {
-                        npy_intp row = (z * p->axis[1].image + y) * p->axis[2].image;
-                        for (npy_intp i = row + xs->begin; i < row + xs->end; i++)
-                            sum += x[i] == best ? given[i] : 0;
-                    }
-                *out++ = sum;
-            }
+        for (const Span *ys = p->spans[1]; ys < p->spans[1] + p->axis[1].out; ys++, first += count) {
+            NAMED(winners)(p, x, zs, ys, maxima + first, places);
+            if (p->role == COLLECT)
+                for (npy_intp k = 0; k < count; k++)
+                    out[first + k] = places[k] < 0 ? 0 : given[places[k]];
+            else
+                for (npy_intp k = 0; k < count; k++)
+                    if (places[k] >= 0)
+                        out[places[k]] += given[first + k];
+        }
 }
 
 static void NAMED(pool_pairs)(const Pooling *p, const REAL *restrict x, REAL *restrict out)
@@ -124,18 +152,34 @@ static void NAMED(pool_pairs)(const Pooling *p, const REAL *restrict x, REAL *re
                                     NAMED(maximum)(x[n + 2 * i], x[n + 2 * i + 1]));
 }
 
+/* Returns what is left of a gradient after an item has had its turn. */
+static inline REAL NAMED(offer)(REAL value, REAL item, REAL best, REAL *to)
+{
+    int wins = (item >= best) | (item != item);
+    *to = wins ? value : 0;
+    return wins ? 0 : value;
+}
+
+static inline void NAMED(spread_two_rows)(const REAL *upper, const REAL *lower, const REAL *best,
+                                          const REAL *given, REAL *restrict to_upper,
+                                          REAL *restrict to_lower, npy_intp count)
+{
+    for (npy_intp i = 0; i < count; i++) {
+        REAL left = NAMED(offer)(given[i], upper[2 * i], best[i], to_upper + 2 * i);
+        left = NAMED(offer)(left, upper[2 * i + 1], best[i], to_upper + 2 * i + 1);
+        left = NAMED(offer)(left, lower[2 * i], best[i], to_lower + 2 * i);
+        NAMED(offer)(left, lower[2 * i + 1], best[i], to_lower + 2 * i + 1);
+    }
+}
+
 static void NAMED(spread_pairs)(const Pooling *p, const REAL *restrict x, const REAL *maxima,
                                 const REAL *given, REAL *restrict out)
 {
     const npy_intp n = p->axis[2].image, count = p->axis[2].out;
     if (p->image_size != 4 * p->out_size)
         memset(out, 0, p->image_size * sizeof(REAL));
-    for (npy_intp y = 0; y < 2 * p->axis[1].out; y++, x += n, out += n)
-        for (npy_intp i = 0; i < count; i++) {
-            REAL best = maxima[y / 2 * count + i], value = given[y / 2 * count + i];
-            out[2 * i] = x[2 * i] == best ? value : 0;
-            out[2 * i + 1] = x[2 * i + 1] == best ? value : 0;
-        }
+    for (npy_intp k = 0; k < p->axis[1].out; k++, x += 2 * n, out += 2 * n)
+        NAMED(spread_two_rows)(x, x + n, maxima + k * count, given + k * count, out, out + n, count);
 }
 
 static void NAMED(run)(void *context, npy_intp task, int thread)
@@ -148,15 +192,17 @@ static void NAMED(run)(void *context, npy_intp task, int thread)
         const REAL *x = (REAL *)p->x + image, *maxima = (REAL *)p->maxima + pooled;
         REAL *given = (REAL *)p->given, *result = (REAL *)p->result;
         if (p->role == COLLECT)
-            NAMED(collect)(p, x, maxima, given + image, result + pooled);
+            NAMED(route)(p, x, maxima, given + image, result + pooled, (npy_intp *)memory);
         else if (p->role == POOL && in_pairs)
             NAMED(pool_pairs)(p, x, result + pooled);
         else if (p->role == POOL)
             NAMED(pool)(p, x, result + pooled, memory);
         else if (in_pairs)
             NAMED(spread_pairs)(p, x, maxima, given + pooled, result + image);
+        else if (p->mode == MAX)
+            NAMED(route)(p, x, maxima, given + pooled, result + image, (npy_intp *)memory);
         else
-            NAMED(spread)(p, x, maxima, given + pooled, result + image, memory);
+            NAMED(share)(p, given + pooled, result + image, memory);
     }
 }
 

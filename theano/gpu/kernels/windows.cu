@@ -81,7 +81,12 @@ static inline T divisor(Windows w, npy_int64 place, npy_int64 mode)
     return size;
 }
 
-/* With `collects`, the sum of `given` over the items of each window that equal its maximum. */
+static inline int wins(T item, T best)
+{
+    return item >= best || item != item;
+}
+
+/* With `collects`, the item of `given` at the first winner of each window. */
 KERNEL pool(ARRAY(x), ARRAY(maxima), ARRAY(given), ARRAY(out), Windows w, npy_int64 maps, npy_int64 mode, npy_int64 collects)
 {
     npy_int64 places = VOLUME(count);
@@ -92,10 +97,12 @@ KERNEL pool(ARRAY(x), ARRAY(maxima), ARRAY(given), ARRAY(out), Windows w, npy_in
             if (pixel < 0)
                 continue;
             T value = ITEMS(T, x)[at];
-            if (collects)
-                result += value == ITEMS(T, maxima)[i] ? ITEMS(T, given)[at] : 0;
-            else
+            if (!collects)
                 result = mode != MAXIMUM ? result + value : value > result || value != value ? value : result;
+            else if (wins(value, ITEMS(T, maxima)[i])) {
+                result = ITEMS(T, given)[at];
+                break;
+            }
         }
         ITEMS(T, out)[i] = mode == MAXIMUM ? result : result / divisor(w, i % places, mode);
     }
@@ -110,8 +117,14 @@ KERNEL unpool(ARRAY(x), ARRAY(maxima), ARRAY(given), ARRAY(out), Windows w, npy_
             npy_int64 place = place_of(w, i % pixels, tap), at = i / pixels * VOLUME(count) + place;
             if (place >= 0 && mode != MAXIMUM)
                 sum += ITEMS(T, given)[at] / divisor(w, place, mode);
-            else if (place >= 0 && ITEMS(T, x)[i] == ITEMS(T, maxima)[at])
-                sum += ITEMS(T, given)[at];
+            else if (place >= 0 && wins(ITEMS(T, x)[i], ITEMS(T, maxima)[at])) {
+                int is_first = 1;
+                for (npy_int64 earlier = tap - 1; is_first && earlier >= 0; earlier--) {
+                    npy_int64 pixel = pixel_of(w, place, earlier);
+                    is_first = pixel < 0 || !wins(ITEMS(T, x)[i - i % pixels + pixel], ITEMS(T, maxima)[at]);
+                }
+                sum += is_first ? ITEMS(T, given)[at] : 0;
+            }
         }
         ITEMS(T, out)[i] = sum;
     }

@@ -1,4 +1,4 @@
-"""Convolution, local filters and pooling of flattened images, as products with sparse matrices.
+"""Convolution and local filters of flattened images, by sparse products; and their pooling.
 
 An image is a row of pixels in raster order, one channel after the other. Every shape is a tuple of
 numbers.
@@ -18,6 +18,7 @@ from theano.sparse.products import structured_dot
 from theano.sparse.structure import CSC
 from theano.sparse.type import SparseType
 from theano.tensor.products import tensordot
+from theano.tensor.signal.pool import pool_2d
 from theano.tensor.var import as_tensor_variable, constant
 
 Shape = Sequence[int]
@@ -134,5 +135,8 @@ def applySparseFilter(
 
 def max_pool(images: Any, imgshp: Shape, maxpoolshp: Shape) -> tuple[Symbolic, np.ndarray]:
     """Return the largest pixel of each whole block of each channel, and the shape of a channel."""
-    patches, outshp = _patches(images, imgshp, maxpoolshp, maxpoolshp, "valid")
-    return patches.max(3).dimshuffle(0, 2, 1).flatten(2), outshp
+    images = as_dense(images, "images", 2)
+    if len(imgshp) not in (2, 3) or len(maxpoolshp) != 2:
+        raise ValueError(f"cannot pool images of shape {imgshp} in blocks of {maxpoolshp}")
+    channels = images.reshape((images.shape[0], *(1, *imgshp)[-3:]))
+    return pool_2d(channels, maxpoolshp, True).flatten(2), np.array(imgshp[-2:]) // maxpoolshp

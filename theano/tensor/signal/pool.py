@@ -6,10 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic, Variable
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
+from theano.scalar import logic
 from theano.scalar.dtypes import KIND, upcast
 from theano.tensor.shape import FirstInputOnly, lengths_of, shape_vector
 from theano.tensor.signal.windows import Windows, pooled_length
@@ -27,6 +29,10 @@ def _known(vector: Symbolic, ndim: int) -> list[Any]:
     """Return the items of `vector`: numbers where they are known, and else variables."""
     items = [(n, uniform_value(n)) for n in lengths_of(vector, ndim)]
     return [n.astype("int64") if value is None else int(value) for n, value in items]
+
+
+def _accumulator(x: np.ndarray) -> str:
+    return {"f": "float64", "u": "uint64"}.get(x.dtype.kind, "int64")
 
 
 class BasePool(NativeOp):
@@ -106,6 +112,9 @@ class Pool(FirstInputOnly, BasePool):
     def make_node(  # type: ignore[override]
         self, x: Any, ws: Any, stride: Any = None, pad: Any = None
     ) -> Apply:
+        x = as_tensor_variable(x)
+        if self.mode != "max" and KIND[x.dtype] in "biu":
+            x = x.astype(x.sum().dtype if self.mode == "sum" else upcast(x.dtype, config.floatX))
         return self._node([x], ws, stride, pad)
 
     @staticmethod
@@ -138,7 +147,7 @@ class Pool(FirstInputOnly, BasePool):
             lowest = -np.inf if is_float else x.min(initial=0)
             result = np.full(windows.shape, lowest, x.dtype)
         else:
-            result = np.zeros(windows.shape, "float64" if is_float else "int64")
+            result = np.zeros(windows.shape, _accumulator(x))
         for pooled, image in windows.taps():
             part = result[pooled]
             combine = np.maximum if self.mode == "max" else np.add
@@ -166,7 +175,7 @@ class Pool(FirstInputOnly, BasePool):
 
 
 class _OfMaxima(BasePool):
-    """The base of the two derivatives of a maximum. All items that tie for it take part."""
+    """The base of the two derivatives of a maximum. Of items that tie, the first wins."""
 
     def make_node(  # type: ignore[override]
         self, x: Any, maxout: Any, gz: Any, ws: Any, stride: Any = None, pad: Any = None
@@ -176,9 +185,12 @@ class _OfMaxima(BasePool):
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         x, maxima, given = inputs[:3]
         result = np.zeros((x if self.role == _SPREAD else maxima).shape, x.dtype)
+        is_open = np.ones(maxima.shape, bool)
         for pooled, image in self._windows(inputs).taps():
+            wins = is_open[pooled] & ((x[image] >= maxima[pooled]) | np.isnan(x[image]))
+            is_open[pooled] &= ~wins
             to, source = (image, pooled) if self.role == _SPREAD else (pooled, image)
-            result[to] += np.where(x[image] == maxima[pooled], given[source], x.dtype.type(0))
+            result[to] += np.where(wins, given[source], x.dtype.type(0))
         output_storage[0][0] = result
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
@@ -194,7 +206,7 @@ class _OfMaxima(BasePool):
 
 
 class MaxPoolGrad(_OfMaxima):
-    """Sends the gradient `gz` of each window to the items of `x` that equal its `maxout`."""
+    """Sends the gradient `gz` of each window to the first item of `x` that equals its `maxout`."""
 
     role = _SPREAD
 
@@ -203,7 +215,7 @@ class MaxPoolGrad(_OfMaxima):
 
 
 class DownsampleFactorMaxGradGrad(_OfMaxima):
-    """Sums `gz` over the items of each window of `x` that equal its `maxout`."""
+    """Takes `gz` at the first item of each window of `x` that equals its `maxout`."""
 
     role = _COLLECT
 
@@ -232,7 +244,8 @@ class AveragePoolGrad(BasePool):
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         (x, given), windows = inputs[:2], self._windows(inputs)
-        shares, result = given / windows.divisors(self.mode), np.zeros(x.shape)
+        shares = given if self.mode == "sum" else given / windows.divisors(self.mode)
+        result = np.zeros(x.shape, _accumulator(shares))
         for pooled, image in windows.taps():
             result[image] += shares[pooled]
         output_storage[0][0] = result.astype(x.dtype, copy=False)
@@ -302,6 +315,7 @@ def pool_3d(
 
 
 def max_pool_2d_same_size(input: Any, patch_size: Any) -> Symbolic:
-    """Return `input` with zeros everywhere but at the maximum of each whole patch."""
-    maxima = pool_2d(input, patch_size, True)
-    return MaxPoolGrad(True)(input, maxima, maxima, patch_size)
+    """Return `input` with zeros everywhere but at the largest items of each whole patch."""
+    x = as_tensor_variable(input)
+    maxima = AveragePoolGrad(True, "sum")(x, pool_2d(x, patch_size, True), patch_size)
+    return logic.switch(logic.eq(x, maxima) | logic.isnan(x), maxima, maxima.zeros_like())

@@ -123,7 +123,8 @@ def test_windows_in_three_dimensions(gpu):
 @pytest.mark.parametrize("mode", ["max", "sum", "average_inc_pad", "average_exc_pad"])
 def test_pooling_to_second_order(gpu, mode):
     once = with_gradients(lambda x: pool_2d(x, (3, 2), True, (2, 1), (1, 1), mode))
-    check(with_gradients(lambda x: once(x)[1]), sample(2, 3, 6, 5))
+    for x in (sample(2, 3, 6, 5), sample(2, 3, 6, 5).round()):  # the second is full of ties
+        check(with_gradients(lambda x: once(x)[1]), x)
 
 
 def test_a_branch_that_is_not_taken_is_not_computed(gpu):

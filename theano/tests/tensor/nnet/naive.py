@@ -52,7 +52,8 @@ def pooling(x, direction, gradient, window, stride, pad, ignore_border, mode):
         at_y, patch = (..., *(slice(k, k + 1) for k in place)), x[at_x]
         if mode == "max":
             y[at_y] = patch.max(axes, keepdims=True)
-            weights = patch == y[at_y]
+            ties = (patch == y[at_y]).reshape(*x.shape[:-ndim], -1)
+            weights = (ties & (ties.cumsum(-1) == 1)).reshape(patch.shape)
         else:
             with_pad = [min(w, n + p - s) for s, w, n, p in zip(first, window, lengths, pad)]
             sizes = {"sum": 1, "average_exc_pad": patch.shape[-ndim:], "average_inc_pad": with_pad}

@@ -64,12 +64,60 @@ def test_empty(shape, pooled):
     check(build, lambda x: (np.zeros(pooled), 0 * x), sample(*shape), gradient=False)
 
 
-@pytest.mark.parametrize("dtype", ["int8", "uint8", "int64", "float16"])
-@pytest.mark.parametrize("mode", ["max", "average_inc_pad"])
-def test_other_dtypes(dtype, mode):
-    x = sample(4, 5, dtype=dtype, low=-100, high=100)
-    want = by_definition(x, (2, 2), (2, 2), (0, 0), False, mode).astype(dtype)
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int64", "float16"])
+@pytest.mark.parametrize("mode", ["max", "sum", "average_inc_pad"])
+def test_other_dtypes_neither_wrap_nor_truncate(dtype, mode):
+    x = sample(4, 5, dtype=dtype, low=-127, high=1 if dtype == "bool" else 127)
+    want = by_definition(x.astype(float), (2, 2), (2, 2), (0, 0), False, mode)
     check(lambda x: pool.pool_2d(x, (2, 2), mode=mode), lambda x: want, x, in_c=False)
+
+
+def test_pooling_counts_truth_values():
+    x = T.fmatrix()
+    with theano.change_flags(floatX="float32"):
+        count, share = (pool.pool_2d(x > 0, (20, 20), mode=mode) for mode in pool.MODES[1:3])
+    assert share.dtype == "float32"
+    assert_close(count.eval({x: np.tri(20, dtype="f")}), [[210]])
+    assert_close(share.eval({x: np.tri(20, dtype="f")}), [[0.525]])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "window, stride, pad",
+    [
+        ((2, 2), (2, 2), (0, 0)),
+        ((3, 3), (2, 2), (1, 1)),
+        ((2, 3), (1, 1), (1, 2)),
+        ((3, 3), (3, 3), (0, 1)),
+        ((5, 20), (5, 9), (0, 3)),
+        ((2, 2, 3), (1, 2, 2), (1, 0, 1)),
+    ],
+)
+def test_the_first_of_tied_items_gets_the_whole_gradient(window, stride, pad, dtype):
+    x = sample(2, 3, 7, 21, dtype="int8", low=0, high=1).astype(dtype)
+    direction = sample(*x.shape, dtype=dtype)
+    _, gy, *wanted = naive.pooling(
+        x, direction, lambda shape: sample(*shape, dtype=dtype), window, stride, pad, True, "max"
+    )
+
+    def build(x, direction, gy):
+        y = pool.Pool(True, "max", len(window))(x, window, stride, pad)
+        return T.Lop(y, x, gy), T.Rop(y, x, direction)
+
+    check(build, lambda *_: wanted, x, direction, gy, gradient=False)
+
+
+@pytest.mark.parametrize("side", [2, 3])
+@pytest.mark.parametrize("value", [np.nan, -np.inf])
+def test_a_window_that_is_not_finite_has_a_winner_too(side, value):
+    want = np.zeros((side, 4 * side))
+    want[0, ::side] = 1
+    check(
+        lambda x: T.grad(pool.pool_2d(x, (side, side)).sum(), x),
+        lambda x: want,
+        np.full(want.shape, value),
+        gradient=False,
+    )
 
 
 @pytest.mark.parametrize("side", [2, 3, 9])
@@ -86,6 +134,12 @@ def test_a_nan_wins_from_any_place(side):
 def test_same_size():
     x = np.arange(9.0).reshape(1, 1, 3, 3)
     assert_close(downsample.max_pool_2d_same_size(x, (2, 2)).eval(), np.where(x == 4, x, 0))
+    shift = T.dscalar()
+    kept = pool.max_pool_2d_same_size(np.zeros((3, 3)) + shift, (2, 2)).sum()
+    f = theano.function([shift], [kept, T.grad(kept, shift)])
+    assert f(2) == [8, 4] and f(0) == [0, 4] and np.isnan(f(np.nan)[0])
+    large = np.array([[2**62 + 1, 0]])
+    assert pool.max_pool_2d_same_size(large, (1, 2)).eval().tolist() == large.tolist()
 
 
 @pytest.mark.parametrize(
