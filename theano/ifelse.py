@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from theano.compile.copies import deep_copy_op
 from theano.compile.inner import described
+from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic, Variable
-from theano.gof.op import Cell, CellMap, Op
+from theano.gof.op import Cell, CellMap, Op, TestValueError, get_test_value
 from theano.gof.opt import local_optimizer
 from theano.gof.utils import as_list
 from theano.gof.vm import either
@@ -38,6 +42,16 @@ class Guard(NamedTuple):
         return GuardedGradient(self.holds)(
             self.condition, *([term, zero] if self.holds else [zero, term])
         )
+
+
+def _for_branch(guard: Guard, var: Symbolic, g: Symbolic) -> Symbolic:
+    """Return the gradient for the branch `var`, given the gradient `g` for the result."""
+    if config.compute_test_value != "off":
+        # Test values are not lazy, so the branch that is not taken needs one of its own shape.
+        with contextlib.suppress(TestValueError):
+            if np.shape(get_test_value(var)) != np.shape(get_test_value(g)):
+                g = ifelse(*guard.around(var, g).owner.inputs)
+    return guard.around(var, g)
 
 
 def _alike(x: Any, y: Any) -> list[Symbolic]:
@@ -127,7 +141,7 @@ class IfElse(Op):
         return [zero_gradient(condition)] + [
             disconnected(1)[0]
             if is_disconnected(g)
-            else Guard(condition, k < self.n_outs).around(var, g)
+            else _for_branch(Guard(condition, k < self.n_outs), var, g)
             for k, (var, g) in enumerate(zip(values, output_grads * 2))
         ]
 

@@ -1,7 +1,8 @@
 """The derivatives of a loop, which are loops.
 
 For the gradient, the body is differentiated once. The loop is made to stack the values that this
-reads, and a second loop goes back over the steps that were taken.
+reads, and a second loop goes back over the steps that were taken. The caller switches test values
+off meanwhile, since inner variables have none.
 """
 
 from __future__ import annotations
@@ -11,10 +12,8 @@ from typing import Any
 
 from theano.compile.constants import outer_pairs
 from theano.compile.substitute import Substitution
-from theano.configparser import change_flags
 from theano.gof.graph import Apply, Symbolic, io_toposort, postorder
 from theano.gof.laziness import Branches
-from theano.gof.op import with_test_values
 from theano.gradient.backward import Backward, is_discrete, summed_by_key, zero_gradient
 from theano.gradient.forward import Forward
 from theano.gradient.markers import disconnected, is_disconnected, is_null
@@ -169,12 +168,11 @@ def gradients(
             "an optimized loop, which has dropped its history, has no gradient"
         )
     inner = dict(enumerate(body.inputs(), 1))
-    with change_flags(compute_test_value="off"):
-        step = Pullback(
-            body,
-            [k - 1 for k in wanted if k],
-            [j for j, g in enumerate(incoming) if not is_disconnected(g)],
-        )
+    step = Pullback(
+        body,
+        [k - 1 for k in wanted if k],
+        [j for j, g in enumerate(incoming) if not is_disconnected(g)],
+    )
     nulls = {var: g for var, g in step.totals.items() if is_null(g)}
     if spoiled := next((nulls[c.var] for c in body.carries if c.var in nulls), None):
         return [spoiled] * len(inputs)
@@ -195,7 +193,7 @@ def _outside(
     """Return expressions of the invariants of `body` as expressions of its arguments."""
     pairs = outer_pairs(body.invariants, given.invariants)
     rebuild = Substitution([*pairs, *more], True, copy_nodes=True)
-    return with_test_values([rebuild(var) for var in variables])
+    return [rebuild(var) for var in variables]
 
 
 def _for_invariants(
@@ -203,9 +201,8 @@ def _for_invariants(
 ) -> dict[Symbolic, Symbolic]:
     """Return the gradients for the invariants, from the `sums` for what is computed from them."""
     seeds = {var: total.type() for var, total in sums.items()}
-    with change_flags(compute_test_value="off"):
-        backward = Backward(seeds, step.invariants, ())
-        inner = {var: total for var in step.invariants if (total := backward.total(var))}
+    backward = Backward(seeds, step.invariants, ())
+    inner = {var: total for var in step.invariants if (total := backward.total(var))}
     outer = dict(
         zip(inner, _outside(body, given, inner.values(), [(seeds[x], sums[x]) for x in sums]))
     )
@@ -224,29 +221,28 @@ def _backward_loop(
     body, totals = op.body, step.totals
     rows = [var for var in body.rows if var in totals]
     summed = [var for var in step.fixed if var in totals]
-    with change_flags(compute_test_value="off"):
-        carries = []
-        for k in step.active:
-            seed, carry = step.seeds[k], body.carries[k]
-            carries.append(
-                Carry(
-                    seed,
-                    totals.get(carry.var) or seed.zeros_like(),
-                    carry.label and f"the gradient of {carry.label}",
-                )
+    carries = []
+    for k in step.active:
+        seed, carry = step.seeds[k], body.carries[k]
+        carries.append(
+            Carry(
+                seed,
+                totals.get(carry.var) or seed.zeros_like(),
+                carry.label and f"the gradient of {carry.label}",
             )
-        for var in summed:
-            total = totals[var].type()
-            carries.append(Carry(total, total + totals[var], "the gradient of a non-sequence"))
-        emits = tuple(Emit(totals[var], "the gradient of a sequence") for var in rows)
-        back = Body((), tuple(carries), body.invariants, emits, None, not body.reverse)
-        saved = _worth_saving(body, given, back.outputs())
-        stored = [x if isinstance(x.type, TensorType) else x.type.packed(x) for x in saved]
-        stand_ins = [var.type(var.name) for var in stored]
-        back = back.substituted(
-            (var, row if var.type == row.type else var.type.unpacked(row))
-            for var, row in zip(saved, stand_ins)
-        )._replace(rows=(*body.rows, *stand_ins, *(step.seeds[j] for j in step.emitted)))
+        )
+    for var in summed:
+        total = totals[var].type()
+        carries.append(Carry(total, total + totals[var], "the gradient of a non-sequence"))
+    emits = tuple(Emit(totals[var], "the gradient of a sequence") for var in rows)
+    back = Body((), tuple(carries), body.invariants, emits, None, not body.reverse)
+    saved = _worth_saving(body, given, back.outputs())
+    stored = [x if isinstance(x.type, TensorType) else x.type.packed(x) for x in saved]
+    stand_ins = [var.type(var.name) for var in stored]
+    back = back.substituted(
+        (var, row if var.type == row.type else var.type.unpacked(row))
+        for var, row in zip(saved, stand_ins)
+    )._replace(rows=(*body.rows, *stand_ins, *(step.seeds[j] for j in step.emitted)))
     history = tuple(Emit(var, "a value that the gradient needs") for var in stored)
     forward = op.with_body(body._replace(emits=history)).run(given)
     steps, part = _steps_back(op, given.n_steps if body.stop is None else forward.steps)
@@ -308,21 +304,18 @@ def tangents(op: Any, inputs: list[Symbolic], points: list[Symbolic]) -> list[Sy
         if _is_smooth(x)
     }
     emits = [emit for emit in body.emits if _is_smooth(emit.value)]
-    with change_flags(compute_test_value="off"):
-        inner = {
-            var: zero_gradient(var).type()
-            for var in (*rows, *(carry.var for carry in states), *fixed)
-        }
-        found = Forward(
-            [*(carry.next for carry in states), *(emit.value for emit in emits)], inner
-        ).tangents
-        carries = [
-            Carry(inner[c.var], found.get(c.next) or zero_gradient(c.next), c.label) for c in states
-        ]
-        more = [
-            emit._replace(value=found.get(emit.value) or zero_gradient(emit.value))
-            for emit in emits
-        ]
+    inner = {
+        var: zero_gradient(var).type() for var in (*rows, *(carry.var for carry in states), *fixed)
+    }
+    found = Forward(
+        [*(carry.next for carry in states), *(emit.value for emit in emits)], inner
+    ).tangents
+    carries = [
+        Carry(inner[c.var], found.get(c.next) or zero_gradient(c.next), c.label) for c in states
+    ]
+    more = [
+        emit._replace(value=found.get(emit.value) or zero_gradient(emit.value)) for emit in emits
+    ]
     both = body._replace(
         rows=(*body.rows, *(inner[var] for var in rows)),
         carries=(*body.carries, *carries),

@@ -10,6 +10,8 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from theano.compile.constants import inner_inputs
 from theano.compile.draws import Draws, is_advance, is_replay
 from theano.compile.function import checked_updates
@@ -89,13 +91,15 @@ def _timed(
     return n_steps, [FirstRows(label)(rows, n_steps) for label, rows in slices]
 
 
-def _with_test_value(inner: Symbolic, outer: Symbolic, index: Any = None) -> Symbolic:
+def _with_test_value(inner: Symbolic, outer: Symbolic, is_row: bool = False) -> Symbolic:
     if config.compute_test_value != "off":
         try:
             value = get_test_value(outer)
-            inner.tag.test_value = value if index is None else value[index, ...]
-        except (TestValueError, IndexError):
-            pass  # the first op that uses it reports that, as the flag asks
+        except TestValueError:
+            return inner  # the first op that uses it reports that, as the flag asks
+        if is_row:
+            value = value[0, ...] if len(value) else np.zeros(value.shape[1:], value.dtype)
+        inner.tag.test_value = value
     return inner
 
 
@@ -229,7 +233,7 @@ def build_loop(
     """Build the loop that `scan` describes. `options` are those of the op."""
     count, outer_rows = _timed(read_sequences(sequences), n_steps, go_backwards)
     states, passed = read_states(outputs_info), [as_variable(x) for x in listed(non_sequences)]
-    rows = [_with_test_value(row_of(x), x, 0) for x in outer_rows]
+    rows = [_with_test_value(row_of(x), x, True) for x in outer_rows]
     initials = [_past_values(state) for state in states]
     pasts = [
         [

@@ -16,7 +16,7 @@ from theano.compile.io import In, Out
 from theano.compile.mode import Mode
 from theano.configparser import change_flags
 from theano.gof.graph import Apply, Constant, Symbolic
-from theano.gof.op import CellMap
+from theano.gof.op import CellMap, with_test_values
 from theano.gof.vm import either
 from theano.scan_module import derivatives
 from theano.scan_module.body import Body, Iteration, reach
@@ -105,14 +105,16 @@ class Scan(Iteration, HasInnerGraph):
         outputs: list[Symbolic],
         output_grads: list[Symbolic],
     ) -> list[Symbolic]:
-        with replaying():
-            return derivatives.gradients(self.bound(inputs, wanted), wanted, inputs, output_grads)
+        with replaying(), change_flags(compute_test_value="off"):
+            found = derivatives.gradients(self.bound(inputs, wanted), wanted, inputs, output_grads)
+        return with_test_values(found)
 
     def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
         eval_points = without_idle_tangents(inputs, eval_points)
         varied = [k for k, point in enumerate(eval_points) if point is not None]
-        with replaying():
-            return derivatives.tangents(self.bound(inputs, varied), inputs, eval_points)
+        with replaying(), change_flags(compute_test_value="off"):
+            found = derivatives.tangents(self.bound(inputs, varied), inputs, eval_points)
+        return with_test_values(found)
 
     def __str__(self) -> str:
         return f"{'for' if self.body.stop is None else 'do_while'}{{{self.name or 'scan_fn'}}}"
