@@ -8,15 +8,14 @@ time pickle follows ``owner.inputs``, all of them are in its memo.
 from __future__ import annotations
 
 import contextlib
-import copy
 import pickle
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from theano.configdefaults import config
-from theano.gof.utils import Hook
+from theano.gof.trace import without_folders
+from theano.gof.utils import Hook, stored_tags
 
 FORMAT_VERSION = 1
 #: Gives an object the state that the original Theano saved for it, or refuses.
@@ -81,6 +80,17 @@ def omitting_tags(names: Sequence[str]) -> Iterator[None]:
         _local.omitted = before
 
 
+@stored_tags.fill
+def _stored_tags(tags: dict[str, Any]) -> dict[str, Any]:
+    """A stored graph holds the model, and neither the user's data nor the names of folders."""
+    omitted = [*getattr(_local, "omitted", ()), "test_value"]
+    return {
+        name: without_folders(value) if name in ("trace", "step_traces") else value
+        for name, value in tags.items()
+        if name not in omitted
+    }
+
+
 def graph_state(obj: Any, node: Any) -> tuple[Any, ...]:
     """Return the state of a variable or node `obj`, whose ancestry starts at `node`."""
     dump = getattr(_local, "dump", lambda: None)()
@@ -88,14 +98,6 @@ def graph_state(obj: Any, node: Any) -> tuple[Any, ...]:
         dump = _Dump()
         _local.dump = weakref.ref(dump)
     attributes = {k: v for k, v in vars(obj).items() if k not in ("fgraph", "_fn_cache")}
-    omitted = [
-        *getattr(_local, "omitted", ()),
-        *(() if config.pickle_test_value else ["test_value"]),
-    ]
-    if omitted:
-        tag = attributes["tag"] = copy.copy(obj.tag)
-        for name in omitted:
-            vars(tag).pop(name, None)
     return FORMAT_VERSION, dump, node and _Ancestors(dump, node), attributes
 
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import linecache
+import ntpath
 import os
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Iterator
 from types import FrameType
@@ -14,7 +17,8 @@ from typing import Any
 
 from theano.configdefaults import config
 
-Stack = list[tuple[str, int, str, None]]
+#: Each frame has a file, a line, a function and the source, which is None until it is shown.
+Stack = list[tuple[str, int, str, str | None]]
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _TESTS = _PACKAGE + "tests"
 
@@ -82,14 +86,31 @@ def copy_stack_trace(from_var: Any, to_var: Any) -> Any:
     return to_var
 
 
+@functools.lru_cache(maxsize=4096)
+def _stored_frame(path: str, number: int, function: str) -> tuple[str, int, str, str]:
+    # The source is left empty: a file of this name where the graph is loaded may be another one.
+    return ntpath.basename(path), number, function, ""
+
+
+def without_folders(trace: Any) -> Any:
+    """Return a trace, or a dict of them, with the name of each file in place of its path."""
+    if isinstance(trace, dict):
+        return {key: without_folders(each) for key, each in trace.items()}
+    if not isinstance(trace, (list, tuple, traceback.FrameSummary)):
+        return trace
+    if len(trace) == 4 and isinstance(trace[0], str):
+        return _stored_frame(trace[0], trace[1], trace[2])
+    return [without_folders(each) for each in trace]
+
+
 def format_trace(trace: list[Stack], heading: str = "Backtrace when the node is created") -> str:
     """Return `trace` as a paragraph for an error message; empty if nothing was recorded."""
     lines = []
     for stack in trace:
         lines.append(f"\n{heading}:")
-        for path, number, function, _ in stack:
+        for path, number, function, text in stack:
             lines.append(f'  File "{path}", line {number}, in {function}')
-            if source := linecache.getline(path, number).strip():
+            if source := linecache.getline(path, number).strip() if text is None else text:
                 lines.append(f"    {source}")
     return "\n".join(lines)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import gc
 import hashlib
@@ -21,7 +22,10 @@ class MethodNotDefined(NotImplementedError):
 
 
 class Scratchpad:
-    """A bag of attributes: the ``tag`` of variables and nodes."""
+    """A bag of attributes: the ``tag`` of variables and nodes.
+
+    A copy has them all. A pickle lacks what is private to the user: see ``gof/pickling.py``.
+    """
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"this tag has no attribute {name!r}")
@@ -35,6 +39,14 @@ class Scratchpad:
 
     def __copy__(self) -> Scratchpad:
         return Scratchpad().__update__(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Scratchpad:
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stored_tags(vars(self))
 
     def clear(self) -> None:
         """Forget every attribute."""
@@ -78,6 +90,9 @@ class Hook:
         if self.function is None:
             raise RuntimeError(f"the hook {self.name} has not been filled")
         return self.function(*args, **kwargs)
+
+
+stored_tags = Hook("stored_tags")
 
 
 @contextlib.contextmanager

@@ -58,6 +58,13 @@ class OwnFormat(Exception):
     """The pickle turns out to be one of ours."""
 
 
+def is_old_name(name: str) -> bool:
+    """Tell whether only the original's pickles name this class. Each of its variables has one."""
+    return name in ("scratchpad", "ValidatingScratchpad") or name.startswith(
+        ("CudaNdarray", "GpuArray_unpickler")
+    )
+
+
 class Record:
     """An instance of one of the original's classes, of which only the attributes are kept."""
 
@@ -89,6 +96,8 @@ class OldUnpickler(pickle.Unpickler):
         self._stand_in = functools.cache(self._new_class)
         self._optimized: set[Any] = set()
         self._restored: set[Any] = set()
+        #: Whether the pickle has shown itself to be the original's.
+        self.is_old = False
 
     def _new_class(self, module: str, name: str) -> type:
         return type(name, (Record,), {"origin": f"{module}.{name}", "made": self._made})
@@ -96,6 +105,7 @@ class OldUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.split(".")[0] != "theano":
             return super().find_class(module, name)
+        self.is_old |= is_old_name(name)
         if name in ("scratchpad", "Scratchpad", "ValidatingScratchpad"):
             return Scratchpad
         if name in ("CudaNdarray_unpickler", "GpuArray_unpickler"):
@@ -108,6 +118,8 @@ class OldUnpickler(pickle.Unpickler):
 
     def load(self) -> Any:
         result = super().load()
+        if not self.is_old:
+            raise OwnFormat
         self._restore(None)
         _refuse_records(result)
         return result

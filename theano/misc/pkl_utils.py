@@ -5,8 +5,8 @@ Like any pickle, these files can run code when they are loaded. Open only those 
 
 from __future__ import annotations
 
-import contextlib
 import io
+import os
 import pickle
 import zipfile
 from collections.abc import Iterable
@@ -15,42 +15,42 @@ from typing import IO, Any
 import numpy as np
 
 from theano.compile.sharedvalue import SharedVariable
+from theano.gof.files import replacing
 from theano.gof.utils import Scratchpad
-from theano.legacy.records import OldUnpickler, OwnFormat
+from theano.legacy.reading import Rewindable, hooked, read_pickle, rewindable
+from theano.misc import archives
+from theano.misc.archives import PICKLE
 
-_PICKLE = "pkl"
+_PATHS = (str, os.PathLike)
 
 
 class PersistentNdarrayID:
     """Writes each array to `zip_file` as it is pickled, and returns the name that stands for it."""
 
+    #: Set by `dump`, which writes the arrays itself once all their names are known.
+    waits = False
+
     def __init__(self, zip_file: zipfile.ZipFile) -> None:
         self.zip_file = zip_file
-        # Holding the arrays keeps their ids from being used again.
-        self._written: dict[int, tuple[np.ndarray, str]] = {}
-        self._taken, self._counts = {_PICKLE}, dict[str, int]()
+        #: The arrays by their keys. Holding them keeps their ids from being used again.
+        self.arrays: dict[str, np.ndarray] = {}
+        self._key_of, self._keys = dict[int, str](), archives.Names([PICKLE])
 
     def name_of(self, array: np.ndarray) -> str | None:
         """Return the name that `array` should have in the archive, if any."""
         return None
 
-    def _unused_name(self, wish: str | None) -> str:
-        name = wish
-        while name is None or name in self._taken:
-            count = self._counts[wish or ""] = self._counts.get(wish or "", 1 if wish else -1) + 1
-            name = f"{wish or 'array'}_{count}"
-        self._taken.add(name)
-        return name
-
     def __call__(self, obj: Any) -> str | None:
         if type(obj) is not np.ndarray or obj.dtype.hasobject:
             return None
-        if id(obj) not in self._written:
-            name = self._unused_name(self.name_of(obj))
-            with self.zip_file.open(name, "w", force_zip64=obj.nbytes > 2**30) as member:
-                np.lib.format.write_array(member, obj)
-            self._written[id(obj)] = obj, f"ndarray.{name}"
-        return self._written[id(obj)][1]
+        if id(obj) not in self._key_of:
+            # Protocol 0 writes a key as one line of ASCII.
+            wish = archives.storable(self.name_of(obj) or "").encode("unicode_escape").decode()
+            key = self._key_of[id(obj)] = self._keys.unused(wish)
+            self.arrays[key] = obj
+            if not self.waits:
+                archives.write_array(self.zip_file, key, key, obj)
+        return f"ndarray.{self._key_of[id(obj)]}"
 
 
 class PersistentSharedVariableID(PersistentNdarrayID):
@@ -64,26 +64,20 @@ class PersistentSharedVariableID(PersistentNdarrayID):
     ) -> None:
         super().__init__(zip_file)
         self.allow_unnamed, self.allow_duplicates = allow_unnamed, allow_duplicates
-        self._names: dict[int, str] = {}
+        self._names, self._values = dict[int, str](), dict[str, list[Any]]()
 
     def name_of(self, array: np.ndarray) -> str | None:
-        name = self._names.get(id(array))
-        if name in self._taken and not self.allow_duplicates:
-            raise ValueError(f"several shared variables are named {name!r}")
-        # A name must not become a path when someone unpacks the archive.
-        return (
-            name
-            and "".join(
-                c if c.isascii() and (c.isalnum() or c in "._-") else "_" for c in name
-            ).lstrip(".")
-            or None
-        )
+        return self._names.get(id(array))
 
     def __call__(self, obj: Any) -> str | None:
         if isinstance(obj, SharedVariable):
             if not obj.name and not self.allow_unnamed:
                 raise ValueError(f"the shared variable {obj} has no name")
-            self._names[id(obj.container.value)] = obj.name or ""
+            if obj.name and id(value := obj.container.value) not in self._names:
+                if obj.name in self._values and not self.allow_duplicates:
+                    raise ValueError(f"several shared variables are named {obj.name!r}")
+                self._names[id(value)] = obj.name
+                self._values.setdefault(obj.name, []).append(value)
         return super().__call__(obj)
 
 
@@ -92,62 +86,82 @@ class PersistentNdarrayLoad:
 
     def __init__(self, zip_file: zipfile.ZipFile) -> None:
         self.zip_file, self._read = zip_file, dict[str, np.ndarray]()
+        self._members = archives.members(zip_file)
 
     def __call__(self, persid: str) -> np.ndarray:
-        kind, _, name = persid.partition(".")
-        if name not in self._read:
-            with self.zip_file.open(name) as member:
+        kind, _, key = persid.partition(".")
+        if key not in self._read:
+            if key not in self._members:
+                raise pickle.UnpicklingError(f"this archive is incomplete: it lacks {key!r}")
+            with self.zip_file.open(self._members[key]) as member:
                 if kind == "gpuarray":  # the name of its context comes first
                     member.seek(member.read(4096).index(np.lib.format.MAGIC_PREFIX))
-                self._read[name] = np.lib.format.read_array(member, allow_pickle=True)
-        return self._read[name]
-
-
-def _hooked(kind: type, name: str, hook: Any) -> Any:
-    """Return `kind` with `hook`, if any, as a method. Python 3.13.0 refuses it on an instance."""
-    return type(kind.__name__, (kind,), {name: staticmethod(hook)}) if hook else kind
+                self._read[key] = np.lib.format.read_array(member, allow_pickle=True)
+        return self._read[key]
 
 
 def dump(
     obj: Any, file_handler: Any, protocol: int = 4, persistent_id: Any = PersistentSharedVariableID
 ) -> None:
-    """Pickle `obj` into a zip archive, in which ``numpy.load`` can read each array by its name."""
-    with zipfile.ZipFile(file_handler, "w", zipfile.ZIP_DEFLATED) as archive:
-        data = io.BytesIO()
-        _hooked(pickle.Pickler, "persistent_id", persistent_id(archive))(data, protocol).dump(obj)
-        archive.writestr(_PICKLE, data.getvalue())
+    """Pickle `obj` into a zip archive, in which ``numpy.load`` can read each array by its name.
+
+    `file_handler` is a binary file or a path. The file at a path is replaced only by a whole one.
+    """
+    if isinstance(file_handler, _PATHS):
+        with replacing(file_handler) as file:
+            return dump(obj, file, protocol, persistent_id)
+    with zipfile.ZipFile(file_handler, "w") as archive:
+        hook, data = persistent_id(archive), io.BytesIO()
+        if is_ours := isinstance(hook, PersistentNdarrayID):
+            hook.waits = True
+        hooked(pickle.Pickler, "persistent_id", hook)(data, protocol).dump(obj)
+        arrays = hook.arrays if is_ours else {}
+        wishes = {key: hook.name_of(array) or "" for key, array in arrays.items()}
+        names = archives.final_names(wishes | {PICKLE: PICKLE})
+        for key, array in arrays.items():
+            archives.write_array(archive, key, names[key], array)
+        # The pickle comes last, so an archive that has it is whole.
+        with archives.new_member(archive, PICKLE, names[PICKLE], data.tell()) as member:
+            member.write(data.getbuffer())
 
 
-def _loads(stream: io.BytesIO, persistent_load: Any = None, **options: Any) -> Any:
-    # Every variable of the original has this attribute, and none of ours.
-    candidates = [OldUnpickler] * (b"auto_name" in stream.getvalue()) + [pickle.Unpickler]
-    for kind in candidates:
-        stream.seek(0)
-        unpickler = _hooked(kind, "persistent_load", persistent_load)(stream, **options)
-        with contextlib.suppress(OwnFormat):
-            return unpickler.load()
-
-
-def _load_next(file: IO[bytes], data: bytes, **options: Any) -> Any:
-    """Load the pickle with which `data`, the rest of `file`, begins; leave the file after it."""
-    result = _loads(stream := io.BytesIO(data), **options)
-    if stream.tell() < len(data) and file.seekable():
-        file.seek(stream.tell() - len(data), io.SEEK_CUR)
+def _load_archive(file: IO[bytes], persistent_load: Any) -> Any:
+    archive, end = archives.next_archive(file)
+    with archive:
+        if not (info := archives.members(archive).get(PICKLE)):
+            raise pickle.UnpicklingError(
+                "this zip archive holds no pickle: it is incomplete, as after an interrupted dump, "
+                "or pkl_utils.dump did not write it"
+            )
+        data = io.BytesIO(archive.read(info))
+        result = read_pickle(data, persistent_load(archive), encoding="latin1")
+    file.seek(end)
     return result
 
 
-def load(f: IO[bytes], persistent_load: Any = PersistentNdarrayLoad) -> Any:
-    """Load an archive that `dump` wrote or a plain pickle, be it ours or the original Theano's."""
-    if not hasattr(f, "read") or not isinstance(data := f.read(), bytes):
-        raise TypeError("load needs a file that is open in binary mode")
-    if not data.startswith(b"PK"):
-        return _load_next(f, data, encoding="latin1")
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if _PICKLE not in archive.namelist():
-            raise pickle.UnpicklingError("this zip archive was not written by pkl_utils.dump")
-        return _loads(
-            io.BytesIO(archive.read(_PICKLE)), persistent_load(archive), encoding="latin1"
-        )
+def load(f: Any, persistent_load: Any = PersistentNdarrayLoad) -> Any:
+    """Load an archive that `dump` wrote or a plain pickle, be it ours or the original Theano's.
+
+    `f` is a path, or a binary file, which is left after what was loaded.
+    """
+    if isinstance(f, _PATHS):
+        with open(f, "rb") as file:
+            return load(file, persistent_load)
+    if not hasattr(f, "read") or not isinstance(f.read(0), bytes):
+        raise TypeError("load needs a path, or a file that is open in binary mode")
+    f = rewindable(f)
+    start, magic = f.tell(), f.read(2)
+    if not magic:
+        raise EOFError("nothing is left in this file: it has been read, or it was cut short")
+    if magic == b"PK" and isinstance(f, Rewindable):
+        f.read()
+    f.seek(start)
+    if magic != b"PK":
+        return read_pickle(f, encoding="latin1")
+    try:
+        return _load_archive(f, persistent_load)
+    except zipfile.BadZipFile as error:
+        raise pickle.UnpicklingError(f"this archive is incomplete or damaged ({error})") from None
 
 
 class CompatUnpickler(pickle.Unpickler):
@@ -171,7 +185,8 @@ class CompatUnpickler(pickle.Unpickler):
 
     def load(self) -> Any:
         """Return the next object of the file."""
-        return _load_next(self._file, self._file.read(), **self._options)
+        hook = getattr(self, "persistent_load", None)
+        return read_pickle(rewindable(self._file), hook, **self._options)
 
 
 class StripPickler(pickle.Pickler):
@@ -186,4 +201,5 @@ class StripPickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if not isinstance(obj, Scratchpad):
             return NotImplemented
-        return Scratchpad, (), {k: v for k, v in vars(obj).items() if k not in self.tag_to_remove}
+        state = obj.__getstate__()
+        return Scratchpad, (), {k: v for k, v in state.items() if k not in self.tag_to_remove}
