@@ -17,7 +17,7 @@ from theano.gof.graph import Apply, Constant
 from theano.gof.kernels import Kernel, compile_kernels
 from theano.gof.nativeop import NativeOp
 from theano.gof.op import Cell, CellMap, thunk_for
-from theano.gof.vm import CVM, VM, Loop, Plan, on_copies
+from theano.gof.vm import CVM, VM, Loop, Plan, Storage, on_copies
 
 Schedule = Callable[[FunctionGraph], list[Apply]]
 
@@ -59,12 +59,18 @@ class Linker:
     ) -> tuple[Any, list[Container], list[Container]]:
         """Return a callable without arguments, and the containers of its inputs and outputs."""
         fgraph = self.fgraph
-        storage_map = {v: [v.data if isinstance(v, Constant) else None] for v in fgraph.variables}
-        storage_map.update(zip(fgraph.inputs, input_storage or ()))
+        storage_map = Storage(
+            {v: [v.data if isinstance(v, Constant) else None] for v in fgraph.variables}
+        )
+        homes = list(input_storage or ([None] for _ in fgraph.inputs))
+        if fgraph.is_inner:  # the call around it holds the values
+            storage_map.update(zip(fgraph.inputs, homes))
+        else:
+            storage_map.homes = homes
         outputs = list(output_storage or ([None] for _ in fgraph.outputs))
         return (
             self.make_vm(self.schedule(fgraph), storage_map, outputs),
-            [Container(var, storage_map[var]) for var in fgraph.inputs],
+            [Container(var, cell) for var, cell in zip(fgraph.inputs, homes)],
             [Container(var, cell, readonly=True) for var, cell in zip(fgraph.outputs, outputs)],
         )
 

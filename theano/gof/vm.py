@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import copy
+import operator
 from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat, zip_longest
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from theano.gof.destroyhandler import destroyed_positions, view_roots
 from theano.gof.failure import blame_node
@@ -17,13 +20,26 @@ from theano.gof.laziness import Branches
 from theano.gof.op import Cell, CellMap
 from theano.native import runtime
 
+_OWN_THUNKS = (runtime.Thunk, runtime.Either, runtime.Stepper, runtime.VM) if runtime else ()
+
+
+class Storage(dict):
+    """The cell of each variable, where the inputs live in `homes` between calls.
+
+    A call begins by taking their values into cells of its own. So it holds what it reads, and sees
+    one value of each input throughout, whatever another thread stores meanwhile.
+    """
+
+    homes: Sequence[Cell] = ()
+
 
 class Plan:
     """Everything that a VM does in one call, as lists of cells.
 
-    After thunk i, ``frees[i]`` are emptied. At the end each of `sources` is stored in its target,
-    which delivers the results and the updates, and `cleared` are emptied. A step's node is None
-    if its thunk runs the whole graph.
+    Before thunk i, ``emptied[i]`` are emptied. After it ``frees[i]`` are, but that the C VM leaves
+    small arrays to be filled again. At the end each of `sources` is stored in its target, which
+    delivers the results and the updates, and `cleared` are emptied. A step's node is None if its
+    thunk runs the whole graph.
 
     A thunk that `is_lazy` runs only on demand, and at most once a call. For a conditional thunk,
     `needs` holds the positions of those that it demands if its condition is zero, the same if it
@@ -44,18 +60,19 @@ class Plan:
         self.nodes, self.thunks = [node for node, _ in steps], [thunk for _, thunk in steps]
         self.fgraph, self.storage_map = fgraph, storage_map
         self.inputs = [storage_map[var] for var in fgraph.inputs]
+        self.homes = getattr(storage_map, "homes", ())
         self.sources = [storage_map[var] for var in fgraph.outputs]
         self.targets = list(output_cells)
         self.returned = [c for i, c in enumerate(output_cells) if i not in fgraph.update_mapping]
         for output, position in fgraph.update_mapping.items():
-            self.targets[output] = self.inputs[position]
+            self.targets[output] = (self.homes or self.inputs)[position]
 
         order = [node for node in self.nodes if node] or fgraph.toposort()
         roots = view_roots(order, through_destroyers=True)
         written = {
             roots.get(v, v) for n in order for i in destroyed_positions(n.op) for v in [n.inputs[i]]
         }
-        self.overwritten = [storage_map[var] for var in fgraph.inputs if var in written]
+        self.is_overwritten = [var in written for var in fgraph.inputs]
         # Memory that leaves the function must never be offered to an op again.
         leaving = {roots.get(var, var) for var in fgraph.outputs}
         computed = [out for node in order for out in node.outputs]
@@ -69,6 +86,13 @@ class Plan:
             lazy = [tuple([place[each] for each in side]) for side in sides]
             self.needs[place[node]] = (*lazy, storage_map[node.inputs[0]])
         self.frees = self._frees(set(fgraph.outputs), branches) if allow_gc else [()] * len(steps)
+        # Users' ops are promised empty cells, and many would mistake an old result.
+        self.emptied = [
+            tuple([storage_map[out] for out in node.outputs])
+            if node and allow_gc and not isinstance(thunk, _OWN_THUNKS)
+            else ()
+            for node, thunk in steps
+        ]
 
     def _frees(self, outputs: set[Any], branches: Branches) -> list[tuple[Cell, ...]]:
         last_use: dict[Any, int] = {}
@@ -108,7 +132,13 @@ class VM:
     plan: Plan
     nodes = property(lambda self: self.plan.nodes, doc="The nodes, in the order they run.")
     thunks = property(lambda self: self.plan.thunks, doc="The thunk of each node.")
-    storage_map = property(lambda self: self.plan.storage_map, doc="The cell of each variable.")
+
+    @property
+    def storage_map(self) -> CellMap:
+        """The cell in which each variable is found between calls."""
+        plan = self.plan
+        homes = dict(zip(plan.fgraph.inputs, plan.homes))
+        return plan.storage_map | homes if homes else plan.storage_map
 
 
 class Loop(VM):
@@ -118,28 +148,36 @@ class Loop(VM):
         self.plan = plan
 
     def __call__(self, n_calls: int = 1) -> list[Any]:
-        plan, clock = self.plan, self.plan.clock
-        for _ in range(n_calls):
-            began = perf_counter()
-            self._separate_inputs()
-            for position in self._demanded():
-                start = clock is not None and perf_counter()
-                try:
-                    plan.thunks[position]()
-                except BaseException as error:
-                    plan.abandon(position, error)
-                    raise
-                if clock is not None:
-                    clock[position] += perf_counter() - start, 1
-                for cell in plan.frees[position]:
-                    cell[0] = None
-            for target, value in zip(plan.targets, [cell[0] for cell in plan.sources]):
-                target[0] = value
-            for cell in plan.cleared:
+        held = list(zip(self.plan.inputs, self.plan.homes))
+        try:
+            for _ in range(n_calls):
+                for cell, home in held:
+                    cell[0] = home[0]
+                self._run()
+        finally:
+            for cell, _ in held:
                 cell[0] = None
+        return self.plan.results()
+
+    def _run(self) -> None:
+        plan, clock, began = self.plan, self.plan.clock, perf_counter()
+        self._separate_inputs()
+        for position in self._demanded():
+            start = clock is not None and perf_counter()
+            try:
+                plan.thunks[position]()
+            except BaseException as error:
+                plan.abandon(position, error)
+                raise
             if clock is not None:
-                clock[-1] += perf_counter() - began, 1
-        return plan.results()
+                clock[position] += perf_counter() - start, 1
+            for cell in plan.frees[position]:
+                cell[0] = None
+        _store_all(plan.targets, [cell[0] for cell in plan.sources])
+        for cell in plan.cleared:
+            cell[0] = None
+        if clock is not None:
+            clock[-1] += perf_counter() - began, 1
 
     def _demanded(self) -> Iterator[int]:
         """Yield the position of each thunk to run, once those before it have run."""
@@ -161,14 +199,25 @@ class Loop(VM):
 
     def _separate_inputs(self) -> None:
         """Replace by a copy each input that will be overwritten and cannot safely be."""
-        for cell in self.plan.overwritten:
-            value = cell[0]
-            if isinstance(value, np.ndarray):
-                others = (
-                    c[0] for c in self.plan.inputs if c is not cell and isinstance(c[0], np.ndarray)
-                )
-                if not value.flags.writeable or any(np.may_share_memory(value, o) for o in others):
-                    cell[0] = value.copy()
+        plan = self.plan
+        spans = [
+            (*byte_bounds(cell[0]), is_overwritten, k)
+            for k, (cell, is_overwritten) in enumerate(zip(plan.inputs, plan.is_overwritten))
+            if isinstance(cell[0], np.ndarray)
+        ] if any(plan.is_overwritten) else []  # fmt: skip
+        spans.sort()
+        reach = 0  # of the earlier spans that stay
+        for (low, high, is_overwritten, k), later in zip_longest(spans, spans[1:]):
+            cell, is_alone = plan.inputs[k], reach <= low and not (later and later[0] < high)
+            if is_overwritten and not (is_alone and cell[0].flags.writeable):
+                cell[0] = cell[0].copy()
+            else:
+                reach = max(reach, high)
+
+
+def _store_all(cells: Sequence[Cell], values: Sequence[Any]) -> None:
+    """Fill `cells` without running Python in between, so that Ctrl-C leaves all or none filled."""
+    list(map(operator.setitem, cells, repeat(0), values))
 
 
 class CVM(VM, runtime.VM if runtime else object):  # type: ignore[misc]

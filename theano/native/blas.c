@@ -69,7 +69,7 @@ PyObject *set_blas(PyObject *module, PyObject *args)
 /* How a column-major BLAS sees the transpose of a matrix. */
 typedef struct {
     const char *operation;
-    int leading;
+    Count leading;
 } Operand;
 
 static int is_row_major(Matrix x, npy_intp rows, npy_intp columns)
@@ -80,15 +80,15 @@ static int is_row_major(Matrix x, npy_intp rows, npy_intp columns)
 static Operand transpose_of(Matrix x, npy_intp rows, npy_intp columns)
 {
     if (is_row_major(x, rows, columns))
-        return (Operand){"N", (int)larger(1, rows > 1 ? x.down : columns)};
-    return (Operand){"T", (int)larger(1, columns > 1 ? x.right : rows)};
+        return (Operand){"N", larger(1, rows > 1 ? x.down : columns)};
+    return (Operand){"T", larger(1, columns > 1 ? x.right : rows)};
 }
 
 /* out = beta * out + alpha * dot(matrix, vector) */
-static void gemv(const Product *p, Matrix matrix, int rows, const char *vector, npy_intp step,
+static void gemv(const Product *p, Matrix matrix, Count rows, const char *vector, npy_intp step,
                  npy_intp out_step)
 {
-    int columns = (int)p->k, in = columns > 1 ? (int)step : 1, out = rows > 1 ? (int)out_step : 1;
+    Count columns = p->k, in = columns > 1 ? step : 1, out = rows > 1 ? out_step : 1;
     Operand x = transpose_of(matrix, rows, columns);
     int transposed = *x.operation == 'N';
     p->blas->gemv(transposed ? "T" : "N", transposed ? &columns : &rows,
@@ -98,14 +98,14 @@ static void gemv(const Product *p, Matrix matrix, int rows, const char *vector, 
 
 static void call_blas(const Product *p)
 {
-    int m = (int)p->m, n = (int)p->n, k = (int)p->k;
-    int leading = transpose_of(p->c, m, n).leading;
+    Count m = p->m, n = p->n, k = p->k;
+    Count leading = transpose_of(p->c, m, n).leading;
     if (k > 0 && n == 1) {
         gemv(p, p->a, m, p->b.data, p->b.down, p->c.down);
     } else if (k > 0 && m == 1) {
         gemv(p, (Matrix){p->b.data, p->b.right, p->b.down}, n, p->a.data, p->a.right, 1);
     } else if (k == 1 && memcmp(p->beta, p->blas->one, p->itemsize) == 0) {
-        int a_step = (int)p->a.down, b_step = (int)p->b.right;
+        Count a_step = p->a.down, b_step = p->b.right;
         p->blas->ger(&n, &m, p->alpha, p->b.data, &b_step, p->a.data, &a_step, p->c.data, &leading);
     } else {
         Operand a = transpose_of(p->a, m, k), b = transpose_of(p->b, k, n);
@@ -114,7 +114,7 @@ static void call_blas(const Product *p)
     }
 }
 
-/* The BLAS counts in 32 bits, so larger products are halved until they fit. */
+/* The BLAS may count in 32 bits, so larger products are halved until they fit. */
 static void multiply(Product p)
 {
     npy_intp lengths[] = {p.m, p.n, p.k};

@@ -16,9 +16,14 @@ from theano.configdefaults import config
 from theano.native import runtime
 
 _ROUTINES = [[f"{p}gemm", f"{p}gemv", f"{p}ger{'u' * (p in 'cz')}"] for p in "sdcz"]
+#: What builds put around a routine's name. Those with 64-bit integers often have a suffix.
+_SPELLINGS = ["{}_", "{}_64_", "scipy_{}_", "scipy_{}_64_"]
 _THREAD_CONTROLS = [
-    ("scipy_openblas_get_num_threads", "scipy_openblas_set_num_threads"),
-    ("openblas_get_num_threads", "openblas_set_num_threads"),
+    *(
+        (f"{prefix}openblas_get_num_threads{suffix}", f"{prefix}openblas_set_num_threads{suffix}")
+        for prefix in ("scipy_", "")
+        for suffix in ("", "64_")
+    ),
     ("MKL_Get_Max_Threads", "MKL_Set_Num_Threads"),
     ("flexiblas_get_num_threads", "flexiblas_set_num_threads"),
 ]
@@ -69,10 +74,15 @@ def _from_flags(ldflags: str) -> tuple[list[list[int]], list[ctypes.CDLL]]:
     for name in (f"lib{word[2:]}{suffix}" for word in reversed(words) if word.startswith("-l")):
         path = next(filter(os.path.exists, (os.path.join(f, name) for f in folders)), name)
         try:
-            libraries.append(ctypes.CDLL(path, ctypes.RTLD_GLOBAL))
+            libraries.append(ctypes.CDLL(path))
         except OSError:
             continue  # such as -lm, which is a linker script; the routines are checked below
-    return [[_address(libraries, name + "_") for name in names] for names in _ROUTINES], libraries
+        # Another library may need this one. But routines that everyone could see might reach
+        # NumPy or SciPy, whose integers may have another size.
+        if not hasattr(libraries[-1], "dgemm_"):
+            ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+    form = next((s for s in _SPELLINGS if _address(libraries, s.format("dgemm"))), _SPELLINGS[0])
+    return [[_address(libraries, form.format(n)) for n in names] for names in _ROUTINES], libraries
 
 
 @functools.lru_cache(maxsize=1)

@@ -4,13 +4,21 @@
 
 #include "runtime.h"
 
-typedef void Gemm(const char *, const char *, const int *, const int *, const int *, const void *,
-                  const void *, const int *, const void *, const int *, const void *, void *,
-                  const int *);
-typedef void Gemv(const char *, const int *, const int *, const void *, const void *, const int *,
-                  const void *, const int *, const void *, void *, const int *);
-typedef void Ger(const int *, const int *, const void *, const void *, const int *, const void *,
-                 const int *, void *, const int *);
+/* A BLAS takes its integers by address, and they have 32 bits or 64. Where the low half comes
+ * first, a 64-bit integer that fits 32 serves both. */
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+typedef int64_t Count;
+#else
+typedef int Count;
+#endif
+
+typedef void Gemm(const char *, const char *, const Count *, const Count *, const Count *,
+                  const void *, const void *, const Count *, const void *, const Count *,
+                  const void *, void *, const Count *);
+typedef void Gemv(const char *, const Count *, const Count *, const void *, const void *,
+                  const Count *, const void *, const Count *, const void *, void *, const Count *);
+typedef void Ger(const Count *, const Count *, const void *, const void *, const Count *,
+                 const void *, const Count *, void *, const Count *);
 
 typedef struct {
     Gemm *gemm;

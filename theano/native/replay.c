@@ -5,7 +5,8 @@
 
 #define FEWEST_STEPS 8
 #define MOST_BYTES 16384
-#define STEPS_BETWEEN_SIGNALS 256
+#define MOST_WORK (64 * MOST_BYTES)
+#define MOST_STEPS_IN_A_BREATH 256
 
 #define ARRAY(field, k) ((PyArrayObject *)cell_get(CELL(field, k)))
 #define THUNK(i) ((Thunk *)PyTuple_GET_ITEM(self->replayed, i))
@@ -115,7 +116,7 @@ static Move *list_moves(Stepper *self, Move *move, Move **end, char *staging, np
     return after;
 }
 
-static int take_steps(Stepper *self, npy_intp *steps, npy_intp n, npy_intp bytes)
+static int take_steps(Stepper *self, npy_intp *steps, npy_intp n, npy_intp bytes, npy_intp work)
 {
     Py_ssize_t count = COUNT(ROWS) + 2 * COUNT(SOURCES), thunks = PyTuple_GET_SIZE(self->replayed);
     Move *before = PyMem_Malloc(count * sizeof(Move) + bytes + 1), *end;
@@ -123,6 +124,7 @@ static int take_steps(Stepper *self, npy_intp *steps, npy_intp n, npy_intp bytes
         return PyErr_NoMemory(), -1;
     Move *after = list_moves(self, before, &end, (char *)(before + count), n);
     int status = 0, collects = self->stops;
+    int breath = (int)smaller(MOST_STEPS_IN_A_BREATH, 16 * MOST_WORK / (work + 1)), left = breath;
     for (Py_ssize_t k = COUNT(CARRIES); k < COUNT(SOURCES); k++) {
         cell_put(CELL(RESULTS, k), Py_NewRef(cell_get(CELL(SOURCES, k))));
         collects |= self->results[k].kept > 0;
@@ -138,8 +140,9 @@ static int take_steps(Stepper *self, npy_intp *steps, npy_intp n, npy_intp bytes
         if (status == 0 && self->stops)
             status = PyObject_IsTrue(cell_get(CELL(SOURCES, COUNT(SOURCES) - 1)));
         make_moves(after, end);
-        if (++*steps % STEPS_BETWEEN_SIGNALS == 0 && status == 0)
-            status = PyErr_CheckSignals();
+        ++*steps;
+        if (--left == 0 && status == 0)
+            status = breathe(left = breath);
     }
     PyMem_Free(before);
     return status < 0 ? -1 : 1;
@@ -152,24 +155,18 @@ int replay(Stepper *self, npy_intp *steps, npy_intp n)
     npy_intp bytes = fix_inputs(self), work = 0;
     Py_ssize_t prepared = 0, thunks = PyTuple_GET_SIZE(self->replayed);
     int status = bytes < 0 ? -1 : 0, fits = bytes >= 0;
-    /* What these thunks prepare does not depend on values, so none needs to have executed. */
-    while (fits && prepared < thunks && thunk_prepare(THUNK(prepared)) == 0) {
+    /* What these thunks prepare does not depend on values, so none needs to have executed. They
+     * have taken one step, so only a signal or a lack of memory can stop them. */
+    while (fits && prepared < thunks && (status = thunk_prepare(THUNK(prepared))) == 0) {
         work += THUNK(prepared)->work;
         fits = reads_in_place(THUNK(prepared++));
     }
-    if (status == 0)
-        PyErr_Clear(); /* the ordinary step will meet the same error, and describe it */
-    if (fits && prepared == thunks && work < 64 * MOST_BYTES && results_fit(self))
-        status = take_steps(self, steps, n, bytes);
+    if (fits && prepared == thunks && work < MOST_WORK && results_fit(self))
+        status = take_steps(self, steps, n, bytes, work);
     while (prepared)
         thunk_release(THUNK(--prepared));
-    for (Py_ssize_t k = 0; k < COUNT(ROWS); k++)
-        cell_clear(CELL(ROWS, k));
-    for (Py_ssize_t k = 0; k < COUNT(RESULTS); k++)
-        cell_clear(CELL(RESULTS, k));
-    PyObject *type, *error, *traceback;
-    PyErr_Fetch(&type, &error, &traceback);
-    Py_XDECREF(PyObject_CallMethod(self->wiring, "release", NULL));
-    PyErr_Restore(type, error, traceback);
+    clear_cells(self->fields[ROWS]);
+    clear_cells(self->fields[RESULTS]);
+    clear_cells(self->fields[TEMPORARIES]);
     return status;
 }

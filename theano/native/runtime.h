@@ -46,6 +46,19 @@ static inline void cell_put(PyObject *cell, PyObject *value)
 
 static inline void cell_clear(PyObject *cell) { cell_put(cell, Py_NewRef(Py_None)); }
 
+static inline void clear_cells(PyObject *tuple)
+{
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++)
+        cell_clear(PyTuple_GET_ITEM(tuple, i));
+}
+
+/* Gives each of the cells `to` the value of its fellow in `from`. */
+static inline void copy_cells(PyObject *to, PyObject *from)
+{
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(to); i++)
+        cell_put(PyTuple_GET_ITEM(to, i), Py_NewRef(cell_get(PyTuple_GET_ITEM(from, i))));
+}
+
 /* Whether `value` is an array whose memory nothing but its one holder can reach. */
 static inline int is_private(PyObject *value)
 {
@@ -222,6 +235,11 @@ extern PyTypeObject VMType, CallerType, EitherType, StepperType;
 int vm_run(PyObject *vm);
 /* Runs any callable. Those of the runtime are run without going through Python. */
 int run_thunk(PyObject *thunk);
+/* Call it after so many `steps` of a loop. It handles signals, and now and then lets other threads
+ * have the GIL. Returns -1 if a handler raised. */
+int breathe(int steps);
+/* Shows the pending exception to `owner.method(position, error)`. Returns -1. */
+int report_error(PyObject *owner, const char *method, Py_ssize_t position);
 int either_run(PyObject *either);
 int stepper_run(PyObject *stepper);
 /* Returns `cells` as a new tuple after checking that each item is a list. */

@@ -5,7 +5,8 @@
 #include <stddef.h>
 
 static const char *const field_names[] = {"counts", "sequences", "rows",   "initials", "carries",
-                                          "finals", "results",   "spares", "stacks",   "sources"};
+                                          "finals", "results",   "spares", "stacks",   "sources",
+                                          "temporaries"};
 
 static int complain(Stepper *self, const char *method, Py_ssize_t k, npy_intp step, PyObject *other)
 {
@@ -120,14 +121,8 @@ static int take_step(Stepper *self, npy_intp step, npy_intp n)
     for (Py_ssize_t k = 0; k < carries; k++)
         if (self->results[k].is_overwritten && own(self, CELL(CARRIES, k)) < 0)
             return -1;
-    if (run_thunk(self->body) < 0) {
-        PyObject *type, *error, *traceback;
-        PyErr_Fetch(&type, &error, &traceback);
-        PyErr_NormalizeException(&type, &error, &traceback);
-        Py_XDECREF(PyObject_CallMethod(self->wiring, "blame_step", "On", error, (Py_ssize_t)step));
-        PyErr_Restore(type, error, traceback);
-        return -1;
-    }
+    if (run_thunk(self->body) < 0)
+        return report_error(self->wiring, "blame_step", step);
     for (Py_ssize_t k = 0; k < results - self->stops; k++)
         if ((k < carries ? check_carry(self, k, step) : stepper_collect(self, k, step, n)) < 0)
             return -1;
@@ -188,7 +183,7 @@ int stepper_run(PyObject *object)
     npy_intp n = begin(self), steps = 0;
     int status = n < 0 ? -1 : 0;
     while (status == 0 && steps < n) {
-        status = PyErr_CheckSignals() < 0 ? -1 : take_step(self, steps++, n);
+        status = breathe(1) < 0 ? -1 : take_step(self, steps++, n);
         if (status == 0 && steps == 1 && self->replayed != Py_None)
             status = replay(self, &steps, n);
     }
@@ -196,8 +191,7 @@ int stepper_run(PyObject *object)
         status = finish(self, steps);
     static const int temporary[] = {ROWS, CARRIES, RESULTS, SPARES};
     for (int i = 0; i < 4; i++)
-        for (Py_ssize_t k = 0; k < COUNT(temporary[i]); k++)
-            cell_clear(CELL(temporary[i], k));
+        clear_cells(self->fields[temporary[i]]);
     for (Py_ssize_t k = 0; k < COUNT(RESULTS); k++)
         Py_CLEAR(self->results[k].stack);
     return status;

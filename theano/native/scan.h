@@ -6,7 +6,8 @@
 
 /* Tuples of cells, copied from the attributes of the wiring that have the same names. */
 enum {
-    COUNTS, SEQUENCES, ROWS, INITIALS, CARRIES, FINALS, RESULTS, SPARES, STACKS, SOURCES, FIELD_COUNT
+    COUNTS, SEQUENCES, ROWS, INITIALS, CARRIES, FINALS, RESULTS, SPARES, STACKS, SOURCES,
+    TEMPORARIES, FIELD_COUNT
 };
 
 /* What is known of a carry, or of a stack. */

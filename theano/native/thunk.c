@@ -65,11 +65,10 @@ int thunk_prepare(Thunk *thunk)
     thunk->work = 0;
     for (int k = 0; k < thunk->nin; k++) {
         Slot *slot = &thunk->in[k];
-        PyObject *value = cell_get(slot->cell);
-        slot->array = (PyArrayObject *)(layout_matches(&slot->layout, value)
-                                            ? Py_NewRef(value)
-                                            : layout_coerce(&slot->layout, value, k));
-        if (!slot->array)
+        PyObject *value = Py_NewRef(cell_get(slot->cell));
+        if (!layout_matches(&slot->layout, value))
+            Py_SETREF(value, layout_coerce(&slot->layout, value, k));
+        if (!(slot->array = (PyArrayObject *)value))
             goto failed;
     }
     if (thunk->kind->prepare(thunk) == 0)

@@ -1,17 +1,21 @@
 /* The virtual machine: runs the thunks of a Plan (see gof/vm.py) without returning to Python. */
-#include "runtime.h"
+#include "inputs.h"
 
 #include <time.h>
 
 /* Tuples, copied from the attributes of the plan that have the same names. */
-enum { THUNKS, FREES, NEEDS, IS_LAZY, INPUTS, OVERWRITTEN, SOURCES, TARGETS, CLEARED, FIELD_COUNT };
-static const char *const field_names[] = {
-    "thunks", "frees", "needs", "is_lazy", "inputs", "overwritten", "sources", "targets", "cleared"};
+enum {
+    THUNKS, FREES, EMPTIED, NEEDS, IS_LAZY, IS_OVERWRITTEN, /* the others hold cells */
+    HOMES, INPUTS, SOURCES, TARGETS, CLEARED, FIELD_COUNT
+};
+static const char *const field_names[] = {"thunks", "frees",  "emptied", "needs",   "is_lazy", "is_overwritten",
+                                          "homes",  "inputs", "sources", "targets", "cleared"};
 
 typedef struct {
     PyObject_HEAD
     PyObject *plan, *fields[FIELD_COUNT];
-    Py_ssize_t first_commit;
+    Py_ssize_t first_commit, span_count;
+    Span *spans; /* one for each input, or none if no input is overwritten */
     uint64_t calls, *last_run; /* for each lazy thunk, the call in which it last ran */
     PyObject *clock; /* NULL, or seconds and runs: a row for each thunk, and one for the whole */
 } VM;
@@ -19,13 +23,14 @@ typedef struct {
 #define COUNT(vm, field) PyTuple_GET_SIZE((vm)->fields[field])
 #define ITEM(vm, field, i) PyTuple_GET_ITEM((vm)->fields[field], i)
 
-static double now(VM *vm)
+static double seconds(void)
 {
-    struct timespec time = {0};
-    if (vm->clock)
-        clock_gettime(CLOCK_MONOTONIC, &time);
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec + 1e-9 * time.tv_nsec;
 }
+
+static double now(VM *vm) { return vm->clock ? seconds() : 0; }
 
 static void charge(VM *vm, Py_ssize_t row, double start)
 {
@@ -47,46 +52,38 @@ PyObject *cells_tuple(PyObject *cells)
     return tuple;
 }
 
-static void extent(PyArrayObject *array, char **low, char **high)
+/* Python hands the GIL over only to a thread that has waited 5 ms without being woken. */
+#define SECONDS_WITH_THE_GIL 0.01
+#define BREATHS_BETWEEN_LOOKS 16
+
+int breathe(int steps)
 {
-    *low = PyArray_BYTES(array);
-    *high = *low + PyArray_ITEMSIZE(array);
-    for (int d = 0; d < PyArray_NDIM(array); d++) {
-        npy_intp reach = (PyArray_DIM(array, d) - 1) * PyArray_STRIDE(array, d);
-        *(reach < 0 ? low : high) += reach;
+    static int breaths;
+    static double last;
+    if ((breaths += steps) >= BREATHS_BETWEEN_LOOKS) {
+        breaths = 0;
+        if (seconds() - last > SECONDS_WITH_THE_GIL) {
+            PyEval_RestoreThread(PyEval_SaveThread());
+            last = seconds();
+        }
     }
+    return PyErr_CheckSignals();
 }
 
-static int overlaps_another_input(VM *vm, PyObject *cell)
+int report_error(PyObject *owner, const char *method, Py_ssize_t position)
 {
-    char *low, *high, *other_low, *other_high;
-    extent((PyArrayObject *)cell_get(cell), &low, &high);
-    for (Py_ssize_t i = 0; i < COUNT(vm, INPUTS); i++) {
-        PyObject *other = ITEM(vm, INPUTS, i);
-        if (other == cell || !PyArray_Check(cell_get(other)))
-            continue;
-        extent((PyArrayObject *)cell_get(other), &other_low, &other_high);
-        if (low < other_high && other_low < high)
-            return 1;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    Py_XDECREF(PyObject_CallMethod(owner, method, "nO", position, error));
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) { /* Ctrl-C, meanwhile */
+        Py_XDECREF(type);
+        Py_XDECREF(error);
+        Py_XDECREF(traceback);
+    } else {
+        PyErr_Restore(type, error, traceback);
     }
-    return 0;
-}
-
-/* Replaces by a copy each input that will be overwritten and cannot safely be. */
-static int separate_inputs(VM *vm)
-{
-    for (Py_ssize_t i = 0; i < COUNT(vm, OVERWRITTEN); i++) {
-        PyObject *cell = ITEM(vm, OVERWRITTEN, i), *value = cell_get(cell);
-        if (is_private(value) || !PyArray_Check(value))
-            continue;
-        if (PyArray_ISWRITEABLE((PyArrayObject *)value) && !overlaps_another_input(vm, cell))
-            continue;
-        PyObject *copy = PyArray_NewCopy((PyArrayObject *)value, NPY_CORDER);
-        if (!copy)
-            return -1;
-        cell_put(cell, copy);
-    }
-    return 0;
+    return -1;
 }
 
 static void free_after(VM *vm, Py_ssize_t i)
@@ -100,15 +97,7 @@ static void free_after(VM *vm, Py_ssize_t i)
 }
 
 /* Lets the plan describe the node in the pending exception, and drop what was computed. */
-static int fail(VM *vm, Py_ssize_t i)
-{
-    PyObject *type, *error, *traceback;
-    PyErr_Fetch(&type, &error, &traceback);
-    PyErr_NormalizeException(&type, &error, &traceback);
-    Py_XDECREF(PyObject_CallMethod(vm->plan, "abandon", "nO", i, error));
-    PyErr_Restore(type, error, traceback);
-    return -1;
-}
+static int fail(VM *vm, Py_ssize_t i) { return report_error(vm->plan, "abandon", i); }
 
 int run_thunk(PyObject *thunk)
 {
@@ -163,6 +152,8 @@ static int run_step(VM *vm, Py_ssize_t i)
             vm->last_run[lazy] = vm->calls;
         }
     }
+    if (!Py_IS_TYPE(thunk, &ThunkType))
+        clear_cells(ITEM(vm, EMPTIED, i));
     double start = now(vm);
     if (run_thunk(thunk) < 0)
         return fail(vm, i);
@@ -172,11 +163,10 @@ static int run_step(VM *vm, Py_ssize_t i)
     return was_long && PyErr_CheckSignals() < 0 ? fail(vm, i) : 0;
 }
 
-int vm_run(PyObject *self)
+static int run_plan(VM *vm)
 {
-    VM *vm = (VM *)self;
     double start = now(vm);
-    if (separate_inputs(vm) < 0)
+    if (vm->span_count && separate_inputs(vm->spans, vm->span_count, COUNT(vm, HOMES) ? 2 : 1) < 0)
         return -1;
     vm->calls++;
     for (Py_ssize_t i = 0; i < vm->first_commit; i++)
@@ -194,10 +184,20 @@ int vm_run(PyObject *self)
     for (Py_ssize_t i = 0; i < count; i++)
         cell_put(ITEM(vm, TARGETS, i), Py_NewRef(PyTuple_GET_ITEM(values, i)));
     Py_DECREF(values);
-    for (Py_ssize_t i = 0; i < COUNT(vm, CLEARED); i++)
-        cell_clear(ITEM(vm, CLEARED, i));
+    clear_cells(vm->fields[CLEARED]);
     charge(vm, COUNT(vm, THUNKS), start);
     return 0;
+}
+
+int vm_run(PyObject *self)
+{
+    VM *vm = (VM *)self;
+    if (!COUNT(vm, HOMES))
+        return run_plan(vm);
+    copy_cells(vm->fields[INPUTS], vm->fields[HOMES]);
+    int status = run_plan(vm);
+    clear_cells(vm->fields[INPUTS]);
+    return status;
 }
 
 static PyObject *vm_call(VM *vm, PyObject *args, PyObject *keywords)
@@ -207,7 +207,7 @@ static PyObject *vm_call(VM *vm, PyObject *args, PyObject *keywords)
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "|n", names, &n_calls))
         return NULL;
     for (Py_ssize_t i = 0; i < n_calls; i++)
-        if (PyErr_CheckSignals() < 0 || vm_run((PyObject *)vm) < 0)
+        if (breathe(1) < 0 || vm_run((PyObject *)vm) < 0)
             return NULL;
     return PyObject_CallMethod(vm->plan, "results", NULL);
 }
@@ -216,7 +216,7 @@ static PyObject *read_field(PyObject *plan, int field)
 {
     PyObject *value = PyObject_GetAttrString(plan, field_names[field]);
     if (value)
-        Py_SETREF(value, field <= IS_LAZY ? PySequence_Tuple(value) : cells_tuple(value));
+        Py_SETREF(value, field < HOMES ? PySequence_Tuple(value) : cells_tuple(value));
     return value;
 }
 
@@ -255,9 +255,15 @@ static PyObject *vm_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
         Py_DECREF(vm);
         return NULL;
     }
-    if (!(vm->last_run = PyMem_Calloc(COUNT(vm, THUNKS) + 1, sizeof *vm->last_run))) {
+    if (!(vm->last_run = PyMem_Calloc(COUNT(vm, THUNKS) + 1, sizeof *vm->last_run)) ||
+        !(vm->spans = PyMem_Calloc(COUNT(vm, INPUTS) + 1, sizeof *vm->spans))) {
         Py_DECREF(vm);
         return PyErr_NoMemory();
+    }
+    for (Py_ssize_t i = 0; i < COUNT(vm, INPUTS); i++) {
+        vm->spans[i] = (Span){ITEM(vm, INPUTS, i), ITEM(vm, IS_OVERWRITTEN, i) == Py_True};
+        if (vm->spans[i].is_overwritten)
+            vm->span_count = COUNT(vm, INPUTS);
     }
     return (PyObject *)vm;
 }
@@ -276,6 +282,7 @@ static void vm_dealloc(VM *vm)
     Py_XDECREF(vm->plan);
     Py_XDECREF(vm->clock);
     PyMem_Free(vm->last_run);
+    PyMem_Free(vm->spans);
     for (int field = 0; field < FIELD_COUNT; field++)
         Py_XDECREF(vm->fields[field]);
     Py_TYPE(vm)->tp_free(vm);

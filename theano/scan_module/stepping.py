@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,9 +36,9 @@ class Wiring:
 
     copy = staticmethod(copy.deepcopy)
     results: list[Cell]
-    #: The cells in which the body computes its results, and what empties those that it uses.
+    #: The cells in which the body computes its results, and all those that it fills.
     sources: list[Cell]
-    release: Callable[[], None]
+    temporaries: list[Cell]
     #: The body's thunks if small steps may repeat them without new checks; see ``native/replay.c``.
     replayed: tuple[Any, ...] | None = None
 
@@ -52,7 +52,7 @@ class Wiring:
             for part in (body.rows, body.carries, body.outputs(), body.outputs())
         )
 
-    def blame_step(self, error: BaseException, step: int) -> None:
+    def blame_step(self, step: int, error: BaseException) -> None:
         """Say in `error`, which the body raised, when that was."""
         if isinstance(error, Exception):
             extend_message(error, f"\n\nThis happened in step {step} of a loop, counting from 0.")
@@ -121,7 +121,7 @@ class PythonStepper:
         try:
             results = self.machine()
         except Exception as error:
-            wiring.blame_step(error, step)
+            wiring.blame_step(step, error)
             raise
         for k, (carry, state) in enumerate(zip(wiring.body.carries, states)):
             if carry.label and np.shape(results[k]) != np.shape(state):
@@ -172,9 +172,7 @@ class Loop(Iteration, HasInnerGraph):
         machine = linker.make_thunk(
             [*wiring.rows, *wiring.carries, *wiring.invariants], wiring.results
         )[0]
-        overwritten = [
-            any(cell is other for other in machine.plan.overwritten) for cell in wiring.carries
-        ]
+        overwritten = machine.plan.is_overwritten[len(body.rows) :][: len(body.carries)]
         stacked = [
             *body.rows,
             *(emit.value for emit in body.emits),
@@ -182,7 +180,7 @@ class Loop(Iteration, HasInnerGraph):
         ]
         if not isinstance(machine, CVM) or not all(map(layout_of, stacked)):
             return described(PythonStepper(wiring, machine, overwritten), node, storage_map, [None])
-        wiring.sources, wiring.release = machine.plan.sources, machine.plan.release
+        wiring.sources, wiring.temporaries = machine.plan.sources, machine.plan.temporaries
         roots = view_roots(machine.nodes, through_destroyers=True)
         for k, var in enumerate(linker.fgraph.outputs):
             if (root := roots.get(var, var)).owner and root.type == var.type and layout_of(var):
