@@ -29,8 +29,8 @@ def _asarray(a: Any, dtype: Any, order: Any = None) -> np.ndarray:
 
 
 def hash_from_ndarray(data: np.ndarray) -> str:
-    """Return a digest of the items, shape, strides and dtype of an array."""
-    layout = repr((data.shape, data.strides, data.dtype.str)).encode()
+    """Return a digest of the items, shape and dtype of an array."""
+    layout = repr((data.shape, data.dtype.descr)).encode()
     return hashlib.sha256(layout + data.tobytes()).hexdigest()
 
 
