@@ -20,7 +20,8 @@ from theano.gradient.derivatives import check_choice, like
 from theano.gradient.markers import grad_not_implemented, is_disconnected
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.logic import switch
-from theano.tensor.io import mpi, sorted_nodes
+from theano.tensor.io import sorted_nodes
+from theano.tensor.messages import MOST_BYTES, mpi
 from theano.tensor.var import as_tensor_variable
 
 #: Arrays below this size share a message. For a larger one, copying costs more than a message.
@@ -35,6 +36,11 @@ def messages(arrays: list[np.ndarray]) -> list[list[int]]:
     for k, x in enumerate(arrays):
         groups.setdefault(x.dtype.name if x.nbytes < PACKED_BYTES else k, []).append(k)
     return list(groups.values())
+
+
+def _ordered(bits: np.ndarray) -> np.ndarray:
+    """Turn the bits of floats into integers that are ordered as those are, or back."""
+    return np.where(bits < 0, bits ^ np.iinfo(bits.dtype).max, bits)
 
 
 class Collective(Op):
@@ -72,14 +78,21 @@ class Collective(Op):
     def _exchange(self, message: np.ndarray) -> np.ndarray:
         if size() == 1:
             return message.copy()
-        result = np.empty_like(message)
-        if self.how == "broadcast":
-            result[:] = message
-            communicator().Bcast(result.view("uint8"), self.root)
-        else:
-            communicator().Allreduce(message, result, getattr(mpi(), self.how.upper()))
-            if self.root not in (None, rank()):
-                result[:] = 0
+        if self.how in ("max", "min") and message.dtype.kind == "f":
+            # MPI compares as C does, and so keeps or loses a NaN by the order of the ranks.
+            keys = _ordered(message.view(f"i{message.itemsize}"))
+            keys[np.isnan(message)] = getattr(np.iinfo(keys.dtype), self.how)
+            return _ordered(self._exchange(keys)).view(message.dtype)
+        result, length = np.empty_like(message), MOST_BYTES // message.itemsize
+        for start in range(0, len(message), length):
+            own, part = message[start : start + length], result[start : start + length]
+            if self.how == "broadcast":
+                part[:] = own
+                communicator().Bcast(part.view("uint8"), self.root)
+            else:
+                communicator().Allreduce(own, part, getattr(mpi(), self.how.upper()))
+        if self.how == "sum" and self.root not in (None, rank()):
+            result[:] = 0
         return result
 
     def make_thunk(self, node: Apply, *args: Any, **kwargs: Any) -> Any:
@@ -141,18 +154,28 @@ def _applied(op: Collective, x: Any) -> list[Symbolic]:
     return op(*as_list(x), return_list=True) if as_list(x) else []
 
 
+def _reduced_dtypes(x: Symbolic, op: str) -> tuple[str, str]:
+    """Return the dtype in which `x` travels, and that of the result, which is as for an axis."""
+    result = getattr(x.flatten(), op)().dtype
+    if op == "mean" and KIND[x.dtype] in "biu":
+        return "float64", result
+    return {"bool": "int8", "float16": "float32"}.get(result, result), result
+
+
 def allreduce(x: Any, op: str = "sum") -> Any:
     """Return the "sum", "mean", "max" or "min" over the ranks of a variable, or of each of a list.
 
+    The dtype is that of the same reduction along an axis, so a sum of narrow integers is wide.
     The gradient is that of the sum of all ranks' costs.
     """
     op = check_choice("op", op, "sum", "mean", "max", "min")
-    results = _applied(Collective("sum" if op == "mean" else op), x)
+    given = [as_tensor_variable(each) for each in as_list(x)]
+    dtypes = [_reduced_dtypes(each, op) for each in given]
+    sent = [each.astype(dtype) for each, (dtype, _) in zip(given, dtypes)]
+    results = _applied(Collective("sum" if op == "mean" else op), sent)
     if op == "mean":
-        results = [
-            y / np.asarray(size(), y.dtype if KIND[y.dtype] in "fc" else "int64") for y in results
-        ]
-    return like(x, results)
+        results = [y / np.asarray(size(), y.dtype) for y in results]
+    return like(x, [y.astype(dtype) for y, (_, dtype) in zip(results, dtypes)])
 
 
 def broadcast(x: Any, root: int = 0) -> Any:
@@ -167,13 +190,16 @@ def average_gradients(gradients: Any, weight: Any = None) -> Any:
     """
     if weight is None:
         return allreduce(gradients, "mean")
-    weight, given = as_tensor_variable(weight), as_list(gradients)
+    weight, given = as_tensor_variable(weight), [as_tensor_variable(g) for g in as_list(gradients)]
     if weight.ndim:
         raise TypeError(f"the weight must be a scalar, but {weight} is a {weight.type}")
+    dtypes = [_reduced_dtypes(g, "mean") for g in given]
+    sent = [g.astype(dtype) for g, (dtype, _) in zip(given, dtypes)]
     # The mean cost of an empty shard is NaN, and must not reach the others.
-    terms = [switch(weight, g * weight.astype(g.dtype), g.zeros_like()) for g in given]
-    total, *sums = allreduce([weight.astype(upcast("float32", *(g.dtype for g in given))), *terms])
-    return like(gradients, [g / total.astype(g.dtype) for g in sums])
+    terms = [switch(weight, g * weight.astype(g.dtype), g.zeros_like()) for g in sent]
+    total, *sums = allreduce([weight.astype(upcast("float32", *(g.dtype for g in sent))), *terms])
+    means = [(g / total.astype(g.dtype)).astype(dtype) for g, (_, dtype) in zip(sums, dtypes)]
+    return like(gradients, means)
 
 
 def synchronize(variables: Any, root: int = 0) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from theano.configdefaults import thread_count
-from theano.tensor.io import is_launched, mpi
+from theano.tensor.messages import is_launched, mpi
 
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
 _BLAS_USERS = ("numpy._core._multiarray_umath", "scipy.linalg.cython_blas")

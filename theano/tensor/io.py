@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import heapq
-import os
-import sys
-import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -16,6 +12,7 @@ from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.op import Cell, Op
 from theano.gof.type import generic
 from theano.scalar.dtypes import dtype_name
+from theano.tensor.messages import Receiving, Sending, is_launched, mpi
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
 
@@ -55,38 +52,6 @@ def load(path: Any, dtype: Any, broadcastable: Iterable[Any], mmap_mode: Any = N
     return LoadFromDisk(dtype, broadcastable, mmap_mode)(path)
 
 
-def is_launched() -> bool:
-    """Tell whether the launcher of MPICH, Intel MPI, Open MPI or Slurm started this process."""
-    return any(name in os.environ for name in ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_SIZE"))
-
-
-@functools.cache
-def mpi() -> Any:
-    """Start MPI and return mpi4py's module. From then on, an uncaught exception ends every rank."""
-    try:
-        from mpi4py import MPI
-    except (ImportError, RuntimeError) as error:
-        raise ImportError(
-            "this needs mpi4py and an MPI library: install the extra, Theano[mpi], and an MPI such "
-            f"as the package mpich ({error})"
-        ) from error
-    report = sys.excepthook
-
-    def end_job(*exception: Any) -> None:
-        try:
-            report(*exception)
-            sys.stdout.flush()
-            sys.stderr.flush()
-            time.sleep(0.5)  # mpiexec drops the output that it has not passed on yet
-        finally:
-            if not MPI.Is_finalized():
-                MPI.COMM_WORLD.Abort(1)
-
-    if MPI.COMM_WORLD.size > 1:
-        sys.excepthook = end_job
-    return MPI
-
-
 class MPIOp(Op):
     """The base of the ops that pass messages. No two are equal, so no message is merged away."""
 
@@ -102,13 +67,6 @@ class MPIOp(Op):
         return f"{type(self).__name__}{{{', '.join(f'{k}={v}' for k, v in vars(self).items())}}}"
 
 
-def _peer(rank: int, role: str) -> int:
-    size = mpi().COMM_WORLD.size
-    if rank >= size:
-        raise ValueError(f"the {role} of a message is rank {rank}, but the job has {size} ranks")
-    return rank
-
-
 class MPIRecv(MPIOp):
     """Starts to receive an array. Gives a request and a buffer, both for `MPIRecvWait`."""
 
@@ -122,8 +80,7 @@ class MPIRecv(MPIOp):
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         data = np.zeros(self.shape, self.dtype)
-        request = mpi().COMM_WORLD.Irecv(data, _peer(self.source, "source"), self.tag)
-        output_storage[0][0], output_storage[1][0] = request, data
+        output_storage[0][0], output_storage[1][0] = Receiving(data, self.source, self.tag), data
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [None, self.shape]
@@ -138,13 +95,8 @@ class MPIRecvWait(MPIOp):
         return Apply(self, [request, data], [data.type()])
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
-        (request, data), status = inputs, mpi().Status()
-        request.Wait(status)
-        if status.Get_count() != data.nbytes:
-            raise ValueError(
-                f"expected {data.nbytes} bytes, for an array of {data.dtype} of shape "
-                f"{data.shape}, but rank {status.source} sent {status.Get_count()}"
-            )
+        request, data = inputs
+        request.wait()
         output_storage[0][0] = data
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
@@ -164,8 +116,7 @@ class MPISend(MPIOp):
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         data = np.array(inputs[0], order="C")
-        request = mpi().COMM_WORLD.Isend(data, _peer(self.dest, "destination"), self.tag)
-        output_storage[0][0], output_storage[1][0] = request, data
+        output_storage[0][0], output_storage[1][0] = Sending(data, self.dest, self.tag), data
 
 
 class MPISendWait(MPIOp):
@@ -175,7 +126,7 @@ class MPISendWait(MPIOp):
         return Apply(self, [request, data], [generic()])
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
-        inputs[0].Wait()
+        inputs[0].wait()
         output_storage[0][0] = True
 
 

@@ -1,5 +1,6 @@
 """What the ranks run, as ``python -m theano.tests.distributed.jobs NAME...``."""
 
+import gc
 import os
 import sys
 
@@ -10,7 +11,9 @@ import theano
 import theano.tensor as T
 from theano import distributed as D
 from theano.configdefaults import thread_count
+from theano.distributed import collectives as collective_ops
 from theano.tensor import io
+from theano.tensor import messages as transfers
 from theano.tests.support import FAST, assert_close, op_names, sample
 
 RANK, SIZE = D.rank(), D.size()
@@ -71,6 +74,82 @@ def messages():
     else:
         with pytest.raises(ValueError, match="expected 24 bytes"):
             io.recv((3,), "float64", peer, 3).eval()
+
+
+def dtypes():
+    x = T.dvector()
+    narrow = [np.full(2, 127, "int8"), np.full(2, 255, "uint8"), np.ones(2, "bool")]
+    for value in [*narrow, np.full(2, 2**31 - 1, "int32"), np.full(2, 8192, "float16")]:
+        assert (D.allreduce(value).eval() == SIZE * float(value[0])).all()
+        for mean in (D.allreduce(value, "mean"), D.average_gradients(value, 300.5)):
+            assert (mean.eval() == value).all()
+    assert D.allreduce(np.int64(2**62), "mean").eval() == 2**62
+    assert D.average_gradients(x > 0, 200 if RANK else 0.5).eval({x: [RANK]}) == pytest.approx(
+        200 * (SIZE - 1) / (200 * (SIZE - 1) + 0.5)
+    )
+    for dtype in ("bool", "uint8", "uint64", "int8", "float16", "float32", "float64"):
+        special = [np.nan, -np.nan, -np.inf] if dtype[0] == "f" else []
+        rows = np.array([[-1, *(v if r == k else 1 - r for v in special for k in (0, 1)), -r]
+                         for r in range(SIZE)]).astype(dtype)  # fmt: skip
+        for op in ("max", "min"):
+            got = D.allreduce(theano.shared(rows[RANK]), op).eval()
+            np.testing.assert_array_equal(got, getattr(rows, op)(0), strict=True)
+
+
+def other_kinds():
+    world, peer = transfers.mpi().COMM_WORLD, RANK ^ 1
+    wrong = [np.ones((2, 3), "int64"), np.ones((3, 2)), np.ones((2, 4)), np.ones((2, 6), "float32")]
+    right = [np.ones((2, 3), dtype) for dtype in ("bool", "float16", "complex64")] + [np.ones(0)]
+    if RANK % 2:
+        for value in wrong + right:
+            io.send(theano.shared(value), peer, 4).eval()
+        for count in (2, 3, 1):
+            world.Send(np.ones(count), peer, 5)
+        io.send(np.ones(2), peer, 6).eval()
+        return
+    for value in wrong:
+        with pytest.raises(ValueError, match=f"sent one of {value.dtype}"):
+            io.recv((2, 3), "float64", peer, 4).eval()
+    for value in right:
+        assert (io.recv(value.shape, value.dtype, peer, 4).eval() == value).all()
+    assert io.recv((2,), "float64", peer, 5).eval().tolist() == [1, 1]
+    for complaint in ("sent more", "sent fewer"):
+        with pytest.raises(ValueError, match=complaint):
+            io.recv((2,), "float64", peer, 5).eval()
+    world.Recv(bare := np.zeros(2), peer, 6)
+    world.Recv(label := bytearray(21), peer, world.Get_attr(transfers.mpi().TAG_UB) - 6)
+    assert bare.tolist() == [1, 1] and label == b"float64 of shape (2,)"
+
+
+def failed_call():
+    world, peer, i = transfers.mpi().COMM_WORLD, RANK ^ 1, T.lscalar()
+    mode = theano.Mode(theano.gof.link.VM_Linker(use_cloop=True, schedule=io.mpi_schedule))
+    transfer = io.send(T.ones(100) * i, peer, 7) if RANK % 2 else io.recv((100,), float, peer, 7)
+    f = theano.function([i], [transfer, T.arange(3)[i]], mode)
+    for sent, is_early in [(1, False), (2, True)]:
+        if RANK % 2 and is_early:
+            f(sent)
+        world.Barrier()
+        if not RANK % 2:
+            with pytest.raises(IndexError):
+                f(7)
+        gc.collect()
+        unrelated = [np.zeros(100) for _ in range(50)]
+        world.Barrier()
+        if RANK % 2 and not is_early:
+            f(sent)
+        world.Barrier()
+        assert not np.any(unrelated) and (RANK % 2 or (f(0)[0] == sent).all())
+
+
+def in_pieces():
+    transfers.MOST_BYTES = collective_ops.MOST_BYTES = 100
+    value = sample(7, 11)
+    assert_close([D.allreduce(value, "mean").eval(), D.broadcast(value + RANK).eval()], [value] * 2)
+    if RANK % 2:
+        io.send(value, RANK - 1, 8).eval()
+    else:
+        assert_close(io.recv(value.shape, "float64", RANK + 1, 8).eval(), value)
 
 
 def fail():

@@ -35,7 +35,8 @@ def test_one_rank_without_mpiexec():
 @pytest.mark.parametrize("ranks", [2, 4])
 def test_ranks_agree_with_one_process(ranks):
     cores = ["cores"] * hasattr(os, "sched_getaffinity")
-    result = run(ranks, "train", "collectives", "messages", *cores)
+    names = "train collectives messages dtypes other_kinds failed_call in_pieces".split()
+    result = run(ranks, *names, *cores)
     assert result.returncode == 0 and result.stdout.count("finished") == ranks, result.stderr
 
 
@@ -64,7 +65,7 @@ def test_missing_mpi4py_names_the_extra(monkeypatch):
 def test_bad_arguments():
     with pytest.raises(ValueError, match="must be one of"):
         distributed.allreduce(T.vector(), "average")
-    with pytest.raises(TypeError, match="cast it"):
-        distributed.allreduce(T.vector(dtype="bool"))
+    with pytest.raises(TypeError):
+        distributed.allreduce(T.zvector(), "max")
     with pytest.raises(ValueError, match="has 1 ranks"):
         distributed.broadcast(1.0, root=1).eval()
