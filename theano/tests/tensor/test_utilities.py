@@ -52,8 +52,8 @@ def test_transfer(monkeypatch):
 
 def test_hashes():
     a = np.arange(4)
-    others = [a, a + 1, a.reshape(2, 2), a.astype("uint64"), np.repeat(a]
-    assert utils.hash_from_ndarray(2)[::2]) == utils.hash_from_ndarray(others[0])
+    others = [a, a + 1, a.reshape(2, 2), a.astype("uint64")]
+    assert utils.hash_from_ndarray(np.repeat(a, 2)[::2]) == utils.hash_from_ndarray(others[0])
     assert len(set(map(utils.hash_from_ndarray, others))) == len(others)
     assert utils.hash_from_ndarray(a) == utils.hash_from_ndarray(a.copy())
     assert utils.hash_from_dict({1: [2], 3: 4}) == utils.hash_from_dict({3: 4, 1: (2,)})
