@@ -7,6 +7,7 @@ the steps, are done after it, on stacks of their operands.
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -54,7 +55,7 @@ class Lowering:
 
     def __init__(self, body: Body, given: Arguments) -> None:
         self.body, self.given = body, given
-        nodes = io_toposort((), body.outputs())
+        self.nodes = nodes = io_toposort((), body.outputs())
         lazy = Branches(nodes, body.outputs()).regions
         self.movable = [node for node in nodes if node not in lazy and not is_conditional(node)]
         self.uses = Counter([*body.outputs(), *(x for node in nodes for x in node.inputs)])
@@ -133,14 +134,21 @@ class Lowering:
         )
 
     def _are_steady(self, variables: list[Symbolic]) -> bool:
-        return None not in steady_shapes(self.body, self.given, variables)
+        return self._steady.issuperset(variables)
+
+    @functools.cached_property
+    def _steady(self) -> set[Symbolic]:
+        """The variables whose shapes are the same in each step."""
+        variables = list(self.uses)
+        shapes = steady_shapes(self.body, self.given, variables)
+        return {var for var, shape in zip(variables, shapes) if shape is not None}
 
     def _late_nodes(self, carries: list[Carry], wanted: list[Symbolic]) -> list[Apply]:
         """Return the nodes to batch after the loop: those that only the stacks `wanted` need."""
         in_loop = set(
             ancestors([*(c.next for c in carries), *(e.value for e in self.body.emits if e.kept)])
         )
-        late, needed = [], set(wanted)
+        late, needed, multiplied = [], set(wanted), self._after_products(in_loop)
         for node in reversed(self.movable) if self.may_stack else ():
             out = node.outputs[0]
             if out not in needed or out in in_loop or out in self.stacked or out in self.fixed:
@@ -150,25 +158,22 @@ class Lowering:
                 continue
             stand_ins = {x: stack_type(x)() for x in varying}
             trial = batched(node, [self._outer(x, stand_ins) for x in node.inputs])
-            if (
-                trial is not None
-                and self._is_worth_deferring(out, in_loop)
-                and self._are_steady(varying)
-            ):
+            # Other work is as fast in the loop, where it fuses, as in a second pass over memory.
+            is_worthwhile = out in multiplied or getattr(node.op, "only_moves_axes", False)
+            if trial is not None and is_worthwhile and self._are_steady(varying):
                 late.append(node)
                 needed.update(varying)
         return late[::-1]
 
-    def _is_worth_deferring(self, var: Symbolic, in_loop: set[Symbolic]) -> bool:
-        """Other work is as fast in the loop, where it fuses, as in a second pass over memory."""
-        if getattr(var.owner.op, "only_moves_axes", False):
-            return True
-        outside = postorder(
-            [var], lambda v: [x for x in v.owner.inputs if x.owner and x not in in_loop]
-        )
-        return any(
-            made_by(v, Dot) and v not in self.fixed and v not in self.stacked for v in outside
-        )
+    def _after_products(self, in_loop: set[Symbolic]) -> set[Symbolic]:
+        """Return what is, or needs, a product that neither `in_loop` nor the work before holds."""
+        found: set[Symbolic] = set()
+        for node in self.nodes:
+            out = node.outputs[0]
+            is_product = made_by(out, Dot) and out not in self.fixed and out not in self.stacked
+            if is_product or not found.isdisjoint(node.inputs):
+                found.update(var for var in node.outputs if var not in in_loop)
+        return found
 
     def _early(self, outputs: Iterable[Symbolic]) -> set[Symbolic]:
         """Return the variables that the loop had better read from a stack than compute."""

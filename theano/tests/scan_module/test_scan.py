@@ -347,3 +347,19 @@ def test_a_constant_of_an_inner_graph_can_be_differentiated_for_and_replaced(nam
     for mode in (FAST, theano.Mode("py", None)):
         replaced = function([x, free], results(c)[0], mode, givens={c: free})
         assert_close(replaced([1, 3], 5), wanted([1, 3], 5)[0])
+
+
+def test_compiling_a_hessian_takes_memory_in_step_with_its_depth():
+    def peak(depth):
+        x = h = T.dvector()
+        for _ in range(depth):
+            h = T.tanh(T.dot(h, shared(np.eye(4))))
+        tracemalloc.start()
+        try:
+            function([x], theano.gradient.hessian((h**2).sum(), x), theano.Mode("py", "fast_run"))
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(2)
+    assert peak(32) < 6 * peak(8)
