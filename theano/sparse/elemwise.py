@@ -10,20 +10,28 @@ from typing import Any
 import numpy as np
 from scipy.sparse import SparseEfficiencyWarning
 
+from theano.compile.copies import view_op
 from theano.gof.graph import Apply, Symbolic
+from theano.gof.op import Cell, Op
+from theano.gradient.derivatives import grad
 from theano.gradient.markers import disconnected
 from theano.scalar import logic
-from theano.scalar.dtypes import upcast
-from theano.sparse import values
+from theano.scalar.dtypes import KIND, upcast
+from theano.sparse import counts, values
 from theano.sparse.op import SparseOp, as_dense, as_operands, tensor_type
 from theano.sparse.structure import (
+    Structured,
+    conjugated,
     csm_data,
     dense_from_sparse,
     densified,
-    mapped,
+    indicator,
     merged,
     positions,
+    remove0,
     restricted,
+    support,
+    values_at,
     with_data,
 )
 from theano.sparse.type import _is_sparse_variable, as_sparse_variable
@@ -37,7 +45,11 @@ from theano.tensor.var import as_tensor_variable, tensor_function
 class Neg(SparseOp):
     """-x."""
 
-    merges = False
+    merges, placement, arithmetic = False, "kept", operator.neg
+
+    def signature(self, x: Any) -> tuple[Any, ...]:
+        x = as_sparse_variable(x)
+        return super().signature(x.astype(counts.dtype_for(operator.neg, x)))
 
     def compute(self, x: Matrix) -> Any:
         return values.refilled(x, -x.data)
@@ -49,9 +61,11 @@ class Neg(SparseOp):
 class Pairwise(SparseOp):
     """The base of ops on two sparse matrices of one shape. The result has the first's format."""
 
+    placement, drops_zeros = "moved", True
+
     def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
         x, y = as_sparse_variable(x), as_sparse_variable(y)
-        dtype = upcast(x.dtype, y.dtype)
+        dtype = counts.dtype_for(self.arithmetic or counts.same, x, y)
         return [x.astype(dtype), y.astype(dtype)], x.type.clone(dtype=dtype)
 
     def compute(self, x: Matrix, y: Matrix) -> Any:
@@ -66,6 +80,8 @@ class Pairwise(SparseOp):
 class AddSS(Pairwise):
     """x + y."""
 
+    arithmetic = operator.add
+
     def combine(self, x: Matrix, y: Matrix) -> Matrix:
         return values.refilled(x, x.data + y.data) if values.same_positions(x, y) else x + y
 
@@ -76,6 +92,8 @@ class AddSS(Pairwise):
 class AddSSData(Pairwise):
     """x + y, for matrices that store the same positions. The gradient is structured."""
 
+    placement, drops_zeros, arithmetic = "kept", False, operator.add
+
     def combine(self, x: Matrix, y: Matrix) -> Matrix:
         y = y.asformat(x.format)
         if not values.same_positions(x, y):
@@ -83,17 +101,19 @@ class AddSSData(Pairwise):
         return values.refilled(x, x.data + y.data)
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        return [restricted(output_grads[0], inputs[0])] * 2
+        return [restricted(output_grads[0], support(x)) for x in inputs]
 
 
 class MulSS(Pairwise):
     """x * y."""
 
+    arithmetic = operator.mul
+
     def combine(self, x: Matrix, y: Matrix) -> Matrix:
         return x.multiply(y)
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        return [output_grads[0] * other for other in reversed(inputs)]
+        return [output_grads[0] * conjugated(other) for other in reversed(inputs)]
 
 
 class CompareSS(Pairwise):
@@ -107,6 +127,11 @@ class CompareSS(Pairwise):
     def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
         inputs, kind = super().signature(x, y)
         return inputs, kind.clone(dtype="uint8")
+
+    def make_node(self, *inputs: Any) -> Apply:
+        node = super().make_node(*inputs)
+        node.outputs[0].tag.holds_truths = True
+        return node
 
     def combine(self, x: Matrix, y: Matrix) -> Matrix:
         with warnings.catch_warnings():
@@ -122,9 +147,11 @@ class CompareSS(Pairwise):
 class MulSD(SparseOp):
     """A sparse x times a dense y, which is broadcast to the shape of x."""
 
+    placement, arithmetic = "kept", operator.mul
+
     def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
         x, y = as_sparse_variable(x), as_dense(y, "a factor of a sparse matrix", 0, 1, 2)
-        dtype = upcast(x.dtype, y.dtype)
+        dtype = counts.dtype_for(operator.mul, x, y)
         y = as_tensor_variable(y.astype(dtype), ndim=2)
         return [x, y], x.type.clone(dtype=dtype)
 
@@ -136,7 +163,7 @@ class MulSD(SparseOp):
         output_storage[0][0] = values.refilled(x, (x.data * factors).astype(y.dtype, copy=False))
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (x, y), (gz,) = inputs, output_grads
+        (x, y), (gz,) = map(conjugated, inputs), output_grads
         if not any(y.broadcastable):
             return [gz * y, densified(x * gz)]
         gy = sp_sum(x * gz, None if all(y.broadcastable) else y.broadcastable.index(True))
@@ -177,12 +204,14 @@ class SpSum(SparseOp):
 
     def signature(self, x: Any) -> tuple[Any, ...]:
         x = as_sparse_variable(x)
-        return [x], tensor_type(x.dtype, self.axis is not None)
+        dtype = counts.dtype_for_sums(x)
+        dtype = {"i": "int64", "u": "uint64"}.get(KIND[dtype], dtype)
+        return [x], tensor_type(dtype, self.axis is not None)
 
     def compute(self, x: Matrix) -> Any:
         if self.axis is None:
-            return x.data.sum(dtype=x.dtype)
-        return np.asarray(values.merged(x).sum(self.axis)).ravel().astype(x.dtype)
+            return (values.merged(x) if x.dtype.kind in "iu" else x).data.sum()
+        return np.asarray(values.merged(x).sum(self.axis)).ravel()
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[] if self.axis is None else [shapes[0][1 - self.axis]]]
@@ -191,13 +220,15 @@ class SpSum(SparseOp):
         (x,), (gz,) = inputs, output_grads
         if not self.structured:
             return [Spread(self.axis)(gz, x)]
-        return [with_data(spread_over(gz, merged(x), self.axis), merged(x))]
+        pattern = merged(support(x))
+        return [with_data(spread_over(gz, pattern, self.axis), pattern)]
 
 
 class Spread(FirstInputOnly, SparseOp):
     """The regular gradient of a sum: g, repeated along `axis` to fill the shape of x."""
 
     __props__, merges = ("axis",), False
+    placement, drops_zeros = "moved", True
 
     def __init__(self, axis: int | None) -> None:
         self.axis = axis
@@ -213,6 +244,49 @@ class Spread(FirstInputOnly, SparseOp):
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         return [sp_sum(output_grads[0], self.axis), *disconnected(1)]
+
+
+class OfEntries(Op):
+    """Its first input, which was computed from the stored entries of the second, and arguments.
+
+    It adds the gradient for the items of the support that are not stored. Each counts as a zero
+    that went through the structured function `name`, or, without a name, that was added.
+    """
+
+    __props__ = ("name",)
+    view_map = {0: [0]}
+    placement, drops_zeros = "kept", False
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name
+
+    def make_node(self, *inputs: Symbolic) -> Apply:
+        return Apply(self, inputs, [inputs[0].type.make_variable()])
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = inputs[0]
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return shapes[:1]
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The arguments have their gradient through the first input."""
+        return [[k < 2] for k in range(len(node.inputs))]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        (_, x, *arguments), (gz,) = inputs, output_grads
+        whole = support(x)
+        if whole is x or any(argument.ndim for argument in arguments):
+            return [gz, *disconnected(1 + len(arguments))]
+        holes = merged(remove0(indicator(whole) - indicator(x)))
+        slopes = values_at(gz, holes)
+        if self.name:
+            zeros = view_op(values_at(x, holes))
+            y = _on_data(self.name)(zeros, *arguments)
+            # Where the function does not keep a zero, it jumps, and has no slope to pass on.
+            known = {logic.switch(logic.eq(y, 0), y, 0): slopes}
+            slopes = grad(None, zeros, arguments, "ignore", known_grads=known)
+        return [gz, with_data(slopes, holes), *disconnected(len(arguments))]
 
 
 def spread_over(g: Symbolic, x: Symbolic, axis: int | None) -> Symbolic:
@@ -232,11 +306,13 @@ def sp_sum(x: Any, axis: int | None = None, sparse_grad: bool = False) -> Symbol
 def add_s_d(x: Any, y: Any) -> Symbolic:
     """Return the dense sum of a sparse `x` and a dense `y`. The gradient for `x` is structured."""
     x, y = merged(x), as_dense(y, "what is added to a sparse matrix", 0, 1, 2)
+    y = y.astype(counts.dtype_for(operator.add, x, y)) if KIND[x.dtype] in "iu" else y
     if y.broadcastable != (False, False):
         return dense_from_sparse(x) + y
     fits = [logic.eq(shape_i(x, axis), shape_i(y, axis)) for axis in range(2)]
     data = require(csm_data(x), ValueError, "Shape mismatch: the terms differ in shape", *fits)
-    return inc_subtensor(y.astype(upcast(x.dtype, y.dtype))[tuple(positions(x))], data)
+    total = inc_subtensor(y.astype(upcast(x.dtype, y.dtype))[tuple(positions(x))], data)
+    return OfEntries()(total, x)
 
 
 def _commutative(x: Any, y: Any, name: str, both: Any, one: Any) -> Symbolic:
@@ -254,7 +330,7 @@ def add(x: Any, y: Any) -> Symbolic:
 def sub(x: Any, y: Any) -> Symbolic:
     """Return x - y, which is dense if either is."""
     x, y = as_operands(x, y, "sub")
-    return add(x, -y.astype(upcast(x.dtype, y.dtype)))
+    return add(x, -y.astype(counts.dtype_for(operator.sub, x, y)))
 
 
 def mul(x: Any, y: Any) -> Symbolic:
@@ -263,10 +339,10 @@ def mul(x: Any, y: Any) -> Symbolic:
 
 
 def _scaled(x: Any, s: Any, axis: int) -> Symbolic:
-    x, s = merged(x), as_dense(s, "the scales", 1)
+    x, s = as_sparse_variable(x), as_dense(s, "the scales", 1)
     message = f"Shape mismatch: there must be one scale for each {('row', 'column')[axis]}"
     s = require(s, ValueError, message, logic.eq(shape_i(s, 0), shape_i(x, axis)))
-    return with_data(csm_data(x) * spread_over(s, x, 1 - axis), x)
+    return Structured()(mul_s_d(x, s if axis else s.dimshuffle(0, "x")))
 
 
 def row_scale(x: Any, s: Any) -> Symbolic:
@@ -296,10 +372,18 @@ eq, neq = _comparison("eq", "eq"), _comparison("neq", "ne")
 lt, le, gt, ge = (_comparison(name, name) for name in ("lt", "le", "gt", "ge"))
 
 
-def _structured(name: str, function: Callable[..., Symbolic] | None = None) -> Any:
+def _on_data(name: str) -> Callable[..., Symbolic]:
+    if name == "rint":
+        return lambda data: data.round("half_to_even")
+    name = name.removeprefix("structured_")
+    return tensor_function("nnet").sigmoid if name == "sigmoid" else tensor_function(name)
+
+
+def _structured(name: str) -> Any:
     def apply(x: Any, *arguments: Any) -> Symbolic:
-        dense = function or tensor_function(name.removeprefix("structured_"))
-        return mapped(dense, x, *arguments)
+        x = merged(x)
+        result = with_data(_on_data(name)(csm_data(x), *arguments), x)
+        return OfEntries(name)(result, x, *map(as_tensor_variable, arguments))
 
     apply.__name__ = apply.__qualname__ = name
     apply.__doc__ = "Apply the function to the stored entries alone. The gradient is structured."
@@ -315,5 +399,4 @@ structured_exp, structured_log = map(_structured, ("structured_exp", "structured
 structured_add, structured_pow = map(_structured, ("structured_add", "structured_pow"))
 structured_minimum = _structured("structured_minimum")
 structured_maximum = _structured("structured_maximum")
-structured_sigmoid = _structured("structured_sigmoid", lambda x: tensor_function("nnet").sigmoid(x))
-rint = _structured("rint", lambda x: x.round("half_to_even"))
+structured_sigmoid, rint = map(_structured, ("structured_sigmoid", "rint"))

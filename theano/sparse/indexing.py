@@ -11,7 +11,7 @@ from theano.gof.graph import Apply, Constant, Symbolic
 from theano.gof.type import generic
 from theano.gradient.markers import disconnected
 from theano.scalar.dtypes import dtype_name, upcast
-from theano.sparse import values
+from theano.sparse import counts, values
 from theano.sparse.op import SparseOp, as_dense, tensor_type
 from theano.sparse.products import true_dot
 from theano.sparse.structure import densified
@@ -64,6 +64,8 @@ def _selector(index: Symbolic, length: Symbolic, dtype: str) -> Symbolic:
 
 class GetItemList(FirstInputOnly, SparseOp):
     """x[rows], for a vector of integers."""
+
+    placement, arithmetic, operand_count = "moved", staticmethod(counts.same), 1
 
     def signature(self, x: Any, index: Any) -> tuple[Any, ...]:
         x = as_sparse_variable(x)
@@ -121,6 +123,8 @@ class GetItemScalar(FirstInputOnly, SparseOp):
 
 class GetItem2d(FirstInputOnly, SparseOp):
     """x[a:b:c, d:e:f]. The node's inputs are x and the six bounds, of which any may be None."""
+
+    placement, arithmetic, operand_count = "moved", staticmethod(counts.same), 1
 
     def signature(self, x: Any, *index: Any) -> tuple[Any, ...]:
         x = as_sparse_variable(x)
@@ -236,6 +240,7 @@ class Stack(SparseOp):
     """The base of the ops that join matrices along `axis`. The format is CSC by default."""
 
     __props__ = ("format", "dtype")
+    placement, arithmetic = "moved", staticmethod(counts.same)
     axis: int
 
     def __init__(self, format: str | None = None, dtype: Any = None) -> None:
@@ -305,7 +310,8 @@ def getitem(x: Symbolic, index: Any) -> Symbolic:
         return get_item_2lists(x, *index)
     if ranks in ([1], [1, None]):
         rows = get_item_list(x, index[0])
-        return rows if index[1:] in ((), (slice(None),)) else rows[:, index[1]]
+        is_whole = all(n is None for s in index[1:] for n in (s.start, s.stop, s.step))
+        return rows if is_whole else rows[:, index[1]]
     if ranks == [None, 1]:
         return x.T[index[::-1]].T
     return get_item_2d(x, index)

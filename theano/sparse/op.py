@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell, Op
-from theano.sparse import values
+from theano.sparse import counts, values
 from theano.sparse.type import (
     _is_sparse_variable,
     as_sparse_or_tensor_variable,
@@ -30,6 +30,14 @@ class SparseOp(Op):
     #: Whether `compute` needs sorted indices without duplicates. Many of SciPy's methods would
     #: otherwise arrange that in place, in the user's matrix.
     merges = True
+    #: Where a sparse result has entries: at positions that are "fixed", at those "kept" from the
+    #: last sparse input, or at those to which the op has "moved" the entries of its inputs.
+    placement = "fixed"
+    #: Whether it then leaves out the items that are zero.
+    drops_zeros = False
+    #: What it does with an item of each of its first `operand_count` inputs, for `counts`.
+    arithmetic: Any = None
+    operand_count: int | None = None
 
     def signature(self, *inputs: Any) -> tuple[Any, ...]:
         """Return the list of the inputs as variables, and then the type of each output."""
@@ -74,6 +82,8 @@ class SparseOp(Op):
 
 class SameItems(SparseOp):
     """The base of ops that change only how a matrix is stored."""
+
+    placement, arithmetic = "kept", staticmethod(counts.same)
 
     def compute(self, x: Any) -> Any:
         return x

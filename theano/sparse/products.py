@@ -9,14 +9,16 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic
 from theano.gradient.markers import disconnected
 from theano.scalar.dtypes import upcast
-from theano.sparse import values
+from theano.sparse import counts, values
 from theano.sparse.op import SparseOp, as_dense, as_operands, tensor_type
 from theano.sparse.structure import (
     Entries,
+    conjugated,
     csm_data,
     densified,
     merged,
     restricted,
+    support,
     values_at,
     with_data,
 )
@@ -40,7 +42,7 @@ def multiplied(x: Any, y: Any) -> Any:
 class Product(SparseOp):
     """The base of the products of two matrices, at least one of them sparse."""
 
-    merges = False
+    merges, placement, drops_zeros = False, "moved", True
 
     def gives_sparse(self, x: Symbolic, y: Symbolic) -> bool:
         """Tell whether the product of these is sparse."""
@@ -50,7 +52,7 @@ class Product(SparseOp):
         x, y = as_operands(x, y, self)
         if (x.ndim, y.ndim) != (2, 2):
             raise TypeError(f"{self} needs two matrices, got a {x.type} and a {y.type}")
-        dtype = upcast(x.dtype, y.dtype)
+        dtype = counts.dtype_for_sums(x, y)
         inputs = [x.astype(dtype), y.astype(dtype)]
         if self.gives_sparse(x, y):
             return inputs, SparseType((x if _is_sparse_variable(x) else y).format, dtype)
@@ -71,7 +73,7 @@ class Dot(Product):
     """The dense product. The gradients are regular, and dense."""
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (x, y), (gz,) = inputs, output_grads
+        (x, y), (gz,) = map(conjugated, inputs), output_grads
         return [_dense_dot(gz, y.T), _dense_dot(x.T, gz)]
 
     def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
@@ -91,10 +93,11 @@ class StructuredDot(Product):
         return _is_sparse_variable(y)
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (x, y), (gz,) = inputs, output_grads
+        (x, y), (gz,) = map(conjugated, inputs), output_grads
+        pattern = merged(support(inputs[0]))
         if _is_sparse_variable(y):
-            return [restricted(true_dot(gz, y.T), x), true_dot(x.T, gz)]
-        return [with_data(RowProducts()(gz, y, merged(x)), merged(x)), self(x.T, gz)]
+            return [restricted(true_dot(gz, y.T), pattern), true_dot(x.T, gz)]
+        return [with_data(RowProducts()(gz, y, pattern), pattern), self(x.T, gz)]
 
 
 class TrueDot(Product):
@@ -115,7 +118,7 @@ class TrueDot(Product):
         )
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (x, y), (gz,) = inputs, output_grads
+        (x, y), (gz,) = map(conjugated, inputs), output_grads
         return [
             densified(g) if self.grad_preserves_dense and not _is_sparse_variable(var) else g
             for var, g in zip(inputs, [true_dot(gz, y.T), true_dot(x.T, gz)])
@@ -144,7 +147,7 @@ def row_products(x: np.ndarray, y: np.ndarray, pattern: Matrix) -> np.ndarray:
 
 def _sampling_inputs(x: Any, y: Any, pattern: Any) -> list[Symbolic]:
     x, y = (as_dense(v, "a factor of a sampled product", 2) for v in (x, y))
-    dtype = upcast(x.dtype, y.dtype)
+    dtype = counts.dtype_for_sums(x, y)
     return [x.astype(dtype), y.astype(dtype), as_sparse_variable(pattern)]
 
 
@@ -163,13 +166,15 @@ class RowProducts(Entries):
         return [[True], [True], [False]]
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        x, y, pattern = inputs
-        gz = with_data(output_grads[0], pattern)
+        x, y = map(conjugated, inputs[:2])
+        gz = with_data(output_grads[0], inputs[2])
         return [structured_dot(gz, y), structured_dot(gz.T, x), *disconnected(1)]
 
 
 class SamplingDot(SparseOp):
     """p * dot(x, y.T), computed only where the sparse p has entries. Its gradient is structured."""
+
+    placement = "kept"
 
     def signature(self, x: Any, y: Any, p: Any) -> tuple[Any, ...]:
         x, y, p = _sampling_inputs(x, y, p)
@@ -182,10 +187,16 @@ class SamplingDot(SparseOp):
         return shapes[2:]
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        x, y, p = *inputs[:2], merged(inputs[2])
-        gz = values_at(output_grads[0], p)
-        gx, gy, _ = RowProducts().grad([x, y, p], [gz * csm_data(p)])
-        return [gx, gy, with_data(gz * RowProducts()(x, y, p), p)]
+        (x, y, p), whole = inputs, support(inputs[2])
+        pattern = merged(whole)
+        gz = values_at(output_grads[0], pattern)
+        gp = with_data(gz * conjugated(RowProducts()(x, y, pattern)), pattern)
+        if whole is p:
+            gx, gy, _ = RowProducts().grad([x, y, pattern], [gz * conjugated(csm_data(pattern))])
+            return [gx, gy, gp]
+        # The support may be far larger than p.
+        weights = output_grads[0] * conjugated(p)
+        return [dot(weights, conjugated(y)), dot(weights.T, conjugated(x)), gp]
 
 
 class Usmm(SparseOp):

@@ -8,7 +8,7 @@ from theano.compile.mode import optdb
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.opt import in2out, local_optimizer
 from theano.scalar.arithmetic import Add, Sub
-from theano.sparse.elemwise import MulSD, MulSS, Neg, Spread, spread_over
+from theano.sparse.elemwise import MulSD, MulSS, Neg, OfEntries, Spread, spread_over
 from theano.sparse.native import NATIVE_DTYPES, CompressedProduct, SampledProduct
 from theano.sparse.products import Dot, RowProducts, SamplingDot, StructuredDot, Usmm
 from theano.sparse.structure import (
@@ -19,6 +19,7 @@ from theano.sparse.structure import (
     Positions,
     Reformat,
     SparseFromDense,
+    Structured,
     Transpose,
     ValuesAt,
     WithData,
@@ -34,6 +35,13 @@ from theano.tensor.elemwise import operands
 from theano.tensor.rewrites.blas import Scaled, _peeled
 from theano.tensor.rewrites.matching import fitted, made_by, used_once
 from theano.tensor.rewrites.stages import register_canonicalize, register_specialize
+
+
+@register_canonicalize("sparse", "fast_compile")
+@local_optimizer([OfEntries, Structured])
+def local_remove_gradient_marks(node: Apply) -> Any:
+    """mark(x) -> x, for the ops that only shape the gradient."""
+    return node.inputs[:1]
 
 
 @register_canonicalize("sparse")
@@ -82,7 +90,9 @@ def local_values_at(node: Apply) -> Any:
     elif made_by(x, Neg):
         result = -values_at(inputs[0], pattern)
     elif made_by(x, MulSD) and all(inputs[1].broadcastable):
-        result = values_at(inputs[0], pattern) * inputs[1].dimshuffle(())
+        # What is not stored stays zero, even if the factor is infinite.
+        items = values_at(inputs[0], pattern)
+        result = math.switch(math.eq(items, 0), 0, items * inputs[1].dimshuffle(()))
     elif made_by(x, Spread):
         result = spread_over(inputs[0], pattern, x.owner.op.axis)
     elif made_by(x, blas.Dot) and used_once(x):
@@ -161,7 +171,8 @@ def local_accumulate_sparse_product(node: Apply) -> Any:
     is_sum = bool(operands(out, Add))
     if not (is_sum or operands(out, Sub)) or out.ndim != 2:
         return None
-    for k in range(node.nin) if is_sum else [1]:
+    # Of three or more terms, only the last can be split off without regrouping the sum.
+    for k in range(2) if is_sum and node.nin == 2 else [node.nin - 1]:
         term = _peeled(Scaled(node.inputs[k], 1 if is_sum else -1))
         product, rest = term.core, node.inputs[:k] + node.inputs[k + 1 :]
         if (

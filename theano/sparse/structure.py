@@ -1,21 +1,23 @@
 """Taking sparse matrices apart, putting them together, and changing how they are stored.
 
-A *structured* gradient has entries only where its matrix has, and a *regular* one anywhere. The
-graph of a gradient is always regular in the gradients of the outputs, which `Rop` relies on.
+A *structured* gradient has entries only on the `support` of its matrix, and a *regular* one
+anywhere. The graph of a gradient is always regular in the gradients of the outputs, which `Rop`
+relies on.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Constant, Symbolic, postorder
+from theano.gradient.backward import is_discrete
 from theano.gradient.markers import disconnected
-from theano.scalar.dtypes import dtype_name
-from theano.sparse import values
+from theano.scalar import logic
+from theano.scalar.dtypes import KIND, dtype_name
+from theano.sparse import counts, values
 from theano.sparse.op import SameItems, SparseOp, as_dense, tensor_type
 from theano.sparse.type import (
     SparseType,
@@ -24,6 +26,7 @@ from theano.sparse.type import (
     as_sparse_variable,
 )
 from theano.sparse.values import Matrix
+from theano.tensor.creation import ones
 from theano.tensor.rewrites.shapes import ShapeError
 from theano.tensor.shape import FirstInputOnly, as_integer, shape_vector
 
@@ -181,16 +184,17 @@ class DenseFromSparse(SparseOp):
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (x,), (gz,) = inputs, output_grads
-        return [restricted(gz, x) if self.structured else sparsified(gz, x.format)]
+        return [restricted(gz, support(x)) if self.structured else sparsified(gz, x.format)]
 
 
 class SparseFromDense(SparseOp):
-    """The items of an array that are not zero. The gradient is `structured`, or else regular."""
+    """The items of an array that are not zero."""
 
-    __props__ = ("format", "structured")
+    __props__ = ("format",)
+    placement, drops_zeros, arithmetic = "moved", True, staticmethod(counts.same)
 
-    def __init__(self, format: str, structured: bool = True) -> None:
-        self.format, self.structured = SparseType(format, "float64").format, structured
+    def __init__(self, format: str) -> None:
+        self.format = SparseType(format, "float64").format
 
     def signature(self, x: Any) -> tuple[Any, ...]:
         x = as_dense(x, "an array that is made sparse", 0, 1, 2)
@@ -202,8 +206,7 @@ class SparseFromDense(SparseOp):
         return x
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (gz,) = output_grads
-        return [densified(restricted(gz, self(*inputs)) if self.structured else gz)]
+        return [densified(output_grads[0])]
 
 
 class Cast(SameItems):
@@ -235,8 +238,29 @@ class Merged(SameItems):
     view_map = {0: [0]}
 
 
+class Structured(SameItems):
+    """The matrix itself, with a structured gradient."""
+
+    merges, view_map = False, {0: [0]}
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [restricted(output_grads[0], support(inputs[0]))]
+
+
+class Conjugate(SparseOp):
+    """The complex conjugate, with a regular gradient."""
+
+    merges, placement = False, "kept"
+
+    def compute(self, x: Matrix) -> Any:
+        return values.refilled(x, x.data.conj())
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        return [self(output_grads[0])]
+
+
 class Tidying(SameItems):
-    """The base of ops that tidy a copy of a matrix. `inplace` has no effect."""
+    """The base of ops that tidy a copy of a matrix. `inplace` only permits, and is not needed."""
 
     merges = False
 
@@ -254,6 +278,8 @@ class EnsureSortedIndices(Tidying):
 class Remove0(Tidying):
     """The matrix without the zeros that it stores."""
 
+    drops_zeros = True
+
     def compute(self, x: Matrix) -> Any:
         x = x.copy()
         x.eliminate_zeros()
@@ -264,6 +290,7 @@ class Transpose(SparseOp):
     """The transpose, which has the same arrays and the other format."""
 
     merges, view_map = False, {0: [0]}
+    placement, arithmetic = "moved", staticmethod(counts.same)
 
     def signature(self, x: Any) -> tuple[Any, ...]:
         x = as_sparse_variable(x)
@@ -333,8 +360,8 @@ def reformatted(x: Symbolic, format: str) -> Symbolic:
 
 
 def sparsified(x: Symbolic, format: str) -> Symbolic:
-    """Return a dense matrix as a sparse one, with a regular gradient."""
-    return SparseFromDense(format, structured=False)(x)
+    """Return a dense matrix as a sparse one."""
+    return SparseFromDense(format)(x)
 
 
 def clean(x: Any) -> Symbolic:
@@ -348,15 +375,64 @@ def restricted(x: Symbolic, pattern: Symbolic) -> Symbolic:
     return with_data(values_at(x, pattern), pattern)
 
 
-def mapped(function: Callable[..., Symbolic], x: Any, *arguments: Any) -> Symbolic:
-    """Return `x` with ``function(values, *arguments)`` in place of its stored values."""
-    x = merged(x)
-    return with_data(function(csm_data(x), *arguments), x)
+def conjugated(x: Symbolic) -> Symbolic:
+    """Return the complex conjugate of a sparse or dense `x`, which is `x` itself if it is real."""
+    if KIND[x.dtype] != "c":
+        return x
+    return Conjugate()(x) if _is_sparse_variable(x) else x.conj()
 
 
-def sp_ones_like(x: Any) -> Symbolic:
+def _may_vary(var: Symbolic) -> bool:
+    return hasattr(var.type, "dtype") and not (is_discrete(var) or isinstance(var, Constant))
+
+
+def indicator(var: Symbolic) -> Symbolic:
+    """Return ones where `var` has entries or, if it is dense, wherever it can differ from zero."""
+    if _is_sparse_variable(var):
+        return sp_ones_like(var, "float32")
+    return var.ones_like("float32") if _may_vary(var) else logic.neq(var, 0).astype("float32")
+
+
+def _covering(out: Symbolic, supports: dict[Symbolic, Symbolic]) -> Symbolic:
+    op, inputs = out.owner.op, out.owner.inputs
+    matrices = list(filter(_is_sparse_variable, inputs))
+    is_exact = all(supports[x] is x for x in matrices)
+    if not hasattr(op, "placement"):
+        # Nothing is known of this op, so any value that it reads may decide what it stores.
+        if is_exact and not any(_may_vary(x) for x in inputs if x not in supports):
+            return out
+        return sparsified(ones(out.shape, "float32"), out.format)
+    if op.placement == "fixed" or (is_exact and not op.drops_zeros):
+        return out
+    if op.placement == "kept":
+        return supports[matrices[-1]]
+    # Ones cannot cancel. The other inputs of an op that drops nothing are indices.
+    return op(
+        *[indicator(supports.get(x, x)) if x in supports or op.drops_zeros else x for x in inputs]
+    )
+
+
+def support(x: Symbolic) -> Symbolic:
+    """Return a matrix with an entry wherever `x` has one, or would if values were different.
+
+    For an input that is `x` itself. A computed matrix also lacks the items that happen to be zero,
+    as where terms cancel, and the gradient for what it is computed from passes through those too.
+    """
+
+    def matrices(var: Symbolic) -> list[Symbolic]:
+        is_computed = var.owner and not is_discrete(var)
+        return list(filter(_is_sparse_variable, var.owner.inputs)) if is_computed else []
+
+    supports: dict[Symbolic, Symbolic] = {}
+    for var in postorder([x], matrices):
+        supports[var] = _covering(var, supports) if var.owner and not is_discrete(var) else var
+    return supports[x]
+
+
+def sp_ones_like(x: Any, dtype: Any = None) -> Symbolic:
     """Return a matrix with a one at each position that `x` stores."""
-    return mapped(lambda data: data.ones_like(), x)
+    x = merged(x)
+    return with_data(csm_data(x).ones_like(dtype), x)
 
 
 def sp_zeros_like(x: Any) -> Symbolic:

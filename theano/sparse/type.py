@@ -200,10 +200,16 @@ def _type_of(value: Any, format: str | None = None) -> SparseType:
     return SparseType(format or own, "uint8" if value.dtype == bool else value.dtype)
 
 
+def _marked(var: Symbolic, value: Matrix) -> Symbolic:
+    if value.dtype == bool:
+        var.tag.holds_truths = True
+    return var
+
+
 def constant(x: Any, name: str | None = None) -> Symbolic:
     """Return a copy of a SciPy matrix as a constant. Formats other than CSC become CSR."""
     kind = _type_of(x)
-    return add_tag_trace(SparseConstant(kind, kind.filter(x).copy(), name))
+    return add_tag_trace(_marked(SparseConstant(kind, kind.filter(x).copy(), name), x))
 
 
 def sparse_constructor(
@@ -217,7 +223,8 @@ def sparse_constructor(
     """Share a SciPy matrix. Formats other than CSC become CSR, unless `format` is given."""
     kind = _type_of(value, format)
     x = kind.filter(value)
-    return SparseTensorSharedVariable(name, kind, x if borrow else x.copy(), strict, allow_downcast)
+    var = SparseTensorSharedVariable(name, kind, x if borrow else x.copy(), strict, allow_downcast)
+    return _marked(var, value)
 
 
 def as_sparse_variable(x: Any, name: str | None = None) -> Symbolic:

@@ -259,9 +259,13 @@ class AveragePoolGrad(BasePool):
         return [inputs[0].zeros_like(), op(*output_grads, *inputs[2:]), *disconnected(3)]
 
 
+def _is_zero(n: Any) -> bool:
+    return not isinstance(n, Variable) and n == 0
+
+
 def _respelled(ws: Any, stride: Any, pad: Any, ds: Any, st: Any, padding: Any) -> list[Any]:
     """Return the window, stride and padding, each of which has a new name and an old one."""
-    if padding is not None and not isinstance(pad, Variable) and not np.any(pad):
+    if padding is not None and isinstance(pad, (tuple, list)) and all(map(_is_zero, pad)):
         pad = None
     names = ("ws or ds", "stride or st", "pad or padding")
     pairs = list(zip((ws, stride, pad), (ds, st, padding)))

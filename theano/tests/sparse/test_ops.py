@@ -8,11 +8,12 @@ import scipy.sparse as sp
 import theano
 import theano.tensor as T
 from theano import sparse as S
+from theano.ifelse import ifelse
 from theano.sparse.sandbox import sp as filters
 from theano.sparse.sandbox import sp2
 from theano.sparse.tests.test_basic import sparse_random_inputs
 from theano.tests.sparse.support import check, declare, dense, matrix
-from theano.tests.support import FAST, PYTHON, assert_close, sample
+from theano.tests.support import FAST, PYTHON, assert_close, check_gradient, sample
 
 formats = pytest.mark.parametrize("format", ["csr", "csc"])
 R, ST = "regular", "structured"
@@ -132,6 +133,125 @@ def test_gradient_of_stored_values_with_duplicates():
 
     T.verify_grad(build, [sample(4), sample(3, 2)], 1)
     T.verify_grad(lambda d, y: T.grad((build(d, y) ** 2).sum(), d), [sample(4), sample(3, 2)], 1)
+
+
+def zeros_inside(*shape):
+    return sample(*shape) * (sample(*shape, seed=3) > 0)
+
+
+# Each makes a matrix that lacks some items only because they are zero when `d` is `zeros_inside`.
+A = sp.csr_matrix(sample(3, 3, seed=4) * (sample(3, 3, seed=5) > -1))
+VANISHING = {
+    "from dense": S.csr_from_dense,
+    "cancelled": lambda d: S.as_sparse(A) * (d + 1) - S.as_sparse(A),
+    "removed": lambda d: S.remove0(S.as_sparse(A) * d).T,
+    "multiplied": lambda d: (S.as_sparse(A) * d) * S.as_sparse(A.T),
+    "product": lambda d: S.true_dot(sp.csc_matrix(np.diag([1.0, 0, 2])), d),
+    "moved": lambda d: S.vstack([S.csc_from_dense(d)[[2, 0]], -S.csr_from_dense(d)[1:2]]),
+    "chosen": lambda d: ifelse(d.sum() < 100, S.csr_from_dense(d), S.as_sparse(A)),
+}
+STRUCTURED = {
+    "toarray": lambda x, w: x.toarray() * w,
+    "add": lambda x, w: x + w,
+    "add row": lambda x, w: x + w[0],
+    "sum": lambda x, w: S.sp_sum(x, 0, sparse_grad=True) * w[0],
+    "dot": S.structured_dot,
+    "dot sparse": lambda x, w: S.structured_dot(x, x).toarray() * w,
+    "sampling_dot": lambda x, w: S.sampling_dot(w, w**2, x).toarray(),
+    "row_scale": lambda x, w: S.row_scale(x, w[0]).toarray(),
+    "functions": lambda x, w: S.expm1(S.structured_minimum(S.tanh(x), 5)) + w,
+    "square": lambda x, w: S.structured_dot(S.structured_pow(x, 2), w),
+}
+
+
+@pytest.mark.parametrize(
+    "source, use",
+    [(source, use) for source in list(VANISHING)[:2] for use in STRUCTURED]
+    + [(source, use) for source in list(VANISHING)[2:] for use in ("dot", "functions")],
+)
+def test_dense_variables_have_their_true_gradient_where_items_vanish(source, use):
+    def cost(d, w):
+        return T.sin(STRUCTURED[use](VANISHING[source](d), w) + 1).sum()
+
+    point, variables = [zeros_inside(3, 3), sample(3, 3, seed=1)], T.dmatrices(2)
+    check_gradient(lambda *v: [cost(*v), *T.grad(cost(*v), list(v))], *point)
+    gradients = T.grad(cost(*variables), variables)
+    forward = T.Rop(cost(*variables), variables, [w := T.constant(sample(3, 3, seed=2))] * 2)
+    backward = ((gradients[0] + gradients[1]) * w).sum()
+    want = theano.function(variables, backward, PYTHON)(*point)
+    assert_close(theano.function(variables, [forward, backward], FAST)(*point), [want] * 2)
+
+
+def test_a_gradient_stays_as_sparse_as_the_inputs_where_terms_cancel():
+    a, b, s = S.csr_dmatrix(), S.csr_dmatrix(), T.dscalar()
+    cost = S.structured_dot(a * s - b, T.ones((a.shape[1], 1))).sum()
+    huge = sp.csr_matrix(([1.0, 2.0], ([0, 0], [0, 1])), (10**6, 10**6))
+    ga, gs = theano.function([a, b, s], T.grad(cost, [a, s]), FAST)(huge, huge.multiply(huge), 1)
+    assert (ga.nnz, gs) == (2, 3)
+
+
+def test_a_function_that_jumps_at_zero_passes_no_slope_there():
+    d = T.dmatrix()
+    cost = S.sp_sum(S.structured_log(S.csr_from_dense(d)))
+    assert_close(T.grad(cost, d).eval({d: [[0, 4]]}), [[0, 0.25]])
+
+
+THROUGH_COMPLEX = {
+    "add": lambda x, w: S.conj(x) + w,
+    "sum": lambda x, w: S.sp_sum(x * w, 0, sparse_grad=True),
+    "mul": lambda x, w: (x * (x * w).T).toarray(),
+    "mul dense": lambda x, w: (x * w + x * w[0] + x * w[0, 0]).toarray(),
+    "row_scale": lambda x, w: S.row_scale(x, w[0]).toarray(),
+    "dot": lambda x, w: S.dot(w, x) + S.dot(x, w),
+    "structured_dot": lambda x, w: S.structured_dot(S.structured_dot(x, x), w),
+    "true_dot": lambda x, w: S.true_dot(x, w).toarray(),
+    "sampling_dot": lambda x, w: S.sampling_dot(w, w.T, x).toarray(),
+    "sampling_dot of a sum": lambda x, w: S.sampling_dot(w, w.T, x + x.T).toarray(),
+}
+
+
+@pytest.mark.parametrize("name", THROUGH_COMPLEX)
+def test_gradient_of_a_real_cost_through_complex_matrices(name):
+    def parts(*variables):
+        d, w = T.complex(*variables[:2]), T.complex(*variables[2:])
+        z = THROUGH_COMPLEX[name](S.as_sparse(A * 0.5j) * d, w)
+        return T.real(z) + 2 * T.imag(z)
+
+    check_gradient(parts, *[sample(3, 3, seed=seed) / 2 for seed in range(4)])
+
+
+COUNTS = {
+    "sum": lambda p, q, m: p.sum() - q.sum(),
+    "sum of rows": lambda p, q, m: p.sum(1),
+    "dot": lambda p, q, m: m.dot(p, q.T),
+    "sparse dot": lambda p, q, m: (S.true_dot if m is S else np.dot)(p[:1], q.T),
+    "difference": lambda p, q, m: q - p,
+    "negative": lambda p, q, m: -p,
+    "scaled": lambda p, q, m: (p * 100 + q * 100) * 2,
+    "many terms": lambda p, q, m: sum([p] * 299, p),
+}
+
+
+@pytest.mark.parametrize("name", COUNTS)
+@pytest.mark.parametrize("source", ["sparse comparison", "dense comparison", "booleans"])
+def test_counts_of_truth_values_do_not_wrap(name, source):
+    data = np.arange(1200.0).reshape(2, 600)
+
+    def above(limit):
+        if source == "booleans":
+            return S.as_sparse(sp.csr_matrix(data > limit))
+        if source == "dense comparison":
+            return S.csr_from_dense(T.constant(data) > limit)
+        return S.as_sparse(sp.csr_matrix(data)) > sp.csr_matrix(np.full(data.shape, limit))
+
+    got = theano.function([], COUNTS[name](above(10), above(300), S), PYTHON)()
+    assert_close(dense(got), COUNTS[name]((data > 10) * 1, (data > 300) * 1, np))
+
+
+def test_declared_integers_are_summed_as_in_numpy_and_counts_keep_float32():
+    x, y = S.csr_matrix(dtype="uint8"), S.csr_fmatrix()
+    assert x.sum().eval({x: sp.csr_matrix(np.full((2, 2), 200, "uint8"))}) == 800
+    assert (x + x).dtype == "uint8" and (((y > y.T) - (y < y.T)) * y).dtype == "float32"
 
 
 def test_sparse_grad():
