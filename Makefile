@@ -4,7 +4,7 @@ VENV ?= .venv
 PEERS ?= .venv-peers
 PEER_SYSTEMS = jax torch torch-compile pytensor-numba pytensor-c
 
-.PHONY: demo test sanitize doc bench gpu
+.PHONY: demo test sanitize doc bench gpu two-hosts
 
 demo: $(VENV)/installed
 	$(VENV)/bin/python examples/digits.py
@@ -35,6 +35,11 @@ gpu: $(VENV)/installed $(PEERS)/installed
 	$(VENV)/bin/python benchmarks/run.py theano-gpu \
 		$(foreach system,jax torch-gpu torch-compile-gpu,$(system)=$(PEERS)/bin/python) \
 		--only logreg mlp lenet conv256 vgg lstm
+
+# As root on Linux: data-parallel training across two network namespaces.
+two-hosts: $(VENV)/installed
+	$(VENV)/bin/pip install -q mpi4py mpich
+	PYTHON=$(abspath $(VENV))/bin/python .ci/two-hosts
 
 $(VENV)/installed: pyproject.toml setup.py $(wildcard theano/native/*.[ch])
 	$(PYTHON) -m venv $(VENV)

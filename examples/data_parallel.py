@@ -1,16 +1,26 @@
 """Trains one network on several ranks, each of which takes its share of every batch.
 
 Run it as ``mpiexec -n 4 python examples/data_parallel.py``, or without ``mpiexec`` as one rank.
-The costs that it prints are the same either way.
+The costs that it prints are the same either way. With ``--checkpoint FILE`` it saves its
+parameters every hundred steps.
 """
+
+import argparse
 
 import numpy as np
 
 import theano
 import theano.tensor as T
 from theano import distributed
+from theano.misc import pkl_utils
 
-FEATURES, HIDDEN, CLASSES, BATCH, STEPS = 32, 64, 5, 250, 300
+FEATURES, HIDDEN, CLASSES = 32, 64, 5
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--batch", type=int, default=250)
+parser.add_argument("--steps", type=int, default=300)
+parser.add_argument("--checkpoint", metavar="FILE")
+options = parser.parse_args()
 
 # Every rank draws the same data and the same first weights.
 rng = np.random.default_rng(0)
@@ -28,9 +38,11 @@ cost, *gradients = distributed.average_gradients([cost, *T.grad(cost, parameters
 updates = [(p, p - 0.1 * g) for p, g in zip(parameters, gradients)]
 train = theano.function([x, y], cost, updates=updates)
 
-for step in range(STEPS + 1):
-    labels = rng.integers(CLASSES, size=BATCH)
-    features = centres[labels] + 2 * rng.standard_normal((BATCH, FEATURES))
+for step in range(options.steps + 1):
+    labels = rng.integers(CLASSES, size=options.batch)
+    features = centres[labels] + 2 * rng.standard_normal((options.batch, FEATURES))
     value = train(distributed.shard(features), distributed.shard(labels))
     if step % 100 == 0 and distributed.rank() == 0:
-        print(f"step {step}: cost {value:.6f}")
+        print(f"step {step}: cost {value:.6f}", flush=True)
+        if options.checkpoint:
+            pkl_utils.dump({"step": step, "parameters": parameters}, options.checkpoint)
