@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import platform
 import re
@@ -9,6 +11,7 @@ import shlex
 import shutil
 import struct
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -53,9 +56,26 @@ def thread_count() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if asked.isdecimal() and int(asked) > 0:
         return int(asked)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, cpu_quota() or sys.maxsize)
+
+
+@functools.cache
+def cpu_quota(groups: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup") -> int | None:
+    """Return how many cores' worth of time the control groups of this process allow, if limited."""
+    quotas = []
+    lines = Path(groups).read_text(errors="replace").splitlines() if os.path.exists(groups) else []
+    for _, controllers, group in (line.split(":", 2) for line in lines):
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        # Each ancestor limits too. In a container, the root is often the process's own group.
+        for part in (Path(group.lstrip("/")), *Path(group.lstrip("/")).parents):
+            folder = Path(root, "cpu" if controllers else "", part)
+            with contextlib.suppress(OSError, ValueError):  # no such group, or "max"
+                quota, period = map(int, " ".join((folder / n).read_text() for n in names).split())
+                quotas += [-(-quota // period)] * (quota > 0)
+    return min(quotas, default=None)
 
 
 def _device(value: str) -> str:

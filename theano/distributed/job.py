@@ -69,7 +69,7 @@ def _share_cores(world: Any) -> None:
     if os.environ.get("OMP_NUM_THREADS"):
         return
     # A BLAS that is loaded later reads this too. The others have to be told.
-    os.environ["OMP_NUM_THREADS"] = str(max(len(cores) // rivals, 1))
+    os.environ["OMP_NUM_THREADS"] = str(max(thread_count() // rivals, 1))
     if not any(os.environ.get(f"{name}_NUM_THREADS") for name in ("OPENBLAS", "MKL")):
         for module in filter(None, map(sys.modules.get, _BLAS_USERS)):
             library = ctypes.CDLL(module.__file__)

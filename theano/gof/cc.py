@@ -15,7 +15,7 @@ from theano.gof import cmodule, compiler
 from theano.gof.cwriter import CWriter
 from theano.gof.graph import Apply, Constant, Symbolic, params_type_of
 from theano.gof.nativeop import NativeOp, type_code
-from theano.gof.op import Cell, CellMap, CLinkerOp, compiled_thunk
+from theano.gof.op import Cell, CellMap, CLinkerOp, Op, compiled_thunk
 from theano.gof.trace import warn_user
 from theano.gof.type import CLinkerType, checked_code
 from theano.gof.utils import MethodNotDefined, as_list, overrides, uniq
@@ -240,6 +240,11 @@ def _compiled_thunk(node: Apply, storage_map: CellMap) -> Any:
         try:
             thunk = Module([node], node.outputs).thunk(storage_map)
         except NotImplementedError:  # how c_code declines some inputs
+            return None
+        except compiler.NoRoomError as error:
+            if not overrides(op, Op, "perform"):
+                raise
+            compiler.warn_once(f"Some ops will run in Python, more slowly. {error}")
             return None
     else:
         return None

@@ -27,6 +27,7 @@ from theano.gof.trace import warn_user
 _CACHED = re.compile(r"[0-9a-f]{32}\.(key|so|cubin)")
 _BLOCK = 4096  # what a small file takes on disk
 _STALE_SECONDS = 86400
+_ROOM_TO_BUILD = 1 << 20
 
 _by_key: dict[str, ctypes.PyDLL] = {}
 _by_digest: dict[str, ctypes.PyDLL] = {}
@@ -40,6 +41,7 @@ class Job(NamedTuple):
     arguments: Sequence[str]
     keys: Sequence[str]
     keep: bool = True
+    command: Sequence[str] = ()  # by default, that of ``config.cxx``
 
 
 def digest(*parts: object) -> str:
@@ -103,19 +105,10 @@ def trim(size: int) -> None:
 def _remove_old_build(entry: os.DirEntry[str]) -> None:
     if re.fullmatch(r"tmp\w{8}", entry.name) and entry.is_dir(follow_symlinks=False):
         names = os.listdir(entry.path)
-        if names and all(re.fullmatch(r"module\d+\.(c|cpp|so|key)", name) for name in names):
+        if names and all(
+            re.fullmatch(r"module\d+\.(c|cpp|so|key)|cc\w{6}\.\w+", name) for name in names
+        ):
             shutil.rmtree(entry.path)
-
-
-def _workspace() -> Path:
-    try:
-        return Path(tempfile.mkdtemp(prefix="tmp", dir=make_compiledir()))
-    except OSError as error:
-        compiler.warn_once(
-            f"cannot write to {config.compiledir} ({error.strerror}); compiled code will not be "
-            "kept"
-        )
-        return Path(tempfile.mkdtemp(prefix="theano"))
 
 
 def _publish(library: Path, keys: Sequence[str]) -> None:
@@ -135,12 +128,13 @@ def _publish(library: Path, keys: Sequence[str]) -> None:
 def _start(job: Job, folder: Path, number: int) -> tuple[subprocess.Popen[str], Path]:
     source = folder / f"module{number}.{'c' if job.language == 'c' else 'cpp'}"
     source.write_text(job.source, "utf-8", "surrogateescape")
-    words = [*compiler.command(), "-x", job.language, str(source), "-x", "none", *job.arguments]
-    words += ["-o", str(source.with_suffix(".so"))]
-    pipe, merged = subprocess.PIPE, subprocess.STDOUT
+    words = [*(job.command or compiler.command()), "-x", job.language, str(source), "-x", "none"]
+    words += [*job.arguments, "-o", str(source.with_suffix(".so"))]
+    # With its own files in this folder too, the compiler needs room in one place only.
+    pipe, merged, env = subprocess.PIPE, subprocess.STDOUT, os.environ | {"TMPDIR": str(folder)}
     try:
         return subprocess.Popen(
-            words, stdout=pipe, stderr=merged, text=True, errors="replace"
+            words, stdout=pipe, stderr=merged, text=True, errors="replace", env=env
         ), source
     except OSError as error:
         raise compiler.CompileError(f"cannot run the compiler {words[0]}: {error}") from None
@@ -161,16 +155,20 @@ def _finish(job: Job, process: subprocess.Popen[str], source: Path) -> None:
             _publish(library, job.keys)
 
 
-def build(jobs: Sequence[Job]) -> None:
-    """Compile `jobs` side by side, so that `find` knows their keys."""
-    folder, running, keep_sources = _workspace(), [], config.nocleanup
+def _build_under(parent: str | None, jobs: Sequence[Job], may_fail: bool) -> None:
+    """Build in a new folder under `parent`. An OSError means that there is no room there."""
+    folder = Path(tempfile.mkdtemp(prefix="tmp" if parent else "theano", dir=parent))
+    running, keep_sources = [], config.nocleanup
     try:
         for number, job in enumerate(jobs):
             running.append(_start(job, folder, number))
         for job, (process, source) in zip(jobs, running):
             _finish(job, process, source)
     except compiler.CompileError:
-        keep_sources = True
+        # Compilers word a full disk in many ways, so see for ourselves.
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(os.urandom(_ROOM_TO_BUILD))
+        keep_sources |= not may_fail
         raise
     finally:
         for process, _ in running:
@@ -179,3 +177,23 @@ def build(jobs: Sequence[Job]) -> None:
                 process.communicate()
         if not keep_sources:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def build(jobs: Sequence[Job], may_fail: bool = False) -> None:
+    """Compile `jobs` side by side, so that `find` knows their keys.
+
+    Sources that do not compile are kept for the user to see, unless they `may_fail`.
+    """
+    try:
+        return _build_under(make_compiledir(), jobs, may_fail)
+    except OSError as error:
+        compiler.warn_once(
+            f"cannot write to {config.compiledir} ({error.strerror}); compiled code will not be "
+            "kept"
+        )
+    try:
+        _build_under(None, jobs, may_fail)
+    except OSError as error:
+        raise compiler.NoRoomError(
+            f"There is no room to compile, in the cache or in TMPDIR ({error.strerror})."
+        ) from None

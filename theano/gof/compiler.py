@@ -23,6 +23,10 @@ class CompileError(Exception):
     """The compiler refused some code, or could not be run."""
 
 
+class NoRoomError(CompileError):
+    """No folder has room for the compiler's files."""
+
+
 @functools.cache
 def warn_once(message: str) -> None:
     """Warn, unless this process has already said the same."""
@@ -45,8 +49,10 @@ def command() -> tuple[str, ...]:
 
 
 def is_clang() -> bool:
-    """Tell whether the compiler is Clang, which on macOS also answers to g++."""
-    return sys.platform == "darwin" or "clang" in os.path.basename(os.path.realpath(command()[-1]))
+    """Tell whether the compiler is Clang, under whatever name."""
+    from theano.native import probe
+
+    return probe.facts().is_clang
 
 
 @functools.cache
@@ -59,11 +65,25 @@ def _processor() -> str:
     return " ".join(line for line in lines if line.startswith(("model", "flags", "Features")))
 
 
+def program() -> str:
+    """Return a text that changes with the compiler, or with a launcher such as ccache."""
+    paths = [command()[0], *filter(None, map(shutil.which, command()[1:2]))]
+    try:
+        return repr((command(), [(s.st_size, s.st_mtime_ns) for s in map(os.stat, paths)]))
+    except OSError:  # it has been removed, which running it will report
+        return repr(command())
+
+
+@functools.cache
+def platform_name() -> str:
+    """Return a text that changes with the kind of machine and its C library."""
+    return repr((platform.machine(), platform.libc_ver()))
+
+
 def identity() -> str:
     """Return a text that changes with the compiler, the processor or the binary interface."""
-    status = os.stat(command()[0])
-    abi = sysconfig.get_config_var("SOABI"), np.__version__
-    return repr((command(), status.st_size, status.st_mtime_ns, _processor(), abi))
+    abi = sysconfig.get_config_var("SOABI"), np.__version__, platform_name()
+    return repr((program(), _processor(), abi))
 
 
 def base_arguments() -> list[str]:

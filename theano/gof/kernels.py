@@ -6,7 +6,7 @@ import ctypes
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from theano.configdefaults import thread_count
+from theano.configdefaults import config, thread_count
 from theano.gof import cmodule, compiler
 
 #: Stands in a kernel's source for the prefix that makes its functions' names unique.
@@ -21,6 +21,10 @@ class Toolchain(NamedTuple):
     preamble: str
     language: str
     arguments: tuple[str, ...]
+    #: ``compiler.command()`` and ``compiler.identity()`` as they were: a function asks for further
+    #: kernels as it is called, and the flags may have changed by then.
+    command: tuple[str, ...]
+    identity: str
     shared: bool = True  # False for users' code, whose globals may collide
     keep: bool = True
 
@@ -34,15 +38,15 @@ class Kernel(NamedTuple):
     def key(self) -> str:
         """Return the name under which the kernel is cached."""
         if self not in _keys:
-            _keys[self] = cmodule.digest(self, compiler.identity())
+            _keys[self] = cmodule.digest(self)
         return _keys[self]
 
     def address(self, function: str) -> int | None:
         """Return where `function` is loaded, compiling if need be; None if that is impossible."""
         compile_kernels([self])
-        if self in _refused:
+        if self in _refused or (library := cmodule.find(self.key())) is None:
             return None
-        pointer = getattr(cmodule.find(self.key()), f"k{self.key()}_{function}")
+        pointer = getattr(library, f"k{self.key()}_{function}")
         return ctypes.cast(pointer, ctypes.c_void_p).value
 
 
@@ -51,10 +55,10 @@ _refused: set[Kernel] = set()
 
 
 def _job(kernels: list[Kernel]) -> cmodule.Job:
-    preamble, language, arguments, _, keep = kernels[0].toolchain
+    preamble, language, arguments, command, _, _, keep = kernels[0].toolchain
     sources = [kernel.source.replace(NAME, f"k{kernel.key()}_") for kernel in kernels]
     keys = [kernel.key() for kernel in kernels]
-    return cmodule.Job("\n".join([preamble, *sources]), language, arguments, keys, keep)
+    return cmodule.Job("\n".join([preamble, *sources]), language, arguments, keys, keep, command)
 
 
 def _deal(kernels: list[Kernel]) -> list[list[Kernel]]:
@@ -68,20 +72,22 @@ def _deal(kernels: list[Kernel]) -> list[list[Kernel]]:
 def compile_kernels(kernels: Iterable[Kernel]) -> None:
     """Build those of `kernels` that the cache lacks.
 
-    Users' code that does not compile raises. Our own is given up after a warning.
+    Users' code that does not compile raises. Our own is given up after a warning, as is any for
+    which there is no room. Nothing is built while ``config.cxx`` is empty.
     """
     families: dict[Toolchain, list[Kernel]] = {}
-    for kernel in dict.fromkeys(kernels):
+    for kernel in dict.fromkeys(kernels) if config.cxx else ():
         if kernel not in _refused and cmodule.find(kernel.key()) is None:
             families.setdefault(kernel.toolchain, []).append(kernel)
     for toolchain, missing in families.items():
-        if not toolchain.shared:
-            for kernel in missing:
-                cmodule.build([_job([kernel])])
-            continue
         try:
-            cmodule.build([_job(pile) for pile in _deal(missing)])
+            if toolchain.shared:
+                cmodule.build([_job(pile) for pile in _deal(missing)])
+            for kernel in () if toolchain.shared else missing:
+                cmodule.build([_job([kernel])])
         except compiler.CompileError as error:
+            if not (toolchain.shared or isinstance(error, compiler.NoRoomError)):
+                raise
             if not _refused:
                 compiler.warn_once(f"Some loops will run in NumPy, more slowly. {error}")
             _refused.update(missing)

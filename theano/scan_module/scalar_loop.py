@@ -87,12 +87,15 @@ def _source(body: Body) -> str:
 class ScalarLoop(Iteration, NativeOp):
     """The same as `Loop`, for a body that `is_scalar_body` and keeps every row or only the last."""
 
-    def kernel(self, node: Apply) -> Kernel:
+    def kernel(self, node: Apply) -> Kernel | None:
+        if not can_generate():
+            return None
         source = _source(self.body)
         return Kernel(source, builtin_toolchain("_Float16" in source))
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        body, address = self.body, self.kernel(node).address("run")
+        body, kernel = self.body, self.kernel(node)
+        address = kernel.address("run") if kernel else None
         params: Sequence[int] = [
             len(body.rows),
             len(body.carries),

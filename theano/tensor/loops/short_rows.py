@@ -157,24 +157,29 @@ def offer(address: int, loop: LoopWriter, toolchain: Toolchain) -> None:
     _loops[address] = loop, toolchain
 
 
-@functools.lru_cache(maxsize=4096)
 def _find(address: int, n: int, row_bytes: tuple[int, ...]) -> int:
     """Return the address of a kernel for rows of `n` items, so many bytes apart, or else 0."""
+    kernel = _short_kernel(address, n, row_bytes)
+    return (kernel and kernel.address("run")) or 0
+
+
+@functools.lru_cache(maxsize=4096)
+def _short_kernel(address: int, n: int, row_bytes: tuple[int, ...]) -> Kernel | None:
     loop, toolchain = _loops[address]
     loads = [k for k, step in enumerate(loop.steps) if isinstance(step, Load)]
     operands = [*loads, *(store.step for store in loop.program.stores)]
     # Longer rows fill a vector, and only lose time in reducing it.
     is_worthwhile = (n < 8 or loop.folds) and n * sum(loop.varying) <= _MOST_STATEMENTS
     if not (is_worthwhile and _is_plain(loop)):
-        return 0
+        return None
     for position, (k, gap) in enumerate(zip(operands, row_bytes)):
         dtype, step = np.dtype(_stored_dtype(loop, k)), loop.steps[k]
         is_sum = k in loop.accumulated and type(step.op) is arithmetic.Add and dtype.kind != "b"
         if gap != dtype.itemsize * (n if _spans_row(loop, k) else 1):
             if gap or not (position < len(loads) or is_sum):
-                return 0
+                return None
     source = ShortRowWriter(loop, n, [gap != 0 for gap in row_bytes]).source()
-    return Kernel(source, toolchain).address("run") or 0
+    return Kernel(source, toolchain)
 
 
 if runtime is not None:

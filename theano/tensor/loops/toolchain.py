@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
-import os
 import platform
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 from theano.gof import cc, cmodule, compiler
 from theano.gof.kernels import Toolchain
+from theano.native import probe
 from theano.scalar.base import prelude
 
 _COMMON = [
@@ -28,28 +25,22 @@ _GCC = [
 ]
 
 
-@functools.cache
 def vector_math() -> int:
     """Return the minor version of a glibc whose vector math library we can use, or 0."""
-    with contextlib.suppress(ValueError, OSError):
-        library, _, version = (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" 2.")
-        if library == "glibc" and platform.machine() == "x86_64":
-            return int(version.split(".")[0])
-    return 0
+    return probe.facts().vector_math
 
 
 def builtin_toolchain(uses_float16: bool) -> Toolchain:
     """Return the toolchain for loops of built-in ops."""
-    arguments = [*compiler.base_arguments(), *_COMMON]
-    version = 0 if compiler.is_clang() else vector_math()
-    arguments += [] if compiler.is_clang() else _GCC
+    facts = probe.facts()
+    arguments = [*compiler.base_arguments(), *_COMMON, *([] if facts.is_clang else _GCC)]
     arguments += ["-mprefer-vector-width=512"] * (platform.machine() == "x86_64")
-    arguments += [f"-DVECTOR_MATH={version}", *compiler.user_arguments()]
-    if sys.platform == "linux":
-        arguments += ["-nostdlib", *["-lmvec"] * (version >= 22), "-lm", "-lc", "-lgcc"]
+    arguments += [f"-DVECTOR_MATH={facts.vector_math}", *compiler.user_arguments()]
+    arguments += facts.libraries
     # Old compilers lack _Float16. In a batch of their own, such loops fail without the others.
     arguments += ["-DUSES_FLOAT16"] * uses_float16
-    return Toolchain(f"#define EXPORT\n{prelude()}", "c", tuple(arguments))
+    preamble = f"#define EXPORT\n{prelude()}"
+    return Toolchain(preamble, "c", tuple(arguments), compiler.command(), compiler.identity())
 
 
 def foreign_toolchain(ops: Sequence[Any]) -> Toolchain:
@@ -59,6 +50,7 @@ def foreign_toolchain(ops: Sequence[Any]) -> Toolchain:
     preamble = "\n".join(
         [cc.preamble(ops), prelude(), export, f"#define VERSIONS {cmodule.digest(versions)}"]
     )
+    arguments = (*cc.arguments_for(ops), "-ffp-contract=off")
     return Toolchain(
-        preamble, "c++", (*cc.arguments_for(ops), "-ffp-contract=off"), False, all(versions)
+        preamble, "c++", arguments, compiler.command(), compiler.identity(), False, all(versions)
     )

@@ -31,7 +31,7 @@ def _items(value: Any) -> int:
 
 
 def _value_of(length: Symbolic) -> int:
-    values = {}
+    values: dict[Symbolic, Any] = {}
     for node in io_toposort((), [length]):
         given = [x.data if isinstance(x, Constant) else values[x] for x in node.inputs]
         values.update(zip(node.outputs, evaluate(node, given)))

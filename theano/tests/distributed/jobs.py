@@ -10,7 +10,7 @@ import pytest
 import theano
 import theano.tensor as T
 from theano import distributed as D
-from theano.configdefaults import thread_count
+from theano.configdefaults import cpu_quota, thread_count
 from theano.distributed import collectives as collective_ops
 from theano.tensor import io
 from theano.tensor import messages as transfers
@@ -57,7 +57,7 @@ def collectives():
 
 
 def cores():
-    assert thread_count() == max(len(os.sched_getaffinity(0)) // SIZE, 1)
+    assert thread_count() == max(min(len(os.sched_getaffinity(0)), cpu_quota() or 1e9) // SIZE, 1)
 
 
 def messages():

@@ -19,7 +19,7 @@ def written(monkeypatch):
     monkeypatch.setattr(
         short_rows.ShortRowWriter, "source", lambda w: lengths.append(w.n) or source(w)
     )
-    short_rows._find.cache_clear()
+    short_rows._short_kernel.cache_clear()
     return lengths
 
 
