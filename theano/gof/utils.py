@@ -28,7 +28,11 @@ class Scratchpad:
     """
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"this tag has no attribute {name!r}")
+        if name == "test_value":
+            restore_test_value(vars(self))
+        if name not in vars(self):
+            raise AttributeError(f"this tag has no attribute {name!r}")
+        return vars(self)[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
         self.__dict__[name] = value
@@ -92,7 +96,7 @@ class Hook:
         return self.function(*args, **kwargs)
 
 
-stored_tags = Hook("stored_tags")
+stored_tags, restore_test_value = Hook("stored_tags"), Hook("restore_test_value")
 
 
 @contextlib.contextmanager

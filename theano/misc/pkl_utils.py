@@ -16,7 +16,7 @@ import numpy as np
 
 from theano.compile.sharedvalue import SharedVariable
 from theano.gof.files import replacing
-from theano.gof.utils import Scratchpad
+from theano.gof.pickling import omitting_tags
 from theano.legacy.reading import Rewindable, hooked, read_pickle, rewindable
 from theano.misc import archives
 from theano.misc.archives import PICKLE
@@ -198,8 +198,7 @@ class StripPickler(pickle.Pickler):
         super().__init__(file, protocol)
         self.tag_to_remove = ["trace", "test_value", *(extra_tag_to_remove or ())]
 
-    def reducer_override(self, obj: Any) -> Any:
-        if not isinstance(obj, Scratchpad):
-            return NotImplemented
-        state = obj.__getstate__()
-        return Scratchpad, (), {k: v for k, v in state.items() if k not in self.tag_to_remove}
+    def dump(self, obj: Any) -> None:
+        """Write `obj` to the file."""
+        with omitting_tags(self.tag_to_remove):
+            super().dump(obj)

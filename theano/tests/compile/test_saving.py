@@ -78,6 +78,25 @@ def test_a_copy_keeps_every_tag_and_a_pickle_the_users_own():
     assert loaded.tag.mine == "a/b" and loaded.tag.trace[1][-1][0] == "test_saving.py"
 
 
+class Parameter(T.TensorVariable):
+    """As pymc3's random variables, it starts from its test value."""
+
+
+def test_a_librarys_starting_point_is_kept_and_other_test_values_are_computed_again():
+    start, x = Parameter(T.dscalar), T.dscalar()
+    start.tag.test_value, x.tag.test_value = 2.0, PRIVATE[0]
+    with theano.change_flags(compute_test_value="raise"):
+        model = [start, x, (start + 1) * 3, start * x]
+    saved = pickle.dumps(pickle.loads(pickle.dumps(model)))
+    start, x, y, z = pickle.loads(saved)
+    assert (start.tag.test_value, y.clone().tag.test_value, y.tag.test_value) == (2, 9, 9)
+    assert not hasattr(x.tag, "test_value") and not hasattr(z.tag, "test_value")
+    x.tag.test_value = 5.0
+    assert z.tag.test_value == 10
+    pkl_utils.StripPickler(file := io.BytesIO()).dump(start)
+    assert not vars(pickle.loads(file.getvalue()).tag)
+
+
 def test_an_error_in_a_loaded_graph_names_the_file_and_the_line():
     x = T.dvector()
     y, line = x[5], sys._getframe().f_lineno
