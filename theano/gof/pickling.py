@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import pickle
+import re
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
@@ -108,7 +109,7 @@ def _of_test_value(obj: Any) -> dict[str, Any]:
         return {}
     if getattr(obj, "owner", None) is not None:
         return {_HAD_TEST_VALUE: True}
-    is_ours = type(obj).__module__.startswith("theano.") or hasattr(obj, "container")
+    is_ours = re.match(r"theano\.(?!tests)", type(obj).__module__) or hasattr(obj, "container")
     return {} if is_ours or "test_value" not in tags else {_STARTING_POINT: tags["test_value"]}
 
 
