@@ -6,7 +6,6 @@ import copy
 import pickle
 from collections import deque
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from theano.compile.draws import Draws, is_advance
@@ -15,6 +14,7 @@ from theano.compile.io import In, Out, as_input, checked_update
 from theano.compile.maker import FunctionMaker
 from theano.compile.sharedvalue import SharedVariable
 from theano.compile.substitute import Substitution
+from theano.gof.files import replacing
 from theano.gof.graph import Constant, Symbolic, compile_for_eval, postorder
 from theano.gof.pickling import omitting_tags
 from theano.gof.utils import as_list, as_pairs, collector_paused
@@ -121,8 +121,8 @@ def function_dump(
     arguments = dict(locals(), updates=updates and as_pairs(updates))
     arguments["givens"] = givens and as_pairs(givens)
     del arguments["filename"], arguments["extra_tag_to_remove"]
-    with omitting_tags(as_list(extra_tag_to_remove or [])):
-        Path(filename).write_bytes(pickle.dumps(arguments))
+    with omitting_tags(as_list(extra_tag_to_remove or [])), replacing(filename) as file:
+        pickle.dump(arguments, file)
 
 
 def _explicit_input(spec: Any, allow_downcast: bool | None) -> In:

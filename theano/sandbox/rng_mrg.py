@@ -28,6 +28,7 @@ from theano.tensor.random.mrg_uniform import mrg_uniform
 from theano.tensor.random.sizes import draw_lengths, widened
 from theano.tensor.shape import as_integer, lengths_of, require, shape_i, shape_vector
 from theano.tensor.static import is_one
+from theano.tensor.subtensor import set_subtensor
 from theano.tensor.var import as_tensor_variable, constant
 
 _MOST_STREAMS = 60 * 256
@@ -279,9 +280,6 @@ class MRG_RandomStreams(Versioned):
         avg, std = as_tensor_variable(avg), as_tensor_variable(std)
         dtype, lengths = _float_dtype(dtype, avg, std), _lengths(size, ndim, avg, std)
         std = _checked(std, lambda x: ~(x < 0).astype("bool"), "std of normal cannot be negative")
-        if truncate and not self.has_whole_seed:
-            standard = _truncated(self._noise(lengths, dtype, size, nstreams))
-            return self._finished(_rescaled(standard, std, avg))
         count = _product(lengths)
         half, fixed = (count + 1) // 2, None
         if dialect().counts_normal_streams and isinstance(size, tuple) and not truncate:
@@ -290,12 +288,17 @@ class MRG_RandomStreams(Versioned):
         # The method of Box and Muller: each pair of samples is a radius and an angle.
         radius, angle = _radius(noise[:half]), constant(2 * np.pi, dtype=dtype) * noise[half:]
         directions = [tm.cos(angle), tm.sin(angle)]
-        if truncate:
+        if truncate and self.has_whole_seed:
             parts = self._within_two(radius, directions, nstreams)
         else:
             parts = [radius * direction for direction in directions]
-        standard = concatenate(parts)[:count].reshape(lengths)
-        return self._finished(_rescaled(standard, std, avg))
+        standard = concatenate(parts)[:count]
+        if truncate and not self.has_whole_seed:
+            # Quantiles are slow, so they only replace the few samples that lie outside.
+            (outside,) = (abs(standard) > 2).nonzero()
+            again = self._noise([shape_i(outside, 0)], dtype, None, nstreams)
+            standard = set_subtensor(standard[outside], _truncated(again))
+        return self._finished(_rescaled(standard.reshape(lengths), std, avg))
 
     def _within_two(
         self, radius: Symbolic, directions: list[Symbolic], nstreams: int | None

@@ -13,7 +13,7 @@ from theano.scan_module.frontend import Built, build_loop, one_or_list, scan
 from theano.scan_module.sequences import FirstRows
 from theano.tensor import math
 from theano.tensor.creation import arange
-from theano.tensor.shape import as_integer, shape_i
+from theano.tensor.shape import as_integer, require, shape_i
 
 Step = Callable[..., Any]
 
@@ -90,7 +90,7 @@ def scan_checkpoints(
     """A `scan` whose outputs have a row for every `save_every_N` steps and for the last one.
 
     The gradient computes the steps in between again, and so needs less memory. There can be no
-    taps. `padding` has no effect: the last stretch is simply shorter.
+    taps. `padding` is not needed: the last stretch is simply shorter.
     """
     tapped, states = read_sequences(sequences), read_states(outputs_info)
     if any(s.taps != [0] for s in tapped) or any(s.taps not in ([], [-1]) for s in states):
@@ -104,6 +104,7 @@ def scan_checkpoints(
         if n_steps is None
         else as_integer(n_steps, "n_steps")
     )
+    count = require(count, ValueError, "scan_checkpoints cannot go backwards", count >= 0)
     wholes, passed = [FirstRows(s.label)(s.var, count) for s in tapped], listed(non_sequences)
 
     def stretch(start: Symbolic, *rest: Symbolic) -> Any:

@@ -363,3 +363,8 @@ def test_compiling_a_hessian_takes_memory_in_step_with_its_depth():
 
     peak(2)
     assert peak(32) < 6 * peak(8)
+
+
+def test_checkpoints_refuse_a_negative_number_of_steps():
+    with pytest.raises(ValueError, match="backwards"):
+        theano.scan_checkpoints(lambda s: s + 1, None, ZERO, n_steps=-3)[0].eval()
