@@ -8,7 +8,7 @@ that draw, or a loop around it, takes other samples. So an op that draws has a m
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from theano.compile.substitute import Substitution
 from theano.gof.compare import equal_computations
@@ -64,11 +64,15 @@ class Draws:
         for var in node.inputs if hasattr(node.op, "next_state") else ():
             self._readers.setdefault(var, {})[node] = None
 
+    def readers(self, state: Symbolic) -> Collection[Apply]:
+        """Return the nodes that are given `state`."""
+        return self._readers.get(state, ())
+
     def after(self, state: Symbolic) -> Symbolic | None:
         """Return `state` beyond every sample that the nodes take from it, or None for no draw."""
         ends = [
             (is_replay(node), end)
-            for node in self._readers.get(state, ())
+            for node in self.readers(state)
             for end in _next_states(state, node)
         ]
         distinct: list[Symbolic] = []

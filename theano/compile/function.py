@@ -179,8 +179,11 @@ def _shared_inputs(
     while pending or states:
         if not pending:  # every draw is known by now
             for spec in [states.popleft() for _ in range(len(states))]:
-                advanced = draws.after(spec.variable)
-                spec.update = rebuild(spec.update) if advanced is None else advanced
+                state, stated = spec.variable, rebuild(spec.update)
+                # The caller's own update holds, if it comes from a draw of this graph.
+                holds = state in updates and stated.owner in draws.readers(state)
+                advanced = None if holds else draws.after(state)
+                spec.update = stated if advanced is None else advanced
                 pending.append(spec.update)
         root = pending.popleft()
         for var in postorder([] if root in seen else [root], parents):

@@ -227,3 +227,16 @@ def test_sparse_draws_are_apart_and_new_in_each_step():
         difference, value, slope, twice = function([x], outputs, FAST)(np.ones((2, 9)))
         assert difference.any() and not np.array_equal(*value) and not np.array_equal(*twice)
         assert_close(slope, value)
+
+
+def test_a_stored_gradient_whose_replays_are_unmarked_advances_by_its_updates(rng):
+    x = T.dmatrix()
+    out, updates = scan(lambda row: T.tanh(noisy(rng, row)), x)
+    results, histories = [out, T.grad(out.sum(), x)], []
+    for _ in range(2):
+        rng.seed()
+        f = function([x], results, updates=updates)
+        histories.append([f(ONES), f(ONES)])
+        for node in theano.gof.graph.io_toposort([], results):
+            vars(node.tag).pop("is_replay", None)
+    assert_close(*histories)
