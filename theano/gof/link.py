@@ -63,7 +63,11 @@ class Linker:
             {v: [v.data if isinstance(v, Constant) else None] for v in fgraph.variables}
         )
         homes = list(input_storage or ([None] for _ in fgraph.inputs))
-        if fgraph.is_inner:  # the call around it holds the values
+        # An inner graph's values are held by the call around it, and arguments by their caller.
+        # But a loop returns to a cell at each step, so there even those are held.
+        has_loops = any(hasattr(node.op, "inner_linker") for node in fgraph.apply_nodes)
+        has_state = any(cell[0] is not None for cell in homes)
+        if fgraph.is_inner or not (has_state or has_loops):
             storage_map.update(zip(fgraph.inputs, homes))
         else:
             storage_map.homes = homes

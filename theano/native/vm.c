@@ -54,7 +54,7 @@ PyObject *cells_tuple(PyObject *cells)
 
 /* Python hands the GIL over only to a thread that has waited 5 ms without being woken. */
 #define SECONDS_WITH_THE_GIL 0.01
-#define BREATHS_BETWEEN_LOOKS 16
+#define BREATHS_BETWEEN_LOOKS 128 /* reading the clock may take a system call */
 
 int breathe(int steps)
 {
