@@ -10,14 +10,15 @@ import numpy as np
 
 from theano.compile.copies import view_op
 from theano.compile.function import function
+from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell, Op
 from theano.gof.utils import as_list
 from theano.gradient.derivatives import grad
-from theano.gradient.markers import grad_not_implemented, is_disconnected
+from theano.gradient.markers import is_disconnected
 from theano.scalar.dtypes import KIND, upcast
-from theano.tensor.diagonals import eye, tri
+from theano.tensor.diagonals import eye, tril, triu
 from theano.tensor.products import dot
 from theano.tensor.shape import shape_i
 from theano.tensor.type import TensorType
@@ -38,6 +39,22 @@ def as_matrix(x: Any, user: Any) -> Symbolic:
 def real_dtype(dtype: str) -> str:
     """Return the dtype of the real part of a floating-point `dtype`."""
     return np.finfo(dtype).dtype.name
+
+
+def inexact_dtype(*variables: Symbolic) -> str:
+    """Return the dtype to compute with `variables` in. For integers alone it is at least floatX."""
+    dtype = upcast(*(var.dtype for var in variables))
+    return upcast(dtype, "float32", *([config.floatX] if KIND[dtype] in "biu" else []))
+
+
+def conjugate(x: Symbolic) -> Symbolic:
+    """Return the complex conjugate of `x`, which is `x` itself if it is real."""
+    return x.conj() if KIND[x.dtype] == "c" else x
+
+
+def adjoint(x: Symbolic) -> Symbolic:
+    """Return the conjugate transpose."""
+    return conjugate(x).T
 
 
 def check_square(a: np.ndarray) -> None:
@@ -79,7 +96,7 @@ class LapackOp(Op):
             if var.ndim not in ranks:
                 wanted = " or a ".join(("scalar", "vector", "matrix")[rank] for rank in ranks)
                 raise TypeError(f"{self} needs a {wanted}, but {var} is a {var.type}")
-        dtype = upcast("float32", *(var.dtype for var in variables if var.ndim))
+        dtype = inexact_dtype(*(var for var in variables if var.ndim))
         variables = [var.astype(dtype) if var.ndim else var for var in variables]
         types = self.result_types(*variables)
         return Apply(self, variables, [TensorType(*spec).make_variable() for spec in types])
@@ -96,10 +113,6 @@ class LapackOp(Op):
     def L_op(
         self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
     ) -> list[Symbolic]:
-        if KIND[inputs[0].dtype] == "c":
-            return [
-                grad_not_implemented(self, k, x, "It is complex.") for k, x in enumerate(inputs)
-            ]
         given = [None if is_disconnected(g) else g for g in output_grads]
         return self.pullback(*inputs, *outputs, *given)
 
@@ -155,17 +168,16 @@ def as_columns(b: Symbolic) -> Symbolic:
 
 def half_triangle(x: Symbolic, lower: bool = True) -> Symbolic:
     """Return one triangle of the square `x`, with the diagonal halved."""
-    n = shape_i(x, 0)
-    weights = tri(n, dtype=x.dtype) - eye(n, dtype=x.dtype) / 2
-    return x * (weights if lower else weights.T)
+    weights = 1 - eye(shape_i(x, 0), dtype=real_dtype(x.dtype)) / 2
+    return (tril if lower else triu)(x) * weights
 
 
 def mirrored(x: Symbolic, lower: bool = True) -> Symbolic:
-    """Return the symmetric matrix that has one triangle of `x`."""
+    """Return the Hermitian matrix that has one triangle of `x`."""
     half = half_triangle(x, lower)
-    return half + half.T
+    return half + adjoint(half)
 
 
 def folded(gradient: Symbolic, lower: bool) -> Symbolic:
-    """Turn the gradient for a symmetric matrix into that for the triangle from which it is read."""
-    return half_triangle(gradient + gradient.T, lower)
+    """Turn the gradient for a Hermitian matrix into that for the triangle from which it is read."""
+    return half_triangle(gradient + adjoint(gradient), lower)

@@ -9,6 +9,7 @@ import numpy as np
 from theano.dialect import dialect
 from theano.gof.graph import Apply, Symbolic
 from theano.gradient.markers import grad_not_implemented, grad_undefined
+from theano.scalar.dtypes import KIND
 from theano.tensor.creation import zeros
 from theano.tensor.diagonals import eye
 from theano.tensor.joining import concatenate
@@ -18,6 +19,7 @@ from theano.tensor.linalg.base import (
     Composed,
     LapackOp,
     ResultTypes,
+    adjoint,
     as_columns,
     check_square,
     folded,
@@ -27,9 +29,10 @@ from theano.tensor.linalg.base import (
     real_dtype,
 )
 from theano.tensor.linalg.systems import pinv, solve_upper_triangular
-from theano.tensor.math import minimum
+from theano.tensor.math import eq, minimum, switch
 from theano.tensor.products import dot
-from theano.tensor.shape import shape_i
+from theano.tensor.shape import require, shape_i
+from theano.tensor.static import uniform_value
 
 
 class Cholesky(LapackOp):
@@ -77,29 +80,35 @@ class CholeskyGrad(Composed):
 
     def expression(self, x: Symbolic, factor: Symbolic, gz: Symbolic) -> Symbolic:
         # Murray, "Differentiation of the Cholesky decomposition", 2016.
-        upper, gz = (factor.T, gz) if self.lower else (factor, gz.T)
+        upper, gz = (adjoint(factor), gz) if self.lower else (factor, adjoint(gz))
         inner = solve_upper_triangular(upper, half_triangle(dot(upper, gz)))
-        return folded(solve_upper_triangular(upper, inner.T), self.lower)
+        return folded(solve_upper_triangular(upper, adjoint(inner)), self.lower)
 
 
 def _leading(basis: Symbolic, gradient: Symbolic | None, k: Symbolic) -> Symbolic | None:
     """Return the gradient for the first `k` columns of an orthogonal matrix.
 
-    The input decides only the space that the other columns span, and so is taken to turn them as
-    little as it can.
+    The input decides only the space that the other columns span, so a cost that changes when they
+    turn within that space is refused.
     """
     if gradient is None:
         return None
-    return gradient[:, :k] - dot(basis[:, k:], dot(gradient[:, k:].T, basis[:, :k]))
+    rest = gradient[:, k:]
+    within = dot(adjoint(basis[:, k:]), rest)
+    tolerance = float(np.finfo(basis.dtype).eps) ** (1 / 3) * abs(rest).sum()
+    why = "the cost depends on the arbitrary last vectors that this one decomposition chose"
+    is_turned = abs(within - adjoint(within)).sum() > tolerance
+    rest = require(rest, ValueError, why, eq(is_turned, 0))
+    return gradient[:, :k] - dot(basis[:, k:], dot(adjoint(rest), basis[:, :k]))
 
 
 def _qr_gradient(a: Symbolic, q: Symbolic, r: Symbolic, gq: Any, gr: Any) -> Symbolic:
     """Differentiate the reduced QR. Of a wide matrix, the leading square decides `q`."""
     k = shape_i(r, 0)
     gq, gr = q.zeros_like() if gq is None else gq, r.zeros_like() if gr is None else gr
-    gq = gq + dot(a[:, k:], gr[:, k:].T)
-    inner = mirrored(dot(r[:, :k], gr[:, :k].T) - dot(gq.T, q))
-    square = solve_upper_triangular(r[:, :k], (gq + dot(q, inner)).T).T
+    gq = gq + dot(a[:, k:], adjoint(gr[:, k:]))
+    inner = mirrored(dot(r[:, :k], adjoint(gr[:, :k])) - dot(adjoint(gq), q))
+    square = adjoint(solve_upper_triangular(r[:, :k], adjoint(gq + dot(q, inner))))
     return concatenate([square, dot(q, gr[:, k:])], axis=1)
 
 
@@ -173,16 +182,36 @@ def qr(a: Any, mode: str = "reduced") -> Any:
     return (QRIncomplete if mode in QRIncomplete.modes else QRFull)(mode)(a)
 
 
-def inverse_gaps(values: Symbolic) -> Symbolic:
-    """Return the matrix of ``1 / (values[j] - values[i])``, with zeros on the diagonal."""
-    identity = eye(shape_i(values, 0), dtype=values.dtype)
-    return (1 - identity) / (values - as_columns(values) + identity)
+def no_phase(op: LapackOp, a: Symbolic) -> list[Symbolic]:
+    """Refuse the gradient of complex eigenvectors or singular vectors."""
+    return [grad_not_implemented(op, 0, a, "The phases of its complex vectors are arbitrary.")]
 
 
-def _left_vectors_gradient(u: Symbolic, s: Symbolic, vt: Symbolic, gu: Symbolic) -> Symbolic:
+def over_gaps(x: Symbolic, values: Symbolic, gradient: Symbolic, is_actual: bool) -> Symbolic:
+    """Return ``x[i, j] / (values[j] - values[i])``, with zeros on the diagonal.
+
+    Values may repeat among the vectors that the cost leaves out: the zero columns of `gradient`,
+    if that `is_actual`. `Rop` passes constant zeros, which stand for any gradient.
+    """
+    gaps = values - as_columns(values)
+    is_skipped = eye(shape_i(values, 0), dtype="bool")
+    if is_actual:
+        is_unused = eq(gradient, 0).all(0)
+        is_skipped = is_skipped | (eq(gaps, 0) & is_unused & as_columns(is_unused))
+    return switch(is_skipped, 0, x / switch(is_skipped, 1, gaps))
+
+
+def _left_vectors_gradient(u: Symbolic, s: Symbolic, vt: Symbolic, given: Symbolic) -> Symbolic:
+    k = shape_i(s, 0)
+    gu, u, vt = _leading(u, given, k), u[:, :k], vt[:k]
     along = dot(u.T, gu)
-    turning = inverse_gaps(s * s) * along
-    return dot(dot(u, (turning + turning.T) * s) + (gu - dot(u, along)) / s, vt)
+    is_actual, sums = uniform_value(given) is None, s + as_columns(s)
+    turning = over_gaps(along - along.T, s, gu, is_actual) * (s / switch(eq(sums, 0), 1, sums))
+    # A square u spans everything. What rounding leaves must not be divided by a tiny value.
+    is_inside = eq(shape_i(u, 0), k)
+    is_inside = is_inside | eq(gu, 0).all(0) & eq(s, 0) if is_actual else is_inside
+    outside = switch(is_inside, 0, (gu - dot(u, along)) / switch(is_inside, 1, s))
+    return dot(dot(u, turning) + outside, vt)
 
 
 class SVD(LapackOp):
@@ -212,13 +241,12 @@ class SVD(LapackOp):
             thin = SVD(full_matrices=False)
             return thin.pullback(a, *thin(a), None, others[-1], None)
         u, s, vt, gu, gs, gvt = others
-        gv = None if gvt is None else gvt.T
-        if self.full_matrices:
-            k = shape_i(s, 0)
-            u, vt, gu, gv = u[:, :k], vt[:k], _leading(u, gu, k), _leading(vt.T, gv, k)
-        terms = [] if gs is None else [dot(u * gs, vt)]
+        if KIND[a.dtype] == "c" and not (gu is None and gvt is None):
+            return no_phase(self, a)
+        k = shape_i(s, 0)
+        terms = [] if gs is None else [dot(u[:, :k] * gs, vt[:k])]
         terms += [] if gu is None else [_left_vectors_gradient(u, s, vt, gu)]
-        terms += [] if gv is None else [_left_vectors_gradient(vt.T, s, u.T, gv).T]
+        terms += [] if gvt is None else [_left_vectors_gradient(vt.T, s, u.T, gvt.T).T]
         return [sum(terms[1:], terms[0])]
 
 
@@ -250,16 +278,20 @@ class lstsq(LapackOp):
         return [[n, *columns], [shape_i(node.outputs[1], 0)], [], [minimum(m, n)]]
 
     def pullback(self, a: Symbolic, b: Symbolic, rcond: Symbolic, *others: Any) -> list[Symbolic]:
-        x, _, _, s, gx, gresiduals, _, gs = others
+        x, _, rank, s, gx, gresiduals, _, gs = others
+        # `pinv` drops the singular values below 1e-15 times the largest.
+        is_exact = eq((s > 1e-15 * s[:1].sum()).sum(), rank)
+        why = "lstsq has no gradient where rcond, and not the matrix, decides the rank"
+        a = require(a, ValueError, why, is_exact)
         inverse, x, targets = pinv(a), as_columns(x), as_columns(b)
         gx = x.zeros_like() if gx is None else as_columns(gx)
-        (ga,), gb = pinv.pullback(a, inverse, dot(gx, targets.T)), dot(inverse.T, gx)
+        (ga,), gb = pinv.pullback(a, inverse, dot(gx, adjoint(targets))), dot(adjoint(inverse), gx)
         if gresiduals is not None:
             # There are no residuals unless the system is overdetermined.
             count = shape_i(targets, 1)
-            weights = concatenate([gresiduals, zeros([count], a.dtype)])[:count]
+            weights = concatenate([gresiduals, zeros([count], s.dtype)])[:count]
             errors = 2 * (targets - dot(a, x)) * weights
-            ga, gb = ga - dot(errors, x.T), gb + errors
+            ga, gb = ga - dot(errors, adjoint(x)), gb + errors
         if gs is not None:
             ga = ga + SVD(compute_uv=False).pullback(a, s, gs)[0]
         return [ga, gb if b.ndim == 2 else gb[:, 0], grad_undefined(self, 2, rcond)]

@@ -9,10 +9,19 @@ import numpy as np
 
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell
+from theano.gradient.barriers import disconnected_grad
+from theano.scalar.dtypes import KIND
 from theano.tensor import diagonals, math, statistics
 from theano.tensor.axes import one_axis, shape_padleft, shape_padright
 from theano.tensor.joining import concatenate
-from theano.tensor.linalg.base import Composed, LapackOp, as_matrix, check_square
+from theano.tensor.linalg.base import (
+    Composed,
+    LapackOp,
+    as_matrix,
+    check_square,
+    conjugate,
+    inexact_dtype,
+)
 from theano.tensor.linalg.factors import SVD
 from theano.tensor.linalg.systems import matrix_inverse, solve
 from theano.tensor.products import dot, grouped
@@ -51,8 +60,14 @@ def spectral_radius_bound(X: Any, log2_exponent: int) -> Symbolic:
         raise TypeError(f"log2_exponent must be an integer, got {log2_exponent!r}")
     if log2_exponent < 1:
         raise ValueError(f"log2_exponent must be positive, got {log2_exponent}")
-    exponent = 2 ** int(log2_exponent)
-    return diagonals.trace(matrix_power(X, exponent)) ** (1 / exponent)
+    # The powers are kept near 1, or they would soon overflow, or underflow to a false bound of 0.
+    X, factors = X.astype(inexact_dtype(X)), []
+    for k in range(log2_exponent):
+        largest = disconnected_grad(abs(X).max())
+        scale = math.switch(math.eq(largest, 0), 1, largest)
+        X = matrix_power(X / scale, 2)
+        factors.append(scale**0.5**k)
+    return math.mul(*factors, diagonals.trace(X) ** 0.5**log2_exponent)
 
 
 class Expm(LapackOp):
@@ -65,7 +80,7 @@ class Expm(LapackOp):
         return scipy.linalg.expm(a)
 
     def pullback(self, a: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
-        return [ExpmGrad()(a, gz)]
+        return [ExpmGrad()(conjugate(a), gz)]
 
 
 expm = Expm()
@@ -102,6 +117,7 @@ def _matrix_norm(x: Symbolic, order: Any) -> Symbolic:
 def norm(x: Any, ord: Any = None) -> Symbolic:
     """Return a norm of a vector or a matrix. The orders are NumPy's, and "inf" and "-inf"."""
     x, order = as_tensor_variable(x), float(ord) if ord in ("inf", "-inf") else ord
+    x = x.astype(inexact_dtype(x)) if KIND[x.dtype] in "biu" else x
     if x.ndim not in (1, 2):
         error = NotImplementedError if x.ndim else ValueError
         raise error(f"norm needs a vector or a matrix, but {x} is a {x.type}")

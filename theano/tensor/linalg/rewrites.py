@@ -14,14 +14,16 @@ from theano.tensor.axes import DimShuffle
 from theano.tensor.blas import Dot
 from theano.tensor.diagonals import diagonal
 from theano.tensor.elemwise import operands
-from theano.tensor.linalg.factors import Cholesky, cholesky
+from theano.tensor.linalg.factors import Cholesky
 from theano.tensor.linalg.hints import Hint, HintsOptimizer, is_psd, is_symmetric
 from theano.tensor.linalg.systems import (
+    MIRRORED,
     TRIANGLES,
     Det,
     MatrixInverse,
     SLogDet,
     Solve,
+    SolveDefinite,
     matrix_inverse,
     slogdet,
     solve,
@@ -29,6 +31,7 @@ from theano.tensor.linalg.systems import (
     solve_upper_triangular,
 )
 from theano.tensor.rewrites.matching import fitted, literal_like, made_by, used_once
+from theano.tensor.rewrites.stability import _form
 from theano.tensor.rewrites.stages import (
     register_canonicalize,
     register_specialize,
@@ -98,7 +101,7 @@ def tag_solve_triangular(node: Apply) -> Any:
     """solve(a, b) -> a triangular solve, where a is a Cholesky factor or its transpose."""
     a, b = node.inputs
     factor = _untransposed(a)
-    if node.op.A_structure in TRIANGLES or not made_by(factor, Cholesky):
+    if node.op.A_structure in (*TRIANGLES, *MIRRORED) or not made_by(factor, Cholesky):
         return None
     is_lower = factor.owner.op.lower == (factor is a)
     return [(solve_lower_triangular if is_lower else solve_upper_triangular)(a, b)]
@@ -107,12 +110,14 @@ def tag_solve_triangular(node: Apply) -> Any:
 @register_stabilize
 @local_optimizer([Solve])
 def psd_solve_with_chol(node: Apply) -> Any:
-    """solve(a, b) -> two triangular solves with the Cholesky factor of a, which is hinted psd."""
+    """solve(a, b) -> Cholesky's method, for an a that is hinted psd."""
     a, b = node.inputs
     if node.op.A_structure in TRIANGLES or not (_is_real(a) and is_psd(a)):
         return None
-    factor = cholesky(a)
-    return [solve_upper_triangular(factor.T, solve_lower_triangular(factor, b))]
+    if (factor := _known_factor(a)) is None:
+        return None if isinstance(node.op, SolveDefinite) else [SolveDefinite()(a, b)]
+    lower = factor if factor.owner.op.lower else factor.T
+    return [solve_upper_triangular(lower.T, solve_lower_triangular(lower, b))]
 
 
 def _known_factor(x: Symbolic) -> Symbolic | None:
@@ -126,23 +131,22 @@ def _known_factor(x: Symbolic) -> Symbolic | None:
 @register_specialize
 @local_optimizer([Det, SLogDet])
 def local_det_chol(node: Apply) -> Any:
-    """det(x) -> prod(diagonal(cholesky(x)) ** 2), and likewise its logarithm."""
+    """det(x) -> exp(2 * sum(log(diagonal(cholesky(x))))), and likewise its logarithm."""
     factor, out = _known_factor(node.inputs[0]), node.outputs[0]
     if factor is None:
         return None
-    if isinstance(node.op, Det):
-        return [math.sqr(diagonal(factor)).prod()]
-    return [literal_like(out, 1), 2 * math.log(diagonal(factor)).sum()]
+    size = 2 * math.log(diagonal(factor)).sum()
+    # A running product could overflow on the way to a finite determinant.
+    return [math.exp(size)] if isinstance(node.op, Det) else [literal_like(out, 1), size]
 
 
-@register_stabilize
-@local_optimizer([Log])
-def local_log_det(node: Apply) -> Any:
+@_form(Log)
+def local_log_det(var: Symbolic) -> Symbolic:
     """log(det(x)) and log(abs(det(x))) -> a sum of logarithms, which does not overflow."""
-    (out,), (argument,) = node.outputs, node.inputs
+    (argument,) = var.owner.inputs
     unsigned = operands(argument, Abs)
     determinant = unsigned[0] if unsigned else argument
-    if not (operands(out, Log) and made_by(determinant, Det) and _is_real(determinant)):
+    if not (made_by(determinant, Det) and KIND[determinant.dtype] in "fc"):
         return None
     sign, size = slogdet(*determinant.owner.inputs)
-    return [size if unsigned else size + math.log(sign)]
+    return size if unsigned else size + math.log(sign)

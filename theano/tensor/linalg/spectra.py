@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from theano.gof.graph import Apply, Constant, Symbolic
+from theano.scalar.dtypes import KIND
 from theano.tensor.diagonals import diag
 from theano.tensor.linalg.base import (
     MATRIX,
@@ -14,24 +15,27 @@ from theano.tensor.linalg.base import (
     Composed,
     LapackOp,
     ResultTypes,
+    adjoint,
     folded,
     matrix_dot,
     mirrored,
     real_dtype,
 )
-from theano.tensor.linalg.factors import cholesky, inverse_gaps
+from theano.tensor.linalg.factors import cholesky, no_phase, over_gaps
 from theano.tensor.linalg.systems import solve, solve_lower_triangular, solve_upper_triangular
 from theano.tensor.products import dot
+from theano.tensor.static import uniform_value
 
 
 def _in_eigenbasis(w: Symbolic, v: Symbolic, gw: Any, gv: Any) -> Symbolic:
-    """Return the gradient for the matrix, in the basis `v`.
+    """Return the gradient for the matrix, in the basis `v`, whose vectors have a fixed length.
 
     The gaps, which are infinite where eigenvalues repeat, enter only if the vectors matter.
     """
     if gv is None:
         return diag(gw)
-    turning = inverse_gaps(w) * dot(v.T, gv)
+    along = dot(v.T, gv - v * (v * gv).sum(0))
+    turning = over_gaps(along, w, gv, uniform_value(gv) is None)
     return turning if gw is None else turning + diag(gw)
 
 
@@ -48,7 +52,10 @@ class Eig(LapackOp):
         w, v = np.linalg.eig(a)
         if a.dtype.kind == "c" or w.dtype.kind != "c":
             return w, v
-        if abs(w.imag).max(initial=0) > np.finfo(a.dtype).eps ** 0.5 * abs(w).max(initial=0):
+        # Rounding is judged for each value by the items that its own vector meets.
+        sizes = (abs(a) @ abs(v)).max(0) / abs(v).max(0)
+        noise = 4 * len(a) ** 0.5 * np.finfo(a.dtype).eps * sizes
+        if (abs(w.imag) > noise).any() and not np.array_equal(a, a.T):
             raise np.linalg.LinAlgError(
                 "this real matrix has complex eigenvalues; cast it to a complex dtype for eig"
             )
@@ -60,8 +67,9 @@ class Eig(LapackOp):
         return [shapes[0][:1], shapes[0]]
 
     def pullback(self, a: Symbolic, w: Any, v: Any, gw: Any, gv: Any) -> list[Symbolic]:
-        across = None if gv is None else gv - v * (v * gv).sum(0)  # their length is fixed
-        return [solve(v.T, dot(_in_eigenbasis(w, v, gw, across), v.T))]
+        if KIND[a.dtype] == "c" and gv is not None:
+            return no_phase(self, a)
+        return [solve(adjoint(v), dot(_in_eigenbasis(w, v, gw, gv), adjoint(v)))]
 
 
 eig = Eig()
@@ -88,6 +96,8 @@ class Eigh(Eig):
         return np.linalg.eigh(a, self.UPLO)  # type: ignore[call-overload]
 
     def pullback(self, a: Symbolic, w: Any, v: Any, gw: Any, gv: Any) -> list[Symbolic]:
+        if KIND[a.dtype] == "c" and gv is not None:
+            return no_phase(self, a)
         return [EighGrad(self.UPLO).expression(a, w, v, gw, gv)]
 
 
@@ -105,7 +115,7 @@ class EighGrad(Composed):
         self.UPLO = _triangle_name(UPLO)
 
     def expression(self, x: Symbolic, w: Any, v: Any, gw: Any, gv: Any) -> Symbolic:
-        return folded(matrix_dot(v, _in_eigenbasis(w, v, gw, gv), v.T), self.UPLO == "L")
+        return folded(matrix_dot(v, _in_eigenbasis(w, v, gw, gv), adjoint(v)), self.UPLO == "L")
 
 
 class Eigvalsh(LapackOp):
@@ -162,8 +172,8 @@ class EigvalshGrad(Composed):
 
     def expression(self, a: Symbolic, b: Symbolic, gw: Symbolic) -> list[Symbolic]:
         # The factor of b turns this into an ordinary eigenproblem.
-        factor = cholesky(b if self.lower else b.T)
+        factor = cholesky(b if self.lower else adjoint(b))
         half = solve_lower_triangular(factor, mirrored(a, self.lower))
-        w, rotation = eigh(solve_lower_triangular(factor, half.T))
-        v = solve_upper_triangular(factor.T, rotation)
-        return [folded(dot(v * weights, v.T), self.lower) for weights in (gw, -gw * w)]
+        w, rotation = eigh(solve_lower_triangular(factor, adjoint(half)))
+        v = solve_upper_triangular(adjoint(factor), rotation)
+        return [folded(dot(v * weights, adjoint(v)), self.lower) for weights in (gw, -gw * w)]

@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 
 from theano.gof.graph import Apply, Symbolic
+from theano.scalar.dtypes import KIND
 from theano.tensor.diagonals import tril, triu
 from theano.tensor.linalg.base import (
     LapackOp,
     ResultTypes,
+    adjoint,
     as_columns,
     check_square,
+    conjugate,
+    folded,
+    half_triangle,
     lapack,
     matrix_dot,
     real_dtype,
@@ -26,16 +31,19 @@ MATRIX_STRUCTURES = (
 )  # fmt: skip
 #: The structure of the transpose, for the structures of which only one triangle is read.
 TRIANGLES = {"lower_triangular": "upper_triangular", "upper_triangular": "lower_triangular"}
+#: The structures of which one triangle is read, and stands for the other too.
+MIRRORED = ("symmetric", "hermitian")
 
 
 class Solve(LapackOp):
     """The x for which ``dot(A, x)`` is `b`, a vector or a matrix.
 
-    Of a triangular `A_structure` only that triangle is read. Every other structure is solved as
-    a general one, and the remaining arguments have no effect.
+    Of a triangular `A_structure` only that triangle is read. Of a symmetric or Hermitian one, the
+    `lower` triangle is, or else the upper, as in SciPy. Every other is solved as a general one.
+    The last two arguments permit overwriting, which is never done.
     """
 
-    __props__ = ("A_structure",)
+    __props__ = ("A_structure", "lower")
     ranks = ((2,), (1, 2))
 
     def __init__(
@@ -47,7 +55,8 @@ class Solve(LapackOp):
     ) -> None:
         if A_structure not in MATRIX_STRUCTURES:
             raise ValueError(f"A_structure must be one of {MATRIX_STRUCTURES}, got {A_structure!r}")
-        self.A_structure, self.lower = A_structure, lower
+        self.A_structure = A_structure
+        self.lower = bool(lower) if A_structure in MIRRORED else A_structure == "lower_triangular"
         self.overwrite_A, self.overwrite_b = overwrite_A, overwrite_b
 
     def compute(self, A: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -61,17 +70,44 @@ class Solve(LapackOp):
             flip, lower = A.flags.c_contiguous, self.A_structure == "lower_triangular"
             x, info = lapack("trtrs", A.dtype)(A.T if flip else A, b, lower != flip, flip)
         else:
-            *_, x, info = lapack("gesv", A.dtype)(A, b)
+            *_, x, info = lapack("gesv", A.dtype)(self._whole(A), b)
         if info:
             raise np.linalg.LinAlgError("Singular matrix")
         return x
 
+    def _whole(self, A: np.ndarray) -> np.ndarray:
+        if self.A_structure not in MIRRORED:
+            return A
+        is_read, is_hermitian = np.tri(len(A), dtype=bool), self.A_structure == "hermitian"
+        whole = np.where(
+            is_read if self.lower else is_read.T, A, A.T.conj() if is_hermitian else A.T
+        )
+        if is_hermitian:
+            np.fill_diagonal(whole, A.diagonal().real)
+        return whole
+
     def pullback(self, A: Symbolic, b: Symbolic, x: Symbolic, gx: Symbolic) -> list[Symbolic]:
-        gb = Solve(TRIANGLES.get(self.A_structure, self.A_structure))(A.T, gx)
-        gA = -dot(as_columns(gb), as_columns(x).T)
-        if self.A_structure in TRIANGLES:
-            gA = tril(gA) if self.A_structure == "lower_triangular" else triu(gA)
+        structure = self.A_structure
+        gb = Solve(TRIANGLES.get(structure, structure), not self.lower)(adjoint(A), gx)
+        gA = -dot(as_columns(gb), adjoint(as_columns(x)))
+        if structure in TRIANGLES:
+            gA = tril(gA) if structure == "lower_triangular" else triu(gA)
+        elif structure == "symmetric":
+            gA = half_triangle(gA + gA.T, self.lower)
+        elif structure == "hermitian":
+            gA = folded(gA, self.lower)
         return [gA, gb]
+
+
+class SolveDefinite(Solve):
+    """`Solve` for a positive semi-definite `A`: by Cholesky's method, unless that breaks down."""
+
+    def compute(self, A: np.ndarray, b: np.ndarray) -> np.ndarray:
+        if b.size and A.shape == (len(b), len(b)):
+            _, x, info = lapack("posv", A.dtype)(A, b)
+            if not info:
+                return x
+        return super().compute(A, b)
 
 
 solve, solve_symmetric = Solve(), Solve("symmetric")
@@ -85,7 +121,7 @@ class MatrixInverse(LapackOp):
     compute = staticmethod(np.linalg.inv)
 
     def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
-        return [-matrix_dot(z.T, gz, z.T)]
+        return [-matrix_dot(adjoint(z), gz, adjoint(z))]
 
     def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
         z = self(*inputs)
@@ -107,16 +143,33 @@ class MatrixPinv(LapackOp):
         return [shapes[0][::-1]]
 
     def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
-        left, right = matrix_dot(gz.T, z, z.T), matrix_dot(z.T, z, gz.T)
-        outside = left - matrix_dot(x, z, left) + right - matrix_dot(right, z, x)
-        return [outside - matrix_dot(z.T, gz, z.T)]
+        # The gradient comes first in each product, so that the inverse is never squared by itself.
+        zh, gh = adjoint(z), adjoint(gz)
+        left, right = matrix_dot(gh, z, zh), dot(zh, dot(z, gh))
+        outside = left - matrix_dot(x, z, left) + right - dot(right, dot(z, x))
+        return [outside - matrix_dot(zh, gz, zh)]
 
 
 pinv = MatrixPinv()
 
 
+def _exact_determinant(x: np.ndarray) -> int:
+    """Bareiss's elimination, in which every division is exact, on Python's integers."""
+    check_square(x)
+    rest, sign, pivot = x.astype(object), 1, 1
+    while len(rest):
+        candidates = np.flatnonzero(rest[:, 0])
+        if not len(candidates):
+            return 0
+        if row := candidates[0]:
+            rest[[0, row]], sign = rest[[row, 0]], -sign
+        minors = rest[1:, 1:] * rest[0, 0] - rest[1:, :1] * rest[:1, 1:]
+        rest, pivot = minors // pivot, rest[0, 0]
+    return sign * pivot
+
+
 class Det(LapackOp):
-    """The determinant of a square matrix. That of int32 or int64 is rounded to the same dtype."""
+    """The determinant of a square matrix. That of int32 or int64 is exact, in the same dtype."""
 
     def make_node(self, x: Any) -> Apply:  # type: ignore[override]
         x = as_tensor_variable(x)
@@ -130,13 +183,13 @@ class Det(LapackOp):
 
     def compute(self, x: np.ndarray) -> Any:
         # Storing a Python integer that does not fit raises OverflowError.
-        return round(np.linalg.det(x)) if x.dtype.kind == "i" else np.linalg.det(x)
+        return _exact_determinant(x) if x.dtype.kind == "i" else np.linalg.det(x)
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[]]
 
     def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
-        return [gz * z * matrix_inverse(x).T]
+        return [gz * conjugate(z) * adjoint(matrix_inverse(x))]
 
 
 det = Det()
@@ -154,7 +207,10 @@ class SLogDet(LapackOp):
         return [[], []]
 
     def pullback(self, x: Symbolic, sign: Any, size: Any, gsign: Any, gsize: Any) -> list[Symbolic]:
-        return [x.zeros_like() if gsize is None else gsize * matrix_inverse(x).T]
+        if gsign is not None and KIND[x.dtype] == "c":
+            turning = (gsign * sign.conj() - gsign.conj() * sign) / 2
+            gsize = turning if gsize is None else gsize + turning
+        return [x.zeros_like() if gsize is None else gsize * adjoint(matrix_inverse(x))]
 
 
 slogdet = SLogDet()

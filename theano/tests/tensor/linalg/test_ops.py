@@ -26,6 +26,11 @@ def both(function, *arguments, **options):
     return [lambda *x, m=m: getattr(m, function)(*x, *arguments, **options) for m in (N, L)]
 
 
+def mirrored_solvers(structure, lower):
+    options = dict(lower=lower, assume_a=structure[:3])
+    return S.Solve(structure, lower), lambda a, b: scipy.linalg.solve(a, b, **options)
+
+
 def singular_values(a):
     return N.SVD(compute_uv=False)(a)
 
@@ -37,7 +42,10 @@ CASES = {
     "det": (*both("det"), A),
     "slogdet": (*both("slogdet"), -A),
     "solve_vector": (S.solve, L.solve, A, VECTOR),
-    "solve_matrix": (S.solve_symmetric, L.solve, A, COLUMNS),
+    "solve_matrix": (S.solve, L.solve, A, COLUMNS),
+    "solve_symmetric": (*mirrored_solvers("symmetric", False), A, COLUMNS),
+    "solve_symmetric_lower": (*mirrored_solvers("symmetric", True), A, VECTOR),
+    "solve_hermitian": (*mirrored_solvers("hermitian", True), A, VECTOR),
     "solve_lower": (S.solve_lower_triangular, lambda a, b: L.solve(np.tril(a), b), A, COLUMNS),
     "solve_upper": (S.solve_upper_triangular, lambda a, b: L.solve(np.triu(a), b), A, VECTOR),
     "cholesky": (S.cholesky, L.cholesky, A),
@@ -118,6 +126,108 @@ def test_empty_and_complex(name):
     empty = [np.zeros((0,) * a.ndim) for a in arrays]
     for given in (empty, [a + 1j * np.tril(a, -1) if a.ndim == 2 else a for a in arrays]):
         check(build, reference, *given, in_c=False, gradient=False)
+
+
+WITH_VECTORS = [name for name in CASES if name.startswith(("svd", "eig")) and "vals" not in name]
+
+
+LEFT_OUT = ("tensor", "kron", "matrix_dot", "power", "negative_power", "qr_complete")
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if not name.lower().startswith(LEFT_OUT)])
+def test_gradient_through_complex_matrices(name):
+    build, _, *arrays = CASES[name]
+
+    def parts(*halves):
+        outputs = outputs_of(build, *map(T.complex, halves[::2], halves[1::2]))
+        outputs = [out for out in outputs if out.ndim == 1] if name in WITH_VECTORS else outputs
+        return [part(out) for out in outputs if out.dtype != "int64" for part in (T.real, T.imag)]
+
+    check_gradient(parts, *[x for a in arrays for x in (a, sample(*a.shape, seed=9) / 4)])
+
+
+@pytest.mark.parametrize("name", WITH_VECTORS)
+def test_complex_vectors_have_no_gradient(name):
+    a = T.zmatrix()
+    with pytest.raises(NotImplementedError, match="phases"):
+        T.grad(sum(T.real(out).sum() for out in CASES[name][0](a)), a)
+
+
+def test_an_integer_determinant_is_exact():
+    a, n = T.lmatrix(), 10**9
+    f = theano.function([a], N.det(a))
+    assert f([[n + 1, n], [n, n - 1]]) == -1 and f([[n, n], [n, n]]) == 0
+    assert f(np.zeros((0, 0), int)) == 1 and f([[0, 2], [3, 0]]) == -6
+    for seed in range(20):
+        x = sample(5, 5, dtype="int64", low=-1, high=1, seed=seed)
+        assert f(x) == round(L.det(x))
+
+
+@pytest.mark.parametrize("floatX", ["float32", "float64"])
+def test_narrow_integers_are_computed_in_floatx(floatX):
+    a = np.array([[2, 1], [7, -128]], "int8")
+    with theano.change_flags(floatX=floatX):
+        results = [N.matrix_inverse(a), N.det(a), S.solve(a, a[0]), N.norm(a, 1)]
+    for got, want in zip(results, [L.inv(a), L.det(a), L.solve(a, a[0]), 129]):
+        assert got.dtype == floatX
+        assert_close(got.eval(), want)
+
+
+@pytest.mark.parametrize("dtype, large", [("float32", 1e4), ("float32", 1e20), ("float64", 1e9)])
+def test_eig_keeps_imaginary_parts_beside_a_large_eigenvalue(dtype, large):
+    with pytest.raises(LinAlgError, match="complex"):
+        N.eig(np.array([[large, 0, 0], [0, 1, -2], [0, 2, 1]], dtype))[0].eval()
+
+
+def test_eig_takes_matrices_of_low_rank():
+    a = T.dmatrix()
+    f = theano.function([a], N.eig(a))
+    for seed in range(20):
+        x, y = sample(30, 2, seed=seed), sample(30, 60, seed=seed)
+        for value in (x @ x.T, L.inv(y @ y.T) @ (x @ x.T)):
+            w, v = f(value)
+            assert_close(value @ v, v * w)
+
+
+@pytest.mark.parametrize(
+    "vector",
+    [lambda a: N.eigh(a)[1][:, -1], lambda a: N.eig(a)[1][:, 0], lambda a: N.svd(a)[0][:, 0]],
+)
+@pytest.mark.parametrize("others", [0.0, 1.0])
+def test_values_may_repeat_among_the_vectors_that_are_not_used(vector, others):
+    a, point = T.dmatrix(), np.diag([3, others, others])
+    cost = vector(a)[0] * vector(a)[1]
+    slope = T.grad(cost, a).eval({a: point})
+    assert np.isfinite(slope).all()
+    step = 1e-6 * (A + A.T)
+    want = (cost.eval({a: point + step}) - cost.eval({a: point - step})) / 2
+    assert_close((slope * step).sum() * 1e6, want * 1e6, 1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_singular_vectors_have_a_gradient_at_any_scale(scale):
+    a = T.dmatrix()
+    f = theano.function([a], T.grad((N.svd(a, False)[0] ** 2 * TALL).sum(), a))
+    assert_close(f(TALL * scale) * scale, f(TALL))
+    assert_close(spectral_radius_bound(np.diag([scale, 0]), 6).eval() / scale, 1)
+
+
+def test_singular_vectors_of_a_singular_square_matrix():
+    check_gradient(lambda a: N.svd(a)[0] ** 2, COLUMNS @ WIDE)
+
+
+@pytest.mark.parametrize("basis", [lambda a: N.qr(a, "complete")[0], lambda a: N.svd(a)[0]])
+def test_an_arbitrary_basis_has_a_gradient_only_through_its_space(basis):
+    a = T.dmatrix()
+    check_gradient(lambda a: T.dot(rest := basis(a)[:, 2:], rest.T), sample(5, 2))
+    with pytest.raises(ValueError, match="arbitrary"):
+        T.grad(basis(a)[0, 3], a).eval({a: sample(5, 2)})
+
+
+def test_lstsq_refuses_the_gradient_of_a_truncated_solution():
+    a = T.dmatrix()
+    with pytest.raises(ValueError, match="rcond"):
+        T.grad(N.lstsq()(a, VECTOR, 0.1)[0].sum(), a).eval({a: np.diag([1, 1, 0.01])})
 
 
 def test_integers_give_floats_except_for_a_determinant():
@@ -206,7 +316,8 @@ def test_bad_matrix(build, value, error):
 def test_cholesky_can_give_nan_instead():
     a = T.dmatrix()
     factor = S.Cholesky(on_error="nan")(a)
-    assert np.isnan(theano.function([a], [factor, T.grad(factor.sum(), a)])(-A)).all()
+    value, gradient = theano.function([a], [factor, T.grad(factor.sum(), a)])(-A)
+    assert np.isnan(value).all() and np.isnan(gradient[np.tril_indices(3)]).all()
 
 
 @pytest.mark.parametrize(

@@ -22,10 +22,12 @@ REWRITES = {
     "one_inverse": (lambda a, b: inverse(a.T) * inverse(a), dict(MatrixInverse=1)),
     "symmetric": (lambda a, b: psd(b).T * a, dict(Hint=0, DimShuffle=0)),
     "not_symmetric": (lambda a, b: a.T * psd(b), dict(Hint=0, DimShuffle=1)),
-    "definite": (lambda a, b: T.dot(inverse(psd(b)), a), dict(Cholesky=1, Solve=2)),
-    "hint_moves": (lambda a, b: solve(psd(b * 1 + 0), a), dict(Cholesky=1)),
-    "only_symmetric": (lambda a, b: solve(Hint(symmetric=True)(b), a), dict(Cholesky=0)),
-    "one_triangle": (lambda a, b: solve_lower_triangular(psd(b), a), dict(Cholesky=0)),
+    "definite": (lambda a, b: T.dot(inverse(psd(b)), a), dict(SolveDefinite=1, Solve=0)),
+    "factored": (lambda a, b: solve(psd(b), a) * Cholesky(False)(b), dict(Cholesky=1, Solve=2)),
+    "mirrored": (lambda a, b: Solve("symmetric", True)(cholesky(b), a), dict(Solve=1)),
+    "hint_moves": (lambda a, b: solve(psd(b * 1 + 0), a), dict(SolveDefinite=1)),
+    "only_symmetric": (lambda a, b: solve(Hint(symmetric=True)(b), a), dict(SolveDefinite=0)),
+    "one_triangle": (lambda a, b: solve_lower_triangular(psd(b), a), dict(SolveDefinite=0)),
     "det": (lambda a, b: det(psd(b)) * cholesky(b), dict(Det=0)),
     "log_det": (lambda a, b: T.log(det(psd(b))) * cholesky(b), dict(Det=0, SLogDet=0)),
     "det_unhinted": (lambda a, b: det(a) * cholesky(a), dict(Det=1)),
@@ -64,6 +66,14 @@ def test_log_det_and_its_gradient_do_not_overflow():
     value, gradient = theano.function([a], [cost, T.grad(cost, a)], "FAST_RUN")(1e9 * np.eye(40))
     assert_close(value, 40 * np.log(1e9))
     assert_close(1e9 * gradient, np.eye(40))
+
+
+def test_a_matrix_that_rounding_made_indefinite_is_still_solved():
+    rewritten(lambda a: solve(psd(a), a[0]), np.array([[1, 1], [1, 1 - 1e-15]]))
+
+
+def test_a_determinant_from_a_factor_does_not_overflow_on_the_way():
+    rewritten(lambda a: det(psd(a)) + cholesky(a)[0, 1], np.diag([1e200, 1e200, 1e-200, 1e-200]))
 
 
 def test_hint_is_the_identity_and_is_remembered():
