@@ -11,12 +11,13 @@ from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall
 from theano.gof.op import Cell, Op
 from theano.scalar import arithmetic, logic
+from theano.scalar.dtypes import KIND
 from theano.tensor.axes import one_axis, squeeze
 from theano.tensor.creation import bartlett, zeros
 from theano.tensor.cumulative import CumOp, cumprod, cumsum, diff
 from theano.tensor.diagonals import fill_diagonal, fill_diagonal_offset
 from theano.tensor.joining import concatenate
-from theano.tensor.picking import compress, to_one_hot
+from theano.tensor.picking import compress, coordinates
 from theano.tensor.recipes import (
     Bartlett,
     CumprodOp,
@@ -28,7 +29,7 @@ from theano.tensor.recipes import (
 )
 from theano.tensor.repeating import repeat
 from theano.tensor.shape import as_integer, lengths_of, require, shape_i, shape_vector
-from theano.tensor.subtensor import as_indices, in_range, inc_subtensor
+from theano.tensor.subtensor import as_indices, in_range, inc_subtensor, set_subtensor
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
 
@@ -79,6 +80,18 @@ def bincount(
     fits = logic.eq(shape_i(x, 0), shape_i(weights, 0))
     weights = require(weights, ValueError, "bincount needs one weight for each number", fits)
     return inc_subtensor(zeros(length, "float64")[x], weights)
+
+
+def to_one_hot(y: Any, nb_class: Any, dtype: Any = None) -> Symbolic:
+    """Return zeros with a new last axis of `nb_class` items, and a one where `y` says.
+
+    A class that is negative or too large is an IndexError.
+    """
+    y = as_tensor_variable(y)
+    y = as_indices(y.astype("int64") if KIND[y.dtype] in "biu" else y)
+    y = require(y, IndexError, "to_one_hot got a negative class", logic.ge(y, 0).all())
+    blank = zeros([*(shape_i(y, k) for k in range(y.ndim)), nb_class], dtype)
+    return set_subtensor(blank[(*(coordinates(y, k) for k in range(y.ndim)), y)], 1)
 
 
 class SearchsortedOp(Op):

@@ -97,6 +97,11 @@ class IRFFTOp(FirstInputOnly, Op):
 rfft_op, irfft_op = RFFTOp(), IRFFTOp()
 
 
+def _wide(a: Symbolic) -> Symbolic:
+    """In float16, the sums would overflow before they are scaled."""
+    return a.astype("float32") if a.dtype == "float16" else a
+
+
 def _scaled(result: Symbolic, signal: Symbolic, norm: str | None, is_inverse: bool) -> Symbolic:
     if norm not in _NORMS:
         raise ValueError(f"norm must be one of {list(_NORMS)}, got {norm!r}")
@@ -108,8 +113,8 @@ def _scaled(result: Symbolic, signal: Symbolic, norm: str | None, is_inverse: bo
 
 def rfft(inp: Any, norm: str | None = None) -> Symbolic:
     """Return the spectrum of shape (batch, ..., n // 2 + 1, 2). `norm` "ortho" keeps energy."""
-    inp = as_tensor_variable(inp)
-    return _scaled(rfft_op(inp), inp, norm, False)
+    inp = _batch(inp, 2)
+    return _scaled(rfft_op(_wide(inp)), inp, norm, False).astype(inp.dtype)
 
 
 def irfft(inp: Any, norm: str | None = None, is_odd: bool = False) -> Symbolic:
@@ -117,5 +122,5 @@ def irfft(inp: Any, norm: str | None = None, is_odd: bool = False) -> Symbolic:
     if is_odd not in (True, False):
         raise ValueError(f"is_odd must be True or False, got {is_odd!r}")
     inp = _batch(inp, 3)
-    signal = irfft_op(inp, 2 * (shape_i(inp, inp.ndim - 2) - 1) + int(is_odd))
-    return _scaled(signal, signal, norm, True)
+    signal = irfft_op(_wide(inp), 2 * (shape_i(inp, inp.ndim - 2) - 1) + int(is_odd))
+    return _scaled(signal, signal, norm, True).astype(inp.dtype)

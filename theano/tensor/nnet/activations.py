@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from theano.configdefaults import config
 from theano.gof.graph import Symbolic, Variable
-from theano.scalar import arithmetic, logic
+from theano.scalar import logic
 from theano.scalar.base import like
+from theano.scalar.dtypes import upcast
 from theano.scalar.elementary import RealFunction
 from theano.scalar.types import upgrade_to_float
 from theano.tensor import math
@@ -28,10 +30,42 @@ class ScalarRectifier(RealFunction):
         return np.where(x < 0, x.dtype.type(0), x)
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:  # type: ignore[override]
-        return gz * ((arithmetic.sgn(x).astype(z.dtype) + 1) * like(z, 0.5))
+        return _rectifier_gradient(x, gz)
 
 
+class ScalarRectifierGrad(RealFunction):
+    """The gradient for the x of a rectifier. Below zero it is zero, even if `gz` is not finite."""
+
+    nin, cost = 2, 1
+    c_expr = "{0} < 0 ? 0 : {1} * ({0} > 0 ? 1 : {0} + 0.5{f})"
+
+    def on_arrays(self, x: np.ndarray, gz: np.ndarray) -> Any:  # type: ignore[override]
+        return np.where(x < 0, 0, np.where(x > 0, gz, gz * (np.clip(x, 0, 0) + 0.5)))
+
+    def pullback(self, g: Symbolic, z: Symbolic, x: Symbolic, gz: Symbolic) -> Any:  # type: ignore[override]
+        return z.zeros_like(), _rectifier_gradient(x, g)
+
+
+class ScalarSoftsign(RealFunction):
+    """x / (1 + abs(x)). The slope of that quotient would cancel for a large x."""
+
+    cost = 4
+    c_expr = (
+        "__builtin_fabs{f}({0}) > 1e30{f} ? ({0} < 0 ? -1 : 1) : {0} / (1 + __builtin_fabs{f}({0}))"
+    )
+
+    def on_arrays(self, x: np.ndarray) -> Any:  # type: ignore[override]
+        x = np.where(np.isinf(x), np.sign(x) * np.finfo(x.dtype).max, x)
+        return x / (1 + abs(x))
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:  # type: ignore[override]
+        divisor = 1 + abs(x)
+        return gz / divisor / divisor
+
+
+_rectifier_gradient = ScalarRectifierGrad(upgrade_to_float, "relu_grad")
 _rectified = Elemwise(ScalarRectifier(upgrade_to_float, "relu"))
+_softsign = Elemwise(ScalarSoftsign(upgrade_to_float, "softsign"))
 
 
 def _as_float(x: Any) -> Symbolic:
@@ -51,8 +85,8 @@ def ultra_fast_sigmoid(x: Any) -> Symbolic:
     half = abs(x) / 2
     middle = like(x, 0.935409070603099) + like(x, 0.0458812946797165) * (half - like(x, 1.7))
     outer = math.switch(logic.lt(half, 3), middle, like(x, 0.99505475368673))
-    tanh = math.switch(logic.lt(half, like(x, 1.7)), like(x, 1.5) * half / (1 + half), outer)
-    return (math.sgn(x) * tanh + 1) / 2
+    inner = like(x, 1.5) * softsign(x / 2)
+    return (math.switch(logic.lt(half, like(x, 1.7)), inner, math.sgn(x) * outer) + 1) / 2
 
 
 def relu(x: Any, alpha: Any = 0) -> Symbolic:
@@ -73,10 +107,11 @@ def elu(x: Any, alpha: Any = 1) -> Symbolic:
 
 def selu(x: Any) -> Symbolic:
     """Return the scaled `elu` of self-normalising networks."""
-    return _SELU_SCALE * elu(x, _SELU_ALPHA)
+    x = _as_float(x)
+    number = np.dtype(upcast(x.dtype, config.floatX)).type
+    return number(_SELU_SCALE) * elu(x, number(_SELU_ALPHA))
 
 
 def softsign(x: Any) -> Symbolic:
     """Return ``x / (1 + abs(x))``."""
-    x = _as_float(x)
-    return x / (1 + abs(x))
+    return _softsign(_as_float(x))

@@ -12,6 +12,7 @@ from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
 from theano.scalar.dtypes import KIND, upcast
 from theano.tensor.axes import shape_padleft
+from theano.tensor.linalg.base import conjugate
 from theano.tensor.var import as_tensor_variable, constant
 
 
@@ -45,6 +46,8 @@ class SparseBlockOp(NativeOp):
                 f"{[x.type for x in inputs]}"
             )
         dtype = upcast(*[x.dtype for x in inputs[:3]])
+        # A factor does not widen floats, and is not truncated by integers.
+        dtype = upcast(dtype, *[x.dtype for x in inputs[5:] if KIND[dtype] in "biu"])
         inputs = [x.astype("int64" if k in (3, 4) else dtype) for k, x in enumerate(inputs)]
         return Apply(self, inputs, [inputs[0].type()])
 
@@ -85,6 +88,7 @@ class SparseBlockGemv(SparseBlockOp):
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (_, w, x, rows, columns), (gy,) = inputs, output_grads
+        w, x = conjugate(w), conjugate(x)
         gw = sparse_block_outer(w.zeros_like(), x, gy, rows, columns)
         gx = sparse_block_gemv(x.zeros_like(), w.dimshuffle(1, 0, 3, 2), gy, columns, rows)
         return [gy, gw, gx, *disconnected(2)]
@@ -99,7 +103,7 @@ class SparseBlockOuter(SparseBlockOp):
         self, o: Any, x: Any, y: Any, xIdx: Any, yIdx: Any, alpha: Any = None
     ) -> Apply:
         if alpha is None or isinstance(alpha, float):
-            alpha = constant(1.0 if alpha is None else alpha, dtype="float64")
+            alpha = constant(1, dtype="int8") if alpha is None else constant(alpha, dtype="float64")
         return self._node([o, x, y, xIdx, yIdx, alpha], [4, 3, 3, 2, 2, 0])
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
@@ -111,6 +115,7 @@ class SparseBlockOuter(SparseBlockOp):
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (_, x, y, rows, columns, alpha), (gw,) = inputs, output_grads
+        x, y, alpha = map(conjugate, (x, y, alpha))
         gx = sparse_block_gemv(x.zeros_like(), gw.dimshuffle(1, 0, 3, 2), y, columns, rows)
         gy = sparse_block_gemv(y.zeros_like(), gw, x, rows, columns)
         return [gw, alpha * gx, alpha * gy, *disconnected(2), (gy * y).sum()]

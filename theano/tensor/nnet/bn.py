@@ -9,7 +9,7 @@ from theano.gradient.barriers import disconnected_grad
 from theano.scalar.dtypes import KIND, upcast
 from theano.tensor import math
 from theano.tensor.axes import insert_axes, some_axes
-from theano.tensor.shape import addbroadcast, shape_i
+from theano.tensor.shape import addbroadcast, require, shape_i
 from theano.tensor.var import as_tensor_variable, constant
 
 _LEAST_EPSILON = 1e-5
@@ -79,7 +79,9 @@ def batch_normalization_train(
     if (running_mean is None) != (running_var is None):
         raise ValueError("give both running_mean and running_var, or neither")
     scale, shift = _lined_up(x, axes, gamma=gamma, beta=beta)
-    x = x.astype(upcast(x.dtype, scale.dtype, shift.dtype))
+    dtype = upcast(x.dtype, scale.dtype, shift.dtype)
+    # In float16, the square of a deviation of 256 would overflow.
+    x = x.astype("float32" if dtype == "float16" else dtype)
     mean = x.mean(axes, keepdims=True)
     # These formulas hold for any centre. With a constant one, the gradient of the mean comes from
     # sums that are taken anyway, and needs no pass of its own over the images.
@@ -91,6 +93,8 @@ def batch_normalization_train(
     statistics = [mean, inverse]
     if running_mean is not None:
         count = math.mul(1, *[shape_i(x, axis) for axis in axes])
+        why = "a running variance needs more than one value for each mean"
+        count = require(count, ValueError, why, math.gt(count, 1))
         unbiased = variance * _number(count / (count - 1), variance)
         olds = _lined_up(x, axes, running_mean=running_mean, running_var=running_var)
         for old, new in zip(olds, (mean, unbiased)):
@@ -101,7 +105,10 @@ def batch_normalization_train(
     ]
     kept = [axis for axis in range(x.ndim) if axis not in axes]
     shaped = [v if m.ndim == x.ndim else v.dimshuffle(kept) for v, m in zip(statistics, models)]
-    return (x - centre) * scale + (shift - offset * scale), *shaped
+    results = [(x - centre) * scale + (shift - offset * scale), *shaped]
+    if dtype == "float16":
+        return tuple(v.astype(upcast(dtype, m.dtype)) for v, m in zip(results, [shift, *models]))
+    return tuple(results)
 
 
 def batch_normalization_test(

@@ -10,7 +10,8 @@ from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
-from theano.scalar.dtypes import upcast
+from theano.scalar.dtypes import KIND, upcast
+from theano.tensor.linalg.base import conjugate
 from theano.tensor.nnet import conv_shapes
 from theano.tensor.nnet.conv_numpy import Geometry
 from theano.tensor.shape import lengths_of, shape_i, shape_vector
@@ -87,7 +88,7 @@ class BaseAbstractConv(NativeOp):
         )
 
     def _operands(self, **given: Any) -> list[Symbolic]:
-        """Return the arrays, whose names say what they are, in one dtype."""
+        """Return the arrays, whose names say what they are, in one dtype that holds their sums."""
         variables = [as_tensor_variable(x) for x in given.values()]
         for name, var in zip(given, variables):
             rank = len(self.kshp if name == "filters" else self.imshp)
@@ -97,6 +98,7 @@ class BaseAbstractConv(NativeOp):
                     f"{var.type}"
                 )
         dtype = upcast(*[var.dtype for var in variables])
+        dtype = "int64" if KIND[dtype] in "biu" and dtype != "uint64" else dtype
         return [var.astype(dtype) for var in variables]
 
     def _node(self, arrays: list[Symbolic], leading: list[bool], *shape: Any) -> Apply:
@@ -163,8 +165,8 @@ class AbstractConv(BaseAbstractConv):
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (x, w), (gz,) = inputs, output_grads
         return [
-            self.sibling(BACK_TO_IMAGES)(w, gz, self._space(x)),
-            self.sibling(BACK_TO_FILTERS)(x, gz, self._space(w)),
+            self.sibling(BACK_TO_IMAGES)(conjugate(w), gz, self._space(x)),
+            self.sibling(BACK_TO_FILTERS)(conjugate(x), gz, self._space(w)),
         ]
 
 
@@ -194,8 +196,8 @@ class AbstractConv_gradInputs(BaseAbstractConv):
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (w, y, _), (gx,) = inputs, output_grads
-        gw = self.sibling(BACK_TO_FILTERS)(gx, y, self._space(w))
-        return [gw, self.sibling(FORWARD)(gx, w), *disconnected(1)]
+        gw = self.sibling(BACK_TO_FILTERS)(gx, conjugate(y), self._space(w))
+        return [gw, self.sibling(FORWARD)(gx, conjugate(w)), *disconnected(1)]
 
 
 class AbstractConv_gradWeights(BaseAbstractConv):
@@ -224,8 +226,8 @@ class AbstractConv_gradWeights(BaseAbstractConv):
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (x, y, _), (gw,) = inputs, output_grads
-        gx = self.sibling(BACK_TO_IMAGES)(gw, y, self._space(x))
-        return [gx, self.sibling(FORWARD)(x, gw), *disconnected(1)]
+        gx = self.sibling(BACK_TO_IMAGES)(gw, conjugate(y), self._space(x))
+        return [gx, self.sibling(FORWARD)(conjugate(x), gw), *disconnected(1)]
 
 
 class _OfFixedRank(BaseAbstractConv):

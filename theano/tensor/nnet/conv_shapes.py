@@ -105,14 +105,15 @@ def get_conv_shape_1axis(
     if any(x is None for x in (image_shape, kernel_shape, border_mode, subsample, dilation)):
         return None
     length = image_shape + _slack(kernel_shape, border_mode, dilation)
-    return length if subsample == 1 else (length - 1) // subsample + 1
+    return length if known_integer(subsample) == 1 else (length - 1) // subsample + 1
 
 
 def get_conv_gradinputs_shape_1axis(
     kernel_shape: Any, top_shape: Any, border_mode: Border, subsample: Any, dilation: Any
 ) -> Any:
     """Return the length of the images along one axis. With a stride, it cannot be told."""
-    if subsample != 1 or any(x is None for x in (kernel_shape, top_shape, border_mode, dilation)):
+    unknown = any(x is None for x in (kernel_shape, top_shape, border_mode, dilation))
+    if unknown or known_integer(subsample) != 1:
         return None
     return top_shape - _slack(kernel_shape, border_mode, dilation)
 
@@ -122,7 +123,7 @@ def get_conv_gradweights_shape_1axis(
 ) -> Any:
     """Return the length of the filters along one axis. A stride or a half border hides it."""
     unknown = any(x is None for x in (image_shape, top_shape, border_mode, dilation))
-    if unknown or subsample != 1 or border_mode == "half":
+    if unknown or known_integer(subsample) != 1 or border_mode == "half":
         return None
     if border_mode == "full":
         return (top_shape - image_shape) // dilation + 1
@@ -191,13 +192,9 @@ def check_conv_gradinputs_shape(
     subsample: Any,
     filter_dilation: Any = None,
 ) -> bool:
-    """Tell whether such images and filters could give a result of `output_shape`."""
-    if len(image_shape) != len(kernel_shape) or len(image_shape) != len(output_shape):
+    """Tell whether nothing that is known of the three shapes rules out this convolution."""
+    if {len(image_shape), len(kernel_shape), len(output_shape)} != {len(subsample) + 2}:
         return False
-    if len(image_shape) - 2 != len(subsample):
-        return False
-    found = get_conv_output_shape(
-        image_shape, kernel_shape, border_mode, subsample, filter_dilation
-    )
-    pairs = zip(map(known_integer, found), map(known_integer, output_shape))
-    return all(a is None or b is None or a == b for a, b in pairs)
+    options = border_mode, subsample, filter_dilation
+    candidates = zip(get_conv_output_shape(image_shape, kernel_shape, *options), output_shape)
+    return all(len(set(map(known_integer, pair)) - {None}) < 2 for pair in candidates)

@@ -6,24 +6,29 @@ from typing import Any
 
 from theano.gof.graph import Symbolic
 from theano.scalar import logic
-from theano.scalar.dtypes import KIND
+from theano.scalar.dtypes import KIND, upcast
 from theano.tensor import math
 from theano.tensor.creation import arange
 from theano.tensor.extra_ops import Unique
 from theano.tensor.joining import concatenate
 from theano.tensor.nnet.softmaxes import softmax, softmax_with_bias
 from theano.tensor.products import dot
-from theano.tensor.shape import shape_i
+from theano.tensor.shape import require, shape_i
 from theano.tensor.statistics import max_and_argmax
 from theano.tensor.var import as_tensor_variable
 
 _LARGEST_INDEX = 2**63 - 1
 
 
+def _weighted(weight: Symbolic, logarithm: Symbolic) -> Symbolic:
+    """Return their product. An outcome that never happens may be predicted to be impossible."""
+    return weight * logic.switch(logic.eq(weight, 0) & logic.isinf(logarithm), 0, logarithm)
+
+
 def binary_crossentropy(output: Any, target: Any) -> Symbolic:
     """Return ``-target * log(output) - (1 - target) * log(1 - output)``, item by item."""
     output, target = as_tensor_variable(output), as_tensor_variable(target)
-    return -(target * math.log(output) + (1.0 - target) * math.log(1.0 - output))
+    return -(_weighted(target, math.log(output)) + _weighted(1.0 - target, math.log(1.0 - output)))
 
 
 def categorical_crossentropy(coding_dist: Any, true_dist: Any) -> Symbolic:
@@ -33,7 +38,7 @@ def categorical_crossentropy(coding_dist: Any, true_dist: Any) -> Symbolic:
     """
     p, truth = as_tensor_variable(coding_dist), as_tensor_variable(true_dist)
     if truth.ndim == p.ndim:
-        return -(truth * math.log(p)).sum(-1)
+        return -_weighted(truth, math.log(p)).sum(-1)
     if (p.ndim, truth.ndim) != (2, 1) or KIND[truth.dtype] not in "iu":
         raise TypeError(
             f"for a {p.type}, the truth must have the same rank or be a vector of integers; got a "
@@ -49,10 +54,8 @@ def categorical_crossentropy(coding_dist: Any, true_dist: Any) -> Symbolic:
 
 def sigmoid_binary_crossentropy(output: Any, target: Any) -> Symbolic:
     """Return ``binary_crossentropy(sigmoid(output), target)``, stable in every mode."""
-    output = as_tensor_variable(output)
-    return math.softplus(-output) * target + math.softplus(output) * (
-        1 - as_tensor_variable(target)
-    )
+    output, target = as_tensor_variable(output), as_tensor_variable(target)
+    return _weighted(target, math.softplus(-output)) + _weighted(1 - target, math.softplus(output))
 
 
 def crossentropy_categorical_1hot(coding_dist: Any, true_one_of_n: Any) -> Symbolic:
@@ -64,7 +67,11 @@ def crossentropy_categorical_1hot(coding_dist: Any, true_one_of_n: Any) -> Symbo
 
 
 def _scored(p: Symbolic, y_idx: Any) -> tuple[Symbolic, Symbolic]:
-    return crossentropy_categorical_1hot(p, y_idx), p
+    scores, labels = p.owner.inputs[0], as_tensor_variable(y_idx)
+    # The check also makes the labels an input of the softmax, as when one op gave both results.
+    fits = [logic.eq(shape_i(scores, 0), shape_i(labels, 0))] if labels.ndim == 1 else []
+    p = softmax(require(scores, ValueError, "there must be one label for each row", *fits))
+    return crossentropy_categorical_1hot(p, labels), p
 
 
 def crossentropy_softmax_1hot(x: Any, y_idx: Any) -> tuple[Symbolic, ...]:
@@ -78,9 +85,11 @@ def crossentropy_softmax_1hot_with_bias(x: Any, b: Any, y_idx: Any) -> tuple[Sym
 
 
 def crossentropy_softmax_argmax_1hot_with_bias(x: Any, b: Any, y_idx: Any) -> list[Symbolic]:
-    """Also return the likeliest class of each row, in the dtype of `y_idx`."""
+    """Also return the likeliest class of each row, in the dtype of `y_idx` or at least int32."""
     cost, p = crossentropy_softmax_1hot_with_bias(x, b, y_idx)
-    return [cost, p, p.owner.inputs[0].argmax(1).astype(as_tensor_variable(y_idx).dtype)]
+    dtype = as_tensor_variable(y_idx).dtype
+    dtype = dtype if dtype == "uint64" else upcast(dtype, "int32")
+    return [cost, p, p.owner.inputs[0].argmax(1).astype(dtype)]
 
 
 def crossentropy_softmax_max_and_argmax_1hot(x: Any, y_idx: Any) -> tuple[Symbolic, ...]:

@@ -121,3 +121,23 @@ def test_bad_transforms():
         fft.rfft(T.matrix(), "forward")
     with pytest.raises(ValueError, match="spectrum"):
         fft.irfft(sample(2, 3, 3)).eval()
+
+
+@pytest.mark.parametrize("label", [-1, 3, np.uint64(2**64 - 1)])
+def test_one_hot_refuses_a_class_out_of_range(label):
+    with pytest.raises(IndexError):
+        T.extra_ops.to_one_hot(np.array([label]), 3).eval()
+
+
+def test_one_hot_takes_truth_values_as_classes():
+    x = T.dvector()
+    assert T.extra_ops.to_one_hot(x > 0, 2).eval({x: [1, -1]}).tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    "pick",
+    [lambda v: T.sort(v)[-1], lambda v: T.topk(v, 1)[0], lambda v: T.extra_ops.Unique()(v)[0]],
+)
+def test_slopes_at_a_tie_add_up_to_one(pick):
+    x = T.dvector()
+    assert T.grad(pick(x), x).eval({x: np.zeros(40)}).sum() == 1
