@@ -84,6 +84,15 @@ def _device(value: str) -> str:
     return value
 
 
+def _no_contexts(value: Any) -> str:
+    if value:
+        raise ValueError(
+            "a process computes on one device; set the flag device, and see theano.distributed "
+            "for several"
+        )
+    return ""
+
+
 def _compiledir_format(value: str) -> str:
     try:
         value % _COMPILEDIR_KEYS
@@ -174,7 +183,7 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
     ("cuda.root", StrParam(""), "The folder of the CUDA toolkit, if nvcc is not on the PATH."),
     ("nvcc.flags", StrParam(""), "Further arguments of nvcc."),
     ("nvcc.fastmath", BoolParam(False), "Let nvcc trade accuracy for speed."),
-    ("dnn.enabled", StrParam("auto"), "Whether to use cuDNN: auto, True or False."),
+    ("dnn.enabled", EnumStr("auto", "True", "False", "no_check"), "Whether to use cuDNN."),
     ("dnn.base_path", StrParam(""), "The folder of cuDNN, which holds lib64."),
     ("dnn.library_path", StrParam(""), "A folder with cuDNN, cuBLAS or cuFFT."),
     (
@@ -185,12 +194,27 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
     (
         "dnn.conv.algo_bwd_data",
         StrParam("none"),
-        "The same for the images' gradient: none, deterministic, fft, fft_tiling or winograd.",
+        "The same for the images' gradient: fft, fft_tiling, winograd, or else deterministic.",
     ),
     (
         "dnn.conv.algo_bwd_filter",
         StrParam("none"),
-        "The same for the filters' gradient: none, deterministic, fft or small.",
+        "The same for the filters' gradient: fft, or else deterministic.",
+    ),
+    (
+        "dnn.conv.precision",
+        EnumStr("as_input_f32", "as_input", "float16", "float32", "float64"),
+        "The least precision of a convolution's sums on a device. It is never below float32.",
+    ),
+    (
+        "deterministic",
+        EnumStr("default", "more"),
+        "Results repeat anyway, unless the tag conv_meta times methods. With more, it does not.",
+    ),
+    (
+        "contexts",
+        ConfigParam("", _no_contexts),
+        "Must be empty: a process computes on one device.",
     ),
     ("mode", StrParam("Mode"), "The default mode. Mode means the flags linker and optimizer."),
     (
@@ -286,7 +310,6 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
     ),
     ("unittests.rseed", StrParam("666"), "The seed of the test helpers, or random."),
     ("print_test_value", BoolParam(False), "The repr of a variable also shows its test value."),
-    ("pickle_test_value", BoolParam(True), "Keep test values in pickled graphs."),
     ("profile", BoolParam(False), "Profile every function, and report when Python ends."),
     ("profile_memory", BoolParam(False), "Profiles also measure memory, which slows the calls."),
     ("profile_optimizer", BoolParam(False), "Profiles also list each stage and rewrite."),
@@ -336,45 +359,62 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
     ("NanGuardMode.action", EnumStr("raise", "warn", "pdb"), "What it does when it finds one."),
 ]
 
-# Flags of earlier releases that control nothing here, so that old settings still load.
-_INERT_FLAGS: dict[str, Any] = {
-    "warn.ignore_bug_before": _fixed(StrParam("0.6")),
-    "warn.subtensor_merge_bug": False,
-    "warn.round": False,
-    "reoptimize_unpickled_function": True,
-    "cycle_detection": "regular",
-    "deterministic": "default",
-    "vm.lazy": "None",
-    "lib.amdlibm": False,
-    "compile.wait": 5,
-    "compile.timeout": 120,
-    "cmodule.mac_framework_link": False,
-    "cmodule.preload_cache": False,
-    "cmodule.age_thresh_use": 2073600,
-    "experimental.local_alloc_elemwise_assert": True,
-    "metaopt.optimizer_excluding": "",
-    "metaopt.optimizer_including": "",
-    "metaopt.verbose": 0,
-    "check_stack_trace": "off",
-    "traceback.compile_limit": 0,
-    "conv.assert_shape": False,
-    "ctc.root": "",
-    "scan.debug": False,
-    "scan.allow_output_prealloc": True,
-    "scan.allow_gc": False,
-    "pycuda.init": False,
-    "gpuarray.preallocate": 0.0,
-    "dnn.include_path": "",
-    "dnn.bin_path": "",
-    "dnn.conv.algo_bwd": "",
-    "dnn.conv.precision": "as_input_f32",
-    "dnn.conv.workmem_bwd": "",
-    "contexts": "",
-    "cuda.include_path": "",
-    "gpuarray.cache_path": "",
-    "gpuarray.sched": "default",
-    "gpuarray.single_stream": True,
-    "dnn.conv.workmem": "small",
+# Flags of earlier releases that still load, with their defaults, by the reason that none is needed.
+_INERT_FLAGS: dict[str, dict[str, Any]] = {
+    "These warnings were about faults and changes of the original's releases.": {
+        "warn.ignore_bug_before": _fixed(StrParam("0.6")),
+        "warn.subtensor_merge_bug": False,
+        "warn.round": False,
+    },
+    "Pickles never hold test values.": {"pickle_test_value": True},
+    "A function is always compiled again when it is loaded.": {
+        "reoptimize_unpickled_function": True
+    },
+    "There is one check for cycles, and it is exact.": {"cycle_detection": "regular"},
+    "A branch that is not taken is never run.": {"vm.lazy": "None"},
+    "Loops bring their own vectorised functions.": {"lib.amdlibm": False},
+    "The cache has no lock to wait for.": {"compile.wait": 5, "compile.timeout": 120},
+    "No compiled code is linked to Python's framework.": {"cmodule.mac_framework_link": False},
+    "The cache has no index to load, and is trimmed by cmodule.max_cache_size.": {
+        "cmodule.preload_cache": False,
+        "cmodule.age_thresh_use": 2073600,
+    },
+    "It tuned a rewrite that only the original has.": {
+        "experimental.local_alloc_elemwise_assert": True
+    },
+    "The tags of the mode say which methods conv_meta times.": {
+        "metaopt.optimizer_excluding": "",
+        "metaopt.optimizer_including": "",
+        "metaopt.verbose": 0,
+    },
+    "What a rewrite makes always inherits the trace of what it replaces.": {
+        "check_stack_trace": "off",
+        "traceback.compile_limit": 0,
+    },
+    "A convolution always checks its hints against the data.": {"conv.assert_shape": False},
+    "CTC is built in.": {"ctc.root": ""},
+    "A loop manages its own memory; DebugMode checks its steps.": {
+        "scan.debug": False,
+        "scan.allow_output_prealloc": True,
+        "scan.allow_gc": False,
+    },
+    "The CUDA driver always shares its context with PyCUDA.": {"pycuda.init": False},
+    "Memory on a device is allocated when it is needed.": {"gpuarray.preallocate": 0.0},
+    "A device has one stream, and its kernels are cached in compiledir.": {
+        "gpuarray.cache_path": "",
+        "gpuarray.sched": "default",
+        "gpuarray.single_stream": True,
+    },
+    "Nothing is compiled against NVIDIA's libraries; dnn.library_path says where they are.": {
+        "dnn.include_path": "",
+        "dnn.bin_path": "",
+        "cuda.include_path": "",
+    },
+    "The flags dnn.conv.algo_fwd, algo_bwd_data and algo_bwd_filter replaced it.": {
+        "dnn.conv.algo_bwd": "",
+        "dnn.conv.workmem": "small",
+        "dnn.conv.workmem_bwd": "",
+    },
 }
 
 
@@ -382,9 +422,10 @@ def _declare_flags() -> None:
     for name, param, doc in _FLAGS:
         AddConfigVar(name, doc, param)
     makers = {bool: BoolParam, int: IntParam, float: FloatParam, str: StrParam}
-    for name, default in _INERT_FLAGS.items():
-        maker = makers.get(type(default))
-        AddConfigVar(name, INERT, maker(default) if maker else default)
+    for reason, flags in _INERT_FLAGS.items():
+        for name, default in flags.items():
+            maker = makers.get(type(default))
+            AddConfigVar(name, f"{INERT} {reason}", maker(default) if maker else default)
     report_unknown_settings()
 
 

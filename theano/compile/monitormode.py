@@ -68,7 +68,7 @@ def numbers_in(value: Any) -> Iterator[np.ndarray]:
             yield from numbers_in(item)
     elif hasattr(value, "tocoo"):
         yield from numbers_in(value.data)
-    elif isinstance(value, (np.ndarray, np.generic, float, complex)):
+    elif hasattr(value, "__array__") or isinstance(value, (float, complex)):
         if (array := np.asarray(value)).dtype.kind in "fc":
             yield array
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,22 @@ from theano.printing.drawing import Drawing, render
 from theano.printing.subjects import inner_subject
 
 
+def _made_at(var: Any) -> str:
+    """A page is made to be passed on, so it names files without their folders."""
+    return re.sub(
+        r'(?m)^(  File ").*[/\\](?=.*", line)', r"\1", format_trace(trace_of(var), "Made at")
+    )
+
+
 def _details(drawing: Drawing, item: Any) -> str:
     if not isinstance(item, Apply):
-        return f"{item}\n{drawing.role(item)}: {item.type}{format_trace(trace_of(item), 'Made at')}"
+        return f"{item}\n{drawing.role(item)}: {item.type}{_made_at(item)}"
     subject, lines = drawing.subject, [str(item.op)]
     lines += [f"input {k}: {var}, {var.type}" for k, var in enumerate(item.inputs)]
     lines += [f"output {k}: {var.type}" for k, var in enumerate(item.outputs)]
     if item in subject.seconds:
         lines.append(f"time: {subject.seconds[item]:.2e}s, {subject.share(item):.1%}")
-    return "\n".join(lines) + format_trace(trace_of(item.outputs[0]), "Made at")
+    return "\n".join(lines) + _made_at(item.outputs[0])
 
 
 def _views(first: Drawing, title: str) -> list[dict[str, Any]]:

@@ -13,6 +13,7 @@ from theano import tensor as T
 from theano.gpu import contexts
 from theano.gpu.drivers.base import GpuError
 from theano.gpu.type import as_gpuarray_variable
+from theano.scalar.dtypes import upcast
 from theano.tensor import fft
 from theano.tensor.blas import Dot22, Gemm, Gemv, Ger
 from theano.tensor.nnet import bn, corr, corr3d, neighbours
@@ -66,13 +67,14 @@ class Convolution(NamedTuple):
     dilation: Any
     conv_mode: str
     num_groups: int
+    precision: Any = None
 
     def op(self, rank: int, direction: int) -> Any:
-        """Return the op for arrays of `rank`."""
+        """Return the function that convolves arrays of `rank`."""
         if self.conv_mode not in ("conv", "cross"):
             raise ValueError(f"conv_mode must be 'conv' or 'cross', got {self.conv_mode!r}")
         dilation = None if set(self.dilation) == {1} else self.dilation
-        return AbstractConv(
+        op = AbstractConv(
             rank - 2,
             None,
             None,
@@ -82,6 +84,12 @@ class Convolution(NamedTuple):
             dilation,
             self.num_groups,
         ).sibling(direction)
+
+        def in_float64(a: Any, b: Any, *shape: Any) -> Any:
+            a, b = T.as_tensor_variable(a), T.as_tensor_variable(b)
+            return op(a.astype("float64"), b, *shape).astype(upcast(a.dtype, b.dtype, "float16"))
+
+        return in_float64 if self.precision == "float64" else op
 
 
 def GpuDnnConvDesc(
@@ -93,7 +101,9 @@ def GpuDnnConvDesc(
     num_groups: int = 1,
 ) -> Recipe:
     """Return a function of shapes, which it ignores, that gives the descriptor."""
-    return lambda *shapes: Convolution(border_mode, subsample, dilation, conv_mode, num_groups)
+    return lambda *shapes: Convolution(
+        border_mode, subsample, dilation, conv_mode, num_groups, precision
+    )
 
 
 def described_convolution(direction: int) -> Recipe:
@@ -110,7 +120,7 @@ def described_convolution(direction: int) -> Recipe:
 
 
 def _convolvers(steps: tuple[int, ...]) -> tuple[Recipe, Recipe, Recipe]:
-    """Return dnn_conv and its two gradients. Hints, precisions and algorithms have no effect."""
+    """Return dnn_conv and its two gradients. Hints and algorithms have no effect."""
 
     def forward(
         img: Any,
@@ -125,7 +135,7 @@ def _convolvers(steps: tuple[int, ...]) -> tuple[Recipe, Recipe, Recipe]:
         precision: Any = None,
         num_groups: int = 1,
     ) -> Any:
-        op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups).op(
+        op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups, precision).op(
             len(steps) + 2, FORWARD
         )
         return there(op)(img, kerns)
@@ -142,7 +152,7 @@ def _convolvers(steps: tuple[int, ...]) -> tuple[Recipe, Recipe, Recipe]:
         algo: Any = None,
         num_groups: int = 1,
     ) -> Any:
-        op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups).op(
+        op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups, precision).op(
             len(steps) + 2, BACK_TO_IMAGES
         )
         return there(op)(kerns, topgrad, img_shp[2:])
@@ -159,7 +169,7 @@ def _convolvers(steps: tuple[int, ...]) -> tuple[Recipe, Recipe, Recipe]:
         algo: Any = None,
         num_groups: int = 1,
     ) -> Any:
-        op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups).op(
+        op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups, precision).op(
             len(steps) + 2, BACK_TO_FILTERS
         )
         return there(op)(img, topgrad, kerns_shp[2:])

@@ -100,7 +100,9 @@ def dnn_conv(
     precision: Any = None,
 ) -> Any:
     """Convolve or, with "cross", correlate. The hints have no effect."""
-    return _NEW["dnn_conv"](img, kerns, border_mode, subsample, conv_mode=conv_mode)
+    return _NEW["dnn_conv"](
+        img, kerns, border_mode, subsample, conv_mode=conv_mode, precision=precision
+    )
 
 
 class CURAND_RandomStreams(Versioned):

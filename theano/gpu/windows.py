@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from theano.configdefaults import config
 from theano.gof.graph import Apply
 from theano.gpu import source
 from theano.gpu.array import GpuArray, arguments
@@ -190,6 +191,9 @@ def convolve(
     node: Apply, first: GpuArray, second: GpuArray, *space: np.ndarray, methods: Sequence[str]
 ) -> GpuArray:
     """The convolution and its gradients, by the first of `methods` that can, or the fastest."""
+    if config.dnn.conv.precision == "float64" and first.dtype != "float64":
+        wide = first.astype("float64"), second.astype("float64")
+        return convolve(node, *wide, *space, methods=methods).astype(first.dtype)
     op, a, b = node.op, first.contiguous(), second.contiguous()
     if op.direction == FORWARD:
         geometry = Geometry(op, a.shape, b.shape)
@@ -201,7 +205,8 @@ def convolve(
         out = GpuArray.empty(shape, a.dtype)
         arrays = [out, a, b] if op.direction == BACK_TO_IMAGES else [a, out, b]
     names = [name for name in METHODS if name in methods]
-    for name in _by_speed(names, geometry, *arrays) if "conv_meta" in methods else names:
+    is_timed = "conv_meta" in methods and config.deterministic != "more"
+    for name in _by_speed(names, geometry, *arrays) if is_timed else names:
         if METHODS[name](geometry, *arrays):
             return out
     raise GpuError(f"none of {names} can compute this convolution; include conv_gemm")

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 from xml.etree import ElementTree
@@ -100,3 +101,10 @@ def test_pydot_objects():
     pytest.importorskip("pydot")
     formatter = d3viz.formatting.PyDotFormatter()
     assert len({node.get_name() for node in formatter(-x, formatter(-x)).get_nodes()}) == 6
+
+
+@needs_graphviz
+def test_a_page_names_no_folder(tmp_path):
+    d3viz.d3viz(T.exp(T.dvector("x")), tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "test_pictures.py" in page and os.path.dirname(__file__) not in page

@@ -101,6 +101,7 @@ class Blas(Library):
 
 
 # For each direction: the routine, its two operands and its result, its flag, and its algorithms.
+# The gradients' algorithms 0 and 3 are left out: they add atomically, in another order each time.
 _DIRECTIONS = [
     (
         "Forward",
@@ -121,14 +122,14 @@ _DIRECTIONS = [
         "wyx",
         "algo_bwd_data",
         "BWD_DATA",
-        dict(none="0", deterministic="1", fft="FFT", fft_tiling="FFT_TILING", winograd="WINOGRAD"),
+        dict(none="1", fft="FFT", fft_tiling="FFT_TILING", winograd="WINOGRAD"),
     ),
     (
         "BackwardFilter",
         "xyw",
         "algo_bwd_filter",
         "BWD_FILTER",
-        dict(none="0", deterministic="1", fft="FFT", small="3"),
+        dict(none="1", fft="FFT"),
     ),
 ]
 
@@ -292,6 +293,6 @@ def load(name: str) -> Any:
     for path in _candidates(name) if wanted != "False" else ():
         with contextlib.suppress(ImportError, OSError, GpuError):
             return WRAPPERS[name](ffi().dlopen(path))
-    if wanted == "True":
+    if wanted in ("True", "no_check"):
         raise GpuError("dnn.enabled is True, but cuDNN cannot be loaded; see dnn.library_path")
     return None

@@ -104,3 +104,33 @@ class Doubled(theano.Op):
 def test_a_users_op(gpu):
     x, values = T.fmatrix(), sample(4, 5, dtype="float32")
     assert_close(theano.function([x], Doubled()(x.T), mode=MODE)(values), 2 * values.T)
+
+
+def test_a_convolution_sums_in_float64_on_request(gpu):
+    x, w = T.ftensor4(), T.ftensor4()
+    values = np.float32([1e8, 1, -1e8]).reshape(1, 3, 1, 1), np.ones((1, 3, 1, 1), "float32")
+    asked = T.as_tensor(cuda.dnn.dnn_conv(x, w, precision="float64"))
+    assert asked.dtype == "float32" and theano.function([x, w], asked, MODE)(*values) == 1
+    with theano.change_flags({"dnn.conv.precision": "float64"}):
+        result = theano.function([x, w], T.nnet.conv2d(x, w), MODE)(*values)
+    assert result.dtype == "float32" and result == 1
+
+
+def test_nothing_is_timed_for_a_deterministic_program(gpu, monkeypatch):
+    monkeypatch.setattr("theano.gpu.windows._by_speed", None)
+    x = T.ftensor4()
+    with theano.change_flags(deterministic="more"):
+        f = theano.function([x], T.nnet.conv2d(x, x), MODE.including("conv_meta"))
+        assert f(np.ones((1, 1, 2, 2), "float32")) == 4
+
+
+def test_several_contexts_are_refused():
+    done = run("contexts=dev0->cuda0;dev1->cuda1")
+    assert done.returncode and "one device" in done.stderr
+
+
+def test_nanguardmode_sees_values_on_the_device(gpu):
+    x = T.fvector()
+    f = theano.function([x], T.log(x).transfer("gpu"), mode="NanGuardMode")
+    with pytest.raises(AssertionError, match="NaN detected in output 0 of Gpu"):
+        f([-1, 1])
