@@ -19,12 +19,10 @@ class Dialect(NamedTuple):
     round_mode: str
     narrow_arange: bool  # arange of integers has its arguments' dtype, not int64
     rounding_keeps_integers: bool  # ceil, floor and trunc
-    ties_go_to_both: bool  # the gradient of maximum and minimum
     var_positionals: tuple[str, ...]  # the arguments of var and std after the axis
     names_statistics: bool  # the results of mean and var get a name
     counts_normal_streams: bool  # MRG fits its streams to the size of normal, and to NumPy integers
     svd_always_lists: bool  # also when it gives the singular values alone
-    checks_vector_reshape: bool  # v.reshape((1, 3)) fails unless v has 3 items; else it warns
     conv_hints_broadcast: bool  # an axis of conv2d's result that the shape hints show to be 1
     node_id: str  # in debugprint
 
@@ -36,12 +34,10 @@ DIALECTS = {
         round_mode="half_away_from_zero",
         narrow_arange=True,
         rounding_keeps_integers=True,
-        ties_go_to_both=True,
         var_positionals=("keepdims",),
         names_statistics=False,
         counts_normal_streams=True,
         svd_always_lists=True,
-        checks_vector_reshape=True,
         conv_hints_broadcast=True,
         node_id="[@{}]",
     ),
@@ -51,12 +47,10 @@ DIALECTS = {
         round_mode="half_to_even",
         narrow_arange=False,
         rounding_keeps_integers=False,
-        ties_go_to_both=False,
         var_positionals=("ddof", "keepdims", "corrected"),
         names_statistics=True,
         counts_normal_streams=False,
         svd_always_lists=False,
-        checks_vector_reshape=False,
         conv_hints_broadcast=False,
         node_id="[id {}]",
     ),

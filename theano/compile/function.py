@@ -88,7 +88,8 @@ def pfunc(
             if spec.update is not None:
                 spec.update = checked_update(spec.variable, rebuild(spec.update))
         results = [_output(out, rebuild) for out in ([] if outputs is None else as_list(outputs))]
-        roots = [out.variable for out in results] + [s.update for s in inputs if s.update]
+        roots = [out.variable for out in results]
+        roots += [spec.update for spec in inputs if spec.update is not None]
         inputs += _shared_inputs(
             roots, inputs, checked_updates(updates), no_default_updates, rebuild
         )

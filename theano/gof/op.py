@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Constant, NoParams, Symbolic, Variable, postorder
-from theano.gof.trace import add_tag_trace, creation_site, warn_user
+from theano.gof.trace import add_tag_trace, creation_site, is_recording, warn_user
 from theano.gof.type import CLinkerObject
 from theano.gof.utils import Hook, MethodNotDefined, accepts, overrides
 
@@ -17,6 +17,8 @@ Cell: TypeAlias = list[Any]
 CellMap: TypeAlias = dict[Any, Cell]
 
 compiled_thunk, derived_R_op = Hook("compiled_thunk"), Hook("derived_R_op")
+#: Given an op, inputs and options, returns what `make_node` does, after widening weak operands.
+applied_node = Hook("applied_node")
 
 
 class CLinkerOp(CLinkerObject):
@@ -73,6 +75,23 @@ class PureOp:
     default_output: int | None = None
     #: Whether the op may overwrite a shared variable at once, although the call may yet fail.
     advances_state = False
+    #: Whether the result is true or false, and whether it is so if all operands are.
+    gives_truth = keeps_truth = False
+    #: Whether the gradient for an input is zero at items that the op leaves out, and whether it
+    #: can be so at items from which only such items of the result are computed.
+    makes_holes, keeps_holes = False, True
+
+    def operands(self, inputs: Sequence[Any]) -> slice | None:
+        """Return which `inputs` decide the dtype and the items of the first result.
+
+        If their dtypes were not chosen by the user, they are widened until the result fits. An op
+        that has operands also has ``span``, one of the rules in ``scalar.spans``.
+        """
+        return None
+
+    def for_truths(self) -> Any:
+        """Return the op that takes this one's place if all its operands are true or false."""
+        return self
 
     def make_node(self, *inputs: Any) -> Apply:
         """Return the node that applies this op; by default, check `inputs` against ``itypes``."""
@@ -87,7 +106,12 @@ class PureOp:
     def __call__(self, *inputs: Any, **kwargs: Any) -> Symbolic:
         """Apply the op. Return its default or only output, or else the list of them."""
         return_list = kwargs.pop("return_list", False)
-        node = self.make_node(*inputs, **kwargs)
+        # A rewrite must keep each dtype as it is.
+        node = (
+            applied_node(self, inputs, kwargs)
+            if is_recording()
+            else self.make_node(*inputs, **kwargs)
+        )
         for out in node.outputs:
             if "trace" not in out.tag.__dict__:
                 add_tag_trace(out)

@@ -72,6 +72,11 @@ def not_recording() -> Iterator[None]:
         _state.recording = before
 
 
+def is_recording() -> bool:
+    """Tell whether a program is building the graph, and not the optimizer rewriting it."""
+    return _state.recording
+
+
 def trace_of(variable: Any) -> list[Stack]:
     """Return the stacks recorded for `variable`, if any."""
     return variable.tag.__dict__.get("trace") or []

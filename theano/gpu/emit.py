@@ -130,7 +130,7 @@ def _write_steps(
             f"{C_TYPES[steps[k].dtype]} v{k} = "
             f"{f'round_half({value})' if steps[k].dtype == 'float16' else value};"
         )
-    w.line("if (failed) ITEMS(npy_int64, status)[0] = 1;")
+    w.line("if (failed) ITEMS(npy_int64, status)[0] = failed;")
 
 
 @functools.lru_cache(maxsize=4096)

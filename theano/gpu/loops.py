@@ -12,6 +12,7 @@ from theano.gpu import emit
 from theano.gpu.array import GpuArray, arguments, assign
 from theano.gpu.drivers.base import GROUP_SIZE, Context
 from theano.scalar import arithmetic
+from theano.scalar.base import FAILURES
 from theano.tensor.loops.program import Axes, Builder, Fold, Load, Map, Program, loop_lengths
 
 # A fold with fewer results than this shares each between several groups, of so many items each.
@@ -83,7 +84,8 @@ class Run:
         source = write(self.steps, len(lengths), sources, tuple(results))
         self.context.launch(source, "run", arguments(*flat, *lengths, *rest, status), **geometry)
         if self.may_fail and status:
-            raise ZeroDivisionError("integer division or modulo by zero")
+            failed = int(np.asarray(status)[0])
+            raise next(f.error(f.message) for f in FAILURES if f.status & failed)
 
     def store(self, results: Sequence[int], outs: Sequence[GpuArray]) -> None:
         """Compute the steps `results` into `outs`, which have one shape."""

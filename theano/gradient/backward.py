@@ -17,6 +17,18 @@ def is_discrete(var: Symbolic) -> bool:
     return getattr(var.type, "dtype", "").startswith(("int", "uint", "bool"))
 
 
+def has_holes(gradient: Symbolic) -> bool:
+    """Tell whether `gradient` may have zeros for items that the cost does not use at all."""
+    return "has_holes" in gradient.tag.__dict__
+
+
+def with_holes(gradient: Symbolic, marks: bool = True) -> Symbolic:
+    """Return `gradient`, and if `marks`, let `has_holes` say so from now on."""
+    if marks:
+        gradient.tag.has_holes = True
+    return gradient
+
+
 class Backward(Route):
     """The gradients of the `seeds`, a map from variables to their gradients, for `wrt`.
 
@@ -74,9 +86,13 @@ class Backward(Route):
         if wanted:
             guards, totals = _unguarded(totals)
             gradients = self._ask_op(node, totals, wanted)
+            holes = node.op.makes_holes or (
+                node.op.keeps_holes and all(has_holes(g) for g in totals.values() if g is not None)
+            )
             for position in wanted:
                 var, term = node.inputs[position], _checked(node, position, gradients[position])
                 if not is_disconnected(term):
+                    term = with_holes(term, holes)
                     for guard in () if is_null(term) else reversed(guards):
                         term = guard.around(var, term)
                     self.terms.setdefault(var, []).append(term)
@@ -132,7 +148,8 @@ def _summed(var: Symbolic, terms: list[Symbolic]) -> Symbolic:
     for guard, value in map(_guard_of, terms):
         groups.setdefault(guard, []).append(value)
     guarded = [guard.around(var, _summed(var, values)) for guard, values in groups.items() if guard]
-    return functools.reduce(operator.add, groups.get(None, []) + guarded)
+    total = functools.reduce(operator.add, groups.get(None, []) + guarded)
+    return with_holes(total, all(map(has_holes, terms)))
 
 
 def summed_by_key(pairs: Iterable[tuple[Symbolic, Symbolic]]) -> dict[Symbolic, Symbolic]:

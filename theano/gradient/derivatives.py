@@ -64,6 +64,8 @@ def _seeds(
     if cost is not None:
         if getattr(cost, "ndim", None) != 0 or not isinstance(cost, Variable):
             raise TypeError(f"the cost must be a scalar, got {getattr(cost, 'type', cost)}")
+        if cost.dtype.startswith("complex"):
+            raise TypeError("the cost must be real; differentiate its real or imaginary part")
         one = cost.type.unit_gradient(cost)
         seeds[cost] = seeds[cost] + one if cost in seeds else one
     return seeds

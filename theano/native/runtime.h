@@ -102,7 +102,8 @@ typedef struct {
     int (*execute)(Thunk *);
 } Kind;
 
-typedef enum { DONE = 0, DIVIDED_BY_ZERO = 1, RAISED = 2 } Status;
+typedef enum { DONE = 0, DIVIDED_BY_ZERO = 1, RAISED = 2, NEGATIVE_POWER = 4 } Status;
+#define NEGATIVE_POWER_TEXT "an integer to a negative integer power is a fraction; use a float"
 
 typedef struct {
     PyObject *cell;

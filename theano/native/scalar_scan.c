@@ -42,6 +42,10 @@ static npy_intp run_stretch(Thunk *thunk, PyArrayObject **stacks, npy_intp n, np
     done += ((Kernel)spec->kernel)(data, step, count, status);
     if (saved)
         PyEval_RestoreThread(saved);
+    if (*status & NEGATIVE_POWER) {
+        PyErr_Format(PyExc_ValueError, NEGATIVE_POWER_TEXT ", in step %zd of the loop", done);
+        return -1;
+    }
     if (*status == DIVIDED_BY_ZERO)
         PyErr_Format(PyExc_ZeroDivisionError, "integer division or modulo by zero, in step %zd of the loop", done);
     return *status == DIVIDED_BY_ZERO || PyErr_CheckSignals() < 0 ? -1 : done;

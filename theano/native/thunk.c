@@ -88,7 +88,9 @@ int thunk_execute(Thunk *thunk)
         PyEval_RestoreThread(saved);
     if (status == DONE)
         return 0;
-    if (status == DIVIDED_BY_ZERO)
+    if (status > 0 && status & NEGATIVE_POWER)
+        PyErr_SetString(PyExc_ValueError, NEGATIVE_POWER_TEXT);
+    else if (status == DIVIDED_BY_ZERO)
         PyErr_SetString(PyExc_ZeroDivisionError, "integer division or modulo by zero");
     else if (!PyErr_Occurred())
         PyErr_SetString(PyExc_RuntimeError, "C code failed without setting an exception");

@@ -112,15 +112,6 @@ static int reshape_prepare(Thunk *thunk)
     PyArray_Dims shape = {dims, thunk->out[0].layout.ndim};
     if (read_shape(thunk, dims) < 0)
         return -1;
-    int64_t loose = thunk->params[0];
-    if (loose >= 0 && dims[loose] != PyArray_SIZE(thunk->in[0].array)) {
-        npy_intp asked = dims[loose];
-        dims[loose] = PyArray_SIZE(thunk->in[0].array);
-        if (PyErr_WarnFormat(PyExc_UserWarning, 1,
-                             "reshape asks for %zd items of a vector of %zd; "
-                             "with compat=1.0 the vector keeps its length", asked, dims[loose]) < 0)
-            return -1;
-    }
     PyArrayObject *x = thunk->in[0].array;
     if (thunk_set(thunk, 0,
                   needs_large_copy(x, dims, shape.len) ? copy_as(x, dims, shape.len, thunk->threads)

@@ -11,7 +11,15 @@ import numpy as np
 from theano.configdefaults import config
 from theano.dialect import dialect
 from theano.gof.graph import Symbolic
-from theano.scalar.base import ScalarOp, TableOp, literal_value, register
+from theano.scalar import spans
+from theano.scalar.base import (
+    DIVIDED_BY_ZERO,
+    NEGATIVE_POWER,
+    ScalarOp,
+    TableOp,
+    literal_value,
+    register,
+)
 from theano.scalar.dtypes import KIND
 from theano.scalar.operators import ops
 from theano.scalar.types import (
@@ -42,6 +50,7 @@ class Add(Variadic):
     """x + y + ..."""
 
     ufunc, symbol, identity = np.add, "+", 0
+    span = spans.total
 
     def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
         return [gz] * len(inputs)
@@ -51,6 +60,7 @@ class Mul(Variadic):
     """x * y * ..."""
 
     ufunc, symbol, identity = np.multiply, "*", 1
+    span, keeps_truth, is_holomorphic = spans.product, True, True
 
     def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
         return [mul(gz, *inputs[:k], *inputs[k + 1 :]) for k in range(len(inputs))]
@@ -69,6 +79,7 @@ class Sub(NotForBooleans):
     """x - y."""
 
     nin, ufunc, c_expr, symbol = 2, np.subtract, "{0} - {1}", "-"
+    span = spans.difference
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
         return gz, -gz
@@ -78,6 +89,7 @@ class Neg(NotForBooleans):
     """-x."""
 
     nin, ufunc, c_expr, symbol = 1, np.negative, "-{0}", "-"
+    span = spans.negative
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return -gz
@@ -87,7 +99,7 @@ class TrueDiv(TableOp):
     """x / y. Two integers give a ``floatX``."""
 
     nin, ufunc, c_expr, symbol = 2, np.true_divide, "{0} / {1}", "/"
-    cost = 6
+    cost, span, is_holomorphic = 6, spans.quotient, True
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         if all(t in discrete_types for t in types):
@@ -106,7 +118,7 @@ class Inv(TableOp):
     """1 / x."""
 
     nin, ufunc, c_expr = 1, np.reciprocal, "1 / {0}"
-    cost = TrueDiv.cost
+    cost, is_holomorphic = TrueDiv.cost, True
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return -gz * z * z
@@ -116,6 +128,7 @@ class FlooredDivision(TableOp):
     """The quotient or the remainder of Python's division. Integers refuse a divisor of zero."""
 
     nin = 2
+    failure = DIVIDED_BY_ZERO
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         if any(KIND[t.dtype] == "c" for t in types):
@@ -124,7 +137,7 @@ class FlooredDivision(TableOp):
 
     def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Any:
         if y.dtype.kind != "f" and not y.all() and np.broadcast(x, y).size:
-            raise ZeroDivisionError("integer division or modulo by zero")
+            raise self.failure.error(self.failure.message)
         return super().on_arrays(x, y)
 
     def c_failure(self, names: Sequence[str], out: str) -> str | None:
@@ -134,7 +147,7 @@ class FlooredDivision(TableOp):
 class IntDiv(FlooredDivision):
     """x // y."""
 
-    ufunc, symbol = np.floor_divide, "//"
+    ufunc, symbol, span = np.floor_divide, "//", spans.floored_quotient
     # The processor traps on a divisor of 0, and on the most negative integer divided by -1.
     c_expr = {
         "f": "floored_div{f}({0}, {1})",
@@ -149,7 +162,7 @@ class IntDiv(FlooredDivision):
 class Mod(FlooredDivision):
     """x % y."""
 
-    ufunc, symbol = np.remainder, "%"
+    ufunc, symbol, span = np.remainder, "%", spans.remainder
     c_expr = {
         "f": "floored_mod{f}({0}, {1})",
         "bu": "{1} ? {0} % {1} : 0",
@@ -161,9 +174,11 @@ class Mod(FlooredDivision):
 
 
 class Pow(TableOp):
-    """x ** y. Between integers, the fraction that a negative power gives is cut to zero."""
+    """x ** y. Integers refuse a power that is a fraction."""
 
     nin, symbol, cost = 2, "**", 32
+    span, is_holomorphic = spans.power, True
+    failure = NEGATIVE_POWER
     c_expr = {
         "f": "pow{f}({0}, {1})",
         "i": "power_signed({0}, {1})",
@@ -173,12 +188,18 @@ class Pow(TableOp):
     def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Any:
         if x.dtype.kind != "i":
             return np.power(x, y)
-        return np.where(y < 0, np.power(x, y & 1) * (abs(x) == 1), np.power(x, np.maximum(y, 0)))
+        if ((y < 0) & (abs(x) != 1)).any():
+            raise self.failure.error(self.failure.message)
+        return np.power(x, np.where(y < 0, y & 1, y))
+
+    def c_failure(self, names: Sequence[str], out: str) -> str | None:
+        x, y = names
+        return f"({y} < 0 && {x} != 1 && (npy_int64){x} != -1)" if KIND[out] == "i" else None
 
     def _gradients(self, inputs: list[Symbolic], z: Symbolic, gz: Symbolic) -> list[Symbolic]:
         x, y = inputs
         if KIND[y.dtype] == "i" and (literal_value(y) or 0) > 0:  # y - 1 is exact as it stands
-            return list(self.pullback(gz, z, x.astype(z.dtype), y))
+            return self._pulled_back(gz, z, [x.astype(z.dtype), y])
         return super()._gradients(inputs, z, gz)
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
@@ -192,6 +213,7 @@ class Sqr(TableOp):
     """x * x."""
 
     nin, ufunc, c_expr = 1, np.square, "{0} * {0}"
+    span, is_holomorphic = spans.square, True
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * x * 2
@@ -200,7 +222,7 @@ class Sqr(TableOp):
 class Abs(TableOp):
     """The magnitude of x."""
 
-    nin, ufunc = 1, np.abs
+    nin, ufunc, span, keeps_truth = 1, np.abs, spans.absolute, True
     c_expr = {
         "f": "__builtin_fabs{f}({0})",
         "c": "__builtin_cabs{f}({0})",
@@ -212,7 +234,7 @@ class Abs(TableOp):
         return super().working_dtypes(dtypes, dtypes[0])
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz * (x / z if KIND[x.dtype] == "c" else sgn(x))
+        return gz * (x / ops.switch(ops.eq(z, 0), 1, z) if KIND[x.dtype] == "c" else sgn(x))
 
 
 class Staircase(TableOp):
@@ -228,6 +250,7 @@ class Sgn(Staircase):
     """-1, 0 or 1, as x is negative, zero or positive."""
 
     c_expr = "{0} > 0 ? 1 : {0} < 0 ? -1 : {0} == 0 ? 0 : {0}"
+    span = spans.sign
 
     def on_arrays(self, x: np.ndarray) -> Any:
         return x if x.dtype.kind == "b" else np.sign(x)
@@ -237,6 +260,7 @@ class Rounding(Staircase):
     """Rounds by the function `c_name` of libm. An integer is left as it is."""
 
     c_name: str
+    span = spans.whole
 
     def c_template(self, count: int) -> dict[str, str]:
         return {"f": f"__builtin_{self.c_name}{{f}}({{0}})", "biu": "{0}"}

@@ -6,13 +6,14 @@ import functools
 import importlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.op import Cell, CellMap, Op
 from theano.gof.utils import Hook, MethodNotDefined, as_list, overrides
+from theano.scalar import spans
 from theano.scalar.dtypes import KIND
 from theano.scalar.operators import ops
 from theano.scalar.types import Scalar, as_scalar
@@ -26,6 +27,20 @@ C_TYPES = {name: f"npy_{name}" for name in KIND} | {
     "complex64": "float _Complex",
     "complex128": "double _Complex",
 }
+
+
+class Failure(NamedTuple):
+    """Why an operation on integers has no result. `status` is the runtime's number for it."""
+
+    status: int
+    error: type[Exception]
+    message: str
+
+
+FAILURES = DIVIDED_BY_ZERO, NEGATIVE_POWER = (
+    Failure(1, ZeroDivisionError, "integer division or modulo by zero"),
+    Failure(4, ValueError, "an integer to a negative integer power is a fraction; use a float"),
+)
 
 
 @functools.cache
@@ -57,6 +72,9 @@ class ScalarOp(Op):
     output_types_preference: Any = None
     #: ``(name, inputs, outputs)`` of a NumPy or SciPy function that does the same on arrays.
     nfunc_spec: tuple[str, int, int] | None = None
+    #: Which inputs are the operands when it is applied to tensors, and the rule for their spans.
+    item_operands: slice | None = slice(None)
+    span: Any = spans.unknown
 
     def __init__(self, output_types_preference: Any = None, name: str | None = None) -> None:
         if output_types_preference is not None:
@@ -162,6 +180,10 @@ class TableOp(ScalarOp):
     symbol: str | None = None
     #: Its time in a vectorised loop, in additions.
     cost = 1
+    #: Whether `pullback` multiplies by a derivative, which must be conjugated if it is complex.
+    is_holomorphic = False
+    #: What `c_failure` finds.
+    failure: Failure
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         for given in types:
@@ -183,7 +205,7 @@ class TableOp(ScalarOp):
         raise MethodNotDefined(f"{self} has no gradient")
 
     def c_failure(self, names: Sequence[str], out: str) -> str | None:
-        """Return the C condition under which the result is a division by zero, if there is one."""
+        """Return the C condition under which there is no result, if there is one."""
         return None
 
     def c_expression(self, names: Sequence[str], dtypes: Sequence[str], out: str) -> str | None:
@@ -238,6 +260,11 @@ class TableOp(ScalarOp):
             x.astype(z.dtype) if w != x.dtype and KIND[w] in "fc" else x
             for x, w in zip(inputs, working)
         ]
+        return self._pulled_back(gz, z, operands)
+
+    def _pulled_back(self, gz: Symbolic, z: Symbolic, operands: list[Symbolic]) -> list[Symbolic]:
+        if self.is_holomorphic and KIND[z.dtype] == "c":
+            return [conjugate(g) for g in as_list(self.pullback(conjugate(gz), z, *operands))]
         return as_list(self.pullback(gz, z, *operands))
 
     def make_thunk(
@@ -264,10 +291,19 @@ class TableOp(ScalarOp):
         code = f"{outputs[0]} = {expression};"
         if failure := self.c_failure(inputs, out):
             error = (
-                'PyErr_SetString(PyExc_ZeroDivisionError, "integer division or modulo by zero");'
+                f'PyErr_SetString(PyExc_{self.failure.error.__name__}, "{self.failure.message}");'
             )
             code = f"if ({failure}) {{ {error} {sub['fail']} }} {code}"
         return code
+
+
+def conjugate(x: Symbolic) -> Symbolic:
+    """Return the complex conjugate of `x`, which is `x` itself unless it is complex.
+
+    The gradient for a complex number holds the slopes along its real and imaginary parts, so the
+    chain rule multiplies by the conjugate of each derivative.
+    """
+    return ops.conj(x) if getattr(x.type, "dtype", "").startswith("complex") else x
 
 
 def literal_value(var: Symbolic) -> Any:

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.trace import is_recording
 from theano.gradient.markers import disconnected_type
+from theano.scalar import spans
 from theano.scalar.base import TableOp, register
 from theano.scalar.dtypes import KIND, dtype_name
 from theano.scalar.operators import ops
@@ -21,13 +23,14 @@ from theano.scalar.types import (
     same_out,
     transfer_type,
 )
+from theano.scalar.weak import marked, passed_on, weak_of
 
 
 class Identity(TableOp):
     """x."""
 
     nin, c_expr = 1, "{0}"
-    ufunc = np.asarray
+    ufunc, span, keeps_truth = np.asarray, spans.union, True
 
     def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
         return gz
@@ -37,6 +40,7 @@ class Cast(Identity):
     """x, converted to the type `o_type`."""
 
     __props__ = ("o_type",)
+    item_operands = None
 
     def __init__(self, o_type: Scalar, name: str | None = None) -> None:
         super().__init__(name=name or f"Cast{{{o_type}}}")
@@ -57,6 +61,7 @@ class Second(TableOp):
     """y, whatever x is. On tensors, that broadcasts y to the shape of x."""
 
     nin, c_expr = 2, "{1}"
+    item_operands, span, keeps_truth = slice(1, None), spans.union, True
 
     def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
         return [dtypes[0], out]
@@ -82,14 +87,22 @@ def cast_op(dtype: str) -> Cast:
 
 
 def cast(x: Any, dtype: Any) -> Symbolic:
-    """Return `x` converted to `dtype`; `x` itself if it has that dtype."""
+    """Return `x` converted to `dtype`; `x` itself if the user already chose that dtype for it."""
     x, dtype = x if isinstance(x, Variable) else as_scalar(x), dtype_name(dtype)
-    return x if x.type.dtype == dtype else cast_op(dtype)(x)
+    record = weak_of(x) if is_recording() and dtype != "bool" else None
+    if record is not None and record.unrounded is not None:
+        kind = x.type.clone(dtype=dtype)
+        return kind.Constant(kind, np.asarray(record.unrounded).astype(dtype))
+    return x if x.type.dtype == dtype and record is None else cast_op(dtype)(x)
 
 
-def filled(model: Symbolic, value: float, dtype: Any = None) -> Symbolic:
-    """Return `value` in the shape of `model`, with `dtype` or else that of `model`."""
-    return second(model, constant(value, dtype=model.dtype if dtype is None else dtype))
+def filled(model: Symbolic, value: int, dtype: Any = None) -> Symbolic:
+    """Return `value` in the shape of `model`, with `dtype` or else as weak as `model` is."""
+    result = second(model, constant(value, dtype=model.dtype if dtype is None else dtype))
+    record = passed_on(model) if dtype is None else None
+    return marked(
+        result, record and record._replace(span=spans.union(record.span, spans.Span(0, 1)))
+    )
 
 
 ops.cast, ops.filled = cast, filled

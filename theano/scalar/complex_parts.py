@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from theano.gof.graph import Symbolic
+from theano.scalar import spans
 from theano.scalar.base import TableOp, register
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.types import Scalar, float_out, get_scalar_type, real_out, same_out
@@ -29,6 +30,7 @@ class Real(Part):
     """The real part."""
 
     ufunc, c_expr = np.real, {"c": "__real__ {0}", "biuf": "{0}"}
+    span = spans.union
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return complex(gz, gz.zeros_like()) if KIND[x.dtype] == "c" else gz
@@ -37,7 +39,7 @@ class Real(Part):
 class Imag(Part):
     """The imaginary part."""
 
-    c_expr = {"c": "__imag__ {0}", "biuf": "0"}
+    c_expr, span = {"c": "__imag__ {0}", "biuf": "0"}, spans.or_zero
 
     def on_arrays(self, x: np.ndarray) -> Any:
         return x.imag.copy()
@@ -57,14 +59,14 @@ class Angle(Part):
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         if KIND[x.dtype] != "c":
             return z.zeros_like()
-        scale = gz / (real(x) * real(x) + imag(x) * imag(x))
-        return complex(-imag(x) * scale, real(x) * scale)
+        return complex(gz.zeros_like(), gz) / conj(x)
 
 
 class Conj(TableOp):
     """The complex conjugate."""
 
     nin, ufunc, c_expr = 1, np.conj, {"c": "~{0}", "biuf": "{0}"}
+    span = spans.union
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return conj(gz)
@@ -73,7 +75,7 @@ class Conj(TableOp):
 class Complex(TableOp):
     """x + yi."""
 
-    nin, kinds = 2, "biuf"
+    nin, kinds, span = 2, "biuf", spans.union
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         return [get_scalar_type(upcast("complex64", *(t.dtype for t in types)))]

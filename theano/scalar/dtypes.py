@@ -90,11 +90,21 @@ class autocast_float_as:
         autocast_float.dtypes = self._before
 
 
+def is_literal(x: Any) -> bool:
+    """Tell whether `x` is an int or a float of Python's, which has no dtype of its own."""
+    return isinstance(x, (int, float)) and not isinstance(x, (bool, np.generic))
+
+
 def convert(x: Any, dtype: Any = None) -> np.ndarray:
     """Return a new array for the constant `x`, with `dtype` or else the one it is due."""
+    if isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
+        raise TypeError("a masked array would lose its mask; fill it first")
     if dtype is not None:
-        return np.asarray(x).astype(dtype_name(dtype))
-    if isinstance(x, (int, float)) and not isinstance(x, (bool, np.generic)):
-        return autocast_float(x) if isinstance(x, float) else autocast_int(x)
+        return np.array(x, dtype_name(dtype))
+    if is_literal(x):
+        is_small = isinstance(x, int) and -(2**63) <= x < 2**64
+        return autocast_int(x) if is_small else autocast_float(float(x))
     array = np.array(x)
+    if array.size == 0 and isinstance(x, (list, tuple)) and array.dtype == "float64":
+        return array.astype(config.floatX)
     return array.astype(dialect().bool_data_dtype) if array.dtype == bool else array

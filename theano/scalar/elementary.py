@@ -19,7 +19,7 @@ class Function(TableOp):
     """A function of floats, which libm may have under `c_name` for those that are real."""
 
     nin = 1
-    cost = 16
+    cost, is_holomorphic = 16, True
     c_name: str | None = None
 
     def c_template(self, count: int) -> Any:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from theano.dialect import dialect
-from theano.gof.graph import Symbolic
+from theano.gof.graph import Apply, Symbolic
+from theano.gradient.markers import disconnected_type
+from theano.scalar import spans
 from theano.scalar.base import ScalarOp, TableOp, register
 from theano.scalar.dtypes import KIND
-from theano.scalar.types import Scalar, bool_out, int8_out, same_out, upcast_out
+from theano.scalar.types import Scalar, bool_out, int8_out, same_out, transfer_type, upcast_out
 
 # Each pullback takes its own number of inputs.
 # mypy: disable-error-code="override"
@@ -19,6 +21,8 @@ from theano.scalar.types import Scalar, bool_out, int8_out, same_out, upcast_out
 
 class Predicate(TableOp):
     """An op whose result is true or false: a bool or an int8, by dialect."""
+
+    gives_truth = True
 
     def in_dialect(self) -> ScalarOp:
         return self if dialect().truth_dtype == "bool" else type(self)(int8_out, self.name)
@@ -47,9 +51,10 @@ class Comparison(Predicate):
 
 
 class Ordering(Comparison):
-    """A comparison that has an operator in Python, and so is often mistaken for a bool."""
+    """A comparison by size. As in NumPy, imaginary parts decide between equal real parts."""
 
-    kinds, is_ordering = "biuf", True
+    def c_template(self, count: int) -> Any:
+        return {"biuf": super().c_template(count)}
 
 
 class LT(Ordering):
@@ -107,7 +112,7 @@ class IsInf(Predicate):
 class Bitwise(TableOp):
     """An operator on the bits of integers."""
 
-    nin, kinds = 2, "biu"
+    nin, kinds, span, keeps_truth = 2, "biu", spans.bitwise, True
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         result = super().output_types(types)
@@ -138,12 +143,24 @@ class Invert(Bitwise):
     """~x."""
 
     nin, ufunc, c_expr = 1, np.invert, {"b": "!{0}", "iu": "~{0}"}
+    span = spans.inverted
+
+    def for_truths(self) -> ScalarOp:
+        return not_
+
+
+class Not(Bitwise):
+    """The opposite of the truth value x, in its dtype."""
+
+    nin, ufunc, c_expr = 1, np.logical_not, "!{0}"
 
 
 class Switch(TableOp):
     """x where the condition is not zero, and y elsewhere."""
 
     nin, ufunc, c_expr = 3, np.where, "{0} != 0 ? {1} : {2}"
+    item_operands, span, keeps_truth = slice(1, None), spans.union, True
+    makes_holes = True
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         return upcast_out(*types[1:])
@@ -158,56 +175,61 @@ class Switch(TableOp):
 
 
 class Extremum(TableOp):
-    """The larger or the smaller of x and y; NaN if either is.
+    """The larger or the smaller of x and y; NaN if either is. At a tie, x gets the gradient."""
 
-    At a tie, the gradient goes to x, and also to y if `ties_go_to_both`.
-    """
-
-    __props__ = ("ties_go_to_both",)
-    nin, kinds = 2, "biuf"
-
-    def __init__(
-        self,
-        output_types_preference: Any = None,
-        name: str | None = None,
-        ties_go_to_both: bool = False,
-    ) -> None:
-        super().__init__(output_types_preference, name)
-        self.ties_go_to_both = ties_go_to_both
-
-    def in_dialect(self) -> ScalarOp:
-        return type(self)(upcast_out, self.name, dialect().ties_go_to_both)
+    nin, span, keeps_truth = 2, spans.union, True
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
-        to_y = switch(eq(z, y), gz, 0) if self.ties_go_to_both else switch(eq(z, x), 0, gz)
-        return switch(eq(z, x), gz, 0), to_y
+        return switch(eq(z, x), gz, 0), switch(eq(z, x), 0, gz)
 
 
 class Maximum(Extremum):
     """The larger of x and y."""
 
-    ufunc, c_expr = np.maximum, "({0} > {1}) | ({0} != {0}) ? {0} : {1}"
+    ufunc, c_expr = np.maximum, {"biuf": "({0} > {1}) | ({0} != {0}) ? {0} : {1}"}
 
 
 class Minimum(Extremum):
     """The smaller of x and y."""
 
-    ufunc, c_expr = np.minimum, "({0} < {1}) | ({0} != {0}) ? {0} : {1}"
+    ufunc, c_expr = np.minimum, {"biuf": "({0} < {1}) | ({0} != {0}) ? {0} : {1}"}
 
 
 class Clip(TableOp):
-    """`low` where x is below it, else `high` where x is above that, else x."""
+    """``minimum(maximum(x, low), high)``."""
 
-    nin, kinds, c_expr = 3, "biuf", "{0} < {1} ? {1} : {0} > {2} ? {2} : {0}"
+    nin, kinds, span, keeps_truth = 3, "biuf", spans.union, True
+    c_expr = (
+        "({0} > {2}) | ({1} > {2}) | ({2} != {2}) ? ({0} != {0} ? {0} : {1} != {1} ? {1} : {2}) : "
+        "({0} < {1}) | ({1} != {1}) ? {1} : {0}"
+    )
 
     def on_arrays(self, x: np.ndarray, low: np.ndarray, high: np.ndarray) -> Any:
-        return np.where(x < low, low, np.where(x > high, high, x))
+        return np.minimum(np.maximum(x, low), high)
 
     def pullback(
         self, gz: Symbolic, z: Symbolic, x: Symbolic, low: Symbolic, high: Symbolic
     ) -> Any:
-        below, above = lt(x, low), gt(x, high)
-        return switch(below | above, 0, gz), switch(below, gz, 0), switch(above & ~below, gz, 0)
+        below, above = lt(x, low), gt(x, high) | gt(low, high)
+        return switch(below | above, 0, gz), switch(below & ~above, gz, 0), switch(above, gz, 0)
+
+
+class ZeroStays(TableOp):
+    """`term`, which is `gradient` times something; but zero where that is zero times infinity."""
+
+    nin, c_expr = 2, "({0} == 0) & ({1} != {1}) ? 0 : {1}"
+
+    def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
+        return list(dtypes)
+
+    def on_arrays(self, gradient: np.ndarray, term: np.ndarray) -> Any:
+        return np.where((gradient == 0) & np.isnan(term), 0, term)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[False], [True]]
+
+    def pullback(self, gz: Symbolic, z: Symbolic, gradient: Symbolic, term: Symbolic) -> Any:
+        return disconnected_type(), switch(eq(gradient, 0) & isnan(term), 0, gz)
 
 
 lt = register(LT(bool_out, "lt"))
@@ -222,7 +244,9 @@ and_ = register(AND(upcast_out, "and_"))
 or_ = register(OR(upcast_out, "or_"))
 xor = register(XOR(upcast_out, "xor"))
 invert = register(Invert(same_out, "invert"))
+not_ = register(Not(same_out, "not_"))
 switch = register(Switch(name="switch"))
 maximum = register(Maximum(upcast_out, "maximum"))
 minimum = register(Minimum(upcast_out, "minimum"))
+zero_stays = ZeroStays(transfer_type(1), "zero_stays")
 clip = register(Clip(upcast_out, "clip"))

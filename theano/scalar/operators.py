@@ -9,6 +9,8 @@ from typing import Any
 from theano.configdefaults import config
 from theano.gof.graph import Symbolic
 from theano.scalar.dtypes import discrete_dtypes
+from theano.scalar.sameness import DIFFERENT, SAME
+from theano.scalar.weak import COUNT, TRUTH, weak_of
 
 #: The built-in scalar ops, by name. Their gradients refer to one another through it.
 ops: Any = types.SimpleNamespace()
@@ -53,8 +55,12 @@ def div_proxy(x: Symbolic, y: Symbolic) -> Symbolic:
     return ops.int_div(x, y)
 
 
+def _is_no_value(x: object) -> bool:
+    return x is None or isinstance(x, str)
+
+
 class Operators:
-    """A mixin. ``==`` is left alone, since variables compare by identity; use ``eq``."""
+    """A mixin. Variables compare by identity, so ``==`` is not symbolic; use ``eq``."""
 
     type: Any
     # NumPy's arrays and scalars then leave mixed operations to us.
@@ -74,6 +80,14 @@ class Operators:
     __neg__, __abs__, __invert__ = map(_unary, ("neg", "abs_", "invert"))
     __ceil__, __floor__, __trunc__ = map(_unary, ("ceil", "floor", "trunc"))
 
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> Any:
+        return SAME if self is other else False if _is_no_value(other) else DIFFERENT
+
+    def __ne__(self, other: object) -> Any:
+        return DIFFERENT if self is other else True if _is_no_value(other) else SAME
+
     def __pos__(self) -> Symbolic:
         return self
 
@@ -90,11 +104,10 @@ class Operators:
         return other // self, other % self
 
     def __bool__(self) -> bool:
-        op = getattr(getattr(self, "owner", None), "op", None)
-        if getattr(getattr(op, "scalar_op", op), "is_ordering", False):
+        if (record := weak_of(self)) and record.role in (TRUTH, COUNT):
             raise TypeError(
-                "a symbolic comparison has no truth value yet, so it cannot steer `if`, `min` or "
-                "`max`; use switch, minimum or maximum"
+                "a symbolic condition has no truth value yet, so it cannot steer `if`, `and`, `or`, "
+                "`not`, `min` or `max`; use switch, ifelse, &, |, ~, minimum or maximum"
             )
         return True
 

@@ -53,7 +53,7 @@ static inline npy_uint64 power_unsigned(npy_uint64 base, npy_uint64 exponent)
     return result;
 }
 
-/* A negative power is a fraction, which is cut to zero. */
+/* Of the negative powers, only those of 1 and -1 are integers. The caller reports the others. */
 static inline npy_int64 power_signed(npy_int64 base, npy_int64 exponent)
 {
     if (exponent < 0 && base != 1 && base != -1)

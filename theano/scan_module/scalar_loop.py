@@ -20,7 +20,7 @@ from theano.tensor.loops.scalar_code import assignment, c_literal, has_c_code, i
 from theano.tensor.loops.toolchain import builtin_toolchain
 from theano.tensor.type import TensorType
 
-_DIVIDED_BY_ZERO, _STOPPED = 1, 3  # as in native/scalar_scan.c
+_STOPPED = 3  # as in native/scalar_scan.c
 
 
 def is_scalar_body(body: Body) -> bool:
@@ -68,7 +68,7 @@ def _source(body: Body) -> str:
                     node.op.scalar_op, target, [*map(name, node.inputs)], dtypes, out.dtype, target
                 )
                 w.line(f"{C_TYPES[out.dtype]} {target}; {code}")
-            w.line(f"if (failed) {{ *status = {_DIVIDED_BY_ZERO}; return t; }}")
+            w.line("if (failed) { *status = failed; return t; }")
             for k, emit in enumerate(body.emits, len(inputs)):
                 w.line(f"{item(k, emit.value, 't')} = {name(emit.value)};")
             w.line(f"int stops = {'0' if body.stop is None else name(body.stop)} != 0;")

@@ -31,6 +31,7 @@ from theano.tensor import (
     slinalg,
     subtensor,
     utils,
+    widening,
     xlogx,
 )
 from theano.tensor.basic import *

@@ -11,9 +11,11 @@ from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.native.find_blas import install_blas
+from theano.scalar.base import conjugate
 from theano.scalar.dtypes import upcast
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Computes
 
 BLAS_DTYPES = ("float32", "float64", "complex64", "complex128")
 _ROLES = ("z", "alpha", "x", "y", "beta")
@@ -79,14 +81,14 @@ class Product(NativeOp):
         return [given["z"] if "z" in given else [*given["x"][:-1], *given["y"][1:]]]
 
 
-class Dot(Product):
+class Dot(Computes, Product):
     """The product of two vectors or matrices."""
 
     __props__ = ()
     roles = {"x": (1, 2), "y": (1, 2)}
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (x, y), (gz,), dot = inputs, output_grads, Dot()
+        (x, y), (gz,), dot = map(conjugate, inputs), output_grads, Dot()
         if gz.ndim == 0:
             return [gz * y, gz * x]
         if x.ndim == 1:
@@ -149,7 +151,7 @@ class Ger(Accumulation):
         super().__init__(inplace or destructive)
 
 
-class BatchedDot(NativeOp):
+class BatchedDot(Computes, NativeOp):
     """The product of two matrices for each index of the first axis."""
 
     __props__ = ()
@@ -184,7 +186,7 @@ class BatchedDot(NativeOp):
         return [[*shapes[0][:2], shapes[1][2]]]
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (x, y), (gz,) = inputs, output_grads
+        (x, y), (gz,) = map(conjugate, inputs), output_grads
         return [self(gz, y.dimshuffle(0, 2, 1)), self(x.dimshuffle(0, 2, 1), gz)]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
-from theano.scalar import arithmetic, logic
+from theano.scalar import arithmetic, logic, spans
 from theano.scalar.dtypes import KIND, dtype_name, upcast
+from theano.scalar.weak import NUMBER, Weak, marked, weak_of
 from theano.tensor.axes import shape_padleft
 from theano.tensor.shape import (
     FirstInputOnly,
@@ -28,11 +30,12 @@ from theano.tensor.shape import (
 from theano.tensor.static import is_one, uniform_value
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.widening import Moves, record_for
 
 _LARGEST_FOLDED = 64
 
 
-class Alloc(FirstInputOnly, NativeOp):
+class Alloc(Moves, FirstInputOnly, NativeOp):
     """A new tensor of the given lengths, filled by broadcasting a value."""
 
     __props__ = ()
@@ -208,12 +211,35 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Sy
         as_tensor_variable(x) for x in ((0, start, step) if stop is None else (start, stop, step))
     ]
     if dtype is None:
-        dtype = upcast(*(x.dtype for x in bounds))
-        if KIND[dtype] in "biu" and not dialect().narrow_arange:
-            dtype = "int64"
+        return _weak_range(*bounds)
     if KIND[dtype_name(dtype)] in "fc" and all(KIND[x.dtype] in "iu" for x in bounds):
         return ARange("int64")(*bounds).astype(dtype)
-    return ARange(dtype)(*bounds)
+    return ARange(dtype)(*_unrounded(bounds))
+
+
+def _unrounded(bounds: Sequence[Symbolic]) -> list[Symbolic]:
+    """Return the bounds as they were written, since rounding them could change the length."""
+    return [x.astype("float64") if getattr(weak_of(x), "unrounded", 0) else x for x in bounds]
+
+
+def _weak_range(*bounds: Symbolic) -> Symbolic:
+    """Return a range in the dtype of its bounds, or in a wider one if that would round it."""
+    records = [weak_of(x) for x in bounds]
+    dtype = upcast(*(x.dtype for x in bounds))
+    nominal = upcast(*(r.nominal if r else x.dtype for r, x in zip(records, bounds)))
+    start, stop, step = (r.span if r else spans.of_dtype(x.dtype) for r, x in zip(records, bounds))
+    span = spans.union(start, stop)._replace(grain=min(start.grain, step.grain))
+    if all(KIND[x.dtype] in "biu" for x in bounds):
+        if not dialect().narrow_arange or KIND[dtype] in "bf":
+            return ARange("int64")(*bounds)
+        if step.low > 0:
+            span = spans.Span(start.low, max(start.low, stop.high - 1))
+    elif any(r is None and KIND[x.dtype] == "f" for r, x in zip(records, bounds)):
+        return ARange(nominal)(*_unrounded(bounds))
+    elif dtype != nominal or not span.fits(dtype):
+        dtype, span = upcast(nominal, config.floatX), spans.UNKNOWN
+    record = record_for(dtype, Weak(NUMBER, nominal, span))
+    return marked(ARange(dtype)(*_unrounded(bounds)), record)
 
 
 def bartlett(M: Any) -> Symbolic:
@@ -245,7 +271,7 @@ class Grid:
         if self.sparse:
             return spread
         dtype, lengths = upcast(*(x.dtype for x in lines)), [shape_i(x, 0) for x in lines]
-        return [alloc(x.astype(dtype), *lengths) for x in spread]
+        return [alloc(x if x.dtype == dtype else x.astype(dtype), *lengths) for x in spread]
 
 
 def _points(part: Any) -> Symbolic:
@@ -255,8 +281,8 @@ def _points(part: Any) -> Symbolic:
     if isinstance(step, complex):
         count = int(abs(step))
         return start + (part.stop - start) * constant(np.linspace(0, 1, count), dtype=config.floatX)
-    dtype = upcast(*(as_tensor_variable(x).dtype for x in (start, part.stop, step)))
-    return arange(start, part.stop, step, "int64" if KIND[dtype] in "biu" else dtype)
+    points = arange(start, part.stop, step)
+    return points.astype("int64") if KIND[points.dtype] in "biu" else points
 
 
 mgrid, ogrid = Grid(False), Grid(True)

@@ -11,12 +11,13 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
-from theano.scalar import logic
+from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
 from theano.tensor.axes import one_axis
 from theano.tensor.shape import reshape
 from theano.tensor.subtensor import set_subtensor, sliced
 from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Computes
 
 _MODES: dict[str, Any] = {"add": np.cumsum, "mul": np.cumprod}
 _WIDENED = {"b": "int64", "i": "int64", "u": "uint64"}
@@ -50,7 +51,7 @@ class Sweep(NativeOp):
         )
 
 
-class CumOp(Sweep):
+class CumOp(Computes, Sweep):
     """The running sum (`mode` "add") or product ("mul") along `axis`, or along all items.
 
     As in `sum`, integers are widened to 64 bits.
@@ -85,7 +86,7 @@ class CumOp(Sweep):
         return CumOp(self.axis, self.mode, True)
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (x,), (gz,), axis = inputs, output_grads, self.axis
+        x, (gz,), axis = conjugate(inputs[0]), output_grads, self.axis
         if self.mode == "add":
             return [_flipped(cumsum(_flipped(gz, axis), axis), axis)]
         # Dividing the products by x would be shorter, but fails at a zero.
@@ -123,8 +124,8 @@ class Recurrence(Sweep):
         return self._call(node, self.axis, len(_MODES))
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        total = _backwards(output_grads[0], inputs[1], self.axis)
-        return [total, total * _delayed(self(*inputs), self.axis, 0)]
+        total = _backwards(output_grads[0], conjugate(inputs[1]), self.axis)
+        return [total, total * _delayed(conjugate(self(*inputs)), self.axis, 0)]
 
 
 def cumsum(x: Any, axis: Any = None) -> Symbolic:
@@ -145,5 +146,5 @@ def diff(x: Any, n: int = 1, axis: int = -1) -> Symbolic:
         raise ValueError(f"the order of a difference cannot be negative, got {n}")
     for _ in range(n):
         later, earlier = sliced(x, axis, slice(1, None)), sliced(x, axis, slice(-1))
-        x = logic.neq(later, earlier) if x.dtype == "bool" else later - earlier
+        x = later ^ earlier if x.dtype == "bool" else later - earlier
     return x

@@ -12,15 +12,16 @@ from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
-from theano.scalar import logic
+from theano.scalar import logic, spans
 from theano.scalar.base import literal_value
-from theano.scalar.dtypes import KIND, dtype_name
+from theano.scalar.dtypes import dtype_name
 from theano.tensor.axes import one_axis, shape_padleft
 from theano.tensor.creation import arange
 from theano.tensor.shape import as_integer, require, shape_i
 from theano.tensor.subtensor import inc_subtensor, set_subtensor
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Moves
 
 _LARGEST_FOLDED = 1 << 16
 
@@ -54,10 +55,11 @@ class DiagonalOp(NativeOp):
         return [*(a for a in range(ndim) if a not in axes), *axes]
 
 
-class ExtractDiag(DiagonalOp):
+class ExtractDiag(Moves, DiagonalOp):
     """A diagonal, as ``numpy.diagonal`` defines it: a copy, or a `view`."""
 
     __props__ = ("offset", "axis1", "axis2", "view")
+    makes_holes = True
 
     def __init__(self, offset: int = 0, axis1: int = 0, axis2: int = 1, view: bool = False) -> None:
         if isinstance(offset, bool):  # in release 0.7, `view` was the only argument
@@ -97,8 +99,10 @@ class ExtractDiag(DiagonalOp):
         return [filled.dimshuffle(np.argsort(order))]
 
 
-class AllocDiag(DiagonalOp):
+class AllocDiag(Moves, DiagonalOp):
     """Square matrices of zeros, with the last axis of the input along a diagonal."""
+
+    span = staticmethod(spans.or_zero)
 
     def make_node(self, diag: Any) -> Apply:  # type: ignore[override]
         diag = as_tensor_variable(diag)
@@ -170,14 +174,6 @@ def _as_scalar(val: Any, a: Symbolic) -> Symbolic:
     val = as_tensor_variable(val)
     if val.ndim:
         raise TypeError(f"a diagonal is filled with a scalar, but {val} is a {val.type}")
-    # A literal such as 0.1 may be rounded to a narrower float.
-    literal = literal_value(val)
-    if literal is not None and KIND[a.dtype] in "biu":
-        fits = literal.astype(a.dtype) == literal
-    else:
-        fits = np.result_type(a.dtype, val.dtype if literal is None else literal.item()) == a.dtype
-    if not fits:
-        raise TypeError(f"{a}, a {a.type}, cannot hold {val}, a {val.type}")
     return val
 
 
@@ -278,7 +274,7 @@ def _triangle(m: Any, k: Any, keeps_lower: bool) -> Symbolic:
     rows, columns = (arange(shape_i(m, a), dtype="int64") for a in (m.ndim - 2, m.ndim - 1))
     offsets = columns - rows.dimshuffle(0, "x")
     keeps = (logic.le if keeps_lower else logic.ge)(offsets, as_integer(k, "the offset"))
-    return logic.switch(shape_padleft(keeps, m.ndim - 2), m, constant(0, dtype=m.dtype))
+    return logic.switch(shape_padleft(keeps, m.ndim - 2), m, m.zeros_like())
 
 
 def tril(m: Any, k: Any = 0) -> Symbolic:

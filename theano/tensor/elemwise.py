@@ -11,6 +11,7 @@ import numpy as np
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell
+from theano.gradient.backward import has_holes
 from theano.gradient.markers import is_disconnected, is_null
 from theano.gradient.route import connections
 from theano.printing.formula import separated
@@ -29,7 +30,7 @@ from theano.tensor.loops.program import (
     loop_lengths,
     varying_axes,
 )
-from theano.tensor.masks import masked, split_mask
+from theano.tensor.masks import masked, split_mask, with_zeros_kept
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
 
@@ -73,6 +74,18 @@ class Elemwise(LoopOp):
             f"}}{sorted(self.inplace_pattern.items())}" if self.inplace_pattern else ",no_inplace}"
         )
         self.name = name or f"Elemwise{{{scalar_op}{how}"
+
+    gives_truth = property(lambda self: self.scalar_op.gives_truth)
+    keeps_truth = property(lambda self: self.scalar_op.keeps_truth)
+    makes_holes = property(lambda self: self.scalar_op.makes_holes)
+    span = property(lambda self: type(self.scalar_op).span)
+
+    def operands(self, inputs: Sequence[Any]) -> slice | None:
+        return None if self.inplace_pattern else self.scalar_op.item_operands
+
+    def for_truths(self) -> Any:
+        other = self.scalar_op.for_truths()
+        return self if other is self.scalar_op else elemwise_of(other)
 
     def make_node(self, *inputs: Any) -> Apply:
         variables = [as_tensor_variable(x) for x in inputs]
@@ -160,6 +173,8 @@ class Elemwise(LoopOp):
                 output_grads[0] if term is gz else masked(term, mask) if _is_value(term) else term
                 for term in terms
             ]
+        elif len(outputs) == 1 and has_holes(gz):
+            terms = [with_zeros_kept(term, gz) if _is_value(term) else term for term in terms]
         return [_sum_to_input(term, x, outputs[0]) for term, x in zip(terms, inputs, strict=True)]
 
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
@@ -192,6 +207,22 @@ class Elemwise(LoopOp):
 
     def __str__(self) -> str:
         return self.name
+
+
+class DialectElemwise(Elemwise):
+    """Stands for the Elemwise of each dialect's variant of `scalar_op`, and equals them all."""
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return elemwise_of(self.scalar_op.in_dialect()).make_node(*inputs)
+
+    def __eq__(self, other: Any) -> bool:
+        return (
+            isinstance(other, Elemwise)
+            and type(other.scalar_op) is type(self.scalar_op)
+            and not other.inplace_pattern
+        )
+
+    __hash__ = Elemwise.__hash__
 
 
 def _is_value(term: Any) -> bool:

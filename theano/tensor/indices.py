@@ -13,14 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from theano.configdefaults import config
 from theano.gof.graph import Constant, Symbolic, Variable
-from theano.gof.trace import warn_user
 from theano.gof.utils import Hook
-from theano.scalar import logic
 from theano.scalar.dtypes import KIND
 from theano.scalar.types import Scalar
-from theano.tensor.elemwise import scalar_op_of
+from theano.scalar.weak import is_truth
 from theano.tensor.shape import as_integer
 from theano.tensor.var import as_tensor_variable, constant, holds_variables
 
@@ -92,26 +89,18 @@ def _number(value: Any, inputs: list[Symbolic], role: str) -> Any:
 
 
 def _as_part(part: Any) -> Any:
-    """Turn a list or an array into a variable, and warn if the 0.7 dialect misreads it."""
+    """Turn a list or an array into a variable."""
     if isinstance(part, (bool, np.bool_)):
         raise TypeError("a lone boolean cannot be an index")
-    misread = False
     if isinstance(part, (list, tuple, range, np.ndarray)):
-        is_data = not holds_variables(part)
-        empty = is_data and np.size(part) == 0 and not isinstance(part, np.ndarray)
-        misread = is_data and np.asarray(part).dtype == bool
-        part = constant(part, dtype="int64") if empty else as_tensor_variable(part)
-    if isinstance(part, Variable) and part.type.dtype != "bool":
-        if misread or isinstance(scalar_op_of(part), logic.Predicate) and part.ndim:
-            warn_user(
-                f"with config.compat={config.compat!r}, truth values index rows 0 and 1; "
-                "for a mask, set compat='1.0' or use .nonzero()"
-            )
+        empty = not holds_variables(part) and np.size(part) == 0
+        is_untyped = empty and not isinstance(part, np.ndarray)
+        return constant(part, dtype="int64") if is_untyped else as_tensor_variable(part)
     return part
 
 
 def _is_mask(part: Any) -> bool:
-    return isinstance(part, Variable) and part.type.dtype == "bool"
+    return isinstance(part, Variable) and is_truth(part)
 
 
 def _expanded(x: Symbolic, index: Any) -> Iterator[Any]:

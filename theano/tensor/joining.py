@@ -13,6 +13,7 @@ from theano.gof.op import Cell
 from theano.gradient.markers import disconnected, is_disconnected
 from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import upcast
+from theano.scalar.weak import marked
 from theano.tensor.axes import one_axis, shape_padaxis
 from theano.tensor.shape import (
     FirstInputOnly,
@@ -28,12 +29,14 @@ from theano.tensor.static import known_items, uniform_value
 from theano.tensor.subtensor import sliced
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.widening import Moves, together
 
 
-class Join(NativeOp):
+class Join(Moves, NativeOp):
     """Tensors of one rank, end to end along the axis that the first input gives."""
 
     __props__ = ()
+    operand_range = slice(1, None)
 
     def make_node(self, axis: Any, *tensors: Any) -> Apply:  # type: ignore[override]
         parts = [as_tensor_variable(x) for x in tensors]
@@ -105,6 +108,7 @@ class Split(FirstInputOnly, NativeOp):
     """Views of `len_splits` consecutive parts. The inputs are a tensor, an axis and the lengths."""
 
     __props__ = ("len_splits",)
+    makes_holes = True
 
     def __init__(self, len_splits: int) -> None:
         self.len_splits = operator.index(len_splits)
@@ -210,7 +214,8 @@ def stack(*tensors: Any, axis: int = 0) -> Symbolic:
     parts = [as_tensor_variable(x) for x in tensors]
     if parts and all(x.ndim == 0 for x in parts):
         one_axis(axis, 1)
-        return MakeVector(upcast(*(x.dtype for x in parts)))(*parts)
+        parts, record = together(parts)
+        return marked(MakeVector(parts[0].dtype)(*parts), record)
     return join(axis, *(shape_padaxis(x, axis) for x in parts))
 
 

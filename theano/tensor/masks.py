@@ -1,7 +1,8 @@
 """Where a gradient is zero because a branch was not selected.
 
 The chain rule would multiply that zero by the branch's derivative, which may be infinite or NaN.
-So an elementwise gradient keeps the mask of the gradient that it is made from.
+So an elementwise gradient keeps the mask of the gradient that it is made from. A gradient
+that came through an index has no mask, but its zeros are kept all the same.
 """
 
 from __future__ import annotations
@@ -24,6 +25,19 @@ def masked(term: Any, mask: Mask) -> Symbolic:
     for condition, flag in reversed(mask):
         term = logic.switch(condition, term, 0) if flag else logic.switch(condition, 0, term)
     return term
+
+
+def with_zeros_kept(term: Symbolic, gradient: Symbolic) -> Symbolic:
+    """Return `term`, an elementwise multiple of `gradient`, such that no zero turns into NaN."""
+    op = _scalar_op(term)
+    if (
+        op is None
+        or term is gradient
+        or isinstance(op, (logic.Switch, casts.Second))
+        or all(x is gradient or literal_value(x) is not None for x in term.owner.inputs)
+    ):
+        return term
+    return logic.zero_stays(gradient, term)
 
 
 def _scalar_op(var: Symbolic) -> Any:

@@ -4,29 +4,14 @@ from __future__ import annotations
 
 import builtins
 import functools
-from collections.abc import Callable
 from typing import Any
 
 from theano.dialect import dialect
 from theano.gof.graph import Symbolic
 from theano.scalar import activations, arithmetic, casts, complex_parts, elementary, logic, special
 from theano.scalar.dtypes import KIND
-from theano.tensor.elemwise import elemwise_of
+from theano.tensor.elemwise import DialectElemwise, elemwise_of
 from theano.tensor.var import as_tensor_variable
-
-
-def _by_dialect(op: Any) -> Callable[..., Symbolic]:
-    def unary(a: Any) -> Symbolic:
-        return elemwise_of(op.in_dialect())(a)
-
-    def binary(a: Any, b: Any) -> Symbolic:
-        return elemwise_of(op.in_dialect())(a, b)
-
-    function: Any = unary if op.nin == 1 else binary
-    function.__name__ = function.__qualname__ = op.name
-    function.__doc__, function.scalar_op = op.__doc__, op
-    return function
-
 
 add, sub, mul, neg = map(
     elemwise_of, (arithmetic.add, arithmetic.sub, arithmetic.mul, arithmetic.neg)
@@ -37,16 +22,15 @@ true_div, int_div, mod, inv = map(
 pow, sqr, abs_, sgn = map(
     elemwise_of, (arithmetic.pow, arithmetic.sqr, arithmetic.abs_, arithmetic.sgn)
 )
-ceil, floor, trunc = map(_by_dialect, (arithmetic.ceil, arithmetic.floor, arithmetic.trunc))
+ceil, floor, trunc = map(DialectElemwise, (arithmetic.ceil, arithmetic.floor, arithmetic.trunc))
 round_half_to_even = elemwise_of(arithmetic.round_half_to_even)
 round_half_away_from_zero = elemwise_of(arithmetic.round_half_away_from_zero)
 
 lt, gt, le, ge, eq, neq = map(
-    _by_dialect, (logic.lt, logic.gt, logic.le, logic.ge, logic.eq, logic.neq)
+    DialectElemwise, (logic.lt, logic.gt, logic.le, logic.ge, logic.eq, logic.neq)
 )
-isnan, isinf, maximum, minimum = map(
-    _by_dialect, (logic.isnan, logic.isinf, logic.maximum, logic.minimum)
-)
+isnan, isinf = map(DialectElemwise, (logic.isnan, logic.isinf))
+maximum, minimum = map(elemwise_of, (logic.maximum, logic.minimum))
 and_, or_, xor, invert = map(elemwise_of, (logic.and_, logic.or_, logic.xor, logic.invert))
 switch, clip, second, tensor_copy = map(
     elemwise_of, (logic.switch, logic.clip, casts.second, casts.identity)
@@ -87,7 +71,7 @@ bitwise_and, bitwise_or, bitwise_xor, bitwise_not = and_, or_, xor, invert
 
 
 def cast(x: Any, dtype: Any) -> Symbolic:
-    """Return `x` converted to `dtype`; `x` itself if it has that dtype."""
+    """Return `x` converted to `dtype`, which from then on counts as chosen."""
     return casts.cast(as_tensor_variable(x), dtype)
 
 
@@ -159,11 +143,8 @@ def isclose(
     a, b = (
         cast(x, "float64") if KIND[x.dtype] in "biu" else x for x in map(as_tensor_variable, (a, b))
     )
-    finite = logic.eq(b - b, 0)
-    close = logic.eq(a, b) | (logic.le(builtins.abs(a - b), atol + rtol * builtins.abs(b)) & finite)
-    if equal_nan:
-        close = close | (logic.isnan(a) & logic.isnan(b))
-    return cast(close, dialect().truth_dtype)
+    close = eq(a, b) | (le(builtins.abs(a - b), atol + rtol * builtins.abs(b)) & ~isinf(b))
+    return close | (isnan(a) & isnan(b)) if equal_nan else close
 
 
 def allclose(

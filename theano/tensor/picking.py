@@ -62,7 +62,7 @@ def nonzero_values(a: Any) -> Symbolic:
 @mask_to_arrays.fill
 def _mask_indices(x: Symbolic, first: int, mask: Symbolic) -> Sequence[Symbolic]:
     if mask.ndim == 0:
-        raise TypeError("a lone boolean cannot be an index")
+        raise TypeError('a lone truth value cannot be an index; for 0 or 1, use astype("int64")')
     fits = [logic.eq(shape_i(mask, k), shape_i(x, first + k)) for k in range(mask.ndim)]
     message = "a boolean index must have the shape of the axes that it indexes"
     return nonzero(require(mask, IndexError, message, *fits))

@@ -11,8 +11,9 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
-from theano.scalar import arithmetic, casts, logic
-from theano.scalar.dtypes import KIND, dtype_name
+from theano.scalar import arithmetic, casts, logic, spans
+from theano.scalar.base import conjugate
+from theano.scalar.dtypes import KIND, dtype_name, upcast
 from theano.scalar.types import get_scalar_type
 from theano.tensor.axes import insert_axes, one_axis, some_axes
 from theano.tensor.loops.op import LoopOp
@@ -46,6 +47,13 @@ class CAReduce(LoopOp):
 
     #: Whether reducing an empty axis is an error.
     needs_items = property(lambda self: not hasattr(self.scalar_op, "identity"))
+
+    keeps_truth = property(lambda self: isinstance(self.scalar_op, (logic.Extremum, logic.Bitwise)))
+    span = property(lambda self: type(self.scalar_op).span if self.keeps_truth else spans.unknown)
+
+    def operands(self, inputs: Sequence[typing.Any]) -> slice | None:
+        is_chosen = getattr(self, "dtype", None) or getattr(self, "acc_dtype", None)
+        return None if is_chosen else slice(1)
 
     def dtypes(self, dtype: str) -> tuple[str, str]:
         """Return the dtypes of the accumulator and of the result, for an input of `dtype`."""
@@ -119,11 +127,13 @@ class CAReduce(LoopOp):
         if isinstance(self.scalar_op, arithmetic.Add):
             return [casts.second(x, gz)]
         if isinstance(self.scalar_op, logic.Extremum):
-            return [logic.switch(logic.eq(insert_axes(outputs[0], axes), x), gz, 0)]
+            # Items that tie share the gradient.
+            wins = logic.eq(insert_axes(outputs[0], axes), x)
+            count = wins.sum(axes, upcast(abs(gz).dtype, "float32"), keepdims=True)
+            return [logic.switch(wins, (gz / count).astype(gz.dtype), 0)]
         if isinstance(self.scalar_op, arithmetic.Mul):
-            return [
-                gz * _product_of_others(x.astype(gz.dtype) if KIND[x.dtype] in "biu" else x, axes)
-            ]
+            x = x.astype(gz.dtype) if KIND[x.dtype] in "biu" else conjugate(x)
+            return [gz * _product_of_others(x, axes)]
         return super().L_op(inputs, outputs, output_grads)
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
@@ -229,6 +239,7 @@ class Quantifier(CAReduce):
 
     __props__ = ("scalar_op", "axis", "dtype")
     connective: typing.Any
+    gives_truth = True
 
     def __init__(self, axis: typing.Any = None, dtype: str = "bool") -> None:
         super().__init__(self.connective, axis)
@@ -261,8 +272,6 @@ class Argmax(NativeOp):
     def make_node(self, x: typing.Any) -> Apply:  # type: ignore[override]
         x = as_tensor_variable(x)
         axis = one_axis(self.axis, x.ndim)
-        if KIND[x.dtype] == "c":
-            raise TypeError("complex numbers have no order")
         pattern = x.broadcastable[:axis] + x.broadcastable[axis + 1 :]
         x = x.astype("float32") if x.dtype == "float16" else x
         return Apply(
@@ -274,7 +283,8 @@ class Argmax(NativeOp):
         output_storage[0][0] = np.asarray(search(inputs[0], self.axis), "int64")
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("argmax", [self.axis, self.smallest])
+        is_real = KIND[node.inputs[0].dtype] != "c"
+        return NativeCall("argmax", [self.axis, self.smallest]) if is_real else None
 
     def infer_shape(self, node: Apply, shapes: list[typing.Any]) -> list[typing.Any]:
         return [[n for axis, n in enumerate(shapes[0]) if axis != self.axis]]

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from theano.compile.copies import Identity
-from theano.dialect import dialect
 from theano.gof.graph import Apply, Symbolic, Variable
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
@@ -183,23 +181,18 @@ def lengths_of(vector: Symbolic, ndim: int | None = None) -> list[Symbolic]:
         )
     if items is not None and ndim not in (None, len(items)):
         raise ValueError(f"the shape {vector} has {len(items)} entries, not {ndim}")
-    return [
-        item or vector[k] for k, item in enumerate([None] * (ndim or 0) if items is None else items)
-    ]
+    items = [None] * (ndim or 0) if items is None else items
+    return [vector[k] if item is None else item for k, item in enumerate(items)]
 
 
 class Reshape(FirstInputOnly, NativeOp):
-    """The same items in a shape of `ndim` lengths, one of which may be -1.
+    """The same items in a shape of `ndim` lengths, one of which may be -1."""
 
-    With a `loose_axis`, that axis takes all the items, and another length for it only warns.
-    """
-
-    __props__ = ("ndim", "loose_axis")
+    __props__ = ("ndim",)
     view_map = {0: [0]}
-    loose_axis: int | None = None
 
-    def __init__(self, ndim: int, name: str | None = None, loose_axis: int | None = None) -> None:
-        self.ndim, self.loose_axis = ndim, loose_axis
+    def __init__(self, ndim: int, name: str | None = None) -> None:
+        self.ndim = ndim
 
     def make_node(self, x: Any, shp: Any) -> Apply:  # type: ignore[override]
         x, shp = as_tensor_variable(x), shape_vector(shp)
@@ -211,18 +204,11 @@ class Reshape(FirstInputOnly, NativeOp):
             raise ValueError(
                 f"the shape has {len(inputs[1])} entries, but the result has {self.ndim} axes"
             )
-        x, lengths, axis = np.asarray(inputs[0]), inputs[1].tolist(), self.loose_axis
-        if axis is not None and lengths[axis] != x.size:
-            warnings.warn(
-                f"reshape asks for {lengths[axis]} items of a vector of {x.size}; "
-                "with compat=1.0 the vector keeps its length",
-                stacklevel=2,
-            )
-            lengths[axis] = x.size
+        x, lengths = np.asarray(inputs[0]), inputs[1].tolist()
         output_storage[0][0] = check_broadcastable(x.reshape(lengths), node.outputs[0])
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("reshape", [-1 if self.loose_axis is None else self.loose_axis])
+        return NativeCall("reshape")
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         lengths = [n.astype("int64") for n in lengths_of(node.inputs[1], self.ndim)]
@@ -233,8 +219,6 @@ class Reshape(FirstInputOnly, NativeOp):
             arithmetic.mul(constant(1, dtype="int64"), *shapes[0]),
             arithmetic.mul(*lengths),
         )
-        if self.loose_axis is not None:
-            return [[size if a == self.loose_axis else n for a, n in enumerate(lengths)]]
         missing = size // logic.maximum(-product, 1)
         return [[n if is_length(n) else logic.switch(logic.lt(n, 0), missing, n) for n in lengths]]
 
@@ -257,19 +241,11 @@ def is_length(n: Symbolic) -> bool:
     )
 
 
-def _loose_axis(x: Symbolic, lengths: list[Symbolic]) -> int | None:
-    """Return the axis whose constant length this dialect does not hold the vector `x` to."""
-    if x.broadcastable != (False,) or dialect().checks_vector_reshape:
-        return None
-    axes = [axis for axis, n in enumerate(lengths) if not is_one(n)]
-    return axes[0] if len(axes) == 1 and (uniform_value(lengths[axes[0]]) or 0) > 1 else None
-
-
 def reshape(x: Any, newshape: Any, ndim: int | None = None, name: str | None = None) -> Symbolic:
     """Return the items of `x` in `newshape`. `ndim` is needed if its length is not known yet."""
     x, newshape = as_tensor_variable(x), shape_vector(newshape)
     lengths = lengths_of(newshape, ndim)
-    result = Reshape(len(lengths), loose_axis=_loose_axis(x, lengths))(x, newshape)
+    result = Reshape(len(lengths))(x, newshape)
     result.name = name
     return result
 

@@ -55,7 +55,7 @@ def _computed_value(var: Symbolic, depth: int) -> np.ndarray | None:
         values.append(value.reshape((1,) * x.ndim))
     try:
         return evaluate(var.owner, values)[var.index].reshape(())
-    except ZeroDivisionError:
+    except (ZeroDivisionError, ValueError):
         return None
 
 

@@ -19,6 +19,7 @@ from theano.tensor.axes import insert_axes, some_axes
 from theano.tensor.reduce import All, Any, Argmax, Max, Min, Prod, Sum
 from theano.tensor.shape import flatten, shape_i
 from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Moves
 
 Axis: typing.TypeAlias = typing.Any
 DType: typing.TypeAlias = typing.Any
@@ -104,7 +105,7 @@ def argmin(x: Symbolic, axis: Axis = None, keepdims: bool = False) -> Symbolic:
     return _position(x, axis, keepdims, True)
 
 
-class MaxAndArgmax(Op):
+class MaxAndArgmax(Moves, Op):
     """`max` and `argmax` along `axis`, as one node. A rewrite separates them."""
 
     __props__ = ("axis",)

@@ -11,17 +11,21 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic, Variable
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
+from theano.gof.trace import is_recording
 from theano.gradient.markers import disconnected
-from theano.scalar import casts, logic
-from theano.scalar.dtypes import KIND
+from theano.scalar import casts, logic, spans
+from theano.scalar.base import literal_value
+from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.weak import as_truth, is_truth, weak_of
 from theano.tensor import indices
 from theano.tensor.axes import DimShuffle, one_axis
 from theano.tensor.creation import arange, sum_over_copies
-from theano.tensor.elemwise import scalar_op_of
+from theano.tensor.exact import exactly
 from theano.tensor.indices import ARRAY, Slice
 from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, flatten, reshape, shape_i
 from theano.tensor.static import known_items, uniform_value
 from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.widening import Moves
 
 
 def _is_fixed(part: slice) -> bool:
@@ -41,10 +45,8 @@ def _result_pattern(
 
 def slice_length(part: slice, length: Symbolic) -> Symbolic:
     """Return how many items `part`, whose bounds may be symbolic, takes from so many."""
-    if (
-        (part.start or None, part.stop) == (None, None)
-        and part.step in (None, 1)
-        or part == slice(None, None, -1)
+    if (part.start in (None, 0) and part.stop is None and part.step in (None, 1)) or part == slice(
+        None, None, -1
     ):
         return length
     step = as_integer(1 if part.step is None else part.step, "a step").astype("int64")
@@ -107,6 +109,7 @@ class Selection(FirstInputOnly, Indexing):
 
     __props__ = ("idx_list",)
     kind: str
+    makes_holes = True
 
     def make_node(self, x: Any, *inputs: Any) -> Apply:  # type: ignore[override]
         x = as_tensor_variable(x)
@@ -184,7 +187,7 @@ class Subtensor(Selection):
         return self.picked(node)
 
 
-class AdvancedSubtensor(Selection):
+class AdvancedSubtensor(Moves, Selection):
     """x[index] for an index with integer arrays. The result is a copy."""
 
     kind = "gather"
@@ -198,6 +201,15 @@ class AdvancedSubtensor1(AdvancedSubtensor):
 
     def __str__(self) -> str:
         return "AdvancedSubtensor1"
+
+
+def _may_widen(x: Any) -> bool:
+    """Tell whether a write gives `x` the dtype that it needs, rather than keeping that of `x`."""
+    return isinstance(x, Variable) and is_recording() and x.dtype != "bool" and bool(weak_of(x))
+
+
+def _incremented(x: spans.Span, y: spans.Span) -> spans.Span:
+    return spans.total(x, spans.or_zero(y))
 
 
 class Update(Indexing):
@@ -228,7 +240,21 @@ class Update(Indexing):
             raise TypeError(
                 f"cannot write {y}, a {y.type}, into a part of {x} that has {ndim} dimensions"
             )
-        return Apply(self, [x, y.astype(x.dtype), *index], [x.type.make_variable()])
+        if _may_widen(x) and not self.inplace:
+            x = x.astype(upcast(x.dtype, y.dtype))
+        return Apply(self, [x, exactly(y, x.dtype), *index], [x.type.make_variable()])
+
+    keeps_truth = makes_holes = property(lambda self: self.set_instead_of_inc)
+
+    def operands(self, inputs: Sequence[Any]) -> slice | None:
+        return slice(2) if _may_widen(inputs[0]) and not self.inplace else None
+
+    @property
+    def span(self) -> Any:
+        """The rule for the result. An array of indices may add to one item any number of times."""
+        if self.set_instead_of_inc:
+            return spans.union
+        return spans.unknown if ARRAY in self.idx_list else _incremented
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         x, y, index = (
@@ -335,8 +361,7 @@ def as_indices(value: Any) -> Symbolic:
     var = constant(value, dtype="int64") if is_empty else as_tensor_variable(value)
     if KIND[var.dtype] not in "biu":
         raise TypeError(f"indices must be integers, but {var} is a {var.type}")
-    is_truth = var.dtype == "bool" or isinstance(scalar_op_of(var), logic.Predicate)
-    return var.astype("int64") if is_truth else var
+    return var.astype("int64") if is_truth(var) else var
 
 
 def in_range(index: Symbolic, length: Symbolic, mode: str) -> Symbolic:
@@ -379,6 +404,8 @@ def inc_subtensor(
     op = x.owner and x.owner.op
     if y.ndim > x.ndim:
         raise TypeError(f"cannot write {y}, a {y.type}, into {x}, a {x.type}")
+    if set_instead_of_inc and is_truth(x) and (flag := literal_value(y)) in (0, 1):
+        y = as_truth(constant(flag, dtype=x.dtype))
     if isinstance(op, Selection):
         whole, *index = x.owner.inputs
         aliased = [(0, 1)] if tolerate_inplace_aliasing else None

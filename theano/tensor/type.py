@@ -13,9 +13,12 @@ from theano.gof.type import Type
 from theano.gof.utils import Hook
 from theano.scalar.dtypes import KIND, dtype_name
 from theano.scalar.operators import NumericType
+from theano.scalar.weak import weak_of
 
 #: Gives a tensor another broadcast pattern.
 with_pattern = Hook("with_pattern")
+#: Gives a tensor another dtype, after checking that its integers fit.
+narrowed = Hook("narrowed")
 
 _MAX_RANK = 64  # NumPy's
 _PATTERN_NAMES = {
@@ -84,7 +87,7 @@ class TensorType(NumericType, Type):
         return data
 
     def _convert(self, data: Any, allow_downcast: bool | None) -> np.ndarray:
-        if np.ma.is_masked(data) if type(data).__module__.startswith("numpy.ma") else False:
+        if isinstance(data, np.ndarray) and np.any(getattr(data, "mask", False)):
             raise TypeError("a masked array would lose its mask; fill it first")
         try:
             given = np.asarray(data)
@@ -124,7 +127,13 @@ class TensorType(NumericType, Type):
         return super().filter_variable(other, allow_convert)
 
     def convert_variable(self, var: Symbolic) -> Symbolic:
-        """Return `var` with this type if that only takes forgetting broadcastable axes."""
+        """Return `var` with this type if that only takes forgetting broadcastable axes.
+
+        A variable that was widened from this dtype is taken back to it.
+        """
+        record = weak_of(var) if isinstance(var.type, TensorType) else None
+        if record and record.nominal == self.dtype != var.dtype:
+            var = narrowed(var, self.dtype)
         given = var.type
         if type(given) is type(self) and (given.dtype, given.ndim) == (self.dtype, self.ndim):
             if all(

@@ -12,14 +12,13 @@ import numpy as np
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.trace import add_tag_trace, warn_user
-from theano.gof.utils import Hook
-from theano.scalar.dtypes import KIND, convert
+from theano.scalar import spans
+from theano.scalar.dtypes import KIND, convert, is_literal
 from theano.scalar.operators import NotConvertible, Operators
 from theano.scalar.types import Scalar, ScalarConstant
+from theano.scalar.weak import LITERAL, Weak, as_truth, marked, weak_of
+from theano.tensor.numpy_calls import NumpyCalls, tensor_function
 from theano.tensor.type import TensorType
-
-#: Returns the function of ``theano.tensor`` that has a given name.
-tensor_function = Hook("tensor_function")
 
 # Each of these methods is the function of the same name, with the variable as first argument.
 _METHODS = """
@@ -41,7 +40,7 @@ class _Method:
         return function if instance is None else types.MethodType(function, instance)
 
 
-class _tensor_py_operators(Operators):
+class _tensor_py_operators(Operators, NumpyCalls):
     """What tensor variables, constants and shared variables have in common."""
 
     ndim = property(lambda self: len(self.type.broadcastable), doc="The number of axes.")
@@ -70,9 +69,12 @@ class _tensor_py_operators(Operators):
         one_argument = len(axes) == 1 and not isinstance(axes[0], (int, np.integer))
         return tensor_function("transpose")(self, axes[0] if one_argument else axes or None)
 
-    def reshape(self, shape: Any, ndim: int | None = None) -> Symbolic:
-        """Return these items in another shape, given as one argument."""
-        return tensor_function("reshape")(self, shape, ndim)
+    def reshape(self, shape: Any, *more: Any, ndim: int | None = None) -> Symbolic:
+        """Return these items in another shape: its lengths, or a sequence of them and `ndim`."""
+        if more and not isinstance(shape, (list, tuple, range)) and np.ndim(shape) == 0:
+            return tensor_function("reshape")(self, (shape, *more), ndim)
+        options = {} if ndim is None else {"ndim": ndim}
+        return tensor_function("reshape")(self, shape, *more, **options)
 
     def flatten(self, ndim: int = 1) -> Symbolic:
         """Keep the first ``ndim - 1`` axes and merge the rest."""
@@ -200,9 +202,24 @@ def constant(
         if value.shape[: max(value.ndim - ndim, 0)].count(1) < value.ndim - ndim:
             raise ValueError(f"a value of shape {value.shape} cannot be given {ndim} dimensions")
         value = value.reshape(((1,) * ndim + value.shape)[value.ndim :])
-    return add_tag_trace(
+    result = add_tag_trace(
         TensorConstant(TensorType(value.dtype.name, [n == 1 for n in value.shape]), value, name)
     )
+    if dtype is not None:
+        return result
+    if is_literal(x):
+        return marked(result, Weak(LITERAL, result.dtype, spans.of_number(value.item())))
+    if isinstance(x, Constant):
+        return marked(result, weak_of(x))
+    return as_truth(result) if result.dtype == "uint8" and np.asarray(x).dtype == bool else result
+
+
+def _implicit_constant(x: Any, name: str | None, ndim: int | None) -> Symbolic:
+    """Nobody holds this constant, so a float that it rounds can be made anew in a wider dtype."""
+    result = constant(x, name, ndim)
+    if name is None and is_literal(x) and result.dtype == "float32" and result.data.item() != x:
+        result.tag.weak = result.tag.weak._replace(unrounded=float(x))
+    return result
 
 
 def holds_variables(x: Any) -> bool:
@@ -222,7 +239,7 @@ def as_tensor_variable(x: Any, name: str | None = None, ndim: int | None = None)
         elif holds_variables(x):
             x = tensor_function("stack")(list(x))
         elif not isinstance(x, Variable) or isinstance(x, ScalarConstant):
-            return constant(x, name, ndim)
+            return _implicit_constant(x, name, ndim)
         elif isinstance(x.type, Scalar):
             x = tensor_function("tensor_from_scalar")(x)
         else:

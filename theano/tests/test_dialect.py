@@ -28,16 +28,10 @@ def test_the_two_answers(observe, old, new):
             assert observe() == wanted
 
 
+@pytest.mark.parametrize("compat", ["0.7", "1.0"])
 @pytest.mark.parametrize("mode", [PYTHON, FAST])
-def test_a_vector_reshaped_to_the_wrong_length(mode):
+@pytest.mark.parametrize("shape", [(3,), (1, 3), (2, 2)])
+def test_a_vector_reshaped_to_the_wrong_length(compat, mode, shape):
     v = T.dvector("v")
-    with pytest.raises(ValueError, match="cannot reshape"):
-        theano.function([v], v.reshape((1, 3)), mode)([1, 2])
-    with theano.change_flags(compat="1.0"):
-        row, square = v.reshape((1, 3)), v.reshape((2, 2))
-    f = theano.function([v], [row + 1, row.shape, T.grad((row**2).sum(), v)], mode)
-    assert [out.tolist() for out in f([1, 2, 3])] == [[[2, 3, 4]], [1, 3], [2, 4, 6]]
-    with pytest.warns(UserWarning, match="asks for 3 items of a vector of 2"):
-        assert [out.tolist() for out in f([1, 2])] == [[[2, 3]], [1, 2], [2, 4]]
-    with pytest.raises(ValueError, match="cannot reshape"):
-        theano.function([v], square, mode)([1, 2])
+    with theano.change_flags(compat=compat), pytest.raises(ValueError, match="cannot reshape"):
+        theano.function([v], v.reshape(shape), mode)([1, 2])

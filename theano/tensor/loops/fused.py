@@ -99,7 +99,7 @@ class Fused(LoopOp):
         try:
             if self.may_fail_midway(node):
                 self._evaluate(inputs, values)
-        except ZeroDivisionError:
+        except (ZeroDivisionError, ValueError):
             return traces.get(len(values))
         return None
 

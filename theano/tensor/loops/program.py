@@ -115,6 +115,8 @@ def identity_of(op: Any, dtype: str) -> Any:
     """Return the value of `dtype` that leaves another unchanged under `op`, or None."""
     if isinstance(op, logic.Extremum):
         kind = KIND[dtype]
+        if kind == "c":
+            return None
         limits = (
             (-np.inf, np.inf)
             if kind == "f"

@@ -52,7 +52,8 @@ def assignment(
     if is_builtin(op):
         expression = None if overrides(op, TableOp, "impl") else op.c_expression(names, dtypes, out)
         failure = op.c_failure(names, out)
-        return expression and f"{f'failed |= {failure}; ' * bool(failure)}{target} = {expression};"
+        check = f"failed |= ({failure}) * {op.failure.status}; " if failure else ""
+        return expression and f"{check}{target} = {expression};"
     if not overrides(op, CLinkerOp, "c_code") or any(
         KIND[d] == "c" or d == "float16" for d in (*dtypes, out)
     ):

@@ -30,6 +30,7 @@ class RowFunction(Op):
     """A function of each row. Before fusion, it is replaced by what `expand` returns."""
 
     __props__ = ()
+    keeps_holes = False  # each item depends on its whole row
 
     def make_node(self, x: Any) -> Apply:  # type: ignore[override]
         x = as_tensor_variable(x)

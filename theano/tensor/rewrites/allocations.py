@@ -83,7 +83,8 @@ def local_elemwise_alloc(node: Apply) -> Any:
     if not any(made_by(x, Alloc) for x in node.inputs) or not scalar_op_of(node.outputs[0]):
         return None
     others, shapes = [x for x in node.inputs if not made_by(x, Alloc)], node.fgraph.shape_feature
-    inputs = [made_by(x, Alloc) and _unstretched(x, others, shapes) or x for x in node.inputs]
+    values = [_unstretched(x, others, shapes) if made_by(x, Alloc) else None for x in node.inputs]
+    inputs = [x if value is None else value for x, value in zip(node.inputs, values)]
     if inputs == node.inputs:
         return None
     return list(map(fitted, node.op(*inputs, return_list=True), node.outputs))

@@ -105,7 +105,7 @@ def elemwise_fusion(fgraph: FunctionGraph) -> None:
         return
     expanded = False
     for node in io_toposort((), fgraph.outputs):
-        if result := _in_smaller_steps(node):
+        if (result := _in_smaller_steps(node)) is not None:
             fgraph.replace(node.outputs[0], result, elemwise_fusion)
             expanded = True
     if expanded:

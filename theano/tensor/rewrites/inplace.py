@@ -47,9 +47,10 @@ def _final_updates(fgraph: FunctionGraph, order: list[Apply]) -> dict[Symbolic, 
 
     for node in reversed(order):
         found = [destination(out) for out in node.outputs]
-        if any(found) and all(state is not False for state in found) and node not in pinned:
+        targets = {out: state for out, state in zip(node.outputs, found) if state is not None}
+        if targets and all(state is not False for state in found) and node not in pinned:
             if isinstance(node.op, NativeOp) and _pairs(node) and not node.op.may_fail_midway(node):
-                final.update((out, state) for out, state in zip(node.outputs, found) if state)
+                final.update(targets)
     return final
 
 

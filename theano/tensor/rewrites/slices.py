@@ -123,7 +123,7 @@ def local_subtensor_of_alloc(node: Apply) -> Any:
     # An integer may be out of range, a step zero and a length negative: those errors must stay.
     if not (
         all(value.broadcastable)
-        and all(isinstance(p, slice) and isinstance(p.step or 1, int) for p in index)
+        and all(isinstance(p, slice) and isinstance(p.step, int | None) for p in index)
         and all(map(is_length, lengths))
     ):
         return None

@@ -85,6 +85,6 @@ def test_bad_input():
         T.diag(T.vector(), T.iscalar())
     with pytest.raises(TypeError, match="integer"):
         T.eye(2.5)
-    for value in (T.dscalar(), 0.5, 300):
-        with pytest.raises(TypeError, match="cannot hold"):
-            T.fill_diagonal(T.bmatrix(), value)
+    for value in (0.5, 300):
+        with pytest.raises(ValueError, match="truncated or would wrap"):
+            T.fill_diagonal(np.zeros((2, 2), "int8"), value).eval()

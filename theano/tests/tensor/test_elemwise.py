@@ -84,7 +84,7 @@ def test_a_comparison_has_no_truth_value():
         bool(T.dscalar() < 1)
 
 
-@pytest.mark.parametrize("compat, wanted", [("0.7", [3, 2, 2]), ("1.0", [2, 1, True])])
+@pytest.mark.parametrize("compat, wanted", [("0.7", [3, 1, 2]), ("1.0", [2, 1, True])])
 def test_dialects_are_fixed_when_the_graph_is_built(compat, wanted):
     x = T.dscalar()
     with theano.change_flags(compat=compat):

@@ -96,7 +96,6 @@ def test_argmax_over_several_axes():
         (lambda x: x.sum((0, -2)), ValueError),
         (lambda x: x.sum(0.5), TypeError),
         (lambda x: x.sum(acc_dtype="float32"), TypeError),
-        (lambda x: x.astype("complex64").argmax(), TypeError),
         (lambda x: x.var(dof=1), TypeError),
     ],
 )

@@ -162,12 +162,6 @@ def test_only_a_part_can_be_written():
         x[0] = 1
 
 
-def test_a_comparison_as_an_index_warns():
-    x = T.dvector()
-    with pytest.warns(UserWarning, match="compat"):
-        assert x[x > 5].eval({x: [4, 5, 6]}).tolist() == [4, 4, 5]
-
-
 @pytest.mark.parametrize("linker", ["py", "cvm"])
 def test_an_index_is_checked_although_the_result_is_empty(linker):
     x, i = T.dmatrix(), T.lvector()

@@ -24,7 +24,7 @@ def test_powers_of_integers():
     array = np.array([-1, 2, 100], "int8")
     assert "Pow" not in rewritten(lambda x: x**3, array)
     assert "Pow" not in rewritten(lambda x: x**2.0, array)
-    assert "Pow" in rewritten(lambda x: x**-1, array)
+    assert "Pow" in rewritten(lambda x: x**-1, np.sign(array))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,26 @@
+"""The conversion of a value that is stored in a place of another dtype."""
+
+from __future__ import annotations
+
+from theano.gof.graph import Symbolic
+from theano.scalar import logic, spans
+from theano.scalar.dtypes import KIND
+from theano.scalar.weak import weak_of
+from theano.tensor.shape import require
+from theano.tensor.type import narrowed
+
+
+@narrowed.fill
+def exactly(x: Symbolic, dtype: str) -> Symbolic:
+    """Return `x` in `dtype`. A float may round it; an integer holds it, or raises ValueError."""
+    record = weak_of(x)
+    if x.dtype == dtype and getattr(record, "unrounded", None) is None:
+        return x
+    result = x.astype(dtype)
+    if KIND[dtype] in "fc" or (record.span if record else spans.of_dtype(x.dtype)).fits(dtype):
+        return result
+    message = (
+        f"a value of dtype {x.dtype} would be truncated or would wrap when it is stored as {dtype}; "
+        "give its destination a wider dtype, or cast the value yourself"
+    )
+    return require(result, ValueError, message, logic.eq(result, x).all())

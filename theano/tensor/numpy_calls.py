@@ -1,0 +1,118 @@
+"""What NumPy's functions do with a variable: build the same expression here, or refuse.
+
+Left alone, NumPy would take a whole tensor for one item of an array of objects.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from theano.gof.graph import Symbolic, Variable
+from theano.gof.utils import Hook
+from theano.scalar.operators import ops
+
+#: Returns the function of ``theano.tensor`` that has a given name.
+tensor_function = Hook("tensor_function")
+
+# Our function of each name takes NumPy's first so many arguments, and these options of its.
+_SAME_MEANING = {
+    name: (count, options.split())
+    for names, count, options in [
+        ("sum prod mean", 1, "axis dtype keepdims"),
+        ("max min argmax argmin all any", 1, "axis keepdims"),
+        ("var std", 1, "axis ddof keepdims"),
+        ("cumsum cumprod ptp concatenate stack", 1, "axis"),
+        ("zeros_like ones_like", 1, "dtype"),
+        ("nonzero flatnonzero real imag angle", 1, ""),
+        ("transpose", 1, "axes"),
+        ("diag tril triu", 1, "k"),
+        ("diff", 1, "n axis"),
+        ("dot outer tile reshape", 2, ""),
+        ("take repeat roll", 2, "axis"),
+        ("tensordot", 2, "axes"),
+        ("isclose allclose", 2, "rtol atol equal_nan"),
+        ("where clip swapaxes", 3, ""),
+    ]
+    for name in names.split()
+}
+_OTHER_NAMES = {"amax": "max", "amin": "min"}
+# These only read an attribute that variables have too.
+_HARMLESS = {"ndim", "shape", "size", "iscomplexobj", "isrealobj"}
+
+
+@functools.cache
+def _ops_by_ufunc() -> dict[str, Any]:
+    """Return the built-in scalar ops by the names of their functions in NumPy and SciPy."""
+    table = {"power": ops.pow, "sign": ops.sgn, "expit": ops.sigmoid, "fabs": ops.abs_}
+    for op in vars(ops).values():
+        ufunc = getattr(type(op), "ufunc", None)
+        if isinstance(ufunc, (str, np.ufunc)):
+            table[ufunc.rpartition(".")[2] if isinstance(ufunc, str) else ufunc.__name__] = op
+    return table
+
+
+def _refusal(name: str) -> TypeError:
+    return TypeError(
+        f"this call of NumPy's {name} needs values, but it was given a symbolic variable; "
+        "use the functions of theano.tensor"
+    )
+
+
+def _arguments(function: Callable[..., Any], args: Any, options: Any) -> dict[str, Any]:
+    """Return the arguments of a call by name, in order. Older NumPy hides some signatures."""
+    try:
+        return dict(inspect.signature(function).bind(*args, **options).arguments)
+    except ValueError:
+        names = ["arrays", "axis"] if function is np.concatenate else "abcdefgh"
+        return {**dict(zip(names, args)), **options}
+
+
+class NumpyCalls:
+    """A mixin for tensor variables."""
+
+    ndim: int
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        wants_object = dtype is not None and np.dtype(dtype) == object
+        if not wants_object and (self.ndim or dtype is not None):
+            raise _refusal("array")
+        item = np.empty((), object)
+        item[()] = self
+        return item
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        name, (out, *_) = ufunc.__name__, options.pop("out", [None])
+        # ``array += variable`` binds the name to the sum.
+        if method != "__call__" or options or not (out is None or out is inputs[0]):
+            raise _refusal(name)
+        if name in ("equal", "not_equal"):  # also for ``array == variable``
+            return _by_identity(name, *inputs)
+        if name == "matmul":
+            return tensor_function("matmul")(*inputs)
+        if name not in _ops_by_ufunc():
+            raise _refusal(name)
+        return _ops_by_ufunc()[name].in_dialect()(*inputs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        name = _OTHER_NAMES.get(function.__name__, function.__name__)
+        if name in _SAME_MEANING and function.__module__ == "numpy":
+            count, allowed = _SAME_MEANING[name]
+            given = list(_arguments(function, args, options).items())
+            rest = {
+                key: value for key, value in given[count:] if value is not None or key in allowed
+            }
+            if len(given) >= count and set(rest) <= set(allowed):
+                return tensor_function(name)(*[value for _, value in given[:count]], **rest)
+        elif name in _HARMLESS or self.ndim == 0:
+            return function._implementation(*args, **options)
+        raise _refusal(name)
+
+
+def _by_identity(name: str, a: Any, b: Any) -> Symbolic:
+    a, b = (a, b) if isinstance(a, Variable) else (b, a)
+    return a == b if name == "equal" else a != b

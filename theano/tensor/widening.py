@@ -1,0 +1,212 @@
+"""Gives the result of weak operands a dtype that loses nothing; see ``scalar.weak``.
+
+Applying an op comes here. The op says which of its inputs are `operands`, and by its ``span`` how
+large the result can be. If the usual dtype is too narrow for that, the weak operands are cast.
+Beside a float that the user chose, they count as the dtype that the manual gives them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from theano.configdefaults import config
+from theano.gof.graph import Apply, Symbolic
+from theano.gof.op import Op, applied_node
+from theano.gof.trace import is_recording
+from theano.scalar import spans
+from theano.scalar.dtypes import KIND, int_dtypes, upcast
+from theano.scalar.spans import Span
+from theano.scalar.weak import COUNT, LITERAL, NUMBER, TRUTH, Weak, marked, passed_on, weak_of
+from theano.tensor.var import as_tensor_variable
+
+_REAL_PARTS = {"complex64": "float32", "complex128": "float64"}
+
+
+class Computes:
+    """A mixin for ops whose result is made from the inputs at `operand_range`, in their dtype."""
+
+    operand_range = slice(None)
+    span: Any = staticmethod(spans.unknown)
+
+    def operands(self, inputs: Sequence[Any]) -> slice | None:
+        """Return `operand_range`."""
+        return self.operand_range
+
+
+class Moves(Computes):
+    """A mixin for ops whose result holds items of their first input, or of other operands."""
+
+    operand_range = slice(1)
+    span, keeps_truth = staticmethod(spans.union), True
+
+
+class Application:
+    """`op`, about to be applied to `inputs`, of which those at `positions` are its operands."""
+
+    def __init__(self, op: Any, inputs: list[Any], positions: range, options: Any) -> None:
+        self.op, self.inputs, self.options = op, inputs, options
+        self.weak: dict[int, Weak] = {}
+        self.chosen: list[str] = []
+        for k in positions:
+            x = inputs[k] = as_tensor_variable(inputs[k])
+            if record := weak_of(x):
+                self.weak[k] = record
+            else:
+                self.chosen.append(x.type.dtype)
+
+    def _node(self, changes: dict[int, Symbolic] | None = None) -> Apply:
+        inputs = [changes.get(k, x) for k, x in enumerate(self.inputs)] if changes else self.inputs
+        return self.op.make_node(*inputs, **self.options)
+
+    def _casts(self, dtype: str, positions: Any) -> dict[int, Symbolic]:
+        """Return these operands in `dtype`, which a real one meets as its real part."""
+        casts = {}
+        for k in positions:
+            x = self.inputs[k]
+            target = dtype if KIND[x.dtype] == "c" else _REAL_PARTS.get(dtype, dtype)
+            if x.dtype != target:
+                casts[k] = x.astype(target)
+        return casts
+
+    def _in_dtype(self, node: Apply, dtype: str) -> Apply:
+        """Return `node`, or else another whose result has `dtype`."""
+        if node.outputs[0].dtype != dtype:
+            return self._node(self._casts(dtype, self.weak))
+        rounded = [k for k, record in self.weak.items() if record.unrounded is not None]
+        if rounded and dtype in ("float64", "complex128"):
+            return self._node(self._casts(dtype, rounded))
+        return node
+
+    def _nominal(self, node: Apply) -> str:
+        """Return the dtype that the manual gives the result."""
+        narrow = {
+            k: marked(self.inputs[k].type.clone(dtype=record.nominal).make_variable(), record)
+            for k, record in self.weak.items()
+            if record.nominal != self.inputs[k].type.dtype
+        }
+        return (self._node(narrow) if narrow else node).outputs[0].dtype
+
+    def _comparison(self) -> Apply:
+        """As in NumPy, a literal is compared in the dtype of the float that it meets."""
+        literals = [k for k, record in self.weak.items() if record.role == LITERAL]
+        others = [x.dtype for k, x in enumerate(self.inputs) if k not in literals]
+        if len(others) != 1 or not literals:
+            return self._node()
+        (k,), (dtype,) = literals, others
+        common = upcast(dtype, self.inputs[k].dtype)
+        if self.weak[k].unrounded is not None and common in ("float64", "complex128"):
+            return self._node(self._casts(common, literals))
+        is_narrower = KIND[dtype] in "fc" and common != dtype and bool(self.chosen)
+        return self._node(self._casts(dtype, literals) if is_narrower else None)
+
+    def node(self) -> Apply:
+        """Return the node, with a record on its results if they are weak too."""
+        if not self.weak:
+            return self._node()
+        if self.op.gives_truth:
+            return self._comparison()
+        roles = {record.role for record in self.weak.values()}
+        only_truths = roles == {TRUTH} and not self.chosen
+        if only_truths:
+            self.op = self.op.for_truths()
+        if "uint64" in self.chosen:  # a signed operand would make the result a float
+            positive = [
+                k for k, r in self.weak.items() if KIND[r.nominal] == "i" and r.span.low >= 0
+            ]
+            for k, unsigned in self._casts("uint64", positive).items():
+                self.inputs[k] = unsigned
+                del self.weak[k]
+        node = self._node()
+        nominal = self._nominal(node)
+        # As in NumPy, literals and truth values leave a narrow integer to wrap.
+        if self.chosen and (
+            roles <= {LITERAL, TRUTH} or any(KIND[dtype] in "fc" for dtype in self.chosen)
+        ):
+            return self._in_dtype(node, nominal)
+        if nominal == "bool":
+            return node
+        role = COUNT if roles & {TRUTH, COUNT} and not self.chosen else NUMBER
+        return self._widened(node, nominal, TRUTH if only_truths and self.op.keeps_truth else role)
+
+    def _widened(self, node: Apply, nominal: str, role: str) -> Apply:
+        given = iter(self.chosen)
+        operands = [
+            self.weak[k].span if k in self.weak else spans.of_dtype(next(given))
+            for k in range(len(self.inputs))[self.op.operands(self.inputs)]
+        ]
+        rule, dtype = self.op.span, node.outputs[0].dtype
+        span = rule(*operands) if all(each.grain for each in operands) else spans.UNKNOWN
+        if KIND[nominal] in "iu":
+            dtype, span = _integer_for(span, dtype if KIND[dtype] in "iu" else "int64")
+        else:
+            is_exact = rule is spans.union or all(s.fits(dtype) for s in (span, *operands))
+            if dtype != nominal or not is_exact:
+                dtype, span = upcast(nominal, config.floatX), spans.UNKNOWN
+            role = NUMBER
+        node = self._in_dtype(node, dtype)
+        if node.outputs[0].dtype == dtype:
+            marked(node.outputs[0], record_for(dtype, Weak(role, nominal, span)))
+        return node
+
+
+def _integer_for(span: Span, least: str) -> tuple[str, Span]:
+    """Return the first integer dtype from `least` on that holds `span`, and the span in it."""
+    wider = [dtype for dtype in int_dtypes if upcast(dtype, least) == dtype]
+    for dtype in (least, *wider):
+        if span.fits(dtype):
+            return dtype, span
+    if span.low == span.high:
+        raise OverflowError(f"the integer {span.low} does not fit in 64 bits; compute with floats")
+    dtype = wider[-1] if wider else least
+    return dtype, spans.of_dtype(dtype)
+
+
+def record_for(dtype: str, record: Weak) -> Weak | None:
+    """Return `record` for a variable of `dtype`, unless that could never have to be widened."""
+    is_widest = dtype == "int64" or (KIND[dtype] in "fc" and upcast(dtype, config.floatX) == dtype)
+    return None if is_widest and dtype == record.nominal and record.role == NUMBER else record
+
+
+def widened(var: Symbolic) -> Symbolic:
+    """Return `var` in a dtype that has room for whatever may be computed from it, if it is weak."""
+    record = weak_of(var)
+    if record is None:
+        return var
+    dtype = upcast(var.dtype, config.floatX) if KIND[var.dtype] in "fc" else "int64"
+    wide = Weak(NUMBER, record.nominal, spans.of_dtype(dtype))
+    return marked(var.astype(dtype), record_for(dtype, wide))
+
+
+class _Gathering(Moves, Op):
+    """Stands for any op that puts items of all its inputs into one result."""
+
+    operand_range = slice(None)
+
+    def make_node(self, *inputs: Any) -> Apply:
+        dtype = upcast(*(x.dtype for x in inputs))
+        return Apply(self, inputs, [inputs[0].type.clone(dtype=dtype).make_variable()])
+
+
+def together(parts: Sequence[Symbolic]) -> tuple[list[Symbolic], Weak | None]:
+    """Return `parts` in one dtype, and the record of a variable that holds items of them all."""
+    node = (
+        _applied_node(_Gathering(), parts, {}) if is_recording() else _Gathering().make_node(*parts)
+    )
+    dtype = node.outputs[0].dtype
+    return [x if x.dtype == dtype else x.astype(dtype) for x in node.inputs], weak_of(
+        node.outputs[0]
+    )
+
+
+@applied_node.fill
+def _applied_node(op: Any, inputs: Sequence[Any], options: dict[str, Any]) -> Apply:
+    part = op.operands(inputs)
+    if part is not None:
+        return Application(op, list(inputs), range(len(inputs))[part], options).node()
+    node = op.make_node(*inputs, **options)
+    for position, sources in getattr(node.op, "view_map", {}).items():
+        view, source = node.outputs[position], node.inputs[sources[0]]
+        if len(sources) == 1 and (record := passed_on(source)):
+            marked(view, record if getattr(view.type, "dtype", None) == source.dtype else None)
+    return node
