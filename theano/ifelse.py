@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary, WeakValueDictionary, ref
 
 import numpy as np
 
@@ -19,21 +22,32 @@ from theano.gof.vm import either
 from theano.gradient.backward import zero_gradient
 from theano.gradient.derivatives import like
 from theano.gradient.markers import disconnected, is_disconnected
+from theano.scalar import logic
 from theano.scalar.base import literal_value
 from theano.tensor.rewrites.stages import register_canonicalize
 from theano.tensor.shape import patternbroadcast
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import as_tensor_variable, constant
 
 
 class Guard(NamedTuple):
-    """Says that a gradient is zero unless the truth of `condition` is `holds`."""
+    """Says that a gradient is zero unless the truth of `condition` is `holds`.
+
+    A guard within another is one guard, whose condition is computed from theirs. So a gradient
+    passes through one node, however deep its branch lies.
+    """
 
     condition: Symbolic
     holds: bool
 
     def around(self, var: Symbolic, term: Symbolic) -> Symbolic:
         """Return the gradient for `var`, which is `term` under this guard."""
+        if isinstance(term.owner and term.owner.op, GuardedGradient):
+            inner, term = term.owner.op.split_guard(term.owner)
+            return self._enclosing(inner)._node(var, term)
+        return self._node(var, term)
+
+    def _node(self, var: Symbolic, term: Symbolic) -> Symbolic:
         zero = (
             zero_gradient(var).astype(term.dtype)
             if isinstance(term.type, TensorType)
@@ -43,6 +57,92 @@ class Guard(NamedTuple):
             self.condition, *([term, zero] if self.holds else [zero, term])
         )
 
+    def _truth(self) -> Symbolic:
+        return (logic.neq if self.holds else logic.eq)(self.condition, 0)
+
+    def _weak(self) -> tuple[Any, bool]:
+        return ref(self.condition), self.holds
+
+    def _enclosing(self, inner: Guard) -> Guard:
+        """Return the guard of `inner` within this one, which decides whether `inner` is tested."""
+        key = self._weak(), inner._weak()
+        if (both := _joint_conditions.get(key)) is None:
+            sides = [truth := inner._truth(), constant(0, dtype=truth.dtype)]
+            both = ifelse(self.condition, *(sides if self.holds else sides[::-1]))
+            _joint_conditions[key] = both
+            _nestings[both] = Nesting(*key, _nesting(self).depth + 1)
+        return Guard(both, True)
+
+    @staticmethod
+    def summed(var: Symbolic, terms: list[tuple[Guard | None, Symbolic]]) -> Symbolic:
+        """Return the gradient for `var` from its `terms`, each under its guard or under none.
+
+        Terms are added within the innermost guard that they share. If all of them may be absent
+        even there, the sum is guarded by that too, so that what computes `var` stays lazy.
+        """
+        found: dict[Any, list[tuple[Any, Symbolic]]] = {}
+        for guard, value in terms:
+            found.setdefault(guard, []).append((guard, value))
+        given, covered = list(found), set(found)
+        levels: dict[int, list[Any]] = {}
+        for guard in found:
+            levels.setdefault(_nesting(guard).depth, []).append(guard)
+        depth, sides = max(levels), set()
+        while len(found) > 1:
+            while not levels.get(depth):
+                depth -= 1
+            guard = levels[depth].pop()
+            parts, (outer, own, _) = found.pop(guard), _nesting(guard)
+            if outer not in found:
+                levels.setdefault(depth - 1, []).append(outer)
+            found.setdefault(outer, []).extend(
+                parts if len(parts) == 1 else [(guard, _added_within(guard, var, parts))]
+            )
+            if guard in covered:
+                sides.add((outer, own))
+                if (outer, own._replace(holds=not own.holds)) in sides:
+                    covered.add(outer)
+        ((shared, parts),) = found.items()
+        total = _added_within(shared, var, parts)
+        if shared not in covered and var.owner is not None:
+            either_holds = functools.reduce(operator.or_, [guard._truth() for guard in given])
+            total = Guard(either_holds, True)._node(var, total)
+        return total if shared is None else shared.around(var, total)
+
+
+class Nesting(NamedTuple):
+    """A guard as its `own` test within the guard `outer`, if any, at some `depth`."""
+
+    outer: Any
+    own: Any
+    depth: int
+
+
+# These hold guards weakly, and keep no graph alive. A copy of a joint condition is a plain one.
+_joint_conditions: WeakValueDictionary[Any, Symbolic] = WeakValueDictionary()
+_nestings: WeakKeyDictionary[Symbolic, Nesting] = WeakKeyDictionary()
+
+
+def _nesting(guard: Guard | None) -> Nesting:
+    if guard is None:
+        return Nesting(None, None, 0)
+    if not guard.holds or (known := _nestings.get(guard.condition)) is None:
+        return Nesting(None, guard, 1)
+    outer, own = (Guard(condition(), holds) for condition, holds in known[:2])
+    return Nesting(outer, own, known.depth)
+
+
+def _added_within(outer: Any, var: Symbolic, parts: list[tuple[Any, Symbolic]]) -> Symbolic:
+    """Return the sum of `parts`, each under its guard, for use where the guard `outer` holds."""
+
+    def term(guard: Any, value: Symbolic) -> Symbolic:
+        if guard == outer:
+            return value
+        nesting = _nesting(guard)
+        return (nesting.own if nesting.outer == outer else guard)._node(var, value)
+
+    return functools.reduce(operator.add, [term(*part) for part in parts])
+
 
 def _for_branch(guard: Guard, var: Symbolic, g: Symbolic) -> Symbolic:
     """Return the gradient for the branch `var`, given the gradient `g` for the result."""
@@ -50,7 +150,7 @@ def _for_branch(guard: Guard, var: Symbolic, g: Symbolic) -> Symbolic:
         # Test values are not lazy, so the branch that is not taken needs one of its own shape.
         with contextlib.suppress(TestValueError):
             if np.shape(get_test_value(var)) != np.shape(get_test_value(g)):
-                g = ifelse(*guard.around(var, g).owner.inputs)
+                g = ifelse(*guard._node(var, g).owner.inputs)
     return guard.around(var, g)
 
 

@@ -6,13 +6,14 @@ when its first input is zero, and those that are needed when it is not.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from theano.gof.graph import Apply, Symbolic, postorder
 
 #: The branches that need a node, each a conditional node and 0 or 1.
 Region = frozenset[tuple[Apply, int]]
+_MOST_TRIGGERS = 8
 
 
 def is_conditional(node: Apply) -> bool:
@@ -30,34 +31,46 @@ class Branches:
 
     `needs` maps a conditional node to the lazy nodes to run, in order, for each of its branches.
     `regions` has an entry for each lazy node. Nodes of one region either all run, or none does.
+
+    A lazy node that many branches need demands its own inputs, as if it had two equal branches.
+    Otherwise each of those branches would list all that it is computed from.
     """
 
     def __init__(
         self, order: Sequence[Apply], outputs: Sequence[Symbolic], orderings: Any = None
     ) -> None:
-        self.needs: dict[Apply, list[list[Apply]]] = {}
+        self.needs: dict[Apply, list[list[Apply]]] = {
+            node: [[], []] for node in order if is_conditional(node)
+        }
         self.regions: dict[Apply, Region] = {}
-        conditionals = [node for node in order if is_conditional(node)]
-        if not conditionals:
+        if not self.needs:
             return
-        self._orderings = orderings or {}
-        eager, position = self._required(outputs, set()), {node: k for k, node in enumerate(order)}
-        triggers: dict[Apply, list[tuple[Apply, int]]] = {}
-        for node in conditionals:
-            sides = [self._required(inputs, eager) for inputs in node.op.branch_inputs(node)]
-            self.needs[node] = [sorted(side, key=position.__getitem__) for side in sides]
-            for side, members in enumerate(sides):
-                for member in members:
-                    triggers.setdefault(member, []).append((node, side))
-        self.regions = {node: frozenset(found) for node, found in triggers.items()}
-
-    def _required(self, variables: Sequence[Symbolic], done: set[Apply]) -> set[Apply]:
-        def pending(nodes: Sequence[Apply | None]) -> list[Apply]:
-            return [node for node in nodes if node is not None and node not in done]
 
         def parents(node: Apply) -> list[Apply]:
-            return pending(
-                [*(x.owner for x in certain_inputs(node)), *self._orderings.get(node, ())]
-            )
+            return [*_owners(certain_inputs(node)), *(orderings or {}).get(node, ())]
 
-        return set(postorder(pending([var.owner for var in variables]), parents))
+        eager = set(postorder(_owners(outputs), parents))
+        triggers: dict[Apply, set[tuple[Apply, int]]] = {}
+
+        def demand(nodes: Sequence[Apply], by: Iterable[tuple[Apply, int]]) -> None:
+            for node in nodes:
+                if node not in eager:
+                    triggers.setdefault(node, set()).update(by)
+
+        for node in reversed(order):
+            if is_conditional(node):
+                for side, inputs in enumerate(node.op.branch_inputs(node)):
+                    demand(_owners(inputs), [(node, side)])
+            if node in triggers:
+                region = self.regions[node] = frozenset(triggers.pop(node))
+                if len(region) > _MOST_TRIGGERS and not is_conditional(node):
+                    self.needs[node] = [[]] * 2  # one list, for both sides
+                    region = frozenset([(node, 0)])
+                demand(parents(node), region)
+        for node in order:
+            for trigger, side in self.regions.get(node, ()):
+                self.needs[trigger][side].append(node)
+
+
+def _owners(variables: Sequence[Symbolic]) -> list[Apply]:
+    return [var.owner for var in variables if var.owner is not None]

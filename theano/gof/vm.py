@@ -16,7 +16,7 @@ from theano.gof.destroyhandler import destroyed_positions, view_roots
 from theano.gof.failure import blame_node
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply
-from theano.gof.laziness import Branches
+from theano.gof.laziness import Branches, is_conditional
 from theano.gof.op import Cell, CellMap
 from theano.native import runtime
 
@@ -84,7 +84,8 @@ class Plan:
         self.needs: list[Any] = [None] * len(steps)
         for node, sides in branches.needs.items():
             lazy = [tuple([place[each] for each in side]) for side in sides]
-            self.needs[place[node]] = (*lazy, storage_map[node.inputs[0]])
+            condition = storage_map[node.inputs[0]] if is_conditional(node) else [0]
+            self.needs[place[node]] = (*lazy, condition)
         self.frees = self._frees(set(fgraph.outputs), branches) if allow_gc else [()] * len(steps)
         # Users' ops are promised empty cells, and many would mistake an old result.
         self.emptied = [

@@ -144,11 +144,9 @@ def _unguarded(totals: dict[int, Symbolic]) -> tuple[list[Any], dict[int, Symbol
 def _summed(var: Symbolic, terms: list[Symbolic]) -> Symbolic:
     if len(terms) == 1:
         return terms[0]
-    groups: dict[Any, list[Symbolic]] = {}
-    for guard, value in map(_guard_of, terms):
-        groups.setdefault(guard, []).append(value)
-    guarded = [guard.around(var, _summed(var, values)) for guard, values in groups.items() if guard]
-    total = functools.reduce(operator.add, groups.get(None, []) + guarded)
+    parts = [_guard_of(term) for term in terms]
+    guard = next((guard for guard, _ in parts if guard), None)
+    total = guard.summed(var, parts) if guard else functools.reduce(operator.add, terms)
     return with_holes(total, all(map(has_holes, terms)))
 
 
