@@ -24,10 +24,12 @@ from theano.gradient.derivatives import like
 from theano.gradient.markers import disconnected, is_disconnected
 from theano.scalar import logic
 from theano.scalar.base import literal_value
+from theano.scalar.weak import marked, weak_of
 from theano.tensor.rewrites.stages import register_canonicalize
 from theano.tensor.shape import patternbroadcast
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.widening import together
 
 
 class Guard(NamedTuple):
@@ -154,6 +156,10 @@ def _for_branch(guard: Guard, var: Symbolic, g: Symbolic) -> Symbolic:
     return guard.around(var, g)
 
 
+def _are_weak(pair: Sequence[Symbolic]) -> bool:
+    return all(isinstance(v.type, TensorType) and weak_of(v) for v in pair)
+
+
 def _alike(x: Any, y: Any) -> list[Symbolic]:
     pair = [v if isinstance(v, Variable) else as_tensor_variable(v) for v in (x, y)]
     if pair[0].type != pair[1].type:
@@ -165,6 +171,8 @@ def _alike(x: Any, y: Any) -> list[Symbolic]:
         and first.ndim == second.ndim
     ):
         pattern = [a and b for a, b in zip(first.broadcastable, second.broadcastable)]
+        if first.dtype != second.dtype and any(map(weak_of, pair)):
+            pair, _ = together(pair)
         pair = [patternbroadcast(v, pattern) for v in pair]
     if pair[0].type != pair[1].type:
         raise TypeError(
@@ -197,7 +205,9 @@ class IfElse(Op):
         if len(values) != 2 * self.n_outs:
             raise ValueError(f"{self} takes {2 * self.n_outs} values, got {len(values)}")
         then, otherwise = zip(*map(_alike, values[: self.n_outs], values[self.n_outs :]))
-        return Apply(self, [condition, *then, *otherwise], [var.type() for var in then])
+        records = [together(pair)[1] if _are_weak(pair) else None for pair in zip(then, otherwise)]
+        outputs = [marked(var.type(), record) for var, record in zip(then, records)]
+        return Apply(self, [condition, *then, *otherwise], outputs)
 
     def branch_inputs(self, node: Apply) -> tuple[Sequence[Symbolic], Sequence[Symbolic]]:
         """Return what is needed if the condition is zero, and what if it is not."""

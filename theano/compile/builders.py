@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from theano.compile.constants import (
@@ -117,6 +117,9 @@ class OpFromGraph(HasInnerGraph):
             [x.type.filter_variable(v) for x, v in zip(self.inputs, given)],
             [out.type() for out in self.outputs],
         )
+
+    def item_sources(self, node: Apply) -> Iterable[tuple[Symbolic, Symbolic]]:
+        return zip(node.outputs, self.outputs)
 
     def applied_to(
         self, inputs: Sequence[Symbolic], results: Sequence[Symbolic], more: Any = ()

@@ -24,11 +24,11 @@ _watchers: dict[object, set[Apply]] = {}
 
 
 @contextlib.contextmanager
-def new_nodes() -> Iterator[set[Apply]]:
-    """Collect the nodes that are made within a ``with`` block."""
+def new_nodes(found: set[Apply] | None = None) -> Iterator[set[Apply]]:
+    """Collect the nodes that are made within a ``with`` block, in a new set or in `found`."""
     key = object()
     try:
-        yield _watchers.setdefault(key, set())
+        yield _watchers.setdefault(key, set() if found is None else found)
     finally:
         del _watchers[key]
 

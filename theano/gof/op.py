@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from theano.configdefaults import config
@@ -89,6 +89,11 @@ class PureOp:
         """
         return None
 
+    def item_sources(self, node: Apply) -> Iterable[tuple[Symbolic, Symbolic]]:
+        """Return pairs of a result and the one variable whose items it holds, such as views."""
+        views = getattr(self, "view_map", {}).items()
+        return [(node.outputs[k], node.inputs[of[0]]) for k, of in views if len(of) == 1]
+
     def for_truths(self) -> Any:
         """Return the op that takes this one's place if all its operands are true or false."""
         return self
@@ -103,15 +108,16 @@ class PureOp:
             raise TypeError(f"{self} expects inputs of types {list(itypes)}, got {given}")
         return Apply(self, inputs, [otype() for otype in otypes])
 
+    def node_for(self, *inputs: Any, **kwargs: Any) -> Apply:
+        """Return `make_node`, with weak operands widened, unless a rewrite is keeping dtypes."""
+        if is_recording():
+            return applied_node(self, inputs, kwargs)
+        return self.make_node(*inputs, **kwargs)
+
     def __call__(self, *inputs: Any, **kwargs: Any) -> Symbolic:
         """Apply the op. Return its default or only output, or else the list of them."""
         return_list = kwargs.pop("return_list", False)
-        # A rewrite must keep each dtype as it is.
-        node = (
-            applied_node(self, inputs, kwargs)
-            if is_recording()
-            else self.make_node(*inputs, **kwargs)
-        )
+        node = self.node_for(*inputs, **kwargs)
         for out in node.outputs:
             if "trace" not in out.tag.__dict__:
                 add_tag_trace(out)

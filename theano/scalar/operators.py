@@ -106,8 +106,8 @@ class Operators:
     def __bool__(self) -> bool:
         if (record := weak_of(self)) and record.role in (TRUTH, COUNT):
             raise TypeError(
-                "a symbolic condition has no truth value yet, so it cannot steer `if`, `and`, `or`, "
-                "`not`, `min` or `max`; use switch, ifelse, &, |, ~, minimum or maximum"
+                "a symbolic condition has no truth value yet, so it cannot steer `if`, `and`, "
+                "`or`, `not`, `min` or `max`; use switch, ifelse, &, |, ~, minimum or maximum"
             )
         return True
 

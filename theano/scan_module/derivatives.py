@@ -14,7 +14,14 @@ from theano.compile.constants import outer_pairs
 from theano.compile.substitute import Substitution
 from theano.gof.graph import Apply, Symbolic, io_toposort, postorder
 from theano.gof.laziness import Branches
-from theano.gradient.backward import Backward, is_discrete, summed_by_key, zero_gradient
+from theano.gradient.backward import (
+    Backward,
+    has_holes,
+    is_discrete,
+    summed_by_key,
+    with_holes,
+    zero_gradient,
+)
 from theano.gradient.forward import Forward
 from theano.gradient.markers import disconnected, is_disconnected, is_null
 from theano.gradient.route import Route
@@ -131,7 +138,7 @@ def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> 
 class Pullback:
     """The gradient of one step of `body`, for its inputs `wanted`, from `seeded` outputs."""
 
-    def __init__(self, body: Body, wanted: list[int], seeded: list[int]) -> None:
+    def __init__(self, body: Body, wanted: list[int], seeded: dict[int, Symbolic]) -> None:
         inputs, reached, offset = body.inputs(), reach(body), len(body.rows)
         #: The carries that lie between what is wanted and what has a gradient.
         self.active = [
@@ -145,6 +152,8 @@ class Pullback:
             j for j in seeded if j >= len(body.carries) and _is_smooth(body.outputs()[j])
         ]
         self.seeds = {j: body.outputs()[j].type() for j in self.active + self.emitted}
+        for j in self.emitted:
+            with_holes(self.seeds[j], has_holes(seeded[j]))
         # What leads from the invariants to these is differentiated once, after the loop.
         self.invariants = [inputs[i] for i in wanted if i >= offset + len(body.carries)]
         self.fixed = _fixed_operands(body, self.invariants)
@@ -171,7 +180,7 @@ def gradients(
     step = Pullback(
         body,
         [k - 1 for k in wanted if k],
-        [j for j, g in enumerate(incoming) if not is_disconnected(g)],
+        {j: g for j, g in enumerate(incoming) if not is_disconnected(g)},
     )
     nulls = {var: g for var, g in step.totals.items() if is_null(g)}
     if spoiled := next((nulls[c.var] for c in body.carries if c.var in nulls), None):

@@ -27,6 +27,7 @@ from theano.gof.graph import Apply, Symbolic, ancestors, io_toposort, new_nodes
 from theano.gof.op import TestValueError, get_test_value
 from theano.scalar import logic
 from theano.scalar.dtypes import upcast
+from theano.scalar.weak import is_truth, marked, passed_on, weak_of
 from theano.scan_module.arguments import (
     Tapped,
     as_variable,
@@ -39,10 +40,12 @@ from theano.scan_module.arguments import (
 from theano.scan_module.body import Arguments, Body, Carry, Emit, conformed_to, row_of
 from theano.scan_module.op import Scan
 from theano.scan_module.sequences import FirstRows
+from theano.tensor.exact import exactly
 from theano.tensor.shape import as_integer, is_length, shape_i
 from theano.tensor.static import uniform_value
 from theano.tensor.type import TensorType
 from theano.tensor.var import constant
+from theano.tensor.widening import widened
 from theano.updates import OrderedUpdates
 
 
@@ -91,7 +94,9 @@ def _timed(
     return n_steps, [FirstRows(label)(rows, n_steps) for label, rows in slices]
 
 
-def _with_test_value(inner: Symbolic, outer: Symbolic, is_row: bool = False) -> Symbolic:
+def _stand_in(inner: Symbolic, outer: Symbolic, is_row: bool = False) -> Symbolic:
+    """Return `inner` with what is known of `outer`: whether it is weak, and its test value."""
+    marked(inner, passed_on(outer))
     if config.compute_test_value != "off":
         try:
             value = get_test_value(outer)
@@ -101,6 +106,18 @@ def _with_test_value(inner: Symbolic, outer: Symbolic, is_row: bool = False) -> 
             value = value[0, ...] if len(value) else np.zeros(value.shape[1:], value.dtype)
         inner.tag.test_value = value
     return inner
+
+
+def _stand_ins(state: Tapped, values: list[Symbolic]) -> list[Symbolic]:
+    name = state.var.name if values else None
+    return [_stand_in(x.type(name and f"{name}[t-{lag}]"), x) for lag, x in enumerate(values, 1)]
+
+
+def _with_room(state: Tapped) -> Tapped:
+    """Return `state` in a dtype that any number of steps can add to, unless the user chose one."""
+    var = widened(state.var)
+    var.name = state.var.name
+    return state._replace(var=var)
 
 
 def _past_values(state: Tapped) -> list[Symbolic]:
@@ -121,12 +138,13 @@ def _fed_back(output: Symbolic, previous: Symbolic, label: str) -> Symbolic:
                 f"{label} has {output.ndim} dimensions after a step, but {previous.ndim} in its "
                 "initial state"
             )
-        if upcast(output.dtype, previous.dtype) != previous.dtype:
+        dtype = getattr(weak_of(output), "nominal", output.dtype)
+        if upcast(dtype, previous.dtype) != previous.dtype:
             raise ValueError(
                 f"{label} is {output.dtype} after a step, but its initial state is "
                 f"{previous.dtype}; give that the wider dtype"
             )
-        output = output.astype(previous.dtype)
+        output = exactly(output, previous.dtype)
     return conformed_to(previous.type, output)
 
 
@@ -233,23 +251,20 @@ def build_loop(
     """Build the loop that `scan` describes. `options` are those of the op."""
     count, outer_rows = _timed(read_sequences(sequences), n_steps, go_backwards)
     states, passed = read_states(outputs_info), [as_variable(x) for x in listed(non_sequences)]
-    rows = [_with_test_value(row_of(x), x, True) for x in outer_rows]
-    initials = [_past_values(state) for state in states]
-    pasts = [
-        [
-            _with_test_value(x.type(s.var.name and f"{s.var.name}[t-{lag}]"), x)
-            for lag, x in enumerate(values, 1)
-        ]
-        for s, values in zip(states, initials)
-    ]
-    with new_nodes() as made:
-        taps = [past[-1 - tap] for state, past in zip(states, pasts) for tap in state.taps]
-        outputs, updates, stop = read_step(fn(*rows, *taps, *passed))
-        if states and len(states) != len(outputs):
-            raise ValueError(
-                f"the step of scan returns {len(outputs)} outputs, but outputs_info has "
-                f"{len(states)} entries; give None for each that is not fed back"
-            )
+    rows = [_stand_in(row_of(x), x, True) for x in outer_rows]
+    states = [s if not s.taps or is_truth(s.var) else _with_room(s) for s in states]
+    while True:
+        initials = [_past_values(state) for state in states]
+        pasts = [_stand_ins(state, values) for state, values in zip(states, initials)]
+        with new_nodes() as made:
+            taps = [past[-1 - tap] for state, past in zip(states, pasts) for tap in state.taps]
+            outputs, updates, stop = read_step(fn(*rows, *taps, *passed))
+        # A state that starts as a truth value may turn out to be a count.
+        counts = [s.taps and is_truth(s.var) and not is_truth(x) for s, x in zip(states, outputs)]
+        if not any(counts) or len(states) != len(outputs):
+            break
+        states = [_with_room(s) if is_count else s for s, is_count in zip(states, counts)]
+    with new_nodes(made):
         carries, emits = _carries_and_emits(outputs, states, pasts)
         body = Body(tuple(rows), tuple(carries), (), tuple(emits), stop)
         closure = Closure(body.outputs(), body.inputs(), passed, made, checked_updates(updates))
@@ -272,21 +287,36 @@ def build_loop(
         if getattr(getattr(var, "default_update", None), "owner", None) in made:
             var.default_update = final[var]
     lasts = [final[past[0]] if past else None for past in pasts] or [None] * len(emits)
+    for k, (output, stack, past) in enumerate(
+        zip(outputs, loop.stacks, pasts or [[]] * len(emits))
+    ):
+        record = weak_of(output) and passed_on(past[0] if past else output)
+        marked(stack, record)
+        if past:
+            lasts[k] = marked(exactly(lasts[k], stack.dtype), record)
     return Built(loop.stacks, lasts, OrderedUpdates([(var, final[var]) for var in shared]))
 
 
 def _carries_and_emits(
     outputs: list[Symbolic], states: list[Tapped], pasts: list[list[Symbolic]]
 ) -> tuple[list[Carry], list[Emit]]:
+    if states and len(states) != len(outputs):
+        raise ValueError(
+            f"the step of scan returns {len(outputs)} outputs, but outputs_info has "
+            f"{len(states)} entries; give None for each that is not fed back"
+        )
     carries, emits = [], []
     for k, output in enumerate(outputs):
         past = pasts[k] if states else []
         label = states[k].label if past and states[k].var.name else label_of("output", k, output)
-        output = _fed_back(output, past[0], label) if past else output
+        fed = _fed_back(output, past[0], label) if past else output
         if not isinstance(output.type, TensorType):
             raise TypeError(f"{label} is a {output.type}, but only tensors can be stacked")
-        carries += [Carry(var, newer, label) for var, newer in zip(past, [output, *past])]
-        emits.append(Emit(output, label))
+        carries += [Carry(var, newer, label) for var, newer in zip(past, [fed, *past])]
+        # Beside the dtype that the user chose for the step, that of a weak state does not count.
+        nominal = getattr(past and weak_of(past[0]), "nominal", None)
+        is_narrower = nominal == output.dtype != fed.dtype and weak_of(output) is None
+        emits.append(Emit(fed.astype(nominal) if is_narrower else fed, label))
     return carries, emits
 
 

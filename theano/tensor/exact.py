@@ -20,7 +20,7 @@ def exactly(x: Symbolic, dtype: str) -> Symbolic:
     if KIND[dtype] in "fc" or (record.span if record else spans.of_dtype(x.dtype)).fits(dtype):
         return result
     message = (
-        f"a value of dtype {x.dtype} would be truncated or would wrap when it is stored as {dtype}; "
+        f"a value of dtype {x.dtype} would be truncated or would wrap if stored as {dtype}; "
         "give its destination a wider dtype, or cast the value yourself"
     )
     return require(result, ValueError, message, logic.eq(result, x).all())

@@ -13,7 +13,6 @@ from typing import Any
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Op, applied_node
-from theano.gof.trace import is_recording
 from theano.scalar import spans
 from theano.scalar.dtypes import KIND, int_dtypes, upcast
 from theano.scalar.spans import Span
@@ -190,13 +189,9 @@ class _Gathering(Moves, Op):
 
 def together(parts: Sequence[Symbolic]) -> tuple[list[Symbolic], Weak | None]:
     """Return `parts` in one dtype, and the record of a variable that holds items of them all."""
-    node = (
-        _applied_node(_Gathering(), parts, {}) if is_recording() else _Gathering().make_node(*parts)
-    )
-    dtype = node.outputs[0].dtype
-    return [x if x.dtype == dtype else x.astype(dtype) for x in node.inputs], weak_of(
-        node.outputs[0]
-    )
+    (result,) = _Gathering().node_for(*parts).outputs
+    dtype, record = result.dtype, weak_of(result)
+    return [x if x.dtype == dtype else marked(x.astype(dtype), record) for x in parts], record
 
 
 @applied_node.fill
@@ -205,8 +200,7 @@ def _applied_node(op: Any, inputs: Sequence[Any], options: dict[str, Any]) -> Ap
     if part is not None:
         return Application(op, list(inputs), range(len(inputs))[part], options).node()
     node = op.make_node(*inputs, **options)
-    for position, sources in getattr(node.op, "view_map", {}).items():
-        view, source = node.outputs[position], node.inputs[sources[0]]
-        if len(sources) == 1 and (record := passed_on(source)):
-            marked(view, record if getattr(view.type, "dtype", None) == source.dtype else None)
+    for result, source in node.op.item_sources(node):
+        if (record := passed_on(source)) and getattr(result.type, "dtype", None) == source.dtype:
+            marked(result, record)
     return node
