@@ -7,10 +7,14 @@ all variables were known, or is not ASCII; then the key is the member's comment.
 from __future__ import annotations
 
 import io
+import queue
 import re
+import struct
+import threading
 import zipfile
+import zlib
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -77,6 +81,47 @@ def write_array(archive: zipfile.ZipFile, key: str, name: str, array: np.ndarray
             member.write(data[start : start + _PIECE_BYTES])
 
 
+def _read_checked(file: Any, data: memoryview, checksum: int) -> int:
+    """Fill `data` from `file`, and return `checksum` carried on over it by a second thread."""
+
+    pieces: queue.SimpleQueue[memoryview | None] = queue.SimpleQueue()
+
+    def add_pieces() -> None:
+        nonlocal checksum
+        while piece := pieces.get():
+            checksum = zlib.crc32(piece, checksum)
+
+    (helper := threading.Thread(target=add_pieces)).start()
+    try:
+        while data and (count := file.readinto(data[:_PIECE_BYTES])):
+            pieces.put(data[:count])
+            data = data[count:]
+    finally:
+        pieces.put(None)
+        helper.join()
+    return checksum
+
+
+def read_array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> np.ndarray:
+    """Return the array in a member. A large one goes from the file straight into its memory."""
+    with archive.open(info) as member:
+        is_plain = info.compress_type == zipfile.ZIP_STORED and info.file_size > 2 * _PIECE_BYTES
+        if is_plain and np.lib.format.read_magic(member) == (1, 0):
+            shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(member)
+            header_size = member.tell()
+            if dtype.kind in "biufc" and isinstance(file := archive.fp, _Before):
+                array = np.empty(shape, dtype, "F" if is_fortran else "C")
+                # A member's own header has 30 bytes, and ends with the lengths of two more parts.
+                file.seek(info.header_offset + 26)
+                file.seek(sum(struct.unpack("<HH", file.read(4))), io.SEEK_CUR)
+                checksum = zlib.crc32(file.read(header_size))
+                if _read_checked(file, array.ravel("A").view("uint8").data, checksum) != info.CRC:
+                    raise zipfile.BadZipFile(f"wrong checksum for {info.filename!r}")
+                return array
+    with archive.open(info) as member:
+        return np.lib.format.read_array(member, allow_pickle=True)
+
+
 def members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     """Return the members by their keys."""
     return {info.comment.decode("latin1") or info.filename: info for info in archive.infolist()}
@@ -99,6 +144,9 @@ class _Before(io.RawIOBase):
     def read(self, size: int = -1) -> bytes:
         left = max(self.end - self.file.tell(), 0)
         return self.file.read(left if size < 0 else min(size, left))
+
+    def readinto(self, buffer: Any) -> int:
+        return self.file.readinto(buffer[: max(self.end - self.file.tell(), 0)])  # type: ignore[attr-defined]
 
 
 def next_archive(file: IO[bytes]) -> tuple[zipfile.ZipFile, int]:

@@ -93,10 +93,12 @@ class PersistentNdarrayLoad:
         if key not in self._read:
             if key not in self._members:
                 raise pickle.UnpicklingError(f"this archive is incomplete: it lacks {key!r}")
-            with self.zip_file.open(self._members[key]) as member:
-                if kind == "gpuarray":  # the name of its context comes first
+            if kind == "gpuarray":  # the name of its context comes first
+                with self.zip_file.open(self._members[key]) as member:
                     member.seek(member.read(4096).index(np.lib.format.MAGIC_PREFIX))
-                self._read[key] = np.lib.format.read_array(member, allow_pickle=True)
+                    self._read[key] = np.lib.format.read_array(member, allow_pickle=True)
+            else:
+                self._read[key] = archives.read_array(self.zip_file, self._members[key])
         return self._read[key]
 
 

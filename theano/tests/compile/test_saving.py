@@ -150,6 +150,9 @@ def test_an_incomplete_archive_is_reported_as_such():
     for data in (file.getvalue(), whole[:100], whole[:-1], whole.replace(b"\xf0?", b"\xf1?")):
         with pytest.raises(pickle.UnpicklingError, match="incomplete"):
             pkl_utils.load(io.BytesIO(data))
+    large = archived(np.ones(10**6))
+    with pytest.raises(pickle.UnpicklingError, match="checksum"):
+        pkl_utils.load(io.BytesIO(large[: 10**6] + b"\1" + large[10**6 + 1 :]))
     with pytest.raises(EOFError, match="cut short"):
         pkl_utils.load(io.BytesIO())
 
