@@ -286,14 +286,11 @@ def build_loop(
         # A default update that the step wrote has a meaning only inside the loop.
         if getattr(getattr(var, "default_update", None), "owner", None) in made:
             var.default_update = final[var]
-    lasts = [final[past[0]] if past else None for past in pasts] or [None] * len(emits)
-    for k, (output, stack, past) in enumerate(
-        zip(outputs, loop.stacks, pasts or [[]] * len(emits))
-    ):
+    lasts = []
+    for output, stack, past in zip(outputs, loop.stacks, pasts or [[]] * len(emits)):
         record = weak_of(output) and passed_on(past[0] if past else output)
         marked(stack, record)
-        if past:
-            lasts[k] = marked(exactly(lasts[k], stack.dtype), record)
+        lasts.append(marked(exactly(final[past[0]], stack.dtype), record) if past else None)
     return Built(loop.stacks, lasts, OrderedUpdates([(var, final[var]) for var in shared]))
 
 
