@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from docutils import nodes
-from docutils.parsers.rst import Directive, directives
+from docutils.parsers.rst import Directive
 
 import theano
-from theano.configdefaults import INERT
 from theano.configparser import ConfigParam, _config_var_list
 
 project = "Theano"
@@ -31,17 +30,11 @@ def _facts(flag: ConfigParam) -> str:
 
 
 class Flags(Directive):
-    """Describes the flags that have an effect or, with ``:inert:``, names the others."""
-
-    option_spec = {"inert": directives.flag}
+    """Describes the flags."""
 
     def run(self) -> list[nodes.Node]:
-        inert = "inert" in self.options
-        flags = [flag for flag in _config_var_list if (flag.doc == INERT) == inert]
-        if inert:
-            return [nodes.paragraph(text=", ".join(sorted(flag.fullname for flag in flags)) + ".")]
         listing = nodes.definition_list()
-        for flag in flags:
+        for flag in _config_var_list:
             term = nodes.term("", "", nodes.literal(text=flag.fullname))
             text = nodes.paragraph(text=f"{flag.doc} {_facts(flag)}")
             listing += nodes.definition_list_item("", term, nodes.definition("", text))

@@ -13,7 +13,7 @@ from theano.compile.constants import (
     without_idle_tangents,
 )
 from theano.compile.draws import Draws, draws_anew, replaying
-from theano.compile.inner import HasInnerGraph, described, forget_test_values
+from theano.compile.inner import HasInnerGraph, described, forget_test_values, note_sources
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode, optdb
 from theano.compile.sharedvalue import SharedVariable
@@ -172,6 +172,7 @@ class OpFromGraph(HasInnerGraph):
         self, derive: Any, inputs: list[Symbolic], given: dict[Symbolic, Symbolic]
     ) -> list[Symbolic]:
         """Apply `derive` to the inner graph and to stand-ins for the values of `given`."""
+        note_sources(self.inputs, inputs)
         stand_ins = {key: value.type() for key, value in given.items()}
         with change_flags(compute_test_value="off"):
             results = derive(stand_ins)

@@ -77,6 +77,13 @@ def forget_test_values(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) 
         vars(var.tag).pop("test_value", None)
 
 
+def note_sources(inner: Sequence[Symbolic], outer: Sequence[Symbolic]) -> None:
+    """Before a graph is differentiated, tell the types that ask what its inputs stand for."""
+    for var, source in zip(inner, outer):
+        if hasattr(var.type, "note_source"):
+            var.type.note_source(var, source)
+
+
 def described(thunk: Any, node: Apply, storage_map: CellMap, parts: Sequence[Any]) -> Any:
     """Give `thunk` the attributes that every thunk has. `parts` do its work."""
     thunk.inputs, thunk.outputs = (

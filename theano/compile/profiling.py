@@ -6,6 +6,7 @@ import atexit
 import contextlib
 import functools
 import inspect
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -230,7 +231,7 @@ def as_profile(asked: Any, mode: Any, name: str | None) -> ProfileStats | None:
     if not (config.profile if asked is None else asked):
         return None
     title = asked if isinstance(asked, str) else name
-    sites = [f"{path}:{line}" for path, line, *_ in simple_extract_stack(limit=1)]
+    sites = [f"{os.path.basename(path)}:{line}" for path, line, *_ in simple_extract_stack(limit=1)]
     return ProfileStats(message=title or "".join(sites))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from theano.d3viz.formatting import PyDotFormatter
+from theano.gof.files import write_whole
 from theano.gof.graph import Apply
 from theano.gof.trace import format_trace, trace_of
 from theano.printing.drawing import Drawing, render
@@ -60,9 +61,9 @@ def d3viz(fct: Any, outfile: Any, copy_deps: bool = True, *args: Any, **kwargs: 
     data = json.dumps(views).replace("<", "\\u003c")
     page = Path(__file__).with_name("page.html").read_text("utf-8")
     Path(outfile).parent.mkdir(parents=True, exist_ok=True)
-    Path(outfile).write_text(page.replace("VIEWS_AS_JSON", data), "utf-8")
+    write_whole(outfile, page.replace("VIEWS_AS_JSON", data).encode())
 
 
 def d3write(fct: Any, path: Any, *args: Any, **kwargs: Any) -> None:
     """Write the graph in the dot language. Further arguments go to `PyDotFormatter`."""
-    Path(path).write_bytes(render(PyDotFormatter(*args, **kwargs).drawing(fct), "raw"))
+    write_whole(path, render(PyDotFormatter(*args, **kwargs).drawing(fct), "raw"))

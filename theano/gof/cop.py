@@ -71,6 +71,10 @@ class COp(Op):
                 "give either func_name or the sections code and code_cleanup, not both"
             )
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The code is stored, so a pickle need not tell where its files were.
+        return vars(self) | {"func_files": [os.path.basename(path) for path in self.func_files]}
+
     @classmethod
     def get_path(cls, f: Any) -> str:
         """Return where the file `f` is."""

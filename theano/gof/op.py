@@ -293,7 +293,7 @@ def get_test_value(v: Any) -> Any:
         return v.data
     if hasattr(v, "container"):
         return v.container.storage[0]
-    if "test_value" not in v.tag.__dict__:
+    if not hasattr(v.tag, "test_value"):
         raise TestValueError(f"{v} has no test value (tag.test_value){creation_site(v)}")
     try:
         return v.type.filter(v.tag.test_value)

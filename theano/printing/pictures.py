@@ -8,6 +8,7 @@ from typing import Any
 
 from theano.configdefaults import config
 from theano.gof.cmodule import make_compiledir
+from theano.gof.files import write_whole
 from theano.gof.graph import Apply
 from theano.gof.laziness import is_conditional
 from theano.printing.drawing import OP_COLOURS, Drawing, Style, render
@@ -31,7 +32,7 @@ def _path_for(outfile: Any, format: str) -> Path:
 
 
 def _write(drawing: Drawing, path: Path, format: str, announce: bool, inner_too: bool) -> None:
-    path.write_bytes(render(drawing, format))
+    write_whole(path, render(drawing, format))
     if announce:
         print(f"The output file is available at {path}")
     for position, node in enumerate(drawing.subject.nodes() if inner_too else ()):

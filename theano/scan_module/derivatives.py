@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from theano.compile.constants import outer_pairs
+from theano.compile.inner import note_sources
 from theano.compile.substitute import Substitution
 from theano.gof.graph import Apply, Symbolic, io_toposort, postorder
 from theano.gof.laziness import Branches
@@ -167,11 +168,19 @@ class Pullback:
         self.totals = {var: total for var in variables if (total := backward.total(var))}
 
 
+def _note_sources(body: Body, given: Arguments) -> None:
+    note_sources(body.invariants, given.invariants)
+    carried = [carry.var for carry in body.carries]
+    note_sources(carried, given.initials)
+    note_sources(carried, [carry.next for carry in body.carries])
+
+
 def gradients(
     op: Any, wanted: list[int], inputs: list[Symbolic], output_grads: list[Symbolic]
 ) -> list[Symbolic]:
     """Return the gradients for the inputs of the Scan `op` at the positions `wanted`."""
     body, given, incoming = op.body, op.body.arguments(inputs), output_grads[1:]
+    _note_sources(body, given)
     if any(emit.kept for emit in body.emits):
         raise NotImplementedError(
             "an optimized loop, which has dropped its history, has no gradient"
@@ -303,6 +312,7 @@ def _steps_back(op: Any, taken: Symbolic) -> tuple[Symbolic, slice | None]:
 def tangents(op: Any, inputs: list[Symbolic], points: list[Symbolic]) -> list[Symbolic]:
     """Return the tangents of the outputs of the Scan `op`, from a loop that carries them along."""
     body, given, moved = op.body, op.body.arguments(inputs), op.body.arguments(points)
+    _note_sources(body, given)
     rows = {var: point for var, point in zip(body.rows, moved.sequences) if point is not None}
     fixed = {
         var: point for var, point in zip(body.invariants, moved.invariants) if point is not None

@@ -127,6 +127,7 @@ from theano.sparse.structure import (
     sp_ones_like,
     sp_zeros_like,
     sparsified,
+    support,
     transpose,
     wcast,
     zcast,

@@ -393,6 +393,10 @@ def indicator(var: Symbolic) -> Symbolic:
     return var.ones_like("float32") if _may_vary(var) else logic.neq(var, 0).astype("float32")
 
 
+def _everywhere(x: Symbolic) -> Symbolic:
+    return sparsified(ones(x.shape, "float32"), x.format)
+
+
 def _covering(out: Symbolic, supports: dict[Symbolic, Symbolic]) -> Symbolic:
     op, inputs = out.owner.op, out.owner.inputs
     matrices = list(filter(_is_sparse_variable, inputs))
@@ -401,7 +405,7 @@ def _covering(out: Symbolic, supports: dict[Symbolic, Symbolic]) -> Symbolic:
         # Nothing is known of this op, so any value that it reads may decide what it stores.
         if is_exact and not any(_may_vary(x) for x in inputs if x not in supports):
             return out
-        return sparsified(ones(out.shape, "float32"), out.format)
+        return _everywhere(out)
     if op.placement == "fixed" or (is_exact and not op.drops_zeros):
         return out
     if op.placement == "kept":
@@ -425,7 +429,10 @@ def support(x: Symbolic) -> Symbolic:
 
     supports: dict[Symbolic, Symbolic] = {}
     for var in postorder([x], matrices):
-        supports[var] = _covering(var, supports) if var.owner and not is_discrete(var) else var
+        if getattr(var.tag, "lacks_entries", False):
+            supports[var] = _everywhere(var)
+        else:
+            supports[var] = _covering(var, supports) if var.owner and not is_discrete(var) else var
     return supports[x]
 
 

@@ -71,6 +71,11 @@ class SparseType(Type):
             return sparse_function("reformatted")(var, self.format)
         return None
 
+    def note_source(self, var: Symbolic, source: Symbolic) -> None:
+        """Record whether `source`, for which `var` stands in an inner graph, may lack entries."""
+        if sparse_function("support")(source) is not source:
+            var.tag.lacks_entries = True
+
     def zero_gradient(self, var: Symbolic) -> Symbolic:
         """Return a gradient of zeros for `var`."""
         is_discrete = self.dtype in dtypes.discrete_dtypes

@@ -13,7 +13,7 @@ from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.scalar import casts, logic
 from theano.tensor.axes import one_axis, shape_padleft, shape_padright
-from theano.tensor.creation import arange, zeros
+from theano.tensor.creation import arange
 from theano.tensor.indices import mask_to_arrays
 from theano.tensor.joining import stack
 from theano.tensor.shape import as_integer, flatten, require, shape_i
@@ -149,10 +149,3 @@ def permute_row_elements(x: Any, y: Any, inverse: Any = 0) -> Symbolic:
     fits = logic.eq(*(shape_i(v, one_axis(-1, v.ndim)) for v in (x, y)))
     y = require(y, ValueError, "a permutation must be as long as the rows that it reorders", fits)
     return take_along_axis(shape_padleft(x, ndim - x.ndim), shape_padleft(y, ndim - y.ndim))
-
-
-def to_one_hot(y: Any, nb_class: Any, dtype: Any = None) -> Symbolic:
-    """Return zeros with a new last axis of `nb_class` items, and a one where `y` says."""
-    y = as_indices(y)
-    blank = zeros([*(shape_i(y, k) for k in range(y.ndim)), nb_class], dtype)
-    return set_subtensor(blank[(*(coordinates(y, k) for k in range(y.ndim)), y)], 1)

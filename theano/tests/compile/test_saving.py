@@ -49,6 +49,7 @@ MODELS = {
     "function": lambda x: theano.function([x], T.exp(x) * theano.shared(2.0)),
     "optimized graph": lambda x: theano.function([x], T.exp(2 * x).sum()).maker.fgraph,
     "eval": evaluated,
+    "profile": lambda x: theano.function([x], x + 1, profile=True).profile,
     "scan": lambda x: T.grad(theano.scan(lambda a, x: (a * x).sum(), x, None, x)[0].sum(), x),
     "OpFromGraph": lambda x: theano.OpFromGraph([x], [x * 2]),
     "MRG": drawing(MRG_RandomStreams),
@@ -91,6 +92,8 @@ def test_a_librarys_starting_point_is_kept_and_other_test_values_are_computed_ag
     start, x, y, z = pickle.loads(saved)
     assert (start.tag.test_value, y.clone().tag.test_value, y.tag.test_value) == (2, 9, 9)
     assert not hasattr(x.tag, "test_value") and not hasattr(z.tag, "test_value")
+    with theano.change_flags(compute_test_value="raise"):
+        assert (pickle.loads(saved)[2] + 1).tag.test_value == 10
     x.tag.test_value = 5.0
     assert z.tag.test_value == 10
     pkl_utils.StripPickler(file := io.BytesIO()).dump(start)

@@ -190,6 +190,21 @@ def test_a_gradient_stays_as_sparse_as_the_inputs_where_terms_cancel():
     assert (ga.nnz, gs) == (2, 3)
 
 
+@pytest.mark.parametrize("holder", ["scan", "OpFromGraph"])
+def test_vanished_items_have_their_gradient_through_an_inner_graph(holder):
+    def cost(x):
+        if holder == "scan":
+            return theano.scan(lambda row: S.structured_dot(x, row), T.ones((1, 2)))[0].sum()
+        inner = x.type()
+        return theano.OpFromGraph([inner], [S.tanh(inner).toarray().sum()])(x)
+
+    d, a = T.dmatrix(), S.csr_dmatrix()
+    total = cost(S.csr_from_dense(d))
+    assert_close(T.grad(total, d).eval({d: [[0, 0]]}), [[1, 1]])
+    assert_close(T.Rop(total, d, d + 1).eval({d: [[0, 0]]}), 2)
+    assert T.grad(cost(a), a).eval({a: [[0, 1]]}).nnz == 1
+
+
 def test_a_function_that_jumps_at_zero_passes_no_slope_there():
     d = T.dmatrix()
     cost = S.sp_sum(S.structured_log(S.csr_from_dense(d)))
