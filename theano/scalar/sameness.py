@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from typing import Any, NoReturn
 
+_BETWEEN_INTEGERS = "add sub mul and or xor eq ne lt le gt ge".split()
 _REFUSED = """
-    abs add array complex float floordiv getitem index int invert mod mul neg pos pow radd rfloordiv
-    rmod rmul rpow rsub rtruediv sub truediv lt le gt ge
+    abs array complex float floordiv getitem index invert mod neg pos pow rfloordiv rmod rpow
+    rtruediv truediv
 """.split()
 _ADVICE = (
     "== and != tell whether two variables are the same object, so that lists and dicts can hold "
@@ -15,35 +18,27 @@ _ADVICE = (
 
 
 class Sameness:
-    """True or false to Python's conditions and containers, but no number.
+    """True or false, or a count of such answers, to Python; but no number to a graph or an array.
 
     A plain bool would pass for the comparison of the items, and enter a graph as a constant.
     """
 
     __array_ufunc__ = None
 
-    def __init__(self, holds: bool) -> None:
-        self.holds = holds
+    def __init__(self, value: int) -> None:
+        self.value = value
 
     def __bool__(self) -> bool:
-        return self.holds
+        return bool(self.value)
 
-    def __eq__(self, other: object) -> Any:
-        return Sameness(other == self.holds) if isinstance(other, (int, Sameness)) else False
+    def __int__(self) -> int:
+        return int(self.value)
 
     def __hash__(self) -> int:
-        return hash(self.holds)
-
-    def __and__(self, other: Any) -> Sameness:
-        return Sameness(self.holds & _plain(other))
-
-    def __or__(self, other: Any) -> Sameness:
-        return Sameness(self.holds | _plain(other))
-
-    __rand__, __ror__ = __and__, __or__
+        return hash(self.value)
 
     def __repr__(self) -> str:
-        return repr(self.holds)
+        return repr(self.value)
 
     def __getattr__(self, name: str) -> NoReturn:
         raise _NoSuchMethod(_ADVICE)
@@ -57,10 +52,22 @@ def _refuse(*args: Any, **options: Any) -> NoReturn:
     raise TypeError(_ADVICE)
 
 
-def _plain(other: Any) -> bool:
-    return bool(other) if isinstance(other, (bool, Sameness)) else _refuse()
+def _method(name: str, reflected: bool = False) -> Callable[[Sameness, Any], Any]:
+    function = getattr(operator, f"__{name}__")
+
+    def method(self: Sameness, other: Any) -> Any:
+        if not isinstance(other, (int, Sameness)):
+            return NotImplemented if name in ("eq", "ne") else _refuse()
+        pair = self.value, getattr(other, "value", other)
+        return Sameness(function(*(pair[::-1] if reflected else pair)))
+
+    return method
 
 
+for _name in _BETWEEN_INTEGERS:
+    setattr(Sameness, f"__{_name}__", _method(_name))
+    if hasattr(int, f"__r{_name}__"):
+        setattr(Sameness, f"__r{_name}__", _method(_name, reflected=True))
 for _name in _REFUSED:
     setattr(Sameness, f"__{_name}__", _refuse)
 
