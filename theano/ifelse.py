@@ -213,6 +213,12 @@ class IfElse(Op):
         """Return what is needed if the condition is zero, and what if it is not."""
         return node.inputs[1 + self.n_outs :], node.inputs[1 : 1 + self.n_outs]
 
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+        return {k: node.inputs[k] for k in (1 + index, 1 + index + self.n_outs)}
+
+    def with_copied(self, node: Apply, index: int, inputs: dict[int, Symbolic]) -> Symbolic:
+        return ifelse(node.inputs[0], *inputs.values())
+
     def make_thunk(
         self,
         node: Apply,

@@ -52,6 +52,7 @@ def _rewrite_stage() -> EquilibriumDB:
 
 optdb = SequenceDB()
 optdb.register("merge1", MergeOptimizer(), 0, "fast_run", "fast_compile", "merge")
+optdb.register("stable_forms", EquilibriumDB(), 0.05, "fast_run", "fast_compile", "stabilize")
 optdb.register("canonicalize", _rewrite_stage(), 1, "fast_run", "fast_compile")
 optdb.register("stabilize", _rewrite_stage(), 1.5, "fast_run")
 optdb.register("specialize", _rewrite_stage(), 2, "fast_run")

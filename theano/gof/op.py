@@ -94,6 +94,18 @@ class PureOp:
         views = getattr(self, "view_map", {}).items()
         return [(node.outputs[k], node.inputs[of[0]]) for k, of in views if len(of) == 1]
 
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+        """Return by position the inputs from which result `index` is only copied, if it is.
+
+        A function of each item may then be applied to these instead.
+        """
+        return {}
+
+    def with_copied(self, node: Apply, index: int, inputs: dict[int, Symbolic]) -> Symbolic:
+        """Return result `index` for other values of the `copied_inputs`, of any one dtype."""
+        given = [inputs.get(k, x) for k, x in enumerate(node.inputs)]
+        return self(*given, return_list=True)[index]
+
     def for_truths(self) -> Any:
         """Return the op that takes this one's place if all its operands are true or false."""
         return self

@@ -165,25 +165,28 @@ def local_optimizer(
 
 
 class _Dispatch:
-    """Finds the rewrites that track an op, and remembers the answer."""
+    """Finds the rewrites that track an op. It remembers classes, and so keeps no op alive."""
 
     def __init__(self, rewrites: Iterable[LocalOptimizer]) -> None:
         self._rewrites = [(rewrite, *_classes_and_ops(rewrite.tracks())) for rewrite in rewrites]
-        self._found: dict[Any, list[LocalOptimizer]] = {}
+        self._found: dict[Any, list[tuple[LocalOptimizer, Any]]] = {}
 
     def __call__(self, op: Any) -> list[LocalOptimizer]:
-        found = self._found.get(op)
+        inner = op.scalar_op if getattr(op, "is_elementwise", False) else op
+        found = self._found.get(kinds := (type(op), type(inner)))
         if found is None:
-            inner = op.scalar_op if getattr(op, "is_elementwise", False) else op
-            found = self._found[op] = [
-                rewrite
+            found = self._found[kinds] = [
+                (rewrite, None if isinstance(op, classes) or isinstance(inner, classes) else ops)
                 for rewrite, classes, ops in self._rewrites
                 if isinstance(op, classes)
                 or isinstance(inner, classes)
-                or op in ops
-                or inner in ops
+                or any(
+                    isinstance(x, type(y)) or isinstance(y, type(x))
+                    for x in ops
+                    for y in (op, inner)
+                )
             ]
-        return found
+        return [rewrite for rewrite, ops in found if ops is None or op in ops or inner in ops]
 
 
 def _classes_and_ops(tracks: Sequence[Any] | None) -> tuple[tuple[type, ...], list[Any]]:
@@ -398,7 +401,10 @@ class _Merger:
                 if first is not var:
                     self._replace([(var, first)])
         key = (node.op, *node.inputs)
-        twin = self.nodes.setdefault(key, node)
+        try:
+            twin = self.nodes.setdefault(key, node)
+        except (TypeError, ValueError):  # a user's op with an array among its __props__
+            return False
         if twin is node:
             return False
         if twin in self.fgraph.apply_nodes and twin.inputs == node.inputs:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from theano.gof.graph import Apply, Symbolic, Variable
@@ -32,9 +32,9 @@ def with_holes(gradient: Symbolic, marks: bool = True) -> Symbolic:
 class Backward(Route):
     """The gradients of the `seeds`, a map from variables to their gradients, for `wrt`.
 
-    Nothing flows back through `constants`. `terms` maps each variable that the seeds depend on to
-    the parts of its gradient. No parts means exactly zero, which is never multiplied by anything
-    and so cannot turn into NaN.
+    Nothing flows back through `constants`, and nothing is added to the seeds of `known`. `terms`
+    maps each variable that the seeds depend on to the parts of its gradient. No parts means exactly
+    zero, which is never multiplied by anything and so cannot turn into NaN.
     """
 
     def __init__(
@@ -42,14 +42,16 @@ class Backward(Route):
         seeds: dict[Symbolic, Symbolic],
         wrt: Sequence[Symbolic],
         constants: Iterable[Symbolic],
+        known: Collection[Symbolic] = (),
     ) -> None:
         super().__init__(seeds, wrt, constants)
+        self.known = known
         self.terms = {var: [] if is_discrete(var) else [seed] for var, seed in seeds.items()}
         self.terms.update({var: [seeds[var]] for var in wrt if var in seeds})
         for step in reversed(self.steps):
             if isinstance(step, Apply):
                 self._pull_back(step)
-            elif step in self.terms:
+            elif step in self.terms and self.stand_ins[step] not in known:
                 self.terms.setdefault(self.stand_ins[step], []).extend(self.terms[step])
 
     def total(self, var: Symbolic) -> Symbolic | None:
@@ -76,7 +78,7 @@ class Backward(Route):
         wanted = []
         for position, (var, row) in enumerate(zip(node.inputs, connections(node))):
             incoming = [totals[k] for k in reached if row[k]]
-            if var not in self.depends or not incoming:
+            if var not in self.depends or not incoming or var in self.known:
                 continue
             null = next((g for g in incoming if g and is_null(g)), None)
             if null or not any(incoming):

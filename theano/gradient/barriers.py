@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
+
 from theano.compile.copies import ViewOp
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Symbolic, Variable
 from theano.gradient.backward import zero_gradient
 from theano.gradient.markers import disconnected, grad_undefined
 
@@ -33,17 +37,28 @@ class UndefinedGrad(ViewOp):
         return [grad_undefined(self, 0, inputs[0])]
 
 
-class GradClip(ViewOp):
+class Steering(ViewOp):
+    """The identity, with numbers, arrays or variables in its ``__props__``."""
+
+    def _props(self) -> tuple[Any, ...]:
+        def key(x: Any) -> Any:
+            return x if np.isscalar(x) else id(x)
+
+        return tuple(map(key, super()._props()))
+
+
+class GradClip(Steering):
     """The identity, whose gradient is limited to a range."""
 
     __props__ = ("clip_lower_bound", "clip_upper_bound")
 
-    def __init__(self, clip_lower_bound: float, clip_upper_bound: float) -> None:
-        if clip_lower_bound > clip_upper_bound:
+    def __init__(self, clip_lower_bound: Any, clip_upper_bound: Any) -> None:
+        bounds = clip_lower_bound, clip_upper_bound
+        if not any(isinstance(x, Variable) for x in bounds) and np.greater(*bounds).any():
             raise ValueError(
                 f"the lower bound {clip_lower_bound} is above the upper, {clip_upper_bound}"
             )
-        self.clip_lower_bound, self.clip_upper_bound = clip_lower_bound, clip_upper_bound
+        self.clip_lower_bound, self.clip_upper_bound = bounds
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         return [output_grads[0].clip(self.clip_lower_bound, self.clip_upper_bound)]
@@ -52,12 +67,12 @@ class GradClip(ViewOp):
         return list(eval_points)
 
 
-class GradScale(ViewOp):
-    """The identity, whose gradient is multiplied by a number."""
+class GradScale(Steering):
+    """The identity, whose gradient is multiplied."""
 
     __props__ = ("multiplier",)
 
-    def __init__(self, multiplier: float) -> None:
+    def __init__(self, multiplier: Any) -> None:
         self.multiplier = multiplier
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from theano.gof.graph import Symbolic, Variable
+from theano.gof.graph import Constant, Symbolic, Variable, inputs, postorder
 from theano.gof.trace import creation_site, warn_user
 from theano.gof.utils import as_list, collector_paused
 from theano.gradient.backward import Backward, conformed, is_discrete, summed_by_key, zero_gradient
@@ -66,8 +67,8 @@ def _seeds(
             raise TypeError(f"the cost must be a scalar, got {getattr(cost, 'type', cost)}")
         if cost.dtype.startswith("complex"):
             raise TypeError("the cost must be real; differentiate its real or imaginary part")
-        one = cost.type.unit_gradient(cost)
-        seeds[cost] = seeds[cost] + one if cost in seeds else one
+        if cost not in seeds:
+            seeds[cost] = cost.type.unit_gradient(cost)
     return seeds
 
 
@@ -86,10 +87,29 @@ def grad(
     :param consider_constant: variables through which nothing flows back.
     :param disconnected_inputs: "raise", "warn" or "ignore", if `cost` does not depend on one.
     :param add_names: name the result ``(dcost/dx)`` if both have names.
-    :param known_grads: gradients that are already known, by variable; `cost` may then be None.
+    :param known_grads: gradients that are already known, by variable, and that replace what would
+        flow back to those variables; `cost` may then be None.
     :param return_disconnected: what such a gradient is: "zero", "None" or "Disconnected".
     :param null_gradients: "raise", or "return" a marker, if a gradient is undefined.
     """
+    return _gradients(
+        cost, wrt, consider_constant, disconnected_inputs, add_names, known_grads,
+        return_disconnected, null_gradients, known=known_grads or (),
+    )  # fmt: skip
+
+
+def _gradients(
+    cost: Symbolic,
+    wrt: Any,
+    consider_constant: Any,
+    disconnected_inputs: str,
+    add_names: bool,
+    given: Mapping[Symbolic, Symbolic] | None,
+    return_disconnected: str = "zero",
+    null_gradients: str = "raise",
+    known: Collection[Symbolic] = (),
+) -> Any:
+    """The same as `grad`. Only the gradients `given` for the variables `known` are complete."""
     policy = check_choice("disconnected_inputs", disconnected_inputs, "raise", "warn", "ignore")
     absent = check_choice(
         "return_disconnected", return_disconnected, "zero", "none", "disconnected"
@@ -101,8 +121,8 @@ def grad(
     )
     results = []
     with collector_paused():
-        seeds = _seeds(cost, known_grads)
-        backward = Backward(seeds, variables, constants)
+        seeds = _seeds(cost, given)
+        backward, ordered = Backward(seeds, variables, constants, known), _InputOrder(cost)
         for var in variables:
             if var not in backward.terms:
                 _report_disconnected(var, policy)
@@ -111,10 +131,41 @@ def grad(
             result = backward.total(var) or zero_gradient(var)
             if is_null(result) and null_gradients == "raise":
                 raise result.type.error(f"Cannot differentiate for {var}: {result.type.why_null}")
+            result = ordered(var, result)
             if add_names and cost is not None and cost.name and var.name and result.owner:
                 result.name = f"(d{cost.name}/d{var.name})"
             results.append(result)
     return like(wrt, results)
+
+
+def _is_free(var: Symbolic) -> bool:
+    return var.owner is None and not isinstance(var, Constant) and not hasattr(var, "container")
+
+
+class _InputOrder:
+    """Makes ``graph.inputs`` list the free inputs of a gradient as it lists those of the cost.
+
+    Libraries number the rows of a Hessian by one list and its columns by the other. The walk takes
+    first operands first, so the lists agree if those lead from the gradient to the cost.
+    """
+
+    def __init__(self, cost: Symbolic) -> None:
+        self.cost, self.leads = cost, {cost: True}
+
+    @functools.cached_property
+    def matters(self) -> bool:
+        """Whether the cost has several free inputs."""
+        return self.cost is not None and sum(map(_is_free, inputs([self.cost]))) > 1
+
+    def __call__(self, var: Symbolic, gradient: Symbolic) -> Symbolic:
+        if not (_is_free(var) and hasattr(gradient.type, "after") and self.matters):
+            return gradient
+        path, step = [], gradient
+        while step not in self.leads and step.owner and step.owner.inputs:
+            path.append(step)
+            step = step.owner.inputs[0]
+        self.leads |= dict.fromkeys(path, found := self.leads.get(step, False))
+        return gradient if found else gradient.type.after(self.cost, gradient)
 
 
 def _report_disconnected(var: Symbolic, policy: str) -> None:
@@ -166,7 +217,7 @@ def Lop(
     """Return `eval_points` times the Jacobian of `f` for `wrt`, in the form of `wrt`."""
     outputs = variable_list(f, "f")
     known = summed_by_key(zip(outputs, _eval_points(outputs, eval_points)))
-    return grad(None, wrt, consider_constant, disconnected_inputs, known_grads=known)
+    return _gradients(None, wrt, consider_constant, disconnected_inputs, True, known)
 
 
 def Rop(
@@ -188,9 +239,13 @@ def Rop(
     points = zip(variables, _eval_points(variables, eval_points))
     with collector_paused():
         forward = Forward(outputs, summed_by_key((var, conformed(var, p)) for var, p in points))
-    results = []
+    # The gradient of a linear cost depends on no value, but it is computed from `wrt` all the same.
+    results, reached = [], set(variables)
+    if not forward.depends.issuperset(outputs):
+        for var in postorder(outputs, lambda v: v.owner.inputs if v.owner else ()):
+            reached.update([var] if var.owner and not reached.isdisjoint(var.owner.inputs) else [])
     for out in outputs:
-        if out in forward.depends:
+        if out in forward.depends or out in reached:
             results.append(forward.tangents.get(out) or zero_gradient(out))
             continue
         message = (

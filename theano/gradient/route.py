@@ -43,9 +43,29 @@ class Route:
         self._pinned = {*wrt, *results, *self.constants}
         self._known = set(ancestors(results, self.constants))
         self.stand_ins: dict[Symbolic, Symbolic] = {}
+        written = set(self._known)
         self.steps = list(postorder(self._steps_of(results), self._earlier_steps))
+        self._merge_twins(written)
         for step in self.steps:
             self._mark_dependence(step)
+
+    def _merge_twins(self, written: set[Symbolic]) -> None:
+        """Let one node stand in for a loop and for the twins of it that stable forms have made."""
+        groups: dict[Any, list[Apply]] = {}
+        for step in self.steps if any(x is not None for x in self.stand_ins.values()) else ():
+            if isinstance(step, Apply) and hasattr(step.op, "twin_key"):
+                groups.setdefault(step.op.twin_key(step), []).append(step)
+        instead: dict[Any, list[Any]] = {}
+        for first, *others in groups.values():
+            if others and any(written.isdisjoint(twin.outputs) for twin in (first, *others)):
+                merged = first.op.merged([first, *others])
+                free = {old: new for old, new in merged.items() if old not in self.constants}
+                self.stand_ins.update(free)
+                instead |= dict.fromkeys(others, []) | {
+                    first: [merged[first.outputs[0]].owner, *free]
+                }
+        if instead:
+            self.steps = [new for step in self.steps for new in instead.get(step, [step])]
 
     def _steps_of(self, variables: Iterable[Symbolic]) -> list[Any]:
         inner = [var for var in variables if var.owner and var not in self.constants]

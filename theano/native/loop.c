@@ -75,8 +75,13 @@ static int find_lengths(Thunk *thunk, npy_intp *lengths)
             } else if (n != lengths[d]) {
                 PyErr_Format(PyExc_ValueError,
                              "Input dimension mis-match: input[%d].shape[%d] is %zd, but "
-                             "input[%d].shape[%d] is %zd",
-                             first, (int)axes_of(spec, first)[d], lengths[d], k, axis, n);
+                             "input[%d].shape[%d] is %zd. %s",
+                             first, (int)axes_of(spec, first)[d], lengths[d], k, axis, n,
+                             n == 1 || lengths[d] == 1
+                                 ? "An axis of length 1 is stretched only if its type is broadcastable: use "
+                                   "addbroadcast, a row or a col, or shared(value, broadcastable=...)."
+                                 : "Operands are aligned at their last axes: transpose one, or add an axis "
+                                   "with None.");
                 return -1;
             }
         }

@@ -10,6 +10,7 @@ from theano.gof.graph import Symbolic
 from theano.scalar.base import register
 from theano.scalar.elementary import RealFunction, log
 from theano.scalar.logic import eq, switch
+from theano.scalar.operators import ops
 from theano.scalar.types import upgrade_to_float
 
 # Each pullback takes its own number of inputs.
@@ -41,6 +42,19 @@ class ScalarSoftplus(RealFunction):
         return gz * sigmoid(x)
 
 
+class Log1mexp(RealFunction):
+    """log(1 - exp(x)), accurate near zero and far below it."""
+
+    c_expr = "{0} < -0.693{f} ? log1p{f}(-exp{f}({0})) : log{f}(-expm1{f}({0}))"
+
+    def on_arrays(self, x: np.ndarray) -> Any:
+        with np.errstate(all="ignore"):
+            return np.where(x < -0.693, np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * (ops.exp(x) / -abs(ops.expm1(x)))
+
+
 class XlogY0(RealFunction):
     """x * log(y), and 0 where x is 0."""
 
@@ -67,5 +81,6 @@ class XlogX(RealFunction):
 
 sigmoid = register(ScalarSigmoid(upgrade_to_float, "sigmoid"))
 softplus = register(ScalarSoftplus(upgrade_to_float, "softplus"))
+log1mexp = register(Log1mexp(upgrade_to_float, "log1mexp"))
 xlogy0 = register(XlogY0(upgrade_to_float, "xlogy0"))
 xlogx = register(XlogX(upgrade_to_float, "xlogx"))

@@ -14,7 +14,7 @@ from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.op import Cell, CellMap, Op
 from theano.gof.utils import Hook, MethodNotDefined, as_list, overrides
 from theano.scalar import spans
-from theano.scalar.dtypes import KIND
+from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.operators import ops
 from theano.scalar.types import Scalar, as_scalar
 
@@ -75,6 +75,8 @@ class ScalarOp(Op):
     #: Which inputs are the operands when it is applied to tensors, and the rule for their spans.
     item_operands: slice | None = slice(None)
     span: Any = spans.unknown
+    #: Whether the result is one of the operands, chosen without looking at them.
+    only_copies = False
 
     def __init__(self, output_types_preference: Any = None, name: str | None = None) -> None:
         if output_types_preference is not None:
@@ -193,6 +195,8 @@ class TableOp(ScalarOp):
 
     def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
         """Return the dtypes to which inputs of `dtypes` are converted, for the output `out`."""
+        if KIND[out] in "biu" and any(KIND[dtype] == "f" for dtype in dtypes):
+            out = upcast(*dtypes)  # only the result is cut when it is written over an integer
         return ["float32" if out == "float16" else out] * len(dtypes)
 
     def on_arrays(self, *arrays: np.ndarray) -> Any:

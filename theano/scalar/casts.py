@@ -31,6 +31,7 @@ class Identity(TableOp):
 
     nin, c_expr = 1, "{0}"
     ufunc, span, keeps_truth = np.asarray, spans.union, True
+    only_copies = True
 
     def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
         return gz
@@ -62,6 +63,7 @@ class Second(TableOp):
 
     nin, c_expr = 2, "{1}"
     item_operands, span, keeps_truth = slice(1, None), spans.union, True
+    only_copies = True
 
     def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
         return [dtypes[0], out]

@@ -160,7 +160,7 @@ class Switch(TableOp):
 
     nin, ufunc, c_expr = 3, np.where, "{0} != 0 ? {1} : {2}"
     item_operands, span, keeps_truth = slice(1, None), spans.union, True
-    makes_holes = True
+    makes_holes = only_copies = True
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         return upcast_out(*types[1:])

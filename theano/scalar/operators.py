@@ -145,6 +145,10 @@ class NumericType:
         """Return a gradient of ones for `var`."""
         return var.ones_like(self._gradient_dtype())
 
+    def after(self, first: Symbolic, var: Symbolic) -> Symbolic:
+        """Return `var`, such that a walk of its graph meets the scalar `first` before the rest."""
+        return ops.second(first, var)
+
     def conform_gradient(self, term: Symbolic) -> Symbolic:
         """Return `term` with the type that a gradient for a variable of this type has."""
         if self.dtype in discrete_dtypes:

@@ -54,6 +54,32 @@ class Scan(Iteration, HasInnerGraph):
         body = self.body.bound(inputs, varied)
         return self if body is self.body else self.with_body(body)
 
+    def twin_key(self, node: Apply) -> Any:
+        """Return what is equal for the loops that differ only in what they stack."""
+        return self.body._replace(emits=()), self.truncate_gradient, *node.inputs
+
+    def merged(self, twins: Sequence[Apply]) -> dict[Symbolic, Symbolic]:
+        """Return, for each output of `twins`, the same from one loop that stacks all they do."""
+        emits = {(e.value, e.kept): e for twin in twins for e in twin.op.body.emits}
+        body = self.body._replace(emits=tuple(emits.values()))
+        results = self.with_body(body).run(body.arguments(twins[0].inputs))
+        stacks, found = dict(zip(emits, results.stacks)), {}
+        for twin in twins:
+            own = results._replace(stacks=[stacks[e.value, e.kept] for e in twin.op.body.emits])
+            found.update(zip(twin.outputs, own.flat()))
+        return found
+
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+        """A stack is a copy of what the steps emit."""
+        k = index - 1 - len(self.body.carries)
+        return {k: self.body.emits[k].value} if k >= 0 else {}
+
+    def with_copied(self, node: Apply, index: int, inputs: dict[int, Symbolic]) -> Symbolic:
+        ((k, value),) = inputs.items()
+        body = self.body._replace(emits=(self.body.emits[k]._replace(value=value),))
+        with replaying():
+            return self.with_body(body).run(body.arguments(node.inputs)).stacks[0]
+
     def next_state(self, node: Apply, position: int) -> Symbolic:
         """Return the last value of the input at `position`, if the loop updates that."""
         carries, k = self.body.carries, position - 1 - len(self.body.rows)

@@ -22,19 +22,11 @@ def scan_merge(fgraph: FunctionGraph) -> None:
     for node in io_toposort((), fgraph.outputs):
         if not isinstance(node.op, Scan):
             continue
-        key = (node.op.body._replace(emits=()), *node.inputs)
-        first = seen.setdefault(key, node)
+        first = seen.setdefault(key := node.op.twin_key(node), node)
         if first is not node and first in fgraph.apply_nodes:
-            emits = {(e.value, e.kept): e for twin in (node, first) for e in twin.op.body.emits}
-            body = node.op.body._replace(emits=tuple(emits.values()))
-            merged = first.op.with_body(body).run(body.arguments(node.inputs))
-            stacks = dict(zip(emits, merged.stacks))
-            for twin in (first, node):
-                outputs = merged._replace(
-                    stacks=[stacks[e.value, e.kept] for e in twin.op.body.emits]
-                )
-                fgraph.replace_all_validate(list(zip(twin.outputs, outputs.flat())), scan_merge)
-            seen[key] = merged.steps.owner
+            merged = first.op.merged([node, first])
+            fgraph.replace_all_validate(list(merged.items()), scan_merge)
+            seen[key] = merged[node.outputs[0]].owner
 
 
 def _rows_read(client: Any, position: int) -> int:
@@ -98,5 +90,7 @@ def scan_save_mem(node: Apply) -> Any:
 
 
 optdb.register("scan_merge", scan_merge, 0.1, "fast_run", "fast_compile", "scan")
+# A stable form of what a loop stacks is stacked by a twin of that loop.
+optdb.register("scan_merge2", optimizer(scan_merge.fn), 1.6, "fast_run", "scan", "scan_merge")
 # By now, what only asked for the shape of a stack no longer uses it.
 optdb.register("scanOp_save_mem", out2in(scan_save_mem), 3.5, "fast_run", "scan")

@@ -13,6 +13,7 @@ from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.scalar.base import literal_value
 from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Views
 
 
 class AxisError(ValueError, IndexError):
@@ -46,7 +47,7 @@ def some_axes(axis: Any, ndim: int) -> tuple[int, ...]:
     return tuple(sorted(axes))
 
 
-class DimShuffle(NativeOp):
+class DimShuffle(Views, NativeOp):
     """A view whose axes are `new_order`: axes of the input, or "x" for a new broadcastable one.
 
     Axes that are left out must be broadcastable. `inplace` has no effect.

@@ -30,12 +30,12 @@ from theano.tensor.shape import (
 from theano.tensor.static import is_one, uniform_value
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
-from theano.tensor.widening import Moves, record_for
+from theano.tensor.widening import Copies, record_for
 
 _LARGEST_FOLDED = 64
 
 
-class Alloc(Moves, FirstInputOnly, NativeOp):
+class Alloc(Copies, FirstInputOnly, NativeOp):
     """A new tensor of the given lengths, filled by broadcasting a value."""
 
     __props__ = ()

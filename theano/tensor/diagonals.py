@@ -21,7 +21,7 @@ from theano.tensor.shape import as_integer, require, shape_i
 from theano.tensor.subtensor import inc_subtensor, set_subtensor
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
-from theano.tensor.widening import Moves
+from theano.tensor.widening import Copies, Moves
 
 _LARGEST_FOLDED = 1 << 16
 
@@ -55,7 +55,7 @@ class DiagonalOp(NativeOp):
         return [*(a for a in range(ndim) if a not in axes), *axes]
 
 
-class ExtractDiag(Moves, DiagonalOp):
+class ExtractDiag(Copies, DiagonalOp):
     """A diagonal, as ``numpy.diagonal`` defines it: a copy, or a `view`."""
 
     __props__ = ("offset", "axis1", "axis2", "view")

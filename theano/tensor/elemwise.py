@@ -83,6 +83,10 @@ class Elemwise(LoopOp):
     def operands(self, inputs: Sequence[Any]) -> slice | None:
         return None if self.inplace_pattern else self.scalar_op.item_operands
 
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+        part = self.operands(node.inputs) if self.scalar_op.only_copies else None
+        return dict(list(enumerate(node.inputs))[part]) if part else {}
+
     def for_truths(self) -> Any:
         other = self.scalar_op.for_truths()
         return self if other is self.scalar_op else elemwise_of(other)

@@ -32,6 +32,7 @@ from theano.tensor.shape import as_integer, lengths_of, require, shape_i, shape_
 from theano.tensor.subtensor import as_indices, in_range, inc_subtensor, set_subtensor
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.widening import Moves
 
 __all__ = [
     "Bartlett", "CpuContiguous", "CumOp", "CumprodOp", "CumsumOp", "DiffOp", "FillDiagonal",
@@ -124,7 +125,7 @@ def searchsorted(x: Any, v: Any, side: str = "left", sorter: Any = None) -> Symb
     return SearchsortedOp(side)(x, v, sorter)
 
 
-class Unique(Op):
+class Unique(Moves, Op):
     """The distinct items, or slices along `axis`, in order.
 
     The flags add vectors: where each first occurs, which each of the input's is, and their counts.

@@ -29,10 +29,10 @@ from theano.tensor.static import known_items, uniform_value
 from theano.tensor.subtensor import sliced
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
-from theano.tensor.widening import Moves, together
+from theano.tensor.widening import Copies, Views, together
 
 
-class Join(Moves, NativeOp):
+class Join(Copies, NativeOp):
     """Tensors of one rank, end to end along the axis that the first input gives."""
 
     __props__ = ()
@@ -104,7 +104,7 @@ class Join(Moves, NativeOp):
         return [*disconnected(1), *Split(len(parts))(gz, axis, lengths, return_list=True)]
 
 
-class Split(FirstInputOnly, NativeOp):
+class Split(Views, FirstInputOnly, NativeOp):
     """Views of `len_splits` consecutive parts. The inputs are a tensor, an axis and the lengths."""
 
     __props__ = ("len_splits",)

@@ -62,6 +62,20 @@ def _truth(mask: Mask) -> Symbolic:
     )
 
 
+def joined(mask: Mask) -> Mask:
+    """Return the same mask with a single condition."""
+    return ((_truth(mask), True),)
+
+
+def chosen_or_zero(var: Symbolic) -> tuple[Symbolic, Mask]:
+    """Return a value and a mask that `masked` makes into `var`, which may have been broadcast."""
+    if var.owner is None or not isinstance(var.owner.op, DimShuffle):
+        return _peeled(var)
+    value, mask = _peeled(var.owner.inputs[0])
+    moved = var.owner.op
+    return (moved(value), tuple((moved(c), flag) for c, flag in mask)) if mask else (var, ())
+
+
 def _mask_of(gradient: Symbolic, depth: int) -> Mask:
     inner, mask = _peeled(gradient)
     if not depth or inner.owner is None:

@@ -18,6 +18,7 @@ from theano.tensor.axes import one_axis
 from theano.tensor.static import is_one, known_items, uniform_value
 from theano.tensor.type import TensorType, with_pattern
 from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.widening import Views
 
 # In the order of `native/views.c`.
 _ERRORS = (AssertionError, ValueError, IndexError)
@@ -154,6 +155,12 @@ class MakeVector(NativeOp):
         """Return the scalars."""
         return list(node.inputs)
 
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+        return dict(enumerate(node.inputs))
+
+    def with_copied(self, node: Apply, index: int, inputs: dict[int, Symbolic]) -> Symbolic:
+        return MakeVector(upcast(*(x.dtype for x in inputs.values())))(*inputs.values())
+
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         return [output_grads[0][k] for k in range(len(inputs))]
 
@@ -185,7 +192,7 @@ def lengths_of(vector: Symbolic, ndim: int | None = None) -> list[Symbolic]:
     return [vector[k] if item is None else item for k, item in enumerate(items)]
 
 
-class Reshape(FirstInputOnly, NativeOp):
+class Reshape(Views, FirstInputOnly, NativeOp):
     """The same items in a shape of `ndim` lengths, one of which may be -1."""
 
     __props__ = ("ndim",)
@@ -289,7 +296,7 @@ def check_broadcastable(value: np.ndarray, var: Symbolic) -> np.ndarray:
     return value
 
 
-class Rebroadcast(Identity):
+class Rebroadcast(Views, Identity):
     """Changes the broadcast pattern, by pairs of an axis and its new flag."""
 
     __props__ = ("flags",)
@@ -354,7 +361,7 @@ def unbroadcast(x: Any, *axes: int) -> Symbolic:
     return _with_flags(x, axes, False)
 
 
-class Check(FirstInputOnly, Identity):
+class Check(Views, FirstInputOnly, Identity):
     """The base of ops that return their first input once the others have been checked."""
 
     view_map = {0: [0]}

@@ -16,6 +16,7 @@ from theano.tensor.shape import FirstInputOnly, as_integer, reshape
 from theano.tensor.static import uniform_value
 from theano.tensor.subtensor import inc_subtensor
 from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Moves
 
 _KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 
@@ -55,7 +56,7 @@ class Ordering(FirstInputOnly, Op):
         return shapes[:1]
 
 
-class SortOp(Ordering):
+class SortOp(Moves, Ordering):
     """The items in ascending order."""
 
     function = staticmethod(np.sort)

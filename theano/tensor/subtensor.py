@@ -25,7 +25,7 @@ from theano.tensor.indices import ARRAY, Slice
 from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, flatten, reshape, shape_i
 from theano.tensor.static import known_items, uniform_value
 from theano.tensor.var import as_tensor_variable, constant
-from theano.tensor.widening import Moves
+from theano.tensor.widening import Copies, Views
 
 
 def _is_fixed(part: slice) -> bool:
@@ -157,7 +157,7 @@ class Selection(FirstInputOnly, Indexing):
         return f"{type(self).__name__}{{{self._index_name()}}}"
 
 
-class Subtensor(Selection):
+class Subtensor(Views, Selection):
     """x[index] for an index without arrays. The result is a view."""
 
     kind, view_map = "subtensor", {0: [0]}
@@ -187,7 +187,7 @@ class Subtensor(Selection):
         return self.picked(node)
 
 
-class AdvancedSubtensor(Moves, Selection):
+class AdvancedSubtensor(Copies, Selection):
     """x[index] for an index with integer arrays. The result is a copy."""
 
     kind = "gather"
@@ -248,6 +248,10 @@ class Update(Indexing):
 
     def operands(self, inputs: Sequence[Any]) -> slice | None:
         return slice(2) if _may_widen(inputs[0]) and not self.inplace else None
+
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+        is_copy = self.set_instead_of_inc and not self.inplace
+        return dict(enumerate(node.inputs[:2])) if is_copy else {}
 
     @property
     def span(self) -> Any:

@@ -40,6 +40,22 @@ class Moves(Computes):
     span, keeps_truth = staticmethod(spans.union), True
 
 
+class Copies(Moves):
+    """A mixin for ops that move items without looking at them, and add none of their own."""
+
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+        """Return the operands."""
+        return dict(list(enumerate(node.inputs))[self.operand_range])
+
+
+class Views:
+    """A mixin for ops whose results are views of their first input."""
+
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+        """Return the first input."""
+        return {0: node.inputs[0]}
+
+
 class Application:
     """`op`, about to be applied to `inputs`, of which those at `positions` are its operands."""
 

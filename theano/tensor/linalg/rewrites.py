@@ -30,8 +30,8 @@ from theano.tensor.linalg.systems import (
     solve_lower_triangular,
     solve_upper_triangular,
 )
+from theano.tensor.rewrites.forms import form
 from theano.tensor.rewrites.matching import fitted, literal_like, made_by, used_once
-from theano.tensor.rewrites.stability import _form
 from theano.tensor.rewrites.stages import (
     register_canonicalize,
     register_specialize,
@@ -140,7 +140,7 @@ def local_det_chol(node: Apply) -> Any:
     return [math.exp(size)] if isinstance(node.op, Det) else [literal_like(out, 1), size]
 
 
-@_form(Log)
+@form(Log)
 def local_log_det(var: Symbolic) -> Symbolic:
     """log(det(x)) and log(abs(det(x))) -> a sum of logarithms, which does not overflow."""
     (argument,) = var.owner.inputs

@@ -18,6 +18,14 @@ from theano.scalar.dtypes import KIND
 Axes = tuple[int, ...]
 
 
+# As in ``native/loop.c``.
+_NOT_BROADCASTABLE = (
+    "An axis of length 1 is stretched only if its type is broadcastable: use addbroadcast, a row "
+    "or a col, or shared(value, broadcastable=...)."
+)
+_MISALIGNED = "Operands are aligned at their last axes: transpose one, or add an axis with None."
+
+
 class Load(NamedTuple):
     """An item of input number `position`."""
 
@@ -174,7 +182,12 @@ def loop_lengths(operand_axes: Sequence[Axes], arrays: Sequence[Any]) -> list[in
             if np.shape(arrays[k])[own] != length:
                 raise ValueError(
                     f"Input dimension mis-match: input[{first}].shape[{axis}] is {length}, "
-                    f"but input[{k}].shape[{own}] is {np.shape(arrays[k])[own]}"
+                    f"but input[{k}].shape[{own}] is {np.shape(arrays[k])[own]}. "
+                    + (
+                        _NOT_BROADCASTABLE
+                        if 1 in (length, np.shape(arrays[k])[own])
+                        else _MISALIGNED
+                    )
                 )
     return lengths
 

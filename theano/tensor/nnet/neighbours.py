@@ -18,6 +18,7 @@ from theano.tensor.shape import FirstInputOnly, lengths_of, shape, shape_vector,
 from theano.tensor.static import is_one
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Moves
 
 # In the order of `native/neighbours.c`.
 MODES = ("valid", "ignore_borders", "wrap_centered", "half", "full")
@@ -71,7 +72,7 @@ class Patches(FirstInputOnly, NativeOp):
         return index, (*images[:2], len(rows), len(columns), *patch.tolist())
 
 
-class Images2Neibs(Patches):
+class Images2Neibs(Moves, Patches):
     """The op of `images2neibs`."""
 
     def make_node(  # type: ignore[override]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.opt import local_optimizer
 from theano.scalar import arithmetic, logic
@@ -12,6 +14,7 @@ from theano.scalar.dtypes import KIND
 from theano.tensor import math
 from theano.tensor.creation import Alloc, alloc
 from theano.tensor.elemwise import operands
+from theano.tensor.masks import chosen_or_zero, joined, masked
 from theano.tensor.reduce import Sum
 from theano.tensor.rewrites.matching import fitted, literal_like, made_by, used_once
 from theano.tensor.rewrites.stages import (
@@ -22,7 +25,7 @@ from theano.tensor.rewrites.stages import (
 from theano.tensor.shape import is_length
 
 # The rounding error of repeated squaring grows with the exponent.
-_LARGEST_EXPANDED_POWER = 32
+_LARGEST_EXPANDED_POWERS = {"float16": 2, "f": 10, "c": 10, "i": 32, "u": 32}
 
 
 def _real_exponent(var: Symbolic) -> Any:
@@ -57,11 +60,10 @@ def local_pow_specialize(node: Apply) -> Any:
     exponent, x = _real_exponent(out), node.inputs[0]
     if not exponent or out.dtype == "bool" or (exponent < 0 and KIND[out.dtype] in "iu"):
         return None
+    largest = _LARGEST_EXPANDED_POWERS[out.dtype if out.dtype == "float16" else KIND[out.dtype]]
     if abs(exponent) == 0.5:
         result = math.sqrt(x.astype(out.dtype))
-    elif abs(exponent) <= (
-        2 if out.dtype == "float16" else _LARGEST_EXPANDED_POWER
-    ) and exponent == int(exponent):
+    elif abs(exponent) <= largest and exponent == int(exponent):
         result = _integer_power(x.astype(out.dtype), int(abs(exponent)))
     else:
         return None
@@ -102,6 +104,22 @@ def local_useless_switch(node: Apply) -> Any:
     return [fitted(x if known is None or known else y, out, node.inputs)]
 
 
+@register_canonicalize
+@local_optimizer([arithmetic.Mul, arithmetic.TrueDiv])
+def local_chosen_zero_stays(node: Apply) -> Any:
+    """switch(c, x, 0) * y -> switch(c, x * y, 0), although y may be infinite; also for / y."""
+    (out,) = node.outputs
+    count = node.nin if operands(out, arithmetic.Mul) else bool(operands(out, arithmetic.TrueDiv))
+    for k, factor in enumerate(node.inputs[: count * (KIND[out.dtype] in "fc")]):
+        value, mask = chosen_or_zero(factor)
+        others = [literal_value(x) for j, x in enumerate(node.inputs) if j != k]
+        if mask and not all(x is not None and x != 0 and np.isfinite(x) for x in others):
+            product = node.op(*node.inputs[:k], value.astype(factor.dtype), *node.inputs[k + 1 :])
+            # One condition for them all keeps a chain of such products from growing as a square.
+            return [fitted(masked(product, mask if len(mask) == 1 else joined(mask)), out)]
+    return None
+
+
 @register_specialize
 @local_optimizer([Sum])
 def local_sum_mul_by_scalar(node: Apply) -> Any:
@@ -117,10 +135,9 @@ def local_sum_mul_by_scalar(node: Apply) -> Any:
         return None
     scalars = [x.dimshuffle(()) for x in factors if all(x.broadcastable)]
     others = [x.astype(out.dtype) for x in factors if not all(x.broadcastable)]
-    if not scalars or not others:
+    if len(scalars) != 1 or len(others) != 1:
         return None
-    total = node.op(math.mul(*others) if len(others) > 1 else others[0])
-    return [fitted(math.mul(*scalars, total), out)]
+    return [fitted(scalars[0] * node.op(others[0]), out)]
 
 
 @register_uncanonicalize

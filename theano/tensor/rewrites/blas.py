@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from math import frexp
 from typing import Any, NamedTuple
 
 from theano.compile.mode import optdb
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.opt import in2out, local_optimizer
 from theano.scalar.arithmetic import Add, Mul, Neg, Sub, TrueDiv
+from theano.scalar.base import literal_value
 from theano.tensor import math
 from theano.tensor.axes import DimShuffle
 from theano.tensor.blas import BLAS_DTYPES, Dot, Dot22, Gemm, Gemv, Ger
@@ -18,45 +20,43 @@ from theano.tensor.var import constant
 
 
 class Scaled(NamedTuple):
-    """`core`, times `sign` and the scalars `factors`, over the scalars `divisors`."""
+    """`core`, times `sign` and a scalar `factor`, if there is one."""
 
     core: Symbolic
     sign: int = 1
-    factors: tuple[Symbolic, ...] = ()
-    divisors: tuple[Symbolic, ...] = ()
+    factor: Symbolic = None
 
     def scale(self) -> Symbolic:
         """Return the scalar by which `core` is multiplied."""
-        dtype = self.core.dtype
-        factors = [x.dimshuffle(()).astype(dtype) for x in self.factors]
-        factors += [constant(self.sign, dtype=dtype)] * (self.sign < 0 or not factors)
-        result = math.mul(*factors) if len(factors) > 1 else factors[0]
-        for divisor in self.divisors:
-            result = result / divisor.dimshuffle(()).astype(dtype)
-        return result
+        if self.factor is None:
+            return constant(self.sign, dtype=self.core.dtype)
+        factor = self.factor.dimshuffle(()).astype(self.core.dtype)
+        return factor if self.sign > 0 else -factor
+
+
+def _scaling(var: Symbolic) -> tuple[Symbolic, Symbolic] | None:
+    """Return an array and the scalar by which `var` multiplies it. A reciprocal must be exact."""
+    pair = operands(var, Mul) or operands(var, TrueDiv) or []
+    for array, scalar in (pair, pair[::-1]) if len(pair) == 2 else ():
+        if array.type == var.type and all(scalar.broadcastable):
+            if operands(var, Mul):
+                return array, scalar
+            value = literal_value(scalar) if array is pair[0] else None
+            if value is not None and not value.imag and frexp(abs(value))[0] == 0.5:
+                is_moderate = 2.0**-100 < abs(float(value.real)) < 2.0**100
+                return (array, constant(1 / value.item(), dtype=var.dtype)) if is_moderate else None
+    return None
 
 
 def _peeled(term: Scaled) -> Scaled:
-    """Move into `term` every scalar by which its core is scaled."""
+    """Move into `term` its signs and one scalar factor. Several factors would be regrouped."""
     while used_once(term.core):
-        var = term.core
-        arrays = (
-            [x for x in var.owner.inputs if not all(x.broadcastable)]
-            if var.owner and any(operands(var, k) for k in (Neg, Mul, TrueDiv))
-            else []
-        )
-        if len(arrays) != 1 or arrays[0].type != var.type:
-            break
-        scalars = tuple(x for x in var.owner.inputs if x is not arrays[0])
-        if operands(var, Neg):
-            term = term._replace(sign=-term.sign)
-        elif operands(var, Mul):
-            term = term._replace(factors=term.factors + scalars)
-        elif var.owner.inputs[0] is arrays[0]:
-            term = term._replace(divisors=term.divisors + scalars)
+        if negated := operands(term.core, Neg):
+            term = term._replace(core=negated[0], sign=-term.sign)
+        elif term.factor is None and (pair := _scaling(term.core)):
+            term = term._replace(core=pair[0], factor=pair[1])
         else:
             break
-        term = term._replace(core=arrays[0])
     return term
 
 
@@ -76,7 +76,7 @@ def _accumulated(z: Scaled, product: Scaled, x: Symbolic, y: Symbolic) -> Symbol
     if z.core.ndim == 1:
         matrix, vector = (x, y) if x.ndim == 2 else (y.T, x)
         return Gemv()(z.core, product.scale(), matrix, vector, z.scale())
-    if x.broadcastable[1] and y.broadcastable[0] and z == Scaled(z.core):
+    if x.broadcastable[1] and y.broadcastable[0] and z.sign == 1 and z.factor is None:
         return Ger()(z.core, product.scale(), x.dimshuffle(0), y.dimshuffle(1))
     return Gemm()(z.core, product.scale(), x, y, z.scale())
 
@@ -94,7 +94,8 @@ def local_gemm(node: Apply) -> Any:
     ):
         return None
     signs = [1] * node.nin if is_sum else [1, -1]
-    for k in reversed(range(node.nin)):
+    # The terms of a longer sum are added in order, so the product must be the last.
+    for k in (1, 0) if node.nin == 2 else (node.nin - 1,):
         if node.inputs[k].type != out.type:
             continue
         product = _peeled(Scaled(node.inputs[k], signs[k]))

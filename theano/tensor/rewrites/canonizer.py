@@ -1,6 +1,7 @@
 """The canonical forms ``(c * a * b) / (x * y)`` and ``(c + a + b) - (x + y)``.
 
-Reordering changes the rounding, so a tree is rebuilt only when that makes it smaller.
+Integers may be regrouped freely. Floats can lose a result that way, so they need the tag
+``regroup``. A tree is rebuilt only when that makes it smaller.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from theano.compile.mode import optdb
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.opt import LocalOptimizer
 from theano.scalar import arithmetic
@@ -20,25 +22,43 @@ from theano.tensor.elemwise import scalar_op_of
 from theano.tensor.rewrites.matching import fitted, literal_like, only_client, used_once
 from theano.tensor.rewrites.stages import register_canonicalize
 
+#: For each class of scalar op in a tree, which inputs it inverts.
+Flips = dict[type, tuple[int, ...]]
+SUMS: Flips = {arithmetic.Add: (), arithmetic.Sub: (0, 1), arithmetic.Neg: (1,)}
+PRODUCTS: Flips = {
+    arithmetic.Mul: (),
+    arithmetic.TrueDiv: (0, 1),
+    arithmetic.Inv: (1,),
+    arithmetic.Neg: (0,),
+}
+
+
+def is_inner(var: Symbolic, flips: Flips) -> bool:
+    """Tell whether the op that computes `var` can be a part of a tree."""
+    kind = type(scalar_op_of(var))
+    if kind is arithmetic.TrueDiv and all(KIND[x.dtype] in "biu" for x in var.owner.inputs):
+        return False  # it is computed in a wider dtype than that of its result
+    return kind in flips and var.dtype not in ("bool", "float16")
+
 
 class Tree:
-    """The leaves under `root`, each on side 0 or on side 1, which is inverted."""
+    """The leaves within `depth` ops of `root`, each on side 0 or on side 1, which is inverted."""
 
-    def __init__(self, root: Symbolic, canonizer: Canonizer) -> None:
+    def __init__(self, root: Symbolic, flips: Flips, depth: int = -1) -> None:
         self.root = root
         self.leaves: tuple[list[Symbolic], list[Symbolic]] = ([], [])
         self.numbers: tuple[list[Any], list[Any]] = ([], [])
         self.ops: Counter[type] = Counter()
-        stack = [(root, 0)]
+        stack = [(root, 0, depth)]
         while stack:
-            var, side = stack.pop()
+            var, side, left = stack.pop()
             if var is root or (
-                var.dtype == root.dtype and used_once(var) and canonizer.is_inner(var)
+                left and var.dtype == root.dtype and used_once(var) and is_inner(var, flips)
             ):
                 kind, inputs = type(var.owner.op.scalar_op), var.owner.inputs
                 self.ops[kind] += 1
-                flips = canonizer.flips[kind] or [0] * len(inputs)
-                stack += reversed([(x, side ^ flip) for x, flip in zip(inputs, flips)])
+                sides = flips[kind] or [0] * len(inputs)
+                stack += reversed([(x, side ^ flip, left - 1) for x, flip in zip(inputs, sides)])
             elif (value := literal_value(var)) is not None:
                 self.numbers[side].append(np.asarray(value).astype(root.dtype))
             else:
@@ -70,29 +90,25 @@ class Tree:
 
 
 class Canonizer(LocalOptimizer):
-    """Simplifies a tree of one operator and its inverse."""
+    """Simplifies a tree of one operator and its inverse, whose dtype is of one of `kinds`."""
 
-    #: For each class of scalar op in the tree, which inputs it inverts.
-    flips: dict[type, tuple[int, ...]]
+    flips: Flips
+
+    def __init__(self, kinds: str) -> None:
+        self.kinds = kinds
 
     def tracks(self) -> Any:
         return list(self.flips)
 
-    def is_inner(self, var: Symbolic) -> bool:
-        """Tell whether the op that computes `var` can be a part of a tree."""
-        kind = type(scalar_op_of(var))
-        if kind is arithmetic.TrueDiv and all(KIND[x.dtype] in "biu" for x in var.owner.inputs):
-            return False  # it is computed in a wider dtype than that of its result
-        return kind in self.flips and var.dtype not in ("bool", "float16")
-
     def transform(self, node: Apply) -> Any:
         (root,) = node.outputs
-        parent = only_client(root)
-        if not self.is_inner(root) or (
-            parent and self.is_inner(parent.outputs[0]) and parent.outputs[0].dtype == root.dtype
-        ):
+        if KIND[root.dtype] not in self.kinds or not is_inner(root, self.flips):
             return None
-        tree = Tree(root, self)
+        parent = only_client(root)
+        if parent and is_inner(parent.outputs[0], self.flips):
+            if parent.outputs[0].dtype == root.dtype:
+                return None
+        tree = Tree(root, self.flips)
         with np.errstate(all="ignore"):
             result = self.simplified(tree)
         return None if result is None else [fitted(result, root, tree.models)]
@@ -105,7 +121,7 @@ class Canonizer(LocalOptimizer):
 class AddCanonizer(Canonizer):
     """(x + 2) - (y + 2) -> x - y, (x + y) - y -> x, x + 0 -> x."""
 
-    flips = {arithmetic.Add: (), arithmetic.Sub: (0, 1), arithmetic.Neg: (1,)}
+    flips = SUMS
 
     def simplified(self, tree: Tree) -> Symbolic:
         number = np.subtract(*tree.totals(np.add))
@@ -115,7 +131,7 @@ class AddCanonizer(Canonizer):
         if not (
             tree.cancel()
             or tree.count > (number != 0)
-            or tree.ops[arithmetic.Neg] > 1
+            or tree.ops[arithmetic.Neg] + tree.ops[arithmetic.Sub] > 1
             or is_trivial
         ):
             return None
@@ -128,12 +144,7 @@ class AddCanonizer(Canonizer):
 class MulCanonizer(Canonizer):
     """(2 * x) / (2 * y) -> x / y, (x * y) / y -> x, x * 0 -> 0, (-x) / (-y) -> x / y."""
 
-    flips = {
-        arithmetic.Mul: (),
-        arithmetic.TrueDiv: (0, 1),
-        arithmetic.Inv: (1,),
-        arithmetic.Neg: (0,),
-    }
+    flips = PRODUCTS
 
     def simplified(self, tree: Tree) -> Symbolic:
         above, below = tree.totals(np.multiply)
@@ -170,5 +181,7 @@ class MulCanonizer(Canonizer):
         return -result if is_unit and number != 1 else result
 
 
-local_mul_canonizer = register_canonicalize(MulCanonizer(), name="local_mul_canonizer")
-local_add_canonizer = register_canonicalize(AddCanonizer(), name="local_add_canonizer")
+local_mul_canonizer = register_canonicalize(MulCanonizer("iu"), name="local_mul_canonizer")
+local_add_canonizer = register_canonicalize(AddCanonizer("iu"), name="local_add_canonizer")
+optdb["canonicalize"].register("local_mul_regroup", MulCanonizer("fc"), "regroup")
+optdb["canonicalize"].register("local_add_regroup", AddCanonizer("fc"), "regroup")

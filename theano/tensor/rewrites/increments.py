@@ -5,15 +5,15 @@ Together they turn ``W - rate * grad(cost(W[rows]), W)`` into an increment of th
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.opt import local_optimizer
 from theano.scalar.arithmetic import Add, Mul, Neg, Sub, TrueDiv
 from theano.scalar.dtypes import KIND
-from theano.tensor import math
-from theano.tensor.elemwise import operands, scalar_op_of
-from theano.tensor.rewrites.matching import made_by, negated, only_client, used_once
+from theano.tensor.elemwise import scalar_op_of
+from theano.tensor.rewrites.matching import made_by, negated, used_once
 from theano.tensor.rewrites.stages import register_canonicalize
 from theano.tensor.static import uniform_value
 from theano.tensor.subtensor import Update
@@ -24,41 +24,44 @@ def is_increment(var: Symbolic) -> bool:
     return made_by(var, Update) and not (var.owner.op.set_instead_of_inc or var.owner.op.inplace)
 
 
-def _is_sum(var: Symbolic) -> bool:
-    return type(scalar_op_of(var)) in (Add, Sub)
+def _increments(var: Symbolic) -> tuple[Symbolic, list[Apply]]:
+    """Return a tensor, and the increments of it, first to last, that lead to `var` alone."""
+    nodes = []
+    while is_increment(var) and used_once(var):
+        nodes.append(var.owner)
+        var = var.owner.inputs[0]
+    return var, nodes[::-1]
+
+
+def _incremented(x: Symbolic, nodes: list[Apply], change: Callable[[Symbolic], Any]) -> Symbolic:
+    for node in nodes:
+        _, y, *index = node.inputs
+        x = node.op(x, change(y), *index)
+    return x
 
 
 @register_canonicalize
 @local_optimizer([Add, Sub])
 def local_IncSubtensor_serialize(node: Apply) -> Any:
-    """inc(a[i], x) - inc(b[j], y) -> inc(inc((a - b)[i], x)[j], -y), and the same for sums."""
-    (root,) = node.outputs
-    parent = only_client(root)
-    if not _is_sum(root) or (
-        parent and _is_sum(parent.outputs[0]) and parent.outputs[0].type == root.type
-    ):
+    """a - inc(zeros[i], y) -> inc(a[i], -y), and inc(a[i], x) + inc(b[j], y) -> two of a + b."""
+    (out,) = node.outputs
+    kind = type(scalar_op_of(out))
+    if kind not in (Add, Sub) or node.nin != 2 or not any(map(is_increment, node.inputs)):
         return None
-    stack, increments = [(root, False)], []
-    terms: tuple[list[Symbolic], list[Symbolic]] = ([], [])
-    while stack:
-        var, minus = stack.pop()
-        is_inner = var is root or (var.type == root.type and used_once(var))
-        if is_inner and _is_sum(var):
-            flips = [False, True] if operands(var, Sub) else [False] * var.owner.nin
-            stack += reversed([(x, minus != flip) for x, flip in zip(var.owner.inputs, flips)])
-        elif is_inner and is_increment(var):
-            increments.append((var.owner, minus))
-            stack.append((var.owner.inputs[0], minus))
-        else:
-            terms[minus].append(var)
-    if not increments:
+    left, right = node.inputs
+    same, signed = (lambda y: y), (negated if kind is Sub else lambda y: y)
+    base, nodes = _increments(right)
+    if nodes and right.type == out.type and uniform_value(base) == 0:
+        return [_incremented(node.op(left, base), nodes, signed)]
+    start, earlier = _increments(left)
+    if not earlier or left.type != out.type:
         return None
-    added, subtracted = ([x.astype(root.dtype) for x in side] for side in terms)
-    result = math.add(*added) - math.add(*subtracted) if subtracted else math.add(*added)
-    for increment, minus in reversed(increments):
-        _, y, *index = increment.inputs
-        result = increment.op(result, negated(y) if minus else y, *index)
-    return [result]
+    if nodes and right.type == out.type:
+        return [_incremented(_incremented(node.op(start, base), earlier, same), nodes, signed)]
+    # Anything else would add a dense term before an increment instead of after it.
+    if uniform_value(start) != 0 or uniform_value(right) is not None:
+        return None
+    return [_incremented(node.op(start, right), earlier, same)]
 
 
 @register_canonicalize
@@ -74,14 +77,11 @@ def local_scale_increments(node: Apply) -> Any:
         return None
     if whole.type != out.type or KIND[out.dtype] == "b" or out.dtype == "float16":
         return None
-    result, increments = whole, []
-    while is_increment(result) and used_once(result):
-        increments.append(result.owner)
-        result = result.owner.inputs[0]
-    if not increments or uniform_value(result) != 0:
+    base, nodes = _increments(whole)
+    if not nodes or uniform_value(base) != 0:
         return None
-    for increment in reversed(increments):
-        _, y, *index = increment.inputs
-        scaled = node.op(*[y if x is whole else x.dimshuffle(()) for x in node.inputs])
-        result = increment.op(result, scaled, *index)
-    return [result]
+
+    def scaled(y: Symbolic) -> Symbolic:
+        return node.op(*[y if x is whole else x.dimshuffle(()) for x in node.inputs])
+
+    return [_incremented(base, nodes, scaled)]

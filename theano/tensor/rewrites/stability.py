@@ -1,97 +1,61 @@
-"""Forms that neither overflow nor lose digits.
-
-Each form is a function of a variable that returns an equal expression, or None. They serve as
-rewrites, and `grad` differentiates some of them in the place of what the user wrote.
-"""
+"""Forms that neither overflow nor lose digits. `forms` says how they are used."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 from theano.compile.copies import ViewOp
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.opt import local_optimizer
+from theano.gof.graph import Symbolic
 from theano.gradient.barriers import disconnected_grad
-from theano.gradient.route import stable_form
-from theano.scalar import logic
+from theano.scalar import activations, logic
 from theano.scalar.activations import ScalarSigmoid
 from theano.scalar.arithmetic import Add, Inv, Mul, Neg, Sub, TrueDiv
+from theano.scalar.base import literal_value
 from theano.scalar.casts import Cast
-from theano.scalar.dtypes import KIND
-from theano.scalar.elementary import Exp, Log, Log1p
+from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.elementary import Exp, Expm1, Log, Log1p
 from theano.scalar.special import Erf, Erfc
 from theano.tensor import math
 from theano.tensor.axes import DimShuffle, insert_axes
 from theano.tensor.elemwise import operands, scalar_op_of
 from theano.tensor.nnet.rows import MaxOrMinusInfinity, Softmax, logsoftmax, softmax
 from theano.tensor.reduce import Max, Sum
-from theano.tensor.rewrites.matching import (
-    fitted,
-    is_literal,
-    made_by,
-    negated,
-    unshuffled,
-    used_once,
-)
-from theano.tensor.rewrites.stages import register_canonicalize, register_stabilize
-from theano.tensor.subtensor import Selection
-
-Form = Callable[[Symbolic], Symbolic]
-_for_gradients: dict[type, list[Form]] = {}
+from theano.tensor.rewrites.forms import form, register_moves
+from theano.tensor.rewrites.matching import is_literal, made_by, negated, unshuffled, used_once
 
 
-def _form(
-    *kinds: type, gradients: bool = True, tags: tuple[str, ...] = ()
-) -> Callable[[Form], Form]:
-    """Register a form of the real results of the scalar ops `kinds`."""
-
-    def register(form: Form) -> Form:
-        @functools.wraps(form)
-        def rewrite(node: Apply) -> Any:
-            (out,) = node.outputs
-            result = type(scalar_op_of(out)) in kinds and KIND[out.dtype] == "f" and form(out)
-            return result and [fitted(result, out)]
-
-        # The canonizers would hide some of these patterns, so they are looked for from the start.
-        register_stabilize(register_canonicalize(local_optimizer(kinds)(rewrite), *tags))
-        for kind in kinds if gradients else ():
-            _for_gradients.setdefault(kind, []).append(form)
-        return form
-
-    return register
+def _uncast(var: Symbolic) -> Symbolic:
+    """Return the float of which `var` is a copy in another precision, or else `var`."""
+    while (inputs := operands(var, Cast)) and KIND[inputs[0].dtype] == KIND[var.dtype] == "f":
+        (var,) = inputs
+    return var
 
 
-@stable_form.fill
-def _stable_form(var: Symbolic) -> Symbolic:
-    for form in _for_gradients.get(type(scalar_op_of(var)), ()):
-        if KIND[var.dtype] == "f" and (result := form(var)):
-            return fitted(result, var)
-    return None
+def _wide(x: Symbolic, var: Symbolic) -> Symbolic:
+    """Return `x` as a float that is at least as precise as `var`."""
+    return x.astype(upcast(x.dtype, var.dtype) if KIND[x.dtype] == "f" else var.dtype)
 
 
 def _argument(var: Symbolic, kind: type) -> Symbolic:
     """Return x, as a float, if `var` is that function of x."""
-    inputs = None if var is None else operands(var, kind)
-    return inputs[0].astype(var.dtype) if inputs else None
+    if var is None or KIND[var.dtype] != "f" or not (inputs := operands(_uncast(var), kind)):
+        return None
+    return _wide(_wide(inputs[0], _uncast(var)), var)
 
 
 def _less_one(var: Symbolic) -> Symbolic:
     """Return x if `var` is 1 + x."""
     if KIND[var.dtype] != "f":
         return None
+    var = _uncast(var)
     if (pair := operands(var, Sub)) and is_literal(pair[0], 1):
         return negated(pair[1].astype(var.dtype))
-    terms = operands(var, Add) or []
-    rest = [
-        x if len(terms) == 2 and KIND[x.dtype] == "f" else x.astype(var.dtype)
-        for x in terms
-        if not is_literal(x, 1)
-    ]
-    if not rest or len(rest) != len(terms) - 1:
-        return None
-    return math.add(*rest) if len(rest) > 1 else rest[0]
+    pair = operands(var, Add) or []
+    for one, x in (pair, pair[::-1]) if len(pair) == 2 else ():
+        if is_literal(one, 1):
+            return _wide(x, var)
+    return None
 
 
 def _same(a: Symbolic, b: Symbolic, depth: int = 4) -> bool:
@@ -113,26 +77,28 @@ def _factors(var: Symbolic) -> list[Symbolic]:
 
 
 def _product(factors: list[Symbolic], dtype: str) -> Symbolic:
-    return math.mul(*[x.astype(dtype) for x in factors]) if len(factors) > 1 else factors[0]
+    factors = [x if KIND[x.dtype] == "f" else x.astype(dtype) for x in factors]
+    return math.mul(*factors) if len(factors) > 1 else factors[0]
 
 
-@_form(TrueDiv, Inv)
+@form(TrueDiv, Inv)
 def local_exp_over_1_plus_exp(var: Symbolic) -> Symbolic:
     """a / (1 + exp(x)) -> a * sigmoid(-x), and exp(x) / (1 + exp(x)) -> sigmoid(x)."""
     *top, bottom = var.owner.inputs
-    x = _argument(_less_one(bottom), Exp) if operands(bottom, Add) else None
+    x = _argument(_less_one(bottom), Exp) if operands(_uncast(bottom), Add) else None
     if x is None:
         return None
     factors = [factor for factor in (_factors(top[0]) if top else []) if not is_literal(factor, 1)]
     for k, factor in enumerate(factors):
         if (own := _argument(factor, Exp)) and _same(own, x):
             return _product(
-                [*factors[:k], *factors[k + 1 :], math.sigmoid(x.astype(var.dtype))], var.dtype
+                [*factors[:k], *factors[k + 1 :], math.sigmoid(_wide(x, var))], var.dtype
             )
-    return _product([*factors, math.sigmoid(negated(x.astype(var.dtype)))], var.dtype)
+    rest = [factor for factor in top if not is_literal(factor, 1)]
+    return _product([*rest, math.sigmoid(negated(_wide(x, var)))], var.dtype)
 
 
-@_form(Mul)
+@form(Mul)
 def local_sigm_times_exp(var: Symbolic) -> Symbolic:
     """sigmoid(-x) * exp(x) -> sigmoid(x)."""
     factors = _factors(var)
@@ -144,48 +110,48 @@ def local_sigm_times_exp(var: Symbolic) -> Symbolic:
         for j, factor in enumerate(factors):
             if (x := _argument(factor, Exp)) and (_same(negated(u), x) or _same(u, negated(x))):
                 rest = [f for k, f in enumerate(factors) if k not in (i, j)]
-                return _product([*rest, math.sigmoid(x.astype(var.dtype))], var.dtype)
+                return _product([*rest, math.sigmoid(_wide(x, var))], var.dtype)
     return None
 
 
 def _logit(var: Symbolic) -> Symbolic:
     """Return x if `var` is sigmoid(x), however that is spelled."""
-    if type(scalar_op_of(var)) in (TrueDiv, Inv) and KIND[var.dtype] == "f":
-        var = local_exp_over_1_plus_exp(var)
+    if type(scalar_op_of(_uncast(var))) in (TrueDiv, Inv) and KIND[var.dtype] == "f":
+        var = local_exp_over_1_plus_exp(_uncast(var))
     return _argument(var, ScalarSigmoid)
 
 
-@_form(Sub, gradients=False)
+@form(Sub, gradients=False)
 def local_1msigmoid(var: Symbolic) -> Symbolic:
     """1 - sigmoid(x) -> sigmoid(-x), unless sigmoid(x) is needed too."""
     one, p = var.owner.inputs
-    x = is_literal(one, 1) and used_once(p) and _argument(p, ScalarSigmoid)
-    return x and math.sigmoid(negated(x.astype(var.dtype)))
+    x = _argument(p, ScalarSigmoid) if is_literal(one, 1) and used_once(p) else None
+    return x and math.sigmoid(negated(_wide(x, var)))
 
 
-@_form(Log, Log1p)
+@form(Log, Log1p)
 def local_log_to_softplus(var: Symbolic) -> Symbolic:
     """log(1 + exp(x)) -> softplus(x), log(sigmoid(x)) -> -softplus(-x), and the like."""
     (argument,) = var.owner.inputs
     is_log = bool(operands(var, Log))
     if is_log and (x := _logit(argument)):
-        return -math.softplus(negated(x.astype(var.dtype)))
+        return -math.softplus(negated(_wide(x, var)))
     excess = _less_one(argument) if is_log else argument
     if x := _argument(excess, Exp):
-        return math.softplus(x.astype(var.dtype))
+        return math.softplus(_wide(x, var))
     p = _argument(excess, Neg)
-    x = p and _logit(_uncast(p))
-    return x and -math.softplus(x.astype(var.dtype))
+    x = p and _logit(p)
+    return x and -math.softplus(_wide(x, var))
 
 
-def _uncast(var: Symbolic) -> Symbolic:
-    """Return the float of which `var` is a wider copy, or else `var`."""
-    inputs = operands(var, Cast)
-    return (
-        inputs[0]
-        if inputs and inputs[0].dtype in ("float16", "float32") and var.dtype == "float64"
-        else var
-    )
+@form(Log, Log1p)
+def local_log1mexp(var: Symbolic) -> Symbolic:
+    """log(1 - exp(x)) -> log1mexp(x), also if it is spelled with log1p or expm1."""
+    (argument,) = var.owner.inputs
+    is_log = bool(operands(var, Log))
+    x = _argument(_argument(_less_one(argument) if is_log else argument, Neg), Exp)
+    x = x or (_argument(_argument(argument, Neg), Expm1) if is_log else None)
+    return x and activations.log1mexp(_wide(x, var))
 
 
 def _unit(var: Symbolic) -> int:
@@ -193,7 +159,7 @@ def _unit(var: Symbolic) -> int:
     return is_literal(var, 1) - is_literal(var, -1)
 
 
-@_form(Add, Sub, gradients=False)
+@form(Add, Sub, gradients=False)
 def local_one_plus_erf(var: Symbolic) -> Symbolic:
     """1 + erf(x) -> erfc(-x), 1 - erfc(x) -> erf(x), and the same with other signs."""
     inputs = var.owner.inputs
@@ -206,44 +172,91 @@ def local_one_plus_erf(var: Symbolic) -> Symbolic:
         is_erf = operands(term, Erf)
         unit = (is_erf or operands(term, Erfc)) and its_sign * _unit(one)
         if unit and (is_erf or unit != sign):
-            x = term.owner.inputs[0].astype(var.dtype)
+            x = _wide(term.owner.inputs[0], var)
             result = math.erfc(negated(x) if unit == sign else x) if is_erf else math.erf(x)
             return result if unit > 0 else -result
     return None
 
 
-@_form(Log)
+@form(Add, Sub, gradients=False)
+def local_scaled_one_plus_erf(var: Symbolic) -> Symbolic:
+    """c + c * erf(x) -> c * (1 + erf(x)), as in the normal distribution function."""
+    inputs = var.owner.inputs
+    for k, term in enumerate(inputs if len(inputs) == 2 else ()):
+        pair = operands(term, Mul) or []
+        for factor, rest in (pair, pair[::-1]) if len(pair) == 2 else ():
+            value = literal_value(factor)
+            if _argument(rest, Erf) and value is not None and is_literal(inputs[1 - k], value):
+                return factor * var.owner.op(*[rest if x is term else 1 for x in inputs])
+    return None
+
+
+def _tail(var: Symbolic) -> Symbolic:
+    """Return x if `var` is erfc(x), however that is spelled."""
+    var = _uncast(var)
+    if type(scalar_op_of(var)) in (Add, Sub) and KIND[var.dtype] == "f":
+        var = local_one_plus_erf(var)
+    return _argument(var, Erfc)
+
+
+def _scalings(var: Symbolic) -> list[tuple[Symbolic, Symbolic, Callable[[Symbolic], Symbolic]]]:
+    """Return each way in which `var` is a value times or over a scale, and what does the same."""
+    var = _uncast(var)
+    pair = operands(var, Mul) or operands(var, TrueDiv) or []
+    if len(pair) != 2 or KIND[var.dtype] != "f":
+        return []
+    orders = [pair, pair[::-1]] if operands(var, Mul) else [pair]
+    return [(x, scale, lambda y, s=scale: var.owner.op(y, s)) for x, scale in orders]  # type: ignore[misc]
+
+
+@form(Log)
 def local_log_erfc(var: Symbolic) -> Symbolic:
     """log(erfc(x)) -> log(erfcx(x)) - x * x where x is large, also if spelled with erf."""
-    (tail,) = var.owner.inputs
-    if type(scalar_op_of(tail)) in (Add, Sub) and KIND[tail.dtype] == "f":
-        tail = local_one_plus_erf(tail)
-    x = _argument(tail, Erfc)
-    if x is None:
-        return None
+    x = _tail(var.owner.inputs[0])
+    return x and _log_erfc(_wide(x, var))
+
+
+def _log_erfc(x: Symbolic) -> Symbolic:
     # Each side stays finite where it is not chosen, and so do its derivatives.
     near = math.log1p(-math.erf(logic.minimum(x, 1)))
     return logic.switch(x < 0.5, near, math.log(math.erfcx(logic.maximum(x, 0))) - x * x)
 
 
-@_form(Log, gradients=False, tags=("fast_compile",))
+@form(Log)
+def local_log_scaled_erfc(var: Symbolic) -> Symbolic:
+    """log(c * erfc(x)) -> log(c) + log(erfc(x)). For a half, that would cancel in one tail."""
+    argument = _uncast(var.owner.inputs[0])
+    if type(scalar_op_of(argument)) in (Add, Sub) and KIND[argument.dtype] == "f":
+        argument = local_scaled_one_plus_erf(argument) or argument
+    for tail, scale, _ in _scalings(argument):
+        if (x := _tail(tail)) and (literal_value(scale) is not None or not _tail(scale)):
+            x, is_factor = _wide(x, var), bool(operands(argument, Mul))
+            shift = math.log(scale.astype(x.dtype))
+            result = _log_erfc(x) + shift if is_factor else _log_erfc(x) - shift
+            if not is_literal(scale, 0.5 if is_factor else 2):
+                return result
+            return logic.switch(x < 0, math.log1p(math.erfc(-logic.minimum(x, 1)) / -2), result)
+    return None
+
+
+@form(Log, gradients=False, tags=("fast_compile",))
 def local_log1p(var: Symbolic) -> Symbolic:
     """log(1 + x) -> log1p(x)."""
     x = _less_one(var.owner.inputs[0])
-    return x and math.log1p(x.astype(var.dtype))
+    return x and math.log1p(_wide(x, var))
 
 
-@_form(Sub, Add, gradients=False)
+@form(Sub, Add, gradients=False)
 def local_expm1(var: Symbolic) -> Symbolic:
     """exp(x) - 1 -> expm1(x)."""
     inputs, is_sum = var.owner.inputs, bool(operands(var, Add))
     for power, one in [inputs, inputs[::-1]][: 1 + is_sum] if len(inputs) == 2 else ():
         if is_literal(one, -1 if is_sum else 1) and (x := _argument(power, Exp)):
-            return math.expm1(x.astype(var.dtype))
+            return math.expm1(_wide(x, var))
     return None
 
 
-@_form(TrueDiv)
+@form(TrueDiv)
 def local_softmax(var: Symbolic) -> Symbolic:
     """exp(x) / exp(x).sum(-1, keepdims=True) -> softmax(x)."""
     (powers, divisor), last = var.owner.inputs, var.ndim - 1
@@ -262,20 +275,18 @@ def local_softmax(var: Symbolic) -> Symbolic:
     return softmax(x) if last else softmax(x).dimshuffle(1)
 
 
-@_form(Log, tags=("fast_compile",))
+@form(Log, tags=("fast_compile",))
 def local_logsoftmax(var: Symbolic) -> Symbolic:
-    """log(softmax(x)[index]) -> logsoftmax(x)[index], with or without the index."""
-    (p,) = var.owner.inputs
-    whole, *index = p.owner.inputs if made_by(p, Selection) else [p]
-    if type(scalar_op_of(whole)) is TrueDiv and KIND[whole.dtype] == "f":
-        whole = local_softmax(whole) or whole
+    """log(softmax(x)) -> logsoftmax(x)."""
+    p = _uncast(var.owner.inputs[0])
+    if type(scalar_op_of(p)) is TrueDiv and KIND[p.dtype] == "f":
+        p = local_softmax(p) or p
     # The softmax of a vector is a matrix of one row.
-    rows = whole.owner.inputs[0] if made_by(whole, DimShuffle) else whole
+    rows = p.owner.inputs[0] if made_by(p, DimShuffle) else p
     if not made_by(rows, Softmax):
         return None
-    result = logsoftmax(rows.owner.inputs[0])
-    result = result if rows is whole else whole.owner.op(result)
-    return p.owner.op(result, *index) if made_by(p, Selection) else result
+    result = logsoftmax(_wide(rows.owner.inputs[0], var))
+    return result if rows is p else p.owner.op(result)
 
 
 def _shift(largest: Symbolic) -> Symbolic:
@@ -297,27 +308,59 @@ def _is_shifted(x: Symbolic) -> bool:
     )
 
 
-@_form(Log)
+def _is_count(x: Symbolic) -> bool:
+    """Tell whether `x` is a literal or an integer, such as the number of items of a mean."""
+    x = unshuffled(x)
+    return literal_value(x) is not None or KIND[(operands(x, Cast) or [x])[0].dtype] in "iu"
+
+
+def _sums_under(var: Symbolic) -> list[tuple[Symbolic, Callable[[Symbolic], Symbolic]]]:
+    """Return what `var` may be the logarithm of a multiple of, and what takes that multiple."""
+    if hasattr(var.tag, "is_shifted"):
+        return []
+    (argument,) = var.owner.inputs
+    scaled = [(x, again) for x, scale, again in _scalings(argument) if _is_count(scale)]
+    return [(_uncast(x), again) for x, again in [(argument, lambda y: y), *scaled]]
+
+
+@form(Log)
 def local_log_add(var: Symbolic) -> Symbolic:
     """log(exp(x) + exp(y)) -> m + log(exp(x - m) + exp(y - m)), for their maximum m."""
-    terms = operands(var.owner.inputs[0], Add) or []
-    terms = [inner for outer in terms for inner in operands(outer, Add) or [outer]]
-    if not terms or hasattr(var.tag, "is_shifted") or not all(operands(x, Exp) for x in terms):
-        return None
-    exponents = [x.owner.inputs[0].astype(var.dtype) for x in terms]
-    shift = _shift(functools.reduce(logic.maximum, exponents))
-    return shift + _final_log(math.add(*[math.exp(x - shift) for x in exponents]))
+    for total, scaled in _sums_under(var):
+        terms = operands(total, Add) or []
+        terms = [inner for outer in terms for inner in operands(outer, Add) or [outer]]
+        if terms and all(operands(_uncast(x), Exp) for x in terms):
+            exponents = [_wide(_argument(x, Exp), var) for x in terms]
+            shift = _shift(functools.reduce(logic.maximum, exponents))
+            return shift + _final_log(scaled(math.add(*[math.exp(x - shift) for x in exponents])))
+    return None
 
 
-@_form(Log)
+@form(Log)
 def local_log_sum_exp(var: Symbolic) -> Symbolic:
-    """log(sum(exp(x))) -> m + log(sum(exp(x - m))), for the maximum m."""
-    (argument,) = var.owner.inputs
-    total = argument.owner.inputs[0] if made_by(argument, DimShuffle) else argument
-    x = _argument(total.owner.inputs[0], Exp) if made_by(total, Sum) else None
-    if x is None or x.dtype != total.dtype or hasattr(var.tag, "is_shifted") or _is_shifted(x):
-        return None
-    axes = total.owner.op.axes(total.owner)
-    shift = _shift(MaxOrMinusInfinity(axes)(x))
-    result = shift + _final_log(total.owner.op(math.exp(x - insert_axes(shift, axes))))
-    return result if total is argument else argument.owner.op(result)
+    """log(sum(exp(x))) -> m + log(sum(exp(x - m))), for the maximum m; the same for a mean."""
+    for placed, scaled in _sums_under(var):
+        total = placed.owner.inputs[0] if made_by(placed, DimShuffle) else placed
+        x = _exponents(total.owner.inputs[0]) if made_by(total, Sum) else None
+        if x is None or KIND[total.dtype] != "f" or _is_shifted(x):
+            continue
+        x, axes = _wide(x, var), total.owner.op.axes(total.owner)
+        shift = _shift(MaxOrMinusInfinity(axes)(x))
+        terms = math.exp(x - insert_axes(shift, axes)).sum(axes)
+        if placed is not total:
+            shift, terms = placed.owner.op(shift), placed.owner.op(terms)
+        return shift + _final_log(scaled(terms))
+    return None
+
+
+def _exponents(var: Symbolic, moves: int = 6) -> Symbolic:
+    """Return x if `var` is exp(x), also if its items were moved after the exponential."""
+    node = _uncast(var).owner
+    sources = node.op.copied_inputs(node, _uncast(var).index) if node and moves else {}
+    found = {k: _exponents(x, (moves - 1) // len(sources)) for k, x in sources.items()}
+    if not found or any(x is None for x in found.values()):
+        return _argument(var, Exp)
+    return node.op.with_copied(node, _uncast(var).index, found)
+
+
+register_moves()

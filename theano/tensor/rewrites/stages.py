@@ -22,6 +22,8 @@ def _registrar(*stages: str) -> Callable[..., Any]:
 
 register_canonicalize = register_useless = _registrar("canonicalize")
 register_stabilize = _registrar("stabilize")
+#: Forms are matched on the graph as written, and again once it has been simplified.
+register_stable_form = _registrar("stable_forms", "stabilize")
 register_specialize = _registrar("specialize")
 register_uncanonicalize = _registrar("uncanonicalize")
 #: For rewrites that tidy up after others.

@@ -18,7 +18,7 @@ from theano.tensor.rewrites.matching import fitted, made_by, used_once
 from theano.tensor.rewrites.stages import register_canonicalize, register_everywhere
 from theano.tensor.scalars import ScalarFromTensor, TensorFromScalar
 from theano.tensor.shape import Assert, MakeVector, Rebroadcast, Reshape, patternbroadcast
-from theano.tensor.static import uniform_value
+from theano.tensor.static import known_items, uniform_value
 from theano.tensor.subtensor import Subtensor
 
 
@@ -68,13 +68,16 @@ def local_scalar_round_trip(node: Apply) -> Any:
 @register_canonicalize
 @local_optimizer([Reshape])
 def local_reshape_chain(node: Apply) -> Any:
-    """x.reshape(a).reshape(b) -> x.reshape(b)."""
+    """x.reshape(a).reshape(b) -> x.reshape(b), unless a -1 in b would hide that a does not fit."""
     x, shape = node.inputs
-    return (
-        [fitted(node.op(x.owner.inputs[0], shape), node.outputs[0])]
-        if made_by(x, Reshape)
-        else None
+    if not made_by(x, Reshape):
+        return None
+    first, second = (
+        [*map(uniform_value, known_items(s) or [None])] for s in (x.owner.inputs[1], shape)
     )
+    if -1 in second and first != [-1]:
+        return None
+    return [fitted(node.op(x.owner.inputs[0], shape), node.outputs[0])]
 
 
 @register_everywhere

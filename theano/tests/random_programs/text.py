@@ -41,9 +41,9 @@ SOURCES = [
 # v a vector, m a vector of truth values, l any literal, k and e small positive literals.
 STEPS = """
     {a} + {q}; {q} - {a}; {a} * {a}; {a} * {l}; {l} * {a}; {a} + {l}; {l} - {a}; {a} / {l}; -{q}
-    {a} / {k}; {a} // {k}; {a} % {k}; {q} ** {e}; {q} ** 2; {k} ** ({j} % 9); abs({a}); T.square({q})
+    {a} / {k}; {a} // {k}; {a} % {k}; {q} ** {e}; {q} ** 2; {k} ** ({j} % 9); abs({a})
     {k} / ({q} * {q} + 1); T.sqrt(abs({q}) + 1); T.log(abs({q}) + 2); T.tanh({q} / 100); T.sin({q})
-    T.exp({q} % 5); T.floor({q}); T.sign({q}); T.maximum({a}, {a}); T.minimum({a}, {l})
+    T.square({q}); T.exp({q} % 5); T.floor({q}); T.sign({q}); T.maximum({a}, {a}); T.minimum({a}, {l})
     T.clip({q}, {l}, {l}); T.where({p}, {a}, {a}); T.where({p}, {l}, {l}); T.where({p}, {a}, {l})
     {a} > {a}; {a} <= {l}; {l} < {a}; T.equal({a}, {a}); T.not_equal({a}, {l}); T.isnan({a})
     ~{p}; {p} & {p}; {p} | {p}; {p} ^ {p}; {p} * {p}; ~{j}; {j} & {k}; {j} | {p}; 1 - {p}; {p} * {l}
@@ -58,7 +58,8 @@ STEPS = """
     T.ones_like({v}); T.diag({v}[:9]).sum(); T.tril({v}.reshape(10, 15)).flatten()
     T.diff(1 * {v}).sum(); T.stack([{v}[0], {v}.max(), {v}[7]])[1]; T.trace({v}[:81].reshape(9, 9))
     written({v}, {m}, {l}); written({v}, slice(3, 9), {v}[:6]); added(1 * {v}, slice(5), {l})
-    added(1 * {v}, T.arange(150) % 2, 1 * {v}); choice({v}[0] > {l}, {v}, {v}); {v}[:{m}.sum()].sum()
+    added(1 * {v}, T.arange(150) % 2, 1 * {v}); choice({v}[0] > {l}, {v}, {v})
+    {v}[:{m}.sum()].sum()
     np.maximum({a}, {l}); np.where({p}, {a}, {l}); np.sum({v}); np.dot({v}, 1 * {v}); flags * {a}
     loop(lambda item, total: total + item, {j_v}, T.constant(0))
     loop(lambda item, total: total + {k}, {v}, T.constant({e}))

@@ -14,7 +14,7 @@ from theano.tests.support import (
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
     "exponent, stays",
-    [(n, False) for n in (0, 1, 2, 7, 32, -1, -2, 0.5, -0.5)] + [(33, True), (1.5, True)],
+    [(n, False) for n in (0, 1, 2, 7, 10, -1, -2, 0.5, -0.5)] + [(11, True), (1.5, True)],
 )
 def test_powers(exponent, stays, dtype):
     assert ("Pow" in rewritten(lambda x: x**exponent, sample(3, dtype=dtype, low=0.5))) == stays

@@ -25,7 +25,9 @@ def left(build, dtype):
     "build, ops",
     [
         (lambda z, x, y, s: z + T.dot(x, y), {"Gemm": 1}),
-        (lambda z, x, y, s: s * z - T.dot(x, y) / s, {"Gemm": 1}),
+        (lambda z, x, y, s: s * z - T.dot(x, y) / 4, {"Gemm": 1}),
+        (lambda z, x, y, s: z - T.dot(x, y) / s, {"Dot22": 1}),
+        (lambda z, x, y, s: z - T.dot(x, y) / 3, {"Dot22": 1}),
         (lambda z, x, y, s: -s * T.dot(x, y) - z, {"Gemm": 1}),
         (lambda z, x, y, s: z.T - T.dot(x, y).T, {"Gemm": 1}),
         (lambda z, x, y, s: z + T.dot(x, y) + T.dot(x * x, y), {"Gemm": 2}),

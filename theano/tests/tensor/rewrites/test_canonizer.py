@@ -24,13 +24,19 @@ COPY = {"DeepCopyOp": 1}
         (lambda x, y: (x + 2) - (y + 2), {"Sub": 1}),
         (lambda x, y: (2 * x) / (2 * y), {"TrueDiv": 1}),
         (lambda x, y: (-x) / (-y), {"TrueDiv": 1}),
-        (lambda x, y: x / y / y, {"TrueDiv": 1, "Sqr": 1}),
         (lambda x, y: 2 * x * 3, {"Mul": 1}),
+        (lambda x, y: x / 2 / 5, {"TrueDiv": 1}),
+        (lambda x, y: x / abs(x), {"Sgn": 1}),
+        (lambda x, y: T.mul(x, 1, y, y), {"Mul": 1}),
         (lambda x, y: x * -1, {"Neg": 1}),
         (lambda x, y: x * 0, {"Alloc": 1, "Shape_i": 1}),
         # These gain nothing, or would overflow or underflow.
         (lambda x, y: x + (y + x), {"Add": 2}),
         (lambda x, y: x / 3, {"TrueDiv": 1}),
+        (lambda x, y: x / y / y, {"TrueDiv": 2}),
+        (lambda x, y: x * 7.0 / 10, {"Mul": 1, "TrueDiv": 1}),
+        (lambda x, y: 1 - x + 1e-20, {"Sub": 1, "Add": 1}),
+        (lambda x, y: (x - y + 1e-20) + y, {"Sub": 1, "Add": 2}),
     ],
 )
 def test_what_is_left(build, ops):
