@@ -59,8 +59,28 @@ def _is_no_value(x: object) -> bool:
     return x is None or isinstance(x, str)
 
 
-class Operators:
+class Conditions:
     """A mixin. Variables compare by identity, so ``==`` is not symbolic; use ``eq``."""
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> Any:
+        return SAME if self is other else False if _is_no_value(other) else DIFFERENT
+
+    def __ne__(self, other: object) -> Any:
+        return DIFFERENT if self is other else True if _is_no_value(other) else SAME
+
+    def __bool__(self) -> bool:
+        if (record := weak_of(self)) and record.role in (TRUTH, COUNT):
+            raise TypeError(
+                "a symbolic condition has no truth value yet, so it cannot steer `if`, `and`, "
+                "`or`, `not`, `min` or `max`; use switch, ifelse, &, |, ~, minimum or maximum"
+            )
+        return True
+
+
+class Operators(Conditions):
+    """A mixin for arithmetic."""
 
     type: Any
     # NumPy's arrays and scalars then leave mixed operations to us.
@@ -80,14 +100,6 @@ class Operators:
     __neg__, __abs__, __invert__ = map(_unary, ("neg", "abs_", "invert"))
     __ceil__, __floor__, __trunc__ = map(_unary, ("ceil", "floor", "trunc"))
 
-    __hash__ = object.__hash__
-
-    def __eq__(self, other: object) -> Any:
-        return SAME if self is other else False if _is_no_value(other) else DIFFERENT
-
-    def __ne__(self, other: object) -> Any:
-        return DIFFERENT if self is other else True if _is_no_value(other) else SAME
-
     def __pos__(self) -> Symbolic:
         return self
 
@@ -102,14 +114,6 @@ class Operators:
 
     def __rdivmod__(self, other: Any) -> tuple[Symbolic, Symbolic]:
         return other // self, other % self
-
-    def __bool__(self) -> bool:
-        if (record := weak_of(self)) and record.role in (TRUTH, COUNT):
-            raise TypeError(
-                "a symbolic condition has no truth value yet, so it cannot steer `if`, `and`, "
-                "`or`, `not`, `min` or `max`; use switch, ifelse, &, |, ~, minimum or maximum"
-            )
-        return True
 
     @property
     def dtype(self) -> str:

@@ -15,9 +15,10 @@ from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell, Op
 from theano.gradient.derivatives import grad
 from theano.gradient.markers import disconnected
-from theano.scalar import logic
+from theano.scalar import logic, spans
 from theano.scalar.dtypes import KIND, upcast
-from theano.sparse import counts, values
+from theano.scalar.weak import as_truth, weak_of
+from theano.sparse import values
 from theano.sparse.op import SparseOp, as_dense, as_operands, tensor_type
 from theano.sparse.structure import (
     Structured,
@@ -40,16 +41,13 @@ from theano.tensor.axes import one_axis
 from theano.tensor.shape import FirstInputOnly, require, shape_i
 from theano.tensor.subtensor import inc_subtensor
 from theano.tensor.var import as_tensor_variable, tensor_function
+from theano.tensor.widening import Computes
 
 
-class Neg(SparseOp):
+class Neg(Computes, SparseOp):
     """-x."""
 
-    merges, placement, arithmetic = False, "kept", operator.neg
-
-    def signature(self, x: Any) -> tuple[Any, ...]:
-        x = as_sparse_variable(x)
-        return super().signature(x.astype(counts.dtype_for(operator.neg, x)))
+    merges, placement, span = False, "kept", staticmethod(spans.negative)
 
     def compute(self, x: Matrix) -> Any:
         return values.refilled(x, -x.data)
@@ -58,14 +56,14 @@ class Neg(SparseOp):
         return [-output_grads[0]]
 
 
-class Pairwise(SparseOp):
+class Pairwise(Computes, SparseOp):
     """The base of ops on two sparse matrices of one shape. The result has the first's format."""
 
     placement, drops_zeros = "moved", True
 
     def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
         x, y = as_sparse_variable(x), as_sparse_variable(y)
-        dtype = counts.dtype_for(self.arithmetic or counts.same, x, y)
+        dtype = upcast(x.dtype, y.dtype)
         return [x.astype(dtype), y.astype(dtype)], x.type.clone(dtype=dtype)
 
     def compute(self, x: Matrix, y: Matrix) -> Any:
@@ -80,7 +78,7 @@ class Pairwise(SparseOp):
 class AddSS(Pairwise):
     """x + y."""
 
-    arithmetic = operator.add
+    span = staticmethod(spans.total)
 
     def combine(self, x: Matrix, y: Matrix) -> Matrix:
         return values.refilled(x, x.data + y.data) if values.same_positions(x, y) else x + y
@@ -92,7 +90,7 @@ class AddSS(Pairwise):
 class AddSSData(Pairwise):
     """x + y, for matrices that store the same positions. The gradient is structured."""
 
-    placement, drops_zeros, arithmetic = "kept", False, operator.add
+    placement, drops_zeros, span = "kept", False, staticmethod(spans.total)
 
     def combine(self, x: Matrix, y: Matrix) -> Matrix:
         y = y.asformat(x.format)
@@ -107,7 +105,7 @@ class AddSSData(Pairwise):
 class MulSS(Pairwise):
     """x * y."""
 
-    arithmetic = operator.mul
+    span, keeps_truth = staticmethod(spans.product), True
 
     def combine(self, x: Matrix, y: Matrix) -> Matrix:
         return x.multiply(y)
@@ -119,7 +117,7 @@ class MulSS(Pairwise):
 class CompareSS(Pairwise):
     """One where the `relation`, named as in the module ``operator``, holds."""
 
-    __props__ = ("relation",)
+    __props__, gives_truth = ("relation",), True
 
     def __init__(self, relation: str) -> None:
         self.relation = relation
@@ -127,11 +125,6 @@ class CompareSS(Pairwise):
     def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
         inputs, kind = super().signature(x, y)
         return inputs, kind.clone(dtype="uint8")
-
-    def make_node(self, *inputs: Any) -> Apply:
-        node = super().make_node(*inputs)
-        node.outputs[0].tag.holds_truths = True
-        return node
 
     def combine(self, x: Matrix, y: Matrix) -> Matrix:
         with warnings.catch_warnings():
@@ -144,14 +137,14 @@ class CompareSS(Pairwise):
         return result
 
 
-class MulSD(SparseOp):
+class MulSD(Computes, SparseOp):
     """A sparse x times a dense y, which is broadcast to the shape of x."""
 
-    placement, arithmetic = "kept", operator.mul
+    placement, span, keeps_truth = "kept", staticmethod(spans.product), True
 
     def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
         x, y = as_sparse_variable(x), as_dense(y, "a factor of a sparse matrix", 0, 1, 2)
-        dtype = counts.dtype_for(operator.mul, x, y)
+        dtype = upcast(x.dtype, y.dtype)
         y = as_tensor_variable(y.astype(dtype), ndim=2)
         return [x, y], x.type.clone(dtype=dtype)
 
@@ -177,8 +170,10 @@ class MulSV(MulSD):
         return super().signature(x, y if getattr(y, "ndim", 1) == 2 else as_dense(y, "y", 1))
 
 
-class StructuredAddSV(SparseOp):
+class StructuredAddSV(Computes, SparseOp):
     """x, with the item of the vector y for its column added to each stored entry."""
+
+    span = staticmethod(spans.total)
 
     def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
         x, y = as_sparse_variable(x), as_dense(y, "what is added to each row", 1)
@@ -194,7 +189,7 @@ class StructuredAddSV(SparseOp):
         return [gx, sp_sum(gx, 0, sparse_grad=True)]
 
 
-class SpSum(SparseOp):
+class SpSum(Computes, SparseOp):
     """The dense sum along `axis`, or of everything. `sparse_grad` makes the gradient structured."""
 
     __props__, merges = ("axis", "structured"), False
@@ -204,8 +199,7 @@ class SpSum(SparseOp):
 
     def signature(self, x: Any) -> tuple[Any, ...]:
         x = as_sparse_variable(x)
-        dtype = counts.dtype_for_sums(x)
-        dtype = {"i": "int64", "u": "uint64"}.get(KIND[dtype], dtype)
+        dtype = {"i": "int64", "u": "uint64"}.get(KIND[x.dtype], x.dtype)
         return [x], tensor_type(dtype, self.axis is not None)
 
     def compute(self, x: Matrix) -> Any:
@@ -306,8 +300,7 @@ def sp_sum(x: Any, axis: int | None = None, sparse_grad: bool = False) -> Symbol
 def add_s_d(x: Any, y: Any) -> Symbolic:
     """Return the dense sum of a sparse `x` and a dense `y`. The gradient for `x` is structured."""
     x, y = merged(x), as_dense(y, "what is added to a sparse matrix", 0, 1, 2)
-    y = y.astype(counts.dtype_for(operator.add, x, y)) if KIND[x.dtype] in "iu" else y
-    if y.broadcastable != (False, False):
+    if y.broadcastable != (False, False) or weak_of(x) or weak_of(y):
         return dense_from_sparse(x) + y
     fits = [logic.eq(shape_i(x, axis), shape_i(y, axis)) for axis in range(2)]
     data = require(csm_data(x), ValueError, "Shape mismatch: the terms differ in shape", *fits)
@@ -330,7 +323,8 @@ def add(x: Any, y: Any) -> Symbolic:
 def sub(x: Any, y: Any) -> Symbolic:
     """Return x - y, which is dense if either is."""
     x, y = as_operands(x, y, "sub")
-    return add(x, -y.astype(counts.dtype_for(operator.sub, x, y)))
+    is_weak = weak_of(y) and y.dtype != "bool"  # then its negative gets the room that it needs
+    return add(x, -(y if is_weak else y.astype(upcast(x.dtype, y.dtype))))
 
 
 def mul(x: Any, y: Any) -> Symbolic:
@@ -361,7 +355,7 @@ def _comparison(name: str, relation: str) -> Callable[[Any, Any], Symbolic]:
         if all(map(_is_sparse_variable, operands)):
             return CompareSS(relation)(*operands)
         dense = [dense_from_sparse(v) if _is_sparse_variable(v) else v for v in operands]
-        return tensor_function(name)(*dense).astype("uint8")
+        return as_truth(tensor_function(name)(*dense).astype("uint8"))
 
     compare.__name__ = compare.__qualname__ = name
     compare.__doc__ = f"Return ``tensor.{name}(x, y)`` as uint8, which is dense if either is."

@@ -11,7 +11,7 @@ from theano.gof.graph import Apply, Constant, Symbolic
 from theano.gof.type import generic
 from theano.gradient.markers import disconnected
 from theano.scalar.dtypes import dtype_name, upcast
-from theano.sparse import counts, values
+from theano.sparse import values
 from theano.sparse.op import SparseOp, as_dense, tensor_type
 from theano.sparse.products import true_dot
 from theano.sparse.structure import densified
@@ -21,6 +21,7 @@ from theano.tensor.creation import arange
 from theano.tensor.indices import ARRAY
 from theano.tensor.shape import FirstInputOnly, as_integer, shape_i
 from theano.tensor.subtensor import AdvancedSubtensor, AdvancedSubtensor1, slice_length
+from theano.tensor.widening import Moves
 
 
 def _in_range(index: np.ndarray, length: Any) -> np.ndarray:
@@ -62,10 +63,10 @@ def _selector(index: Symbolic, length: Symbolic, dtype: str) -> Symbolic:
     return FromItems("csr")(index.ones_like(dtype), steps, index, count, length)
 
 
-class GetItemList(FirstInputOnly, SparseOp):
+class GetItemList(Moves, FirstInputOnly, SparseOp):
     """x[rows], for a vector of integers."""
 
-    placement, arithmetic, operand_count = "moved", staticmethod(counts.same), 1
+    placement = "moved"
 
     def signature(self, x: Any, index: Any) -> tuple[Any, ...]:
         x = as_sparse_variable(x)
@@ -82,7 +83,7 @@ class GetItemList(FirstInputOnly, SparseOp):
         return [true_dot(_selector(index, shape_i(x, 0), gz.dtype).T, gz), *disconnected(1)]
 
 
-class GetItem2Lists(FirstInputOnly, SparseOp):
+class GetItem2Lists(Moves, FirstInputOnly, SparseOp):
     """x[rows, columns], for two vectors of integers: a dense vector."""
 
     def signature(self, x: Any, ind1: Any, ind2: Any) -> tuple[Any, ...]:
@@ -103,7 +104,7 @@ class GetItem2Lists(FirstInputOnly, SparseOp):
         return [gx, *disconnected(2)]
 
 
-class GetItemScalar(FirstInputOnly, SparseOp):
+class GetItemScalar(Moves, FirstInputOnly, SparseOp):
     """x[row, column], for two integers: a dense scalar."""
 
     def signature(self, x: Any, *index: Any) -> tuple[Any, ...]:
@@ -121,10 +122,10 @@ class GetItemScalar(FirstInputOnly, SparseOp):
         return get_item_2lists.grad([inputs[0], *index], [gz])
 
 
-class GetItem2d(FirstInputOnly, SparseOp):
+class GetItem2d(Moves, FirstInputOnly, SparseOp):
     """x[a:b:c, d:e:f]. The node's inputs are x and the six bounds, of which any may be None."""
 
-    placement, arithmetic, operand_count = "moved", staticmethod(counts.same), 1
+    placement = "moved"
 
     def signature(self, x: Any, *index: Any) -> tuple[Any, ...]:
         x = as_sparse_variable(x)
@@ -166,7 +167,7 @@ def _slices(bounds: list[Symbolic]) -> tuple[slice, slice]:
     return slice(*given[:3]), slice(*given[3:])
 
 
-class Diag(SparseOp):
+class Diag(Moves, SparseOp):
     """The diagonal of a square matrix, as a dense vector."""
 
     def signature(self, x: Any) -> tuple[Any, ...]:
@@ -185,7 +186,7 @@ class Diag(SparseOp):
         return [square_diagonal(output_grads[0])]
 
 
-class SquareDiagonal(SparseOp):
+class SquareDiagonal(Moves, SparseOp):
     """The CSC matrix that has a dense vector as its diagonal."""
 
     def signature(self, diag: Any) -> tuple[Any, ...]:
@@ -236,11 +237,15 @@ class RowsWithSparseGrad(AdvancedSubtensor1):
         return [construct_sparse_from_list(x, output_grads[0], index), *disconnected(1)]
 
 
-class Stack(SparseOp):
+class Stack(Moves, SparseOp):
     """The base of the ops that join matrices along `axis`. The format is CSC by default."""
 
     __props__ = ("format", "dtype")
-    placement, arithmetic = "moved", staticmethod(counts.same)
+    placement = "moved"
+
+    def operands(self, inputs: Any) -> slice | None:
+        return None if self.dtype else slice(None)
+
     axis: int
 
     def __init__(self, format: str | None = None, dtype: Any = None) -> None:

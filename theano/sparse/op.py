@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell, Op
-from theano.sparse import counts, values
+from theano.sparse import values
 from theano.sparse.type import (
     _is_sparse_variable,
     as_sparse_or_tensor_variable,
@@ -18,6 +18,7 @@ from theano.sparse.type import (
 )
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Moves
 
 
 class SparseOp(Op):
@@ -35,9 +36,7 @@ class SparseOp(Op):
     placement = "fixed"
     #: Whether it then leaves out the items that are zero.
     drops_zeros = False
-    #: What it does with an item of each of its first `operand_count` inputs, for `counts`.
-    arithmetic: Any = None
-    operand_count: int | None = None
+    as_operand = staticmethod(as_sparse_or_tensor_variable)
 
     def signature(self, *inputs: Any) -> tuple[Any, ...]:
         """Return the list of the inputs as variables, and then the type of each output."""
@@ -80,10 +79,10 @@ class SparseOp(Op):
         return self.grad(inputs, gradients)
 
 
-class SameItems(SparseOp):
+class SameItems(Moves, SparseOp):
     """The base of ops that change only how a matrix is stored."""
 
-    placement, arithmetic = "kept", staticmethod(counts.same)
+    placement = "kept"
 
     def compute(self, x: Any) -> Any:
         return x

@@ -9,7 +9,7 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic
 from theano.gradient.markers import disconnected
 from theano.scalar.dtypes import upcast
-from theano.sparse import counts, values
+from theano.sparse import values
 from theano.sparse.op import SparseOp, as_dense, as_operands, tensor_type
 from theano.sparse.structure import (
     Entries,
@@ -27,6 +27,7 @@ from theano.sparse.values import Matrix
 from theano.tensor import products as dense
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Computes
 
 # The most items that `row_products` gathers at a time.
 _CHUNK = 1 << 18
@@ -39,7 +40,7 @@ def multiplied(x: Any, y: Any) -> Any:
     return x @ y
 
 
-class Product(SparseOp):
+class Product(Computes, SparseOp):
     """The base of the products of two matrices, at least one of them sparse."""
 
     merges, placement, drops_zeros = False, "moved", True
@@ -52,7 +53,7 @@ class Product(SparseOp):
         x, y = as_operands(x, y, self)
         if (x.ndim, y.ndim) != (2, 2):
             raise TypeError(f"{self} needs two matrices, got a {x.type} and a {y.type}")
-        dtype = counts.dtype_for_sums(x, y)
+        dtype = upcast(x.dtype, y.dtype)
         inputs = [x.astype(dtype), y.astype(dtype)]
         if self.gives_sparse(x, y):
             return inputs, SparseType((x if _is_sparse_variable(x) else y).format, dtype)
@@ -147,12 +148,14 @@ def row_products(x: np.ndarray, y: np.ndarray, pattern: Matrix) -> np.ndarray:
 
 def _sampling_inputs(x: Any, y: Any, pattern: Any) -> list[Symbolic]:
     x, y = (as_dense(v, "a factor of a sampled product", 2) for v in (x, y))
-    dtype = counts.dtype_for_sums(x, y)
+    dtype = upcast(x.dtype, y.dtype)
     return [x.astype(dtype), y.astype(dtype), as_sparse_variable(pattern)]
 
 
-class RowProducts(Entries):
+class RowProducts(Computes, Entries):
     """The items of dot(x, y.T) at the positions that `pattern` stores, as a vector."""
+
+    operand_range = slice(2)
 
     def signature(self, x: Any, y: Any, pattern: Any) -> tuple[Any, ...]:
         inputs = _sampling_inputs(x, y, pattern)
@@ -171,7 +174,7 @@ class RowProducts(Entries):
         return [structured_dot(gz, y), structured_dot(gz.T, x), *disconnected(1)]
 
 
-class SamplingDot(SparseOp):
+class SamplingDot(Computes, SparseOp):
     """p * dot(x, y.T), computed only where the sparse p has entries. Its gradient is structured."""
 
     placement = "kept"

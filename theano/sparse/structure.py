@@ -13,11 +13,13 @@ import numpy as np
 import scipy.sparse
 
 from theano.gof.graph import Apply, Constant, Symbolic, postorder
+from theano.gof.trace import is_recording
 from theano.gradient.backward import is_discrete
 from theano.gradient.markers import disconnected
 from theano.scalar import logic
 from theano.scalar.dtypes import KIND, dtype_name
-from theano.sparse import counts, values
+from theano.scalar.weak import weak_of
+from theano.sparse import values
 from theano.sparse.op import SameItems, SparseOp, as_dense, tensor_type
 from theano.sparse.type import (
     SparseType,
@@ -29,6 +31,7 @@ from theano.sparse.values import Matrix
 from theano.tensor.creation import ones
 from theano.tensor.rewrites.shapes import ShapeError
 from theano.tensor.shape import FirstInputOnly, as_integer, shape_vector
+from theano.tensor.widening import Moves
 
 
 class Entries(SparseOp):
@@ -167,7 +170,7 @@ class CSM(FirstInputOnly, SparseOp):
         return [values_at(output_grads[0], self(*inputs)), *disconnected(3)]
 
 
-class DenseFromSparse(SparseOp):
+class DenseFromSparse(Moves, SparseOp):
     """The matrix as an array. The gradient is `structured`, or else regular."""
 
     __props__, merges = ("structured",), False
@@ -187,11 +190,11 @@ class DenseFromSparse(SparseOp):
         return [restricted(gz, support(x)) if self.structured else sparsified(gz, x.format)]
 
 
-class SparseFromDense(SparseOp):
+class SparseFromDense(Moves, SparseOp):
     """The items of an array that are not zero."""
 
     __props__ = ("format",)
-    placement, drops_zeros, arithmetic = "moved", True, staticmethod(counts.same)
+    placement, drops_zeros = "moved", True
 
     def __init__(self, format: str) -> None:
         self.format = SparseType(format, "float64").format
@@ -216,6 +219,12 @@ class Cast(SameItems):
 
     def __init__(self, out_type: Any) -> None:
         self.out_type = dtype_name(out_type)
+
+    def operands(self, inputs: Any) -> None:
+        """The dtype is a choice, so the result is never weak."""
+
+    def item_sources(self, node: Apply) -> list[Any]:
+        return []
 
     def signature(self, x: Any) -> tuple[Any, ...]:
         x = as_sparse_variable(x)
@@ -286,11 +295,11 @@ class Remove0(Tidying):
         return x
 
 
-class Transpose(SparseOp):
+class Transpose(Moves, SparseOp):
     """The transpose, which has the same arrays and the other format."""
 
     merges, view_map = False, {0: [0]}
-    placement, arithmetic = "moved", staticmethod(counts.same)
+    placement = "moved"
 
     def signature(self, x: Any) -> tuple[Any, ...]:
         x = as_sparse_variable(x)
@@ -351,7 +360,11 @@ def csm_shape(csm: Any) -> Symbolic:
 def cast(variable: Any, dtype: Any) -> Symbolic:
     """Return a sparse matrix with another dtype."""
     x = as_sparse_variable(variable)
-    return x if x.dtype == dtype_name(dtype) else Cast(dtype)(x)
+    return (
+        x
+        if x.dtype == dtype_name(dtype) and not (is_recording() and weak_of(x))
+        else Cast(dtype)(x)
+    )
 
 
 def reformatted(x: Symbolic, format: str) -> Symbolic:

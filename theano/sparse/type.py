@@ -16,6 +16,8 @@ from theano.gof.trace import add_tag_trace
 from theano.gof.type import Type
 from theano.gof.utils import Hook
 from theano.scalar import dtypes
+from theano.scalar.operators import Conditions
+from theano.scalar.weak import as_truth
 from theano.sparse import values
 from theano.sparse.values import Matrix
 from theano.tensor.shape import shape
@@ -132,7 +134,7 @@ def _reflected(name: str) -> Callable[..., Symbolic]:
     return lambda self, other: sparse_function(name)(other, self)
 
 
-class _sparse_py_operators:
+class _sparse_py_operators(Conditions):
     """What sparse variables, constants and shared variables have in common."""
 
     type: Any
@@ -206,9 +208,7 @@ def _type_of(value: Any, format: str | None = None) -> SparseType:
 
 
 def _marked(var: Symbolic, value: Matrix) -> Symbolic:
-    if value.dtype == bool:
-        var.tag.holds_truths = True
-    return var
+    return as_truth(var) if value.dtype == bool else var
 
 
 def constant(x: Any, name: str | None = None) -> Symbolic:

@@ -19,6 +19,7 @@ from theano.tensor.creation import arange
 from theano.tensor.shape import FirstInputOnly, as_integer, shape_i
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Computes
 
 # The power of the number of items by which each norm divides, forwards and backwards.
 _NORMS = {None: (0, 1), "ortho": (0.5, 0.5), "no_norm": (0, 0)}
@@ -41,7 +42,7 @@ def _multiplicity(n: Symbolic, dtype: str) -> Symbolic:
     return shape_padright(logic.switch(is_single, 1, 2).astype(dtype))
 
 
-class RFFTOp(Op):
+class RFFTOp(Computes, Op):
     """The spectrum, not scaled, without the redundant half of its last axis."""
 
     __props__ = ()

@@ -63,8 +63,9 @@ class Application:
         self.op, self.inputs, self.options = op, inputs, options
         self.weak: dict[int, Weak] = {}
         self.chosen: list[str] = []
+        convert = getattr(op, "as_operand", as_tensor_variable)
         for k in positions:
-            x = inputs[k] = as_tensor_variable(inputs[k])
+            x = inputs[k] = convert(inputs[k])
             if record := weak_of(x):
                 self.weak[k] = record
             else:
@@ -173,8 +174,7 @@ def _integer_for(span: Span, least: str) -> tuple[str, Span]:
             return dtype, span
     if span.low == span.high:
         raise OverflowError(f"the integer {span.low} does not fit in 64 bits; compute with floats")
-    dtype = wider[-1] if wider else least
-    return dtype, spans.of_dtype(dtype)
+    return "int64", spans.of_dtype("int64")
 
 
 def record_for(dtype: str, record: Weak) -> Weak | None:

@@ -15,9 +15,11 @@ from theano.configparser import change_flags
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell, Op
 from theano.gof.utils import as_list
-from theano.gradient.derivatives import grad
+from theano.gradient.derivatives import Lop
 from theano.gradient.markers import is_disconnected
+from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.weak import weak_of
 from theano.tensor.diagonals import eye, tril, triu
 from theano.tensor.products import dot
 from theano.tensor.shape import shape_i
@@ -42,14 +44,10 @@ def real_dtype(dtype: str) -> str:
 
 
 def inexact_dtype(*variables: Symbolic) -> str:
-    """Return the dtype to compute with `variables` in. For integers alone it is at least floatX."""
-    dtype = upcast(*(var.dtype for var in variables))
-    return upcast(dtype, "float32", *([config.floatX] if KIND[dtype] in "biu" else []))
-
-
-def conjugate(x: Symbolic) -> Symbolic:
-    """Return the complex conjugate of `x`, which is `x` itself if it is real."""
-    return x.conj() if KIND[x.dtype] == "c" else x
+    """Return the dtype to compute with `variables` in: at least floatX, unless one was chosen."""
+    chosen = [x.dtype for x in variables if KIND[x.dtype] in "fc" and not weak_of(x)]
+    dtypes = [getattr(weak_of(x), "nominal", x.dtype) for x in variables]
+    return upcast(*dtypes, "float32", *([] if chosen else [config.floatX]))
 
 
 def adjoint(x: Symbolic) -> Symbolic:
@@ -144,8 +142,8 @@ class Composed(Op):
         # Fresh views keep out the paths by which one input may depend on another.
         views = [view_op(x) for x in inputs]
         pairs = zip(as_list(self.expression(*views)), output_grads)
-        known = {result: g for result, g in pairs if not is_disconnected(g)}
-        return grad(None, views, known_grads=known, disconnected_inputs="ignore")
+        results, known = zip(*[(result, g) for result, g in pairs if not is_disconnected(g)])
+        return Lop(results, views, known, disconnected_inputs="ignore")
 
 
 @functools.lru_cache(64)

@@ -10,6 +10,7 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell
 from theano.gradient.barriers import disconnected_grad
+from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND
 from theano.tensor import diagonals, math, statistics
 from theano.tensor.axes import one_axis, shape_padleft, shape_padright
@@ -19,7 +20,6 @@ from theano.tensor.linalg.base import (
     LapackOp,
     as_matrix,
     check_square,
-    conjugate,
     inexact_dtype,
 )
 from theano.tensor.linalg.factors import SVD

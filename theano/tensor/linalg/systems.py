@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from theano.gof.graph import Apply, Symbolic
+from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND
 from theano.tensor.diagonals import tril, triu
 from theano.tensor.linalg.base import (
@@ -15,7 +16,6 @@ from theano.tensor.linalg.base import (
     adjoint,
     as_columns,
     check_square,
-    conjugate,
     folded,
     half_triangle,
     lapack,

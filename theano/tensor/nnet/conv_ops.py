@@ -17,6 +17,7 @@ from theano.tensor.nnet.conv_numpy import Geometry
 from theano.tensor.shape import lengths_of, shape_i, shape_vector
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
+from theano.tensor.widening import Computes
 
 # As in `native/conv.h` and `native/conv.c`.
 FORWARD, BACK_TO_IMAGES, BACK_TO_FILTERS = range(3)
@@ -145,7 +146,7 @@ class BaseAbstractConv(NativeOp):
         return type(self).__name__ + (f"{{{', '.join(options)}}}" if options else "")
 
 
-class AbstractConv(BaseAbstractConv):
+class AbstractConv(Computes, BaseAbstractConv):
     """Convolves images with filters."""
 
     direction = FORWARD

@@ -11,13 +11,14 @@ from theano.gof.graph import Apply, Symbolic, Variable
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
-from theano.scalar import logic
+from theano.scalar import logic, spans
 from theano.scalar.dtypes import KIND, upcast
 from theano.tensor.shape import FirstInputOnly, lengths_of, shape_vector
 from theano.tensor.signal.windows import Windows, pooled_length
 from theano.tensor.static import uniform_value
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.widening import Moves
 
 # In the order of `native/pooling.c`.
 MODES = ("max", "sum", "average_inc_pad", "average_exc_pad")
@@ -104,10 +105,13 @@ class BasePool(NativeOp):
         return [shapes[self.role == _COLLECT]]
 
 
-class Pool(FirstInputOnly, BasePool):
+class Pool(Moves, FirstInputOnly, BasePool):
     """Pools the last `ndim` axes. The inputs are the images, and a window, stride and padding."""
 
     role = _POOL
+
+    keeps_truth = property(lambda self: self.mode == "max")  # type: ignore[assignment]
+    span = property(lambda self: spans.union if self.mode == "max" else spans.unknown)
 
     def make_node(  # type: ignore[override]
         self, x: Any, ws: Any, stride: Any = None, pad: Any = None
