@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from theano.configdefaults import config
+from theano.configparser import change_flags
 from theano.gof.graph import Apply, Symbolic, ancestors, io_toposort, postorder
+from theano.gof.op import with_test_values
 from theano.gof.trace import not_recording
 from theano.gof.utils import Hook
 
@@ -23,6 +26,15 @@ def connections(node: Apply) -> Sequence[Sequence[bool]]:
             f"the connection_pattern of {node.op} must have a row per input and a column per output"
         )
     return pattern
+
+
+def _stable_form(var: Symbolic) -> Symbolic | None:
+    if config.compute_test_value == "off":
+        return stable_form(var)
+    # The search also builds on the inner variables of loops, which have no test values.
+    with change_flags(compute_test_value="off"):
+        form = stable_form(var)
+    return with_test_values([form])[0]
 
 
 class Route:
@@ -78,7 +90,7 @@ class Route:
         """Return the stable form of `var`, unless it skips a variable that the caller named."""
         if var not in self.stand_ins:
             with not_recording():
-                form = stable_form(var)
+                form = _stable_form(var)
             self.stand_ins[var] = None if form is None or self._skips_pinned(var, form) else form
         return self.stand_ins[var]
 
