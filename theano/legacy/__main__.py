@@ -1,4 +1,4 @@
-"""Run an old program with the names that Python, NumPy and SciPy have since removed."""
+"""Run a program that was written for the original Theano, in Python 2 or 3, as it is."""
 
 from __future__ import annotations
 
@@ -6,37 +6,66 @@ import argparse
 import os
 import runpy
 import sys
+import traceback
+from typing import Any
 
-from theano.configdefaults import config
 from theano.dialect import DIALECTS
-from theano.legacy.names import enable
+from theano.legacy import habits, hook, libraries
 
 
-def main() -> None:
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("theano-run", description=__doc__)
+    add, rest = parser.add_argument, argparse.REMAINDER
+    add("--compat", choices=DIALECTS, help="the release that it was written for")
+    add("--python", type=int, choices=(2, 3), help="the Python that it was written for")
+    add("--install", metavar="NAME==VERSION", help="install " + ", ".join(libraries.RECIPES))
+    add("-m", dest="module", nargs=rest, help="a module to run, and its arguments")
+    add("script", nargs=rest, help="a script to run, and its arguments")
+    return parser
+
+
+def _report(kind: Any, error: BaseException, trace: Any) -> None:
+    """Print a traceback without the launcher's own frames."""
+    report = traceback.TracebackException(kind, error, trace)
+    ours, part = (os.path.dirname(__file__), "<frozen "), report
+    while part:
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(ours)]
+        part = part.__cause__ or part.__context__  # type: ignore[assignment]
+    if trace.tb_frame.f_code.co_filename.endswith("theano-run"):
+        del report.stack[0]
+    sys.stderr.writelines(report.format())
+
+
+def main() -> int:
     """Run the script or the module that the command line names, as ``python`` would."""
-    parser = argparse.ArgumentParser("python -m theano.legacy", description=__doc__)
-    parser.add_argument("--compat", choices=DIALECTS, help="the release that it was written for")
-    parser.add_argument(
-        "-m", dest="module", nargs=argparse.REMAINDER, help="a module to run, and its arguments"
-    )
-    parser.add_argument(
-        "script", nargs=argparse.REMAINDER, help="a script to run, and its arguments"
-    )
+    parser = _parser()
     args = parser.parse_args()
     command = (args.module or []) + args.script
+    if args.install:
+        try:
+            status = libraries.install(args.install)
+        except ValueError as error:
+            parser.error(str(error))
+        if status or not command:
+            return status
     if not command:
         parser.error("name a script, or a module with -m")
-    if not args.module and not os.path.exists(command[0]):
+    if not args.module and not os.path.isfile(command[0]):
         parser.error(f"there is no file {command[0]}")
-    config.compat = args.compat or config.compat
-    enable()
-    sys.argv = command
+    sys.argv, sys.excepthook = command, _report
+    sys.path.insert(
+        0, os.getcwd() if args.module else os.path.dirname(os.path.realpath(command[0]))
+    )
+    # pytest would load test files past the hook, in order to rewrite their assertions.
+    os.environ["PYTEST_ADDOPTS"] = f"--assert=plain {os.environ.get('PYTEST_ADDOPTS', '')}"
+    script = command[0].replace(".", os.sep) + ".py" if args.module else command[0]
+    habits.say(hook.choose(script if os.path.isfile(script) else None, args.compat, args.python))
     if args.module:
         runpy.run_module(command[0], run_name="__main__", alter_sys=True)
     else:
-        sys.path[0] = os.path.dirname(os.path.abspath(command[0]))
-        runpy.run_path(command[0], run_name="__main__")
+        hook.run_script(script)
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,45 +1,46 @@
-"""The names that Python and its libraries have removed, and the means to put them back."""
+"""The one table of what Python and its libraries have removed or changed, as old code sees it.
+
+A key is a module or ``module:Class``. A row is what takes the place of a name that is gone, or
+``module:name`` where that lives now, or one of the kinds below.
+"""
 
 from __future__ import annotations
 
-import collections
-import importlib.util
-import inspect
+import importlib
+import io
+import os
 import sys
 import types
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from theano.configdefaults import config
-
-ArgSpec = collections.namedtuple("ArgSpec", "args varargs keywords defaults")
-
-
-def _getargspec(function: Any) -> ArgSpec:
-    return ArgSpec(*inspect.getfullargspec(function)[:4])
+from theano.legacy import habits, python2
+from theano.legacy.habits import sized
 
 
-def _machine_limits() -> Any:
-    limits = np.finfo(float)
-    return types.SimpleNamespace(
-        eps=limits.eps,
-        epsneg=limits.epsneg,
-        tiny=limits.tiny,
-        xmin=limits.tiny,
-        huge=limits.max,
-        xmax=limits.max,
-    )
+class Changed(NamedTuple):
+    """A function that is still there. `call` gets it, and then the arguments."""
+
+    call: Callable[..., Any]
+    for_all_callers: bool = False
 
 
-def _register_cmap(name: str | None = None, cmap: Any = None) -> None:
-    sys.modules["matplotlib"].colormaps.register(cmap, name=name)
+class Claimed(NamedTuple):
+    """The answer about a GPU for code that would give up on the true one."""
+
+    value: Any
 
 
-def _moved(source: str, names: str) -> dict[str, str]:
+def _moved(source: str, names: str) -> dict[str, Any]:
     """Each of `names` is ``old`` or ``old=new``, and is now found in the module `source`."""
     return {entry.split("=")[0]: f"{source}:{entry.split('=')[-1]}" for entry in names.split()}
+
+
+def _changed(call: Callable[..., Any], names: str) -> dict[str, Any]:
+    return dict.fromkeys(names.split(), Changed(call))
 
 
 _ABSTRACT = """
@@ -50,108 +51,160 @@ _RENAMED_IN_NUMPY = """
     float_=float64 complex_=complex128 cfloat=complex128 longfloat=longdouble string_=bytes_
     unicode_=str_ bool8=bool_ int0=intp Inf=inf Infinity=inf infty=inf PINF=inf NaN=nan NAN=nan
     product=prod cumproduct=cumprod alltrue=all sometrue=any round_=round rank=ndim mat=asmatrix
-    trapz=trapezoid in1d=isin row_stack=vstack
+    trapz=trapezoid in1d=isin row_stack=vstack typeDict=sctypeDict
 """
+_IN_SCIPY = """
+    absolute arange array asarray concatenate cos diag dot exp eye float32 float64 inf linspace log
+    mean nan newaxis ones pi random sin sqrt std sum tanh where zeros
+"""
+_SAMPLERS = {"rand randn permutation": 0, "uniform normal binomial randint": 2, "random choice": 0}
+_RANDOM = {name: sized(first) for names, first in _SAMPLERS.items() for name in names.split()}
+_RANDOM["choice"] = sized(1, 2)
+_PICKLE = {
+    "load": Changed(habits.load_pickle),
+    "loads": Changed(habits.from_bytes(habits.load_pickle)),
+    "dump": Changed(habits.dump_pickle),
+}
+_HAS_GPU = dict.fromkeys(["cuda_available", "cuda_enabled", "pygpu_activated"], Claimed(True))
+_HAS_DNN = dict.fromkeys(["dnn_available", "dnn_present"], Claimed(lambda *context: True))
+_ON_HOST = {"__call__": Changed(habits.stay_on_host, for_all_callers=True)}
 
-#: For each module, its lost names. A value is the object, or "module:name" where that now lives.
-REMOVED: dict[str, dict[str, Any]] = {
+TABLE: dict[str, dict[str, Any]] = {
+    # Python
+    "_ast": {"Num": "ast:Constant"},
     "collections": _moved("collections.abc", _ABSTRACT),
     "fractions": _moved("math", "gcd"),
-    "inspect": {"getargspec": _getargspec, "ArgSpec": ArgSpec},
+    "imp": {"load_source": habits.load_source, "reload": "importlib:reload"},
+    "inspect": {"getargspec": habits.getargspec, "ArgSpec": habits.ArgSpec},
+    "pickle": _PICKLE,
+    "_pickle": _PICKLE,
+    "pkg_resources": {
+        "get_distribution": "importlib.metadata:distribution",
+        "DistributionNotFound": "importlib.metadata:PackageNotFoundError",
+        "resource_filename": lambda package, name: os.path.join(
+            os.path.dirname(importlib.import_module(package).__file__ or ""), name
+        ),
+    },
+    "random": {
+        "sample": Changed(lambda f, items, k: f(items if type(items) is range else list(items), k)),
+        **_changed(sized(0), "randint randrange"),
+    },
     "time": _moved("time", "clock=perf_counter"),
+    # NumPy
     "numpy": {
         **_moved("builtins", "int float complex object str unicode=str"),
         **_moved("numpy", _RENAMED_IN_NUMPY),
         **_moved("numpy.exceptions", "AxisError ComplexWarning VisibleDeprecationWarning"),
+        **_changed(sized(0, 1), "zeros ones empty full"),
+        **_changed(sized(0, 2), "eye"),
+        **_changed(sized(1, 2), "reshape tile repeat"),
+        **_changed(sized(2, 3), "linspace"),
+        **_changed(habits.array, "array asarray"),
+        **_changed(habits.joined, "hstack vstack stack"),
+        **_changed(habits.save_arrays, "save savez savez_compressed"),
+        "load": Changed(habits.load_arrays),
+        "fromstring": Changed(habits.from_string),
+        "math": "math:",
         "NINF": -np.inf,
         "asscalar": lambda a: a.item(),
         "asfarray": lambda a, dtype=float: np.asarray(a, dtype),
         "cast": {
             key: lambda a, t=t: np.asarray(a).astype(t)
             for name, t in np.sctypeDict.items()
-            for key in (name, t, np.dtype(t))
+            for key in (name, t, np.dtype(t), np.dtype(t).char)
         },
-        "MachAr": _machine_limits,
+        "MachAr": habits.machine_limits,
     },
+    "numpy.random": {name: Changed(call) for name, call in _RANDOM.items()},
     "numpy.testing": {"Tester": lambda *args: types.SimpleNamespace(test=None)},
-    "scipy.misc": _moved("scipy.special", "comb factorial logsumexp"),
-    "scipy.signal": _moved("scipy.signal.windows", "blackman boxcar gaussian hamming hann"),
-    "scipy.linalg": _moved("numpy", "tri tril triu kron"),
+    # SciPy
+    "scipy": {**_moved("numpy", _IN_SCIPY), "misc": "scipy.misc:"},
     "scipy.integrate": _moved(
         "scipy.integrate", "trapz=trapezoid cumtrapz=cumulative_trapezoid simps=simpson"
     ),
-    "matplotlib.pyplot": {"register_cmap": _register_cmap},
-    "matplotlib.style": {"core": "matplotlib:style"},
+    "scipy.linalg": _moved("numpy", "tri tril triu kron"),
+    "scipy.misc": {
+        **_moved("scipy.special", "comb factorial logsumexp"),
+        **_moved(habits.__name__, "imread imresize imsave"),
+    },
+    "scipy.ndimage": _moved(habits.__name__, "imread"),
+    "scipy.signal": _moved("scipy.signal.windows", "blackman boxcar gaussian hamming hann"),
+    # Other libraries
+    "h5py:AttributeManager": _changed(habits.h5py_attribute, "__getitem__ get"),
+    "h5py:Dataset": {"value": property(lambda dataset: dataset[()])},
+    "joblib.pool": {"MemmapingPool": "joblib.pool:MemmappingPool"},
+    "matplotlib.pyplot": {
+        "register_cmap": lambda name=None, cmap=None: sys.modules["matplotlib"].colormaps.register(
+            cmap, name=name
+        )
+    },
+    "matplotlib.style": {"core": "matplotlib.style:"},
+    "pandas:DataFrame": {"as_matrix": lambda frame: frame.to_numpy()},
+    "sklearn.cross_validation": {name: habits.folds(name) for name in ("KFold", "StratifiedKFold")},
+    "yaml": _changed(habits.load_yaml, "load load_all"),
+    # The original Theano's accidents, and its GPU
+    "theano.tensor.var:_tensor_py_operators": {
+        "__getitem__": Changed(habits.new_axes),
+        "reshape": Changed(habits.loose_reshape),
+    },
+    "theano.configparser:TheanoConfigParser": {"device": Claimed("gpu")},
+    **{f"theano.gpu.type:{op}": _ON_HOST for op in ("GpuFromHost", "HostFromGpu", "GpuContiguous")},
+    **{f"theano.{package}": _HAS_GPU for package in ("gpuarray", "sandbox.cuda")},
+    **{f"theano.{package}.dnn": _HAS_DNN for package in ("gpuarray", "sandbox.cuda")},
 }
 
+#: Rows that hold only for Python 2, and there come first.
+TABLE2: dict[str, dict[str, Any]] = {
+    "pickle": {
+        "load": Changed(habits.load_pickle2),
+        "loads": Changed(habits.from_bytes(habits.load_pickle2)),
+    },
+    "bz2": _changed(python2.opened, "BZ2File"),
+    "gzip": _changed(python2.opened, "open"),
+    "h5py:AttributeManager": _changed(lambda f, *args: f(*args), "__getitem__ get"),
+    "hashlib": _changed(habits.given_bytes, "md5 sha1 sha256"),
+    "io": {
+        "StringIO": Changed(lambda _, text="": python2.File(io.BytesIO(python2.as_bytes(text))))
+    },
+    "itertools": {
+        **_moved("builtins", "izip=zip imap=map ifilter=filter"),
+        "izip_longest": "itertools:zip_longest",
+    },
+    "numpy": _changed(habits.given_bytes, "frombuffer"),
+    "os": {"fdopen": Changed(python2.opened), "getcwdu": "os:getcwd"},
+    "string": {
+        **_moved(
+            "string", "letters=ascii_letters lowercase=ascii_lowercase uppercase=ascii_uppercase"
+        ),
+        **_moved("builtins", "maketrans=str.maketrans split=str.split strip=str.strip"),
+        "join": lambda words, sep=" ": sep.join(words),
+    },
+    "struct": _changed(habits.given_bytes, "unpack unpack_from pack"),
+    "sys": {"maxint": sys.maxsize, "setdefaultencoding": lambda name: None},
+    "types": _moved("builtins", "IntType=int FloatType=float ListType=list StringType=str"),
+    "urllib": _moved("urllib.request", "urlopen urlretrieve quote unquote"),
+}
 
-def _restore(module: types.ModuleType) -> None:
-    for name, value in REMOVED[module.__name__].items():
-        if name not in vars(module):
-            if isinstance(value, str):
-                source, _, attribute = value.partition(":")
-                home = importlib.import_module(source)
-                value = sys.modules.get(f"{source}.{attribute}") or getattr(home, attribute)
-            setattr(module, name, value)
+#: Modules that are gone, and where their names are now, apart from those that have a row.
+MODULES = {
+    "imp": None,
+    "pkg_resources": None,
+    "scipy.misc": None,
+    "sklearn.externals.joblib": "joblib",
+    "sklearn.externals.six": "six",
+    **{
+        f"sklearn.{name}": "sklearn.model_selection"
+        for name in ("cross_validation", "grid_search", "learning_curve")
+    },
+}
 
-
-class _Restorer:
-    """An import hook that restores the names of a module as soon as it has been run."""
-
-    def __init__(self) -> None:
-        self._searching: set[str] = set()
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name not in REMOVED or name in self._searching:
-            return None
-        self._searching.add(name)
-        try:
-            spec: Any = importlib.util.find_spec(name)
-        finally:
-            self._searching.remove(name)
-        if spec is not None:
-            spec.loader.exec_module = _then_restore(spec.loader.exec_module)
-        return spec
-
-
-def _then_restore(run: Callable[[types.ModuleType], None]) -> Callable[[types.ModuleType], None]:
-    def exec_module(module: types.ModuleType) -> None:
-        run(module)
-        if module.__name__ in REMOVED:
-            _restore(module)
-
-    return exec_module
-
-
-def _enable_in_child(compat: str) -> None:
-    config.compat = compat
-    enable()
-
-
-class _Inherited:
-    """Unpickling this calls `enable`, and sets ``compat`` as it was where this was pickled."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _enable_in_child, (config.compat,)
-
-
-def _pass_to_children() -> None:
-    """A child that is not forked unpickles this data before it imports the program again."""
-    spawn: Any = importlib.import_module("multiprocessing.spawn")
-    data_for = spawn.get_preparation_data
-    spawn.get_preparation_data = lambda name: {**data_for(name), __name__: _Inherited()}
-    # The fork server is not given that data, so it must leave the import to its children.
-    sys.modules["multiprocessing"].set_forkserver_preload([])
-
-
-def enable() -> None:
-    """Put back the names in `REMOVED`, here and in the children that ``multiprocessing`` starts.
-
-    A name that still exists is left alone.
-    """
-    if not any(isinstance(finder, _Restorer) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _Restorer())
-        _pass_to_children()
-    for name in REMOVED:
-        if name in sys.modules:
-            _restore(sys.modules[name])
+#: The same for types that cannot be patched: an attribute, its type, and what gives its value.
+METHODS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
+    "reshape": (np.ndarray, lambda a: partial(sized(0), a.reshape)),
+    "tostring": (np.ndarray, lambda a: a.tobytes),
+    "ptp": (np.ndarray, python2.bound(np.ptp)),
+    **{
+        name: (np.random.RandomState, lambda rng, n=name: partial(_RANDOM[n], getattr(rng, n)))  # type: ignore[misc]
+        for name in _RANDOM
+    },
+}

@@ -1,0 +1,167 @@
+"""The operators of old code. Each does what Python does, and turns to the old way if that fails."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from typing import Any
+
+import numpy as np
+
+from theano.legacy import habits, names, python2
+from theano.tensor.var import _tensor_py_operators as Tensor
+
+
+def _old_index(index: Any) -> Any:
+    """Take a list of slices for a tuple, and a float for an integer."""
+    if isinstance(index, slice):
+        ends = (index.start, index.stop, index.step)
+        return slice(*[int(n) if isinstance(n, (float, np.floating)) else n for n in ends])
+    if isinstance(index, list) and any(n is None or n is ... or type(n) is slice for n in index):
+        index = tuple(index)
+    return tuple(map(_old_index, index)) if isinstance(index, tuple) else habits.whole(index)
+
+
+def item(x: Any, index: Any) -> Any:
+    """``x[index]``."""
+    try:
+        return x[index]
+    except (IndexError, TypeError):
+        if not isinstance(x, np.ndarray):
+            raise
+    return x[_old_index(index)]
+
+
+class _Target:
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = array
+
+    def __getitem__(self, index: Any) -> Any:
+        return item(self.array, index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        try:
+            self.array[index] = value
+            return
+        except (IndexError, TypeError, ValueError):
+            if isinstance(value, np.ndarray) and value.size == 1:
+                value = value.reshape(())
+        self.array[_old_index(index)] = value
+
+
+def target(x: Any) -> Any:
+    """What stands for `x` in ``x[index] = value``."""
+    return _Target(x) if isinstance(x, np.ndarray) else x
+
+
+def attribute(x: Any, name: str, is_python2: bool) -> Any:
+    """``x.name``, for the methods of built-in types, which cannot be patched."""
+    for table in (python2.METHODS, names.METHODS) if is_python2 else (names.METHODS,):
+        if name in table and isinstance(x, table[name][0]):
+            return table[name][1](x)
+    return getattr(x, name)
+
+
+def _kept_narrow(a: Any, b: Any, result: Any) -> Any:
+    """A float64 scalar did not widen a float32 array before NumPy 2."""
+    for array, scalar in ((a, b), (b, a)):
+        if isinstance(array, np.ndarray) and isinstance(scalar, (np.floating, np.integer)):
+            if array.ndim and array.dtype.kind == "f":
+                return result.astype(array.dtype, copy=False)
+    return result
+
+
+def times(a: Any, b: Any) -> Any:
+    """``a * b``."""
+    result = a * b
+    return _kept_narrow(a, b, result) if type(result) is np.ndarray else result
+
+
+def over(a: Any, b: Any) -> Any:
+    """``a / b``."""
+    result = a / b
+    return _kept_narrow(a, b, result) if type(result) is np.ndarray else result
+
+
+def _is_integer(x: Any) -> bool:
+    if isinstance(x, (list, tuple)):
+        x = x[0] if x and all(map(_is_integer, x)) else None
+    return isinstance(x, int) or str(getattr(x, "dtype", "")).startswith(("int", "uint", "bool"))
+
+
+def divide(a: Any, b: Any, in_place: bool = False) -> Any:
+    """``a / b`` or ``a /= b`` of Python 2."""
+    floors = (
+        not isinstance(a, float) and not isinstance(b, float) and _is_integer(a) and _is_integer(b)
+    )
+    if not in_place:
+        return a // b if floors else over(a, b)
+    if floors:
+        a //= b
+    else:
+        a /= b
+    return a
+
+
+def divide_in(owner: Any, key: Any, is_item: bool, b: Any) -> None:
+    """``owner[key] /= b`` or ``owner.key /= b`` of Python 2."""
+    if is_item:
+        owner[key] = divide(owner[key], b, True)
+    else:
+        setattr(owner, key, divide(getattr(owner, key), b, True))
+
+
+def number(kind: Any, x: Any) -> Any:
+    """The argument of ``float`` or ``int``, which took any array of one item."""
+    is_single = isinstance(x, np.ndarray) and x.size == 1 and kind in (float, int)
+    return x.reshape(()) if is_single else x
+
+
+def formatted(text: Any, values: Any) -> Any:
+    """``text % values``."""
+    try:
+        return text % values
+    except TypeError:
+        if not isinstance(values, (tuple, np.ndarray)):
+            raise
+    return text % tuple(number(float, v) for v in (values if type(values) is tuple else [values]))
+
+
+def truth(x: Any) -> bool:
+    """``if x``: an empty array is false, and a symbolic mask is true since it has been given."""
+    try:
+        return bool(x)
+    except (TypeError, ValueError):
+        if (isinstance(x, np.ndarray) and not x.size) or (isinstance(x, Tensor) and x.ndim):
+            return isinstance(x, Tensor)
+        raise
+
+
+def whole(x: Any) -> Any:
+    """What stands for `x` in ``if x == None``: an array of numbers was unequal as a whole."""
+    is_numbers = isinstance(x, np.ndarray) and x.dtype.kind in "biufc"
+    return (object() if x.size else []) if is_numbers else x
+
+
+def import_all(name: str, namespace: dict[str, Any]) -> None:
+    """``from numpy import *``, which brought the lost names, and left ``max`` and its kin alone."""
+    module = importlib.import_module(name)
+    offered = {*getattr(module, "__all__", dir(module)), *names.TABLE["numpy"]}
+    offered |= set(np.__all__) if name == "scipy" else set()
+    kept = "abs bool complex float int long max min object pow round str unicode".split()
+    for key in offered.difference(kept):
+        if not key.startswith("_"):
+            namespace[key] = getattr(module if hasattr(module, key) else np, key)
+
+
+def builtin(value: Any, name: str) -> Any:
+    """Return Python 2's function `name` if `value` is Python 3's, and not one of the program's."""
+    return python2.CHANGED[name] if value is python2.BUILTINS[name] else value
+
+
+def provide(gone: list[str]) -> None:
+    """Give the calling module these built-in names of Python 2, and the operations."""
+    namespace = sys._getframe(1).f_globals
+    namespace["__old__"] = python2.BUILTINS["__old__"]  # so that cloudpickle takes it along
+    for name in gone:
+        namespace.setdefault(name, python2.GONE[name])

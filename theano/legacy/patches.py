@@ -1,0 +1,128 @@
+"""Puts the rows of the table in place, so that old code sees them and no other code does."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import operator
+import sys
+from typing import Any
+
+from theano.legacy import habits, operations
+from theano.legacy.ages import AGES, age
+from theano.legacy.names import TABLE, TABLE2, Changed, Claimed
+
+_MISSING: Any = object()
+_OPERATIONS = vars(operations)
+_waiting = {*TABLE, *TABLE2}
+
+
+class _Adapted:
+    """A changed function of a module. Like a built-in one it can be pickled, and does not bind."""
+
+    def __init__(self, row: Changed, function: Any) -> None:
+        self._call, self._function = row.call, function
+        functools.update_wrapper(self, function, updated=())
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        return self._call(self._function, *args, **options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial, (self._function,)
+
+    def __instancecheck__(self, x: Any) -> bool:
+        return isinstance(x, self._function)
+
+    def __mro_entries__(self, bases: Any) -> tuple[type]:
+        return (self._function,)
+
+
+def _resolved(row: Any) -> Any:
+    if not isinstance(row, str):
+        return row
+    source, _, name = row.partition(":")
+    module = importlib.import_module(source)
+    return operator.attrgetter(name)(module) if name else module
+
+
+class _ByCaller:
+    """An attribute of a class that has one value for old code, and its own for all other code."""
+
+    def __init__(self, key: str, name: str, own: Any) -> None:
+        self.name, self.own = name, own
+        row = TABLE.get(key, {}).get(name)
+        self.rows = {3: row, 2: TABLE2.get(key, {}).get(name, row)}
+        self.rows[0] = row if isinstance(row, Changed) and row.for_all_callers else None
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        frame: Any = sys._getframe(1)
+        while frame.f_globals is _OPERATIONS:
+            frame = frame.f_back
+        filename = frame.f_code.co_filename
+        row = self.rows[AGES[filename] if filename in AGES else age(filename)]
+        if isinstance(row, Claimed):
+            return row.value if habits.demands_gpu(frame) else self.value(None, instance, owner)
+        return self.value(row, instance, owner)
+
+    def value(self, row: Any, instance: Any, owner: Any) -> Any:
+        """Return the attribute as `row` has it."""
+        if isinstance(row, Changed) and instance is not None:
+            return functools.partial(row.call, self.own, instance)
+        if self.own is _MISSING and row is None:
+            raise AttributeError(self.name)
+        return (row if self.own is _MISSING else self.own).__get__(instance, owner)
+
+
+class _FlagByCaller(_ByCaller):
+    def __set__(self, instance: Any, value: Any) -> None:
+        self.own.__set__(instance, value)
+
+
+class _InModule(_ByCaller):
+    def value(self, row: Any, module: Any, owner: Any) -> Any:
+        if module is None:
+            return self
+        own = module.__dict__.get(self.name, _MISSING)
+        if row is None or own is _MISSING:
+            if own is _MISSING and (row is None or isinstance(row, Changed)):
+                raise AttributeError(f"module {module.__name__!r} has no attribute {self.name!r}")
+            return own if row is None else _resolved(row)
+        return _adapted(row, own) if isinstance(row, Changed) and own is self.own else own
+
+    def __set__(self, module: Any, value: Any) -> None:
+        module.__dict__[self.name] = value._function if isinstance(value, _Adapted) else value
+
+    def __delete__(self, module: Any) -> None:
+        del module.__dict__[self.name]
+
+
+_adapted = functools.cache(_Adapted)
+
+
+def is_waiting(module: str) -> bool:
+    """Tell whether `module` has rows that are not in place yet."""
+    return any(key.partition(":")[0] == module for key in _waiting)
+
+
+def apply_rows() -> None:
+    """Put in place the rows of each module that has been imported to its end."""
+    for key in list(_waiting):
+        name, _, class_name = key.partition(":")
+        module: Any = sys.modules.get(name)
+        if module is None or getattr(module.__spec__, "_is_running", False):
+            continue
+        _waiting.discard(key)
+        rows = [*TABLE.get(key, ()), *TABLE2.get(key, ())]
+        if class_name:
+            owner = getattr(module, class_name)
+            for row in dict.fromkeys(rows):
+                own = next((vars(c)[row] for c in owner.__mro__ if row in vars(c)), _MISSING)
+                kind = _FlagByCaller if hasattr(own, "__set__") else _ByCaller
+                setattr(owner, row, kind(key, row, own))
+        else:
+            attributes = {row: _InModule(key, row, vars(module).get(row)) for row in rows}
+            module.__class__ = type("module", (type(module),), {**attributes, **_PICKLED})
+
+
+# Picklers know a module by its exact type.
+_PICKLED = {"__reduce__": lambda module: (importlib.import_module, (module.__name__,))}

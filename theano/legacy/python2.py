@@ -1,0 +1,299 @@
+"""The built-in functions, methods and files of Python 2.
+
+Its byte strings are `str` here, each byte past ASCII as the surrogate that ``surrogateescape``
+gives it. They then have their old lengths, split where they did, and are written back unchanged.
+"""
+
+from __future__ import annotations
+
+import builtins
+import codecs
+import collections.abc
+import decimal
+import functools
+import importlib
+import io
+import itertools
+import operator
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+from theano.legacy.ages import AGES, age
+
+BUILTINS = vars(builtins)
+
+
+def as_bytes(x: Any) -> Any:
+    """Return the bytes of a string, and anything else as it is."""
+    return x.encode("utf-8", "surrogateescape") if isinstance(x, str) else x
+
+
+def as_string(x: Any) -> Any:
+    """Return bytes as a string of Python 2, and anything else as it is."""
+    return x.decode("ascii", "surrogateescape") if isinstance(x, bytes) else x
+
+
+class File:
+    """A binary file that takes strings too, and gives them to Python 2, whatever its `mode`."""
+
+    def __init__(self, raw: Any, mode: str = "b") -> None:
+        self.buffer, self._mode = raw, mode
+
+    def _given(self, data: bytes) -> Any:
+        if age(sys._getframe(2).f_code.co_filename) == 2:
+            return as_string(data.replace(b"\r\n", b"\n") if "U" in self._mode else data)
+        # NumPy's readers, like those of pickles, were also given files in text mode.
+        wants_bytes = sys._getframe(2).f_globals.get("__name__", "").startswith(("numpy", "gzip"))
+        return data if "b" in self._mode or wants_bytes else data.decode("utf-8", "surrogateescape")
+
+    def read(self, *size: int) -> Any:
+        return self._given(self.buffer.read(*size))
+
+    def readline(self, *size: int) -> Any:
+        return self._given(self.buffer.readline(*size))
+
+    def readlines(self, *hint: int) -> Any:
+        return list(map(self._given, self.buffer.readlines(*hint)))
+
+    def getvalue(self) -> Any:
+        return self._given(self.buffer.getvalue())
+
+    def __next__(self) -> Any:
+        return self._given(next(self.buffer))
+
+    def write(self, data: Any) -> int:
+        return self.buffer.write(as_bytes(data))
+
+    def writelines(self, lines: Any) -> None:
+        self.buffer.writelines(map(as_bytes, lines))
+
+    def __enter__(self) -> File:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.buffer.close()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "buffer"), name)
+
+    __iter__ = xreadlines = __enter__
+
+
+def opened(opener: Any, name: Any, mode: str = "r", *args: Any, **options: Any) -> Any:
+    """Call `opener` as Python 2 called ``open``, ``gzip.open`` and their kin."""
+    if options.keys() & {"encoding", "newline"}:  # only Python 3 has these
+        return opener(name, mode, *args, **options)
+    plain = (mode.strip("Utb")[:1] or "r") + "+" * ("+" in mode) + "b"
+    return File(opener(name, plain, *[n for n in args if n != 1], **options), mode)
+
+
+class _AnyFile(type):
+    def __instancecheck__(cls, x: Any) -> bool:
+        return isinstance(x, (File, io.IOBase))
+
+    def __call__(cls, *args: Any, **options: Any) -> Any:
+        return opened(open, *args, **options)
+
+
+class _AnyText(type):
+    def __instancecheck__(cls, x: Any) -> bool:
+        return isinstance(x, str) and x == x.encode("utf-8", "ignore").decode()
+
+    def __call__(cls, x: Any = "", *codec: str, **options: str) -> str:
+        return _decode(x, *codec, **options) if codec or options else str(x)
+
+
+def _decode(x: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
+    return as_string(codecs.decode(as_bytes(x), encoding, errors))
+
+
+def _encode(x: str, encoding: str = "utf-8", errors: str = "surrogateescape") -> Any:
+    return as_string(x.encode(encoding, errors))
+
+
+def _translate(x: str, table: Any, deleted: str = "") -> str:
+    return x.translate({**(table or {}), **dict.fromkeys(map(ord, deleted))})
+
+
+_after_comma: set[int] = set()
+
+
+def print_(newline: bool, file: Any, *values: Any) -> None:
+    """The print statement. After a final comma, the next one continues the line."""
+    file = sys.stdout if file is None else file
+    for text in map(str, values):
+        file.write(" " * (id(file) in _after_comma) + text)
+        (_after_comma.discard if text[-1:] in ("\n", "\t", "\r") else _after_comma.add)(id(file))
+    if newline:
+        file.write("\n")
+        _after_comma.discard(id(file))
+
+
+def exception(kind: Any, value: Any, traceback: Any = None) -> BaseException:
+    """What ``raise kind, value, traceback`` raised."""
+    if not isinstance(value, BaseException):
+        value = kind(*(value if isinstance(value, tuple) else () if value is None else [value]))
+    return value.with_traceback(traceback)
+
+
+_RENAMED_METHODS = "div:truediv rdiv:rtruediv idiv:itruediv nonzero:bool"
+
+
+def old_class(cls: Any) -> Any:
+    """Give a class the special methods that Python 3 looks for."""
+    if not isinstance(cls, type):
+        return cls
+    own = dict(vars(cls))
+    pairs = [[f"__{name}__" for name in pair.split(":")] for pair in _RENAMED_METHODS.split()]
+    added = {new: own[old] for old, new in [*pairs, ("next", "__next__")] if old in own}
+    if "__cmp__" in own:
+        for name in ("lt", "le", "gt", "ge", "eq", "ne"):
+            test = getattr(operator, name)
+            added[f"__{name}__"] = lambda a, b, test=test: test(a.__cmp__(b), 0)
+    for name in added.keys() - own.keys():
+        setattr(cls, name, added[name])
+    if "__eq__" in own and own["__hash__"] is None:
+        cls.__hash__ = cls.__mro__[1].__hash__  # type: ignore[method-assign]
+    return cls
+
+
+def _run(mode: str, source: Any, *spaces: Any, filename: str = "<Python 2>") -> Any:
+    from theano.legacy.translate import translated
+
+    frame = sys._getframe(2)
+    if not isinstance(source, types.CodeType):
+        text = source.read() if hasattr(source, "read") else source
+        source = translated(text.strip() if mode == "eval" else text, filename, 2, mode=mode)
+        AGES[filename] = 2
+    if spaces:
+        return eval(source, {**GONE, **spaces[0]} if mode == "eval" else spaces[0], *spaces[1:])
+    if mode == "eval":
+        return eval(
+            source, frame.f_globals, collections.ChainMap(frame.f_locals, frame.f_globals, GONE)
+        )
+    if frame.f_locals is frame.f_globals:
+        return eval(source, frame.f_globals)
+    before = dict(frame.f_locals)
+    eval(source, frame.f_globals, after := dict(before))
+    code = frame.f_code
+    for name in sorted(after.keys() & {*code.co_names, *code.co_varnames, *code.co_cellvars}):
+        if name not in before or after[name] is not before[name]:
+            raise SyntaxError(
+                f"exec cannot set the variable {name!r} of a function in Python 3; assign to it",
+                (code.co_filename, frame.f_lineno, None, None),
+            )
+
+
+def _execfile(path: str, *spaces: Any) -> None:
+    with open(path, "rb") as file:
+        _run("exec", file.read(), *spaces, filename=path)
+
+
+def _map(function: Any, *sequences: Any) -> list[Any]:
+    rows = itertools.zip_longest(*sequences)
+    return [function(*row) if function else row if len(row) > 1 else row[0] for row in rows]
+
+
+def _filter(function: Any, items: Any) -> Any:
+    kept = list(filter(function, items))
+    return (
+        "".join(kept) if isinstance(items, str) else tuple(kept) if type(items) is tuple else kept
+    )
+
+
+def _round(x: Any, ndigits: int = 0) -> float:
+    exact = decimal.Decimal(float(x.item() if hasattr(x, "item") else x))
+    if not exact.is_finite():
+        return float(exact)
+    unit = decimal.Decimal(1).scaleb(-ndigits)
+    return float(exact.quantize(unit, decimal.ROUND_HALF_UP, decimal.Context(999)))
+
+
+def _sorted(items: Any, cmp: Any = None, key: Any = None, reverse: bool = False) -> list[Any]:
+    ordered = functools.cmp_to_key(cmp) if cmp else None
+    by = (lambda x: ordered(key(x))) if ordered and key else ordered or key
+    return sorted(items, key=by, reverse=reverse)
+
+
+def _sort(items: list[Any], *args: Any, **options: Any) -> None:
+    items[:] = _sorted(items, *args, **options)
+
+
+def _listed(function: Any) -> Any:
+    return lambda *args: list(function(*args))
+
+
+def bound(function: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Return what makes `function` a method of an object."""
+    return lambda x: functools.partial(function, x)
+
+
+#: Python 3 has these names, with another meaning.
+CHANGED: dict[str, Any] = {
+    "range": _listed(range),
+    "zip": _listed(zip),
+    "map": _map,
+    "filter": _filter,
+    "round": _round,
+    "sorted": _sorted,
+    "open": functools.partial(opened, open),
+    "bytes": str,
+    "chr": lambda n: as_string(bytes([n])),
+    "ord": lambda c: ord(c) & 255 if 0xDC80 <= ord(c) <= 0xDCFF else ord(c),
+    "exec": lambda *args: _run("exec", *args),
+    "eval": lambda *args: _run("eval", *args),
+    "input": lambda *prompt: _run("eval", input(*prompt)),
+}
+#: Python 3 lacks these.
+GONE: dict[str, Any] = {
+    "xrange": range,
+    "long": int,
+    "basestring": str,
+    "unichr": chr,
+    "raw_input": input,
+    "StandardError": Exception,
+    "reduce": functools.reduce,
+    "intern": sys.intern,
+    "execfile": _execfile,
+    "unicode": _AnyText("unicode", (), {}),
+    "file": _AnyFile("file", (), {}),
+    "cmp": lambda a, b: int(a > b) - int(a < b),
+    "apply": lambda function, args=(), options=None: function(*args, **(options or {})),
+    "reload": lambda module: module if module is sys else importlib.reload(module),
+}
+#: For each attribute, the type that had it, and what gives its value.
+METHODS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
+    **{
+        prefix + name: (kind, lambda d, name=name, wrap=wrap: lambda: wrap(getattr(d, name)()))  # type: ignore[misc]
+        for name in ("keys", "values", "items")
+        for prefix, kind, wrap in [
+            ("", collections.abc.Mapping, list),
+            ("iter", collections.abc.Mapping, iter),
+            ("view", dict, lambda view: view),
+        ]
+    },
+    "has_key": (collections.abc.Mapping, lambda d: d.__contains__),
+    "next": (collections.abc.Iterator, lambda x: getattr(x, "next", x.__next__)),
+    "sort": (list, bound(_sort)),
+    "decode": (str, bound(_decode)),
+    "encode": (str, bound(_encode)),
+    "translate": (str, bound(_translate)),
+    "message": (BaseException, lambda e: getattr(e, "message", e.args[0] if e.args else "")),
+    "im_func": (types.MethodType, lambda method: method.__func__),
+    "im_self": (types.MethodType, lambda method: method.__self__),
+    **{
+        f"func_{name}": (collections.abc.Callable, operator.attrgetter(f"__{name}__"))
+        for name in ("name", "code", "defaults", "globals")
+    },
+}
+#: The modules that were renamed.
+MODULES = dict(
+    pair.split(":")
+    for pair in """
+    cPickle:pickle Queue:queue ConfigParser:configparser __builtin__:builtins copy_reg:copyreg
+    StringIO:io cStringIO:io urllib2:urllib.request urlparse:urllib.parse commands:subprocess
+    thread:_thread Tkinter:tkinter HTMLParser:html.parser httplib:http.client exceptions:builtins
+    """.split()
+)
