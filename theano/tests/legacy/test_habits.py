@@ -1,4 +1,5 @@
 """The rows of the launcher's table: old code gets them, and current code does not."""
+# ruff: noqa: E501
 
 import pytest
 

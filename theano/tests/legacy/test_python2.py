@@ -1,4 +1,5 @@
 """Python 2 under the launcher. Each case prints what Python 2.7 prints."""
+# ruff: noqa: E501
 
 import textwrap
 
