@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # A module belongs to the layer that lists the longest prefix of its name.
 LAYERS = {
-    1: "compat configdefaults configparser configsources dialect version",
+    1: "configdefaults configparser configsources dialect version",
     2: "gof",
     3: "native gof.cc gof.cmodule gof.commit gof.compilelock gof.compiler gof.cwriter gof.kernels "
     "gof.cop gof.params_type gof.wraplinker gof.link gof.nativeop gof.vm",
@@ -26,7 +26,7 @@ LAYERS = {
 }
 LAYER_OF = {prefix: layer for layer, text in LAYERS.items() for prefix in text.split()}
 # These only re-export. They may import anything, and nothing of ours may import them.
-GRAB_BAGS = {"tensor.basic", "tensor.opt", "tensor.tests.test_basic", "compile.ops"}
+GRAB_BAGS = {"tensor.basic", "tensor.tests.test_basic"}
 
 
 def layer_of(module: str) -> int | None:

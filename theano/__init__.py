@@ -50,6 +50,7 @@ from theano.gof import (
 )
 from theano.gof.utils import on_demand as _on_demand
 from theano.gradient import Lop, Rop, grad, subgraph_grad
+from theano.legacy.finder import install as _install_old_paths
 from theano.printing import pp, pprint
 from theano.scan_module import foldl, foldr, map, reduce, scan, scan_checkpoints
 from theano.selftest import test
@@ -62,9 +63,8 @@ __getattr__ = _on_demand(
     __name__,
     {
         "ProfileMode": "compile",
-        "compat": "",
         "d3viz": "",
-        **dict.fromkeys(["distributed", "gpu", "gpuarray", "misc"], ""),
+        **dict.fromkeys(["distributed", "gpu", "misc"], ""),
         **dict.fromkeys(["sparse", "tests", "typed_list"], ""),
         **dict.fromkeys(["Component", "External", "Member", "Method", "Module"], "compile"),
     },
@@ -72,6 +72,7 @@ __getattr__ = _on_demand(
 
 # Some libraries write `from theano import theano`.
 theano = _sys.modules[__name__]
+_install_old_paths()
 
 if {config.device, config.init_gpu_device} - {"cpu", ""}:
     from theano.gpu import follow_flags as _follow_flags

@@ -36,13 +36,25 @@ INERT = "Accepted, and has no effect."
 STORAGE_KINDS = ("initial", "previous", "c_contiguous", "f_contiguous", "strided", "wrong_size")
 _SETERR = ("ignore", "warn", "raise", "call", "print", "log")
 _TEST_VALUES = ("off", "ignore", "warn", "raise", "pdb")
+
+
+def local_bitwidth() -> int:
+    """Return the bits of a pointer."""
+    return 8 * struct.calcsize("P")
+
+
+def python_int_bitwidth() -> int:
+    """Return the bits of a C ``long``."""
+    return 8 * struct.calcsize("l")
+
+
 _COMPILEDIR_KEYS = {
     "platform": f"{platform.system()}-{platform.release()}",
     "short_platform": platform.system(),
     "processor": platform.machine(),
     "python_version": platform.python_version(),
-    "python_bitwidth": 8 * struct.calcsize("P"),
-    "python_int_bitwidth": 8 * struct.calcsize("l"),
+    "python_bitwidth": local_bitwidth(),
+    "python_int_bitwidth": python_int_bitwidth(),
     "theano_version": version,
     "numpy_version": np.__version__,
     "gxx_version": "any",
@@ -359,12 +371,16 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
     ("NanGuardMode.action", EnumStr("raise", "warn", "pdb"), "What it does when it finds one."),
 ]
 
+_OLD_WARNINGS = """
+    argmax_pushdown_bug gpu_set_subtensor1 gpusum_01_011_0111_bug identify_1pexp_bug
+    inc_set_subtensor1 inc_subtensor1_opt reduce_join round signal_conv2d_interface
+    subtensor_merge_bug sum_div_dimshuffle_bug sum_sum_bug vm_gc_bug
+"""
 # Flags of earlier releases that still load, with their defaults, by the reason that none is needed.
 _INERT_FLAGS: dict[str, dict[str, Any]] = {
     "These warnings were about faults and changes of the original's releases.": {
         "warn.ignore_bug_before": _fixed(StrParam("0.6")),
-        "warn.subtensor_merge_bug": False,
-        "warn.round": False,
+        **{f"warn.{name}": False for name in _OLD_WARNINGS.split()},
     },
     "Pickles never hold test values.": {"pickle_test_value": True},
     "A function is always compiled again when it is loaded.": {
@@ -380,7 +396,20 @@ _INERT_FLAGS: dict[str, dict[str, Any]] = {
         "cmodule.age_thresh_use": 2073600,
     },
     "It tuned a rewrite that only the original has.": {
-        "experimental.local_alloc_elemwise_assert": True
+        "experimental.local_alloc_elemwise": True,
+        "experimental.local_alloc_elemwise_assert": True,
+        "gpu.local_elemwise_fusion": True,
+        "tensor.insert_inplace_optimizer_validate_nb": -1,
+    },
+    "Optimized graphs are not stored.": {"cache_optimizations": False},
+    "The flag profile reports on every function.": {"print_global_stats": False},
+    "The BLAS is held to one thread while ours run.": {"blas.check_openmp": True},
+    "MRG_RandomStreams is always there.": {"experimental.mrg": False},
+    "A saved GPU array always loads on the CPU.": {"experimental.unpickle_gpu_on_cpu": False},
+    "Linear algebra does not use MAGMA.": {
+        "magma.enabled": False,
+        "magma.include_path": "",
+        "magma.library_path": "",
     },
     "The tags of the mode say which methods conv_meta times.": {
         "metaopt.optimizer_excluding": "",
@@ -399,16 +428,23 @@ _INERT_FLAGS: dict[str, dict[str, Any]] = {
         "scan.allow_gc": False,
     },
     "The CUDA driver always shares its context with PyCUDA.": {"pycuda.init": False},
-    "Memory on a device is allocated when it is needed.": {"gpuarray.preallocate": 0.0},
+    "Memory on a device is allocated when it is needed.": {
+        "gpuarray.preallocate": 0.0,
+        "lib.cnmem": 0.0,
+    },
     "A device has one stream, and its kernels are cached in compiledir.": {
         "gpuarray.cache_path": "",
         "gpuarray.sched": "default",
+        "gpuarray.sync": False,
+        "gpuelemwise.sync": True,
         "gpuarray.single_stream": True,
     },
     "Nothing is compiled against NVIDIA's libraries; dnn.library_path says where they are.": {
         "dnn.include_path": "",
         "dnn.bin_path": "",
         "cuda.include_path": "",
+        "cublas.lib": "cublas",
+        "nvcc.compiler_bindir": "",
     },
     "The flags dnn.conv.algo_fwd, algo_bwd_data and algo_bwd_filter replaced it.": {
         "dnn.conv.algo_bwd": "",

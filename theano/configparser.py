@@ -102,6 +102,11 @@ StrParam, IntParam = _typed(str), _typed(int)
 FloatParam, BoolParam = _typed(float), _typed(boolean)
 
 
+def _dotted(name: str) -> str:
+    """Theano-PyMC writes ``gcc__cxxflags`` for ``gcc.cxxflags``."""
+    return name.replace("__", ".")
+
+
 class Section:
     """A group of flags. Each flag is a descriptor on a class made for its section."""
 
@@ -118,6 +123,14 @@ class TheanoConfigParser(Section):
 
     __slots__ = ()
 
+    def change_flags(self, *args: Any, **kwargs: Any) -> change_flags:
+        """The same as ``theano.change_flags``."""
+        return change_flags(*args, **kwargs)
+
+    def add(self, name: str, doc: str, configparam: ConfigParam, in_c_key: bool = True) -> None:
+        """The same as `AddConfigVar`."""
+        AddConfigVar(name, doc, configparam)
+
     def __str__(self) -> str:
         return "\n".join(
             f"{flag.fullname} ({flag.kind})\n    Doc:  {flag.doc}\n    Value:  {flag.val}\n"
@@ -127,7 +140,7 @@ class TheanoConfigParser(Section):
 
 config: Any = TheanoConfigParser()
 _config_var_list: list[ConfigParam] = []
-_unclaimed = {setting.key.lower(): setting for setting in read_settings()}
+_unclaimed = {_dotted(setting.key).lower(): setting for setting in read_settings()}
 
 
 def AddConfigVar(
@@ -137,6 +150,7 @@ def AddConfigVar(
 
     `in_c_key` has no effect: compiled code is cached by its content.
     """
+    name, top = _dotted(name), root
     *sections, leaf = name.split(".")
     for section in sections:
         if not hasattr(root, section):
@@ -151,6 +165,7 @@ def AddConfigVar(
     else:
         configparam.val = configparam.convert(default() if callable(default) else default)
     setattr(type(root), leaf, configparam)
+    setattr(type(top), name.replace(".", "__"), configparam)
     _config_var_list.append(configparam)
 
 
@@ -186,7 +201,7 @@ class change_flags:
 
     def __init__(self, args: Mapping[str, Any] | tuple = (), **kwargs: Any) -> None:
         flags = {flag.fullname: flag for flag in _config_var_list}
-        wanted = dict(args, **kwargs)
+        wanted = {_dotted(name): value for name, value in dict(args, **kwargs).items()}
         for name in wanted.keys() - flags.keys():
             raise AttributeError(f"there is no configuration flag named {name!r}")
         self._values = [(flags[name], value) for name, value in wanted.items()]
@@ -205,7 +220,10 @@ class change_flags:
 
     def __exit__(self, *exc_info: object) -> None:
         with _blocks_lock:
-            position = max(k for k, (block, _) in enumerate(_open_blocks) if block is self)
+            own = [k for k, (block, _) in enumerate(_open_blocks) if block is self]
+            if not own:  # a pymc3 model that is entered inside itself leaves one block twice
+                return
+            position = own[-1]
             for flag, value in _open_blocks.pop(position)[1].items():
                 # Threads may leave in any order. A later block then restores the flag for us.
                 later = [before for _, before in _open_blocks[position:] if flag in before]

@@ -36,10 +36,7 @@ from theano.gof.utils import on_demand as _on_demand
 __getattr__ = _on_demand(
     __name__,
     {
-        **dict.fromkeys(["debugmode", "nanguardmode", "ops", "profilemode"], ""),
-        **dict.fromkeys(
-            "Rebroadcast Shape Shape_i SpecifyShape shape specify_shape".split(), "ops"
-        ),
+        **dict.fromkeys(["debugmode", "nanguardmode", "profilemode"], ""),
         **dict.fromkeys("Component External Member Method Module ModuleInstance".split(), "module"),
         "module": "",
         "DebugMode": "debugmode",

@@ -13,7 +13,7 @@ import numpy as np
 from theano.gof.graph import Apply
 from theano.gof.op import Cell, Op
 from theano.gof.type import PureType
-from theano.gof.utils import as_list
+from theano.gof.utils import as_list, takes_graph_first
 
 
 class FromFunctionOp(Op):
@@ -29,6 +29,8 @@ class FromFunctionOp(Op):
             if not callable(infer_shape):
                 raise TypeError(f"infer_shape must be a function or None, got {infer_shape!r}")
             self.infer_shape = infer_shape
+            if takes_graph_first(infer_shape, 2):
+                self.infer_shape = functools.partial(_with_graph, infer_shape)
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         results = as_list(self.fn(*inputs))
@@ -72,6 +74,10 @@ class FromFunctionOp(Op):
         except pickle.UnpicklingError:
             pass
         return type(self), (self.fn, self.itypes, self.otypes, vars(self).get("infer_shape"))
+
+
+def _with_graph(infer_shape: Any, node: Apply, shapes: list[Any]) -> Any:
+    return infer_shape(node.fgraph, node, shapes)
 
 
 def load_back(mod: str, name: str) -> Any:

@@ -207,3 +207,35 @@ def _shared_inputs(
 @compile_for_eval.fill
 def _compile_for_eval(inputs: list[Symbolic], output: Symbolic) -> Function:
     return function(inputs, output)
+
+
+def rebuild_collect_shared(
+    outputs: Any,
+    inputs: Any = None,
+    replace: Any = None,
+    updates: Any = None,
+    rebuild_strict: bool = True,
+    copy_inputs_over: bool = True,
+    no_default_updates: Any = False,
+) -> tuple[list[Symbolic], Any, list[Any]]:
+    """Copy a graph as `function` does, and return its inputs, its outputs and a list of four.
+
+    Those are the map from each variable to its copy, the updates as a dict and as pairs, and the
+    shared variables. Unless `copy_inputs_over`, the inputs are copied too.
+    """
+    rebuild = Substitution(
+        replace, rebuild_strict, copy_nodes=True, copy_leaves=not copy_inputs_over
+    )
+    given = [rebuild(var) for var in inputs or ()]
+    results = [
+        _output(out, rebuild) if isinstance(out, Out) else rebuild(out)
+        for out in ([] if outputs is None else as_list(outputs))
+    ]
+    roots = [out.variable if isinstance(out, Out) else out for out in results]
+    shared = _shared_inputs(
+        roots, map(In, given), checked_updates(updates), no_default_updates, rebuild
+    )
+    changes = {spec.variable: spec.update for spec in shared if spec.update is not None}
+    found = [rebuild.built, changes, list(changes.items()), [spec.variable for spec in shared]]
+    is_single = outputs is not None and not isinstance(outputs, (list, tuple))
+    return given, results[0] if is_single else results, found

@@ -120,6 +120,23 @@ class Function(Caller):
         """For each input, its In, None, and a list of that In: the form of earlier releases."""
         return self._indices or [(spec, None, [spec]) for spec in self.maker.inputs]
 
+    @property
+    def defaults(self) -> list[tuple[bool, bool, Any]]:
+        """For each input: whether it is required, whether a call restores it, and to what."""
+        restored = [
+            spec.value is not None and spec.update is None and not isinstance(spec.value, Container)
+            for spec in self.maker.inputs
+        ]
+        return [
+            (required, restores, container.value if restores else None)
+            for required, restores, container in zip(self._required, restored, self.input_storage)
+        ]
+
+    @property
+    def finder(self) -> Any:
+        """The same as ``container``."""
+        return self.container
+
     def _packer(self, returns_none: bool) -> Any:
         keys = self.output_keys
         if keys is not None:

@@ -14,7 +14,7 @@ from theano.compile.profiling import as_profile
 from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof.container import Container
-from theano.gof.destroyhandler import DestroyHandler, view_roots
+from theano.gof.destroyhandler import DestroyHandler, destroyed_positions, view_roots
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Constant, Symbolic, io_toposort
 from theano.gof.op import Cell
@@ -55,7 +55,9 @@ class FunctionMaker:
         self.profile = as_profile(profile, self.mode, name)
         with collector_paused(), not_recording():
             self.fgraph = self._copy_graph()
-            vars(self.fgraph).update(mode=self.mode, profile=self.profile, is_inner=is_inner)
+            vars(self.fgraph).update(
+                mode=self.mode, profile=self.profile, is_inner=is_inner, name=name
+            )
             self._check_unused(on_unused_input or config.on_unused_input)
             self._protect_inputs()
             if self.profile:
@@ -70,6 +72,8 @@ class FunctionMaker:
         if self.profile:
             self.profile.optimizer_time += perf_counter() - copied
             self.profile.compile_time += perf_counter() - start
+
+    expanded_inputs = property(lambda self: self.inputs, doc="The same as ``inputs``.")
 
     def _copy_graph(self) -> FunctionGraph:
         variables = [spec.variable for spec in self.inputs]
@@ -96,18 +100,22 @@ class FunctionMaker:
             warn_user(message)
 
     def _protect_inputs(self) -> None:
-        for spec, var in zip(self.inputs, self.fgraph.inputs):
+        """Protect the inputs, unless they are mutable or the user's own ops overwrite them."""
+        fgraph = self.fgraph
+        writers = [node for node in fgraph.apply_nodes if getattr(node.op, "destroy_map", None)]
+        if writers and not self.accept_inplace:
+            raise TypeError(
+                f"{writers[0]} overwrites an input; pass accept_inplace=True to allow it"
+            )
+        roots = view_roots(fgraph.toposort()) if writers else {}
+        targets = [node.inputs[k] for node in writers for k in destroyed_positions(node.op)]
+        overwritten = {roots.get(var, var) for var in targets}
+        for spec, var in zip(self.inputs, fgraph.inputs):
             keeps_default = spec.value is not None and spec.update is None
-            var.tag.indestructible = not spec.mutable or keeps_default
-        for node in self.fgraph.apply_nodes:
-            if getattr(node.op, "destroy_map", None):
-                if not self.accept_inplace:
-                    raise TypeError(
-                        f"{node} overwrites an input; pass accept_inplace=True to allow it"
-                    )
-                self.fgraph.attach_feature(DestroyHandler())
-                self.fgraph.validate()
-                break
+            var.tag.indestructible = keeps_default or not (spec.mutable or var in overwritten)
+        if writers:
+            fgraph.attach_feature(DestroyHandler())
+            fgraph.validate()
 
     def _separate_outputs(self) -> None:
         """Copy each output whose memory is a constant's, an input's or an earlier output's."""

@@ -36,6 +36,11 @@ predefined_optimizers: dict[str | None, Query] = {
     "o3": Query(["fast_run"], exclude=["inplace"]),
     "o4": Query(["fast_run"]),
 }
+OPT_NONE, OPT_MERGE, OPT_FAST_COMPILE, OPT_FAST_RUN, OPT_STABILIZE, OPT_O2, OPT_O3 = (
+    predefined_optimizers[name]
+    for name in "None merge fast_compile fast_run stabilize o2 o3".split()
+)
+OPT_FAST_RUN_STABLE, OPT_UNSAFE = OPT_FAST_RUN, OPT_O3.including("unsafe")
 
 
 @optimizer
@@ -162,6 +167,18 @@ _MADE_ON_DEMAND = {
     "ProfileMode": ("profilemode", "named_mode"),
     "PROFILE_MODE": ("profilemode", "named_mode"),
 }
+
+
+def register_linker(name: str, linker: Linker) -> None:
+    """Let `name` stand for `linker` in a Mode."""
+    if predefined_linkers.setdefault(name, linker) is not linker:
+        raise ValueError(f"a linker named {name!r} already exists")
+
+
+def register_optimizer(name: str, opt: Any) -> None:
+    """Let `name` stand for the optimizer or Query `opt` in a Mode."""
+    if predefined_optimizers.setdefault(name, opt) is not opt:
+        raise ValueError(f"an optimizer named {name!r} already exists")
 
 
 def register_mode(name: str, mode: Mode) -> None:

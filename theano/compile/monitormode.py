@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from theano.compile.mode import Mode
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.link import VM_Linker
 from theano.gof.op import CellMap
+from theano.gof.utils import takes_graph_first
 from theano.gof.vm import VM
 from theano.printing.tree import debugprint
 
@@ -32,12 +34,17 @@ class MonitoringLinker(VM_Linker):
         return machine
 
     def _watched(self, position: int, node: Apply, thunk: Any) -> Callable[[], None]:
+        before, after = (
+            partial(call, self.fgraph) if call and takes_graph_first(call, 3) else call
+            for call in (self.before, self.after)
+        )
+
         def run() -> None:
-            if self.before:
-                self.before(position, node, thunk)
+            if before:
+                before(position, node, thunk)
             thunk()
-            if self.after:
-                self.after(position, node, thunk)
+            if after:
+                after(position, node, thunk)
 
         return run
 

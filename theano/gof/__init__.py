@@ -56,16 +56,3 @@ from theano.gof.toolbox import (
 from theano.gof.type import Generic, Type, generic
 from theano.gof.utils import MethodNotDefined
 from theano.gof.wraplinker import WrapLinker, WrapLinkerMany
-
-# Programs look for these in modules that they are built on, and that so cannot import them.
-vars(vm).update(VM_Linker=VM_Linker)
-vars(graph).update(is_same_graph=is_same_graph, equal_computations=compare.equal_computations)
-vars(opt).update(is_same_graph_with_merge=compare.is_same_graph_with_merge)
-vars(opt).update(OpRemove=OpRemove, OpSub=OpSub, PatternSub=PatternSub)
-vars(opt).update(copy_stack_trace=trace.copy_stack_trace)
-vars(op).update(COp=COp, OpenMPOp=OpenMPOp)
-vars(type).update(CDataType=CDataType, CEnumType=CEnumType, EnumList=EnumList, EnumType=EnumType)
-vars(link).update(WrapLinker=WrapLinker, WrapLinkerMany=WrapLinkerMany)
-vars(utils).update(
-    add_tag_trace=trace.add_tag_trace, simple_extract_stack=trace.simple_extract_stack
-)

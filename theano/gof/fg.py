@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from theano.configdefaults import config
@@ -19,6 +19,23 @@ class MissingInputError(Exception):
     """The graph needs a variable that is not among its inputs."""
 
 
+class _Clients(Mapping):
+    def __init__(self, fgraph: FunctionGraph) -> None:
+        self.fgraph = fgraph
+
+    def __call__(self, r: Symbolic) -> list[Client]:
+        return self.fgraph.get_clients(r)
+
+    def __getitem__(self, r: Symbolic) -> list[Client]:
+        return list(self.fgraph.uses[r])
+
+    def __iter__(self) -> Iterator[Symbolic]:
+        return iter(self.fgraph.uses)
+
+    def __len__(self) -> int:
+        return len(self.fgraph.uses)
+
+
 class FunctionGraph:
     """The graph between `inputs` and `outputs`, copied unless `clone` is false.
 
@@ -30,6 +47,8 @@ class FunctionGraph:
     mode: Any = None
     #: The ProfileStats in which its optimization and its calls are measured, if any.
     profile: Any = None
+    #: The name of the function whose graph it is.
+    name: str | None = None
     #: Whether it is the graph inside an op.
     is_inner = False
 
@@ -80,7 +99,12 @@ class FunctionGraph:
         self._inputs.add(input)
         self._add_variable(input)
 
-    def clients(self, r: Symbolic) -> list[Client]:
+    @property
+    def clients(self) -> Any:
+        """`get_clients`, as ``clients(r)`` or ``clients[r]``."""
+        return _Clients(self)
+
+    def get_clients(self, r: Symbolic) -> list[Client]:
         """Return the uses of `r`, each ``(node, position)`` or ``("output", position)``."""
         return list(self.uses.get(r, ()))
 
@@ -170,7 +194,7 @@ class FunctionGraph:
                     f"with {new_r}, a {new_r.type}"
                 )
             new_r = converted
-        for node, position in self.clients(r):
+        for node, position in self.get_clients(r):
             if (node, position) in self.uses.get(r, ()):
                 self.change_input(node, position, new_r, reason)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import functools
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -15,7 +17,8 @@ from theano.gof.utils import Hook, Scratchpad
 #: A variable whose attributes and operators come from its type, or a value that converts to one.
 Symbolic: TypeAlias = Any
 
-compile_for_eval = Hook("compile_for_eval")
+compile_for_eval, test_value_of = Hook("compile_for_eval"), Hook("test_value_of")
+_serial_numbers = itertools.count()
 
 #: What ``Apply.run_params`` returns for an op without parameters.
 NoParams = object()
@@ -145,7 +148,7 @@ class Variable(Node):
         """The uses of this variable in its FunctionGraph: ``(node or "output", position)``."""
         if self.fgraph is None:
             raise AttributeError(f"{self} has no clients: it is not part of a FunctionGraph")
-        return self.fgraph.clients(self)
+        return self.fgraph.get_clients(self)
 
     def get_parents(self) -> list[Any]:
         """Return the owner, if there is one."""
@@ -156,6 +159,15 @@ class Variable(Node):
         twin = type(self)(self.type, None, None, self.name)
         twin.tag.__update__(self.tag)
         return twin
+
+    @functools.cached_property
+    def auto_name(self) -> str:
+        """A name that no other variable of this process has. It is chosen when first read."""
+        return f"auto_{next(_serial_numbers)}"
+
+    def get_test_value(self) -> Any:
+        """Return the value that stands for this variable while the graph is built."""
+        return test_value_of(self)
 
     def eval(self, inputs_to_values: Mapping[Variable, Any] | None = None) -> Any:
         """Compute this variable. The function is compiled once for each set of inputs."""

@@ -114,24 +114,42 @@ def _kernels(nodes: Iterable[Apply]) -> Iterator[Kernel | None]:
             )
 
 
+def _reporting(thunk: Any, callback: Callable[..., Any], **context: Any) -> Callable[[], None]:
+    def run() -> None:
+        thunk()
+        callback(thunk=thunk, **context)
+
+    run.__dict__.update(getattr(thunk, "__dict__", {}), __wrapped__=thunk)
+    return run
+
+
 class VM_Linker(Linker):
     """Gives each node a thunk: C where there is any, unless `c_thunks` is false.
 
-    The thunks are run by the C VM if `use_cloop`, and otherwise by a loop in Python.
+    The thunks are run by the C VM if `use_cloop`, and otherwise by a loop in Python. `callback`
+    is called after each, with the keywords ``node``, ``thunk``, ``storage_map`` and
+    ``compute_map``; `callback_input` before the first, with each input and its value. `lazy` and
+    `allow_partial_eval` have no effect: branches are always lazy, and ``output_subset`` works.
     """
 
     impl: str | None = None
+    callback: Any = None
+    callback_input: Any = None
 
     def __init__(
         self,
         allow_gc: bool | None = None,
         use_cloop: bool = False,
         schedule: Schedule | None = None,
-        c_thunks: bool = True,
+        c_thunks: bool | None = True,
+        callback: Any = None,
+        callback_input: Any = None,
+        lazy: bool | None = None,
+        allow_partial_eval: bool | None = None,
     ) -> None:
         super().__init__(allow_gc, schedule)
-        self.use_cloop = use_cloop
-        if not c_thunks:
+        self.use_cloop, self.callback, self.callback_input = use_cloop, callback, callback_input
+        if c_thunks is not None and not c_thunks:
             self.impl = "py"
 
     def node_thunk(self, node: Apply, storage_map: CellMap, compute_map: CellMap) -> Any:
@@ -146,14 +164,18 @@ class VM_Linker(Linker):
         thunks = {node: self.node_thunk(node, storage_map, computed) for node in order}
         if (profile := self.fgraph.profile) and profile.records_memory:
             thunks = {node: profile.measuring(node, thunks[node], storage_map) for node in order}
-        in_c = self.use_cloop and native.runtime is not None
+        if self.callback:
+            maps = {"storage_map": storage_map, "compute_map": computed}
+            thunks = {n: _reporting(thunks[n], self.callback, node=n, **maps) for n in order}
+        is_watched = self.callback or self.callback_input
+        in_c = self.use_cloop and native.runtime is not None and not is_watched
         writers = state_writers(self.fgraph, order)
         commits = find_commits(self.fgraph, thunks, writers) if in_c and writers else {}
         for node in writers.keys() - commits.keys():
             thunks[node] = on_copies(thunks[node], [storage_map[var] for var in writers[node]])
         order = [*(node for node in order if node not in commits), *commits]
         plan = self.make_plan([(node, thunks[node]) for node in order], storage_map, outputs)
-        return CVM(plan, len(order) - len(commits)) if in_c else Loop(plan)
+        return CVM(plan, len(order) - len(commits)) if in_c else Loop(plan, self.callback_input)
 
 
 class PerformLinker(VM_Linker):

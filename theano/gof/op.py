@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from theano.configdefaults import config
-from theano.gof.graph import Apply, Constant, NoParams, Symbolic, Variable, postorder
+from theano.gof.graph import Apply, Constant, NoParams, Symbolic, Variable, postorder, test_value_of
 from theano.gof.trace import add_tag_trace, creation_site, is_recording, warn_user
 from theano.gof.type import CLinkerObject
-from theano.gof.utils import Hook, MethodNotDefined, accepts, overrides
+from theano.gof.utils import Hook, MethodNotDefined, accepts, graph_optional, overrides
 
 #: A list of one item that holds a variable's value, or None.
 Cell: TypeAlias = list[Any]
@@ -204,6 +204,12 @@ class PureOp:
         # Python 2 classes that define only __eq__ stayed hashable.
         if cls.__hash__ is None:
             cls.__hash__ = lambda self: hash(type(self))
+        for name, count in (("infer_shape", 3), ("do_constant_folding", 2)):
+            method = getattr(cls, name, None)
+            if (adapted := graph_optional(method, count)) is not method:
+                setattr(cls, name, adapted)
+
+    add_tag_trace = staticmethod(add_tag_trace)
 
     @staticmethod
     def _get_test_value(v: Symbolic) -> Any:
@@ -297,6 +303,7 @@ class TestValueError(ValueError, AttributeError):
     __test__ = False
 
 
+@test_value_of.fill
 def get_test_value(v: Any) -> Any:
     """Return the value that stands for `v` while the graph is built."""
     if not isinstance(v, Variable):
@@ -359,3 +366,26 @@ def with_test_values(variables: list[Symbolic]) -> list[Symbolic]:
             if lacking(var):
                 compute_test_value(var.owner)
     return variables
+
+
+def debug_error_message(msg: str) -> None:
+    """Report a fault that the test values show: raise or warn, as ``compute_test_value`` says."""
+    if config.compute_test_value in ("raise", "ignore", "pdb"):
+        raise ValueError(msg)
+    warn_user(msg)
+
+
+def debug_assert(condition: Any, msg: str | None = None) -> None:
+    """Unless `condition` holds of the test values, raise or warn as ``compute_test_value`` says."""
+    if not condition:
+        if config.compute_test_value in ("raise", "ignore", "pdb"):
+            raise AssertionError(msg or "debug_assert failed")
+        warn_user(msg or "debug_assert failed")
+
+
+def missing_test_message(msg: str) -> None:
+    """Report that a test value is missing, as ``compute_test_value`` says."""
+    if config.compute_test_value == "raise":
+        raise TestValueError(msg)
+    if config.compute_test_value == "warn":
+        warn_user(msg)

@@ -6,7 +6,13 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from theano.gof.opt import EquilibriumOptimizer, LocalOptimizer, Optimizer, SeqOptimizer
+from theano.gof.opt import (
+    EquilibriumOptimizer,
+    LocalOptGroup,
+    LocalOptimizer,
+    Optimizer,
+    SeqOptimizer,
+)
 
 
 class Query:
@@ -81,6 +87,10 @@ class DB:
         obj.name = name
         self._entries[name], self._tags[name] = obj, {name, *tags}
 
+    def register(self, name: str, obj: Any, *tags: Any) -> None:
+        """Add an optimizer or a database."""
+        self._add(name, obj, tags)
+
     def add_tags(self, name: str, *tags: str) -> None:
         """Give the entry `name` further tags."""
         self._tags[name].update(tags)
@@ -138,6 +148,13 @@ class EquilibriumDB(DB):
         return EquilibriumOptimizer(super()._build(query), EquilibriumOptimizer.warn_inplace)
 
 
+class LocalGroupDB(DB):
+    """Rewrites of which the first that applies to a node is used."""
+
+    def _build(self, query: Query) -> Any:
+        return LocalOptGroup(*super()._build(query))
+
+
 class SequenceDB(DB):
     """Passes that run in the order of their positions."""
 
@@ -146,7 +163,7 @@ class SequenceDB(DB):
         self.failure_callback = failure_callback
         self.__position__: dict[str, float] = {}
 
-    def register(self, name: str, obj: Any, position: float | str, *tags: str) -> None:
+    def register(self, name: str, obj: Any, position: float | str, *tags: str) -> None:  # type: ignore[override]
         """Add a pass or a database at `position`, which may be "last"."""
         if position == "last":
             position = max(self.__position__.values(), default=-1) + 1

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
-from theano.gof.opt import LocalOptimizer
+from theano.gof.graph import Apply, Constant, Symbolic, Variable, postorder
+from theano.gof.opt import LocalOptGroup, LocalOptimizer
 
 
 class OpSub(LocalOptimizer):
@@ -180,3 +180,25 @@ class PatternSub(LocalOptimizer):
 
     def __str__(self) -> str:
         return self.name or f"{_text(self.in_pattern)} -> {_text(self.out_pattern)}"
+
+
+def pre_greedy_local_optimizer(*args: Any) -> Symbolic:
+    """Given rewrites and a variable outside any FunctionGraph, return it rewritten from the leaves.
+
+    Each node is offered to the rewrites once. A FunctionGraph may come first, and is not used.
+    """
+    rewrites, out = args[-2:]
+    built: dict[Symbolic, Symbolic] = {}
+    for old in postorder([out], lambda v: v.owner.inputs if v.owner and not v.fgraph else ()):
+        if old.owner is None or old.fgraph or old in built:
+            continue
+        node = old.owner.clone_with_new_inputs([built.get(x, x) for x in old.owner.inputs])
+        results = node.outputs
+        for rewrite in rewrites:
+            if found := LocalOptGroup(rewrite).transform(node):
+                results = [found.get(x, x) for x in results] if isinstance(found, dict) else found
+                node = results[0].owner
+                if node is None or node.outputs != list(results):
+                    break
+        built.update(zip(old.owner.outputs, results))
+    return built.get(out, out)

@@ -143,7 +143,8 @@ def graph_state(obj: Any, node: Any) -> tuple[Any, ...]:
     if dump is None:
         dump = _Dump()
         _local.dump = weakref.ref(dump)
-    attributes = {k: v for k, v in vars(obj).items() if k not in ("fgraph", "_fn_cache")}
+    transient = ("fgraph", "_fn_cache", "auto_name")
+    attributes = {k: v for k, v in vars(obj).items() if k not in transient}
     return FORMAT_VERSION, dump, node and _Ancestors(dump, node), attributes | _of_test_value(obj)
 
 

@@ -214,3 +214,16 @@ class PreserveNames(Feature):
     ) -> None:
         if new_r.name is None and new_r.owner is not None:
             new_r.name = r.name
+
+
+class NoOutputFromInplace(Feature):
+    """Refuses a graph in which one of a range of outputs is written over an input of its node."""
+
+    def __init__(self, first_output_idx: int = 0, last_output_idx: int | None = None) -> None:
+        self.first_idx, self.last_idx = first_output_idx, last_output_idx
+
+    def validate(self, fgraph: Any) -> None:
+        """Raise InconsistencyError if one is."""
+        for out in fgraph.outputs[self.first_idx : self.last_idx]:
+            if out.owner is not None and out.index in getattr(out.owner.op, "destroy_map", {}):
+                raise InconsistencyError(f"the output {out} must not be computed in place")

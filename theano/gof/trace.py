@@ -131,3 +131,33 @@ def warn_user(message: str, category: type[Warning] = UserWarning) -> None:
     while frame.f_back is not None and _is_ours(frame):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def check_stack_trace(
+    f_or_fgraph: Any, ops_to_check: Any = "last", bug_print: str = "raise"
+) -> bool:
+    """Tell whether some nodes of a function or graph still know the user's line.
+
+    `ops_to_check` is "last", "all", ops or op classes, or a predicate of a node. If it selects no
+    node, `bug_print` says whether to "raise", "warn" or "ignore".
+    """
+    fgraph = f_or_fgraph.maker.fgraph if hasattr(f_or_fgraph, "maker") else f_or_fgraph
+    if bug_print not in ("raise", "warn", "ignore"):
+        raise ValueError(f"bug_print must be 'raise', 'warn' or 'ignore', got {bug_print!r}")
+
+    def is_selected(node: Any, by: Any) -> bool:
+        if isinstance(by, str):
+            if by not in ("last", "all"):
+                raise ValueError(f"ops_to_check must be 'last' or 'all', got {by!r}")
+            return by == "all" or any(out in fgraph.outputs for out in node.outputs)
+        if isinstance(by, type):
+            return isinstance(node.op, by)
+        return node.op == by if hasattr(by, "make_node") else by(node)
+
+    wanted = ops_to_check if isinstance(ops_to_check, (list, tuple)) else [ops_to_check]
+    nodes = [node for node in fgraph.apply_nodes if any(is_selected(node, by) for by in wanted)]
+    if not nodes and bug_print == "raise":
+        raise ValueError(f"no node of the graph matches {ops_to_check!r}")
+    if not nodes and bug_print == "warn":
+        warn_user(f"no node of the graph matches {ops_to_check!r}")
+    return all(trace_of(out) for node in nodes for out in node.outputs)

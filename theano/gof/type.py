@@ -143,6 +143,10 @@ class PureType:
         """Return a new variable of this type."""
         return self.Variable(self, name=name)
 
+    def make_constant(self, value: Any, name: str | None = None) -> Symbolic:
+        """Return a constant of this type."""
+        return self.Constant(self, value, name)
+
     def __call__(self, name: str | None = None) -> Symbolic:
         """Return a new variable of this type that remembers the user's line."""
         return add_tag_trace(self.make_variable(name))

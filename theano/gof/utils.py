@@ -122,6 +122,31 @@ def accepts(function: Callable[..., Any], keyword: str) -> bool:
     return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
+def takes_graph_first(function: Any, count: int, position: int = 0) -> bool:
+    """Tell whether `function` needs one argument more than `count`, as in Theano-PyMC's spelling.
+
+    That is the FunctionGraph, at `position`.
+    """
+    code = getattr(function, "__code__", None)
+    if code is None or inspect.ismethod(function):
+        return False
+    needed = code.co_argcount - len(function.__defaults__ or ())
+    return needed == count + 1 or code.co_varnames[position : position + 1] == ("fgraph",)
+
+
+def graph_optional(method: Any, count: int) -> Any:
+    """Return `method`, of `count` arguments from ``self, node`` on, as callable without a graph."""
+    if not takes_graph_first(method, count, 1):
+        return method
+
+    @functools.wraps(method)
+    def either(self: Any, *args: Any, **kwargs: Any) -> Any:
+        graph = [args[0].fgraph] if 1 + len(args) + len(kwargs) == count else []
+        return method(self, *graph, *args, **kwargs)
+
+    return either
+
+
 def as_list(value: Any) -> list[Any]:
     """Return a list or tuple as a list, and anything else as a list of one."""
     return list(value) if isinstance(value, (list, tuple)) else [value]

@@ -132,6 +132,7 @@ class VM:
 
     plan: Plan
     nodes = property(lambda self: self.plan.nodes, doc="The nodes, in the order they run.")
+    fgraph = property(lambda self: self.plan.fgraph, doc="The graph.")
     thunks = property(lambda self: self.plan.thunks, doc="The thunk of each node.")
 
     @property
@@ -143,10 +144,10 @@ class VM:
 
 
 class Loop(VM):
-    """The VM written in Python."""
+    """The VM written in Python. It begins by calling `on_input` with each input and its value."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, on_input: Callable[[Any, Any], Any] | None = None) -> None:
+        self.plan, self.on_input = plan, on_input
 
     def __call__(self, n_calls: int = 1) -> list[Any]:
         held = list(zip(self.plan.inputs, self.plan.homes))
@@ -162,6 +163,9 @@ class Loop(VM):
 
     def _run(self) -> None:
         plan, clock, began = self.plan, self.plan.clock, perf_counter()
+        if self.on_input:
+            for var, cell in zip(plan.fgraph.inputs, plan.inputs):
+                self.on_input(var, cell[0])
         self._separate_inputs()
         for position in self._demanded():
             start = clock is not None and perf_counter()

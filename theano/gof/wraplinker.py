@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from theano.gof.graph import Apply, Constant
-from theano.gof.link import Linker
+from theano.gof.link import Linker, OpWiseCLinker, PerformLinker
 from theano.gof.op import Cell, CellMap
 from theano.gof.vm import VM, Loop
 
@@ -63,3 +63,25 @@ class _InTurn(list):
 def WrapLinkerMany(linkers: Sequence[Linker], wrappers: Sequence[Callable[..., Any]]) -> WrapLinker:
     """Return a WrapLinker that calls each of `wrappers` in turn."""
     return WrapLinker(linkers, _InTurn(wrappers))
+
+
+class DualLinker(WrapLinker):
+    """Runs each node by ``perform`` and in C, and hands `checker` the two cells of each result.
+
+    By default, results that differ beyond rounding are an error.
+    """
+
+    def __init__(
+        self, checker: Callable[[Cell, Cell], Any] | None = None, schedule: Any = None
+    ) -> None:
+        super().__init__([PerformLinker(), OpWiseCLinker()], self._compare)
+        self.checker, self._schedule = checker, schedule
+
+    def _compare(self, position: int, node: Apply, in_python: Any, in_c: Any) -> None:
+        in_python()
+        in_c()
+        for out, first, second in zip(node.outputs, in_python.outputs, in_c.outputs):
+            if self.checker:
+                self.checker(first, second)
+            elif not out.type.values_eq_approx(first[0], second[0]):
+                raise ValueError(f"perform gives {first[0]!r}, but the C code {second[0]!r}")

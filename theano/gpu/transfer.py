@@ -19,6 +19,7 @@ from theano.gpu import contexts
 from theano.gpu.ops import DEVICE, HOST, GpuGraph, fits_device, kernel_op, rule_for
 from theano.gpu.type import (
     GpuArrayType,
+    GpuContiguous,
     GpuFromHost,
     GpuOp,
     HostFromGpu,
@@ -49,6 +50,15 @@ def local_cut_gpu_transfers(node: Apply) -> Any:
         if made_by(x, Transfer) and x.owner.inputs[0].type == node.outputs[0].type
         else None
     )
+
+
+@register_everywhere("fast_compile", "gpu")
+@local_optimizer([GpuContiguous])
+def local_contiguous_without_gpu(node: Apply) -> Any:
+    """gpu_contiguous(x) -> x, if no device is in use and only the host reads the result."""
+    readers = [getattr(client, "op", None) for client, _ in node.fgraph.uses[node.outputs[0]]]
+    is_for_host = all(isinstance(op, HostFromGpu) for op in readers)
+    return node.inputs if is_for_host and not contexts.list_contexts() else None
 
 
 def _there(var: Symbolic) -> Symbolic:

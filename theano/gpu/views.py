@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from theano import tensor as T
 from theano.gpu import contexts
-from theano.gpu.drivers.base import GpuError
+from theano.gpu import type as gpu_type
+from theano.gpu.presence import dnn_available, version
 from theano.gpu.type import as_gpuarray_variable
 from theano.scalar.dtypes import upcast
-from theano.tensor import fft
+from theano.tensor import fft, nlinalg, slinalg
 from theano.tensor.blas import Dot22, Gemm, Gemv, Ger
 from theano.tensor.nnet import bn, corr, corr3d, neighbours
 from theano.tensor.nnet.conv_ops import BACK_TO_FILTERS, BACK_TO_IMAGES, FORWARD, AbstractConv
@@ -268,30 +269,46 @@ def GpuDnnBatchNorm(
     return lambda x, scale, bias, *rest: dnn_batch_normalization_train(x, scale, bias, mode, *rest)
 
 
-def dnn_available(context_name: str | None = None) -> bool:
-    """Tell whether a CUDA device is in use and cuDNN can be loaded."""
-    return (
-        context_name in contexts.list_contexts()
-        and contexts.get_context(context_name).library("dnn") is not None
-    )
-
-
-def version(raises: bool = True) -> int:
-    """Return the version of cuDNN; without it raise or, unless `raises`, return -1."""
-    if not dnn_available() and raises:
-        raise GpuError("cuDNN is not available")
-    return contexts.get_context().library("dnn").version if dnn_available() else -1
-
-
 def _crossentropy_gradient(gz: Any, p: Any, labels: Any) -> Any:
     scale = gz.dimshuffle(0, "x") if gz.ndim else gz
     return T.inc_subtensor((scale * p)[T.arange(p.shape[0]), labels], -gz)
 
 
+def _never_moved(*args: Any, **kwargs: Any) -> Recipe:
+    """Decorate a rewrite that would swap an op for its twin in libgpuarray's C. It is not used."""
+    return lambda rewrite: rewrite
+
+
+def _named(module: Any, names: str) -> dict[str, Any]:
+    return {name: getattr(module, name) for name in names.split()}
+
+
+TRANSFERS = _named(
+    gpu_type,
+    "GpuContiguous GpuFromHost GpuOp HostFromGpu as_gpuarray_variable gpu_contiguous "
+    "gpu_from_host host_from_gpu infer_context_name",
+)
 _CONV2D, _CONV3D = _convolvers((1, 1)), _convolvers((1, 1, 1))
 #: The names of each module. Options that only chose between kernels or buffers have no effect.
 MODULES: dict[str, dict[str, Any]] = {
+    "type": {
+        **_named(gpu_type, "GpuArray GpuArrayConstant GpuArraySharedVariable GpuArrayType"),
+        **_named(gpu_type, "GpuArrayVariable GpuContextType gpu_context_type"),
+        **_named(contexts, "get_context list_contexts reg_context"),
+        "gpuarray_shared_constructor": gpu_type.gpu_shared,
+    },
+    "linalg": {
+        "gpu_solve": lambda A, b, A_structure="general", trans="N": there(
+            slinalg.Solve(A_structure if trans == "N" else "general")
+        )(A if trans == "N" else A.T, b),
+        "gpu_cholesky": lambda A, lower=True: there(slinalg.Cholesky(lower))(A),
+        "gpu_matrix_inverse": there(nlinalg.matrix_inverse),
+        "gpu_svd": there(nlinalg.svd),
+        "gpu_qr": lambda a, complete=True: there(nlinalg.qr)(a, "reduced" if complete else "r"),
+    },
+    "opt": dict.fromkeys(["op_lifter", "register_opt", "register_opt2"], _never_moved),
     "basic_ops": {
+        **TRANSFERS,
         "GpuAlloc": lambda context_name, memset_0=False: there(T.alloc, context_name),
         "GpuAllocEmpty": lambda dtype, context_name: there(T.AllocEmpty(dtype), context_name),
         "GpuEye": lambda dtype=None, context_name=None: there(
@@ -334,6 +351,7 @@ MODULES: dict[str, dict[str, Any]] = {
                 version,
             )
         },
+        "dnn_present": dnn_available,
         "GpuDnnConv": lambda algo=None, inplace=False, num_groups=1: described_convolution(FORWARD),
         "GpuDnnConvGradI": lambda inplace=False, algo=None, num_groups=1: described_convolution(
             BACK_TO_IMAGES

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from theano import tensor as T
+from theano.compile.sharedvalue import shared
 from theano.gof.graph import Symbolic
 from theano.gof.pickling import Versioned
 from theano.gpu import views
@@ -151,7 +152,11 @@ _SHARED = """
     GpuIncSubtensor GpuJoin GpuReshape GpuSubtensor
 """
 MODULES: dict[str, dict[str, Any]] = {
+    "opt": views.MODULES["opt"],
     "basic_ops": {
+        **views.TRANSFERS,
+        "GpuAllocEmpty": lambda: there(T.AllocEmpty("float32")),
+        "gpu_alloc_empty": there(T.AllocEmpty("float32")),
         **{name: _NEW[name] for name in _SHARED.split()},
         "CopyOnNegativeStrides": GpuContiguous,
         "GpuAlloc": lambda memset_0=False: there(T.alloc),
@@ -201,12 +206,21 @@ MODULES: dict[str, dict[str, Any]] = {
     "dnn": {
         **views.MODULES["dnn"],
         "dnn_conv": dnn_conv,
-        "GpuDnnConvDesc": lambda border_mode, subsample=(1, 1), conv_mode="conv": (
-            views.GpuDnnConvDesc(border_mode, subsample, conv_mode=conv_mode)
+        "GpuDnnConv3d": views.MODULES["dnn"]["GpuDnnConv"],
+        "GpuDnnConv3dGradI": views.MODULES["dnn"]["GpuDnnConvGradI"],
+        "GpuDnnConv3dGradW": views.MODULES["dnn"]["GpuDnnConvGradW"],
+        "GpuDnnConvDesc": lambda border_mode, subsample=(1, 1), conv_mode="conv", precision=None: (
+            views.GpuDnnConvDesc(border_mode, subsample, conv_mode=conv_mode, precision=precision)
         ),
-        "GpuDnnConv": lambda workmem=None, inplace=False: views.described_convolution(FORWARD),
-        "GpuDnnConvGradI": lambda inplace=False: views.described_convolution(BACK_TO_IMAGES),
-        "GpuDnnConvGradW": lambda inplace=False: views.described_convolution(BACK_TO_FILTERS),
+        "GpuDnnConv": lambda workmem=None, inplace=False, algo=None: views.described_convolution(
+            FORWARD
+        ),
+        "GpuDnnConvGradI": lambda inplace=False, workmem=None, algo=None: (
+            views.described_convolution(BACK_TO_IMAGES)
+        ),
+        "GpuDnnConvGradW": lambda inplace=False, workmem=None, algo=None: (
+            views.described_convolution(BACK_TO_FILTERS)
+        ),
         "GpuDnnPool": lambda: lambda img, desc: views.dnn_pool(img, **desc),
         "GpuDnnPoolGrad": lambda: lambda x, out, gz, desc: views.pool_gradient(x, out, gz, **desc),
         "GpuDnnSoftmax": lambda tensor_format, algo, mode: views.GpuDnnSoftmax(algo, mode),
@@ -220,9 +234,11 @@ MODULES: dict[str, dict[str, Any]] = {
         "CURAND_Normal": _sampler("normal"),
         "CURAND_Uniform": _sampler("uniform"),
     },
-    "type": {"CudaNdarray": GpuArray, "CudaNdarrayType": CudaNdarrayType},
+    "type": {**views.MODULES["type"], "CudaNdarray": GpuArray, "CudaNdarrayType": CudaNdarrayType},
     "var": {
         "CudaNdarraySharedVariable": GpuArraySharedVariable,
         "CudaNdarrayVariable": GpuArrayVariable,
+        "CudaNdarrayConstant": views.MODULES["type"]["GpuArrayConstant"],
+        "float32_shared_constructor": shared,
     },
 }

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from types import SimpleNamespace
 from typing import Any
 
-from theano.gof.graph import Symbolic, Variable
+from theano.gof.graph import Apply, Symbolic, Variable
 
 
 def separated(items: list[Any], separator: str) -> list[Any]:
@@ -12,25 +14,89 @@ def separated(items: list[Any], separator: str) -> list[Any]:
     return [piece for item in items for piece in (separator, item)][1:]
 
 
-def pprint(variable: Symbolic) -> str:
-    """Return `variable` as a formula.
+class FunctionPrinter:
+    """Writes a node as a call. There is a name for each output."""
+
+    def __init__(self, *names: str) -> None:
+        self.names = names
+
+    def pieces(self, node: Apply, index: int) -> list[Any]:
+        """Return the strings and variables that stand for output `index` of `node`."""
+        return [f"{self.names[index]}(", *separated(node.inputs, ", "), ")"]
+
+
+class OperatorPrinter:
+    """Writes a node with an operator, always in parentheses, whatever its `precedence`."""
+
+    def __init__(self, operator: str, precedence: float = 0, assoc: str = "left") -> None:
+        self.operator = operator
+
+    def pieces(self, node: Apply, index: int) -> list[Any]:
+        """Return the strings and variables that stand for output `index` of `node`."""
+        prefix = self.operator * (node.nin == 1)
+        return [f"({prefix}", *separated(node.inputs, f" {self.operator} "), ")"]
+
+
+class PatternPrinter:
+    """Writes each output by a text, in which ``%(0)s`` stands for the first input."""
+
+    def __init__(self, *patterns: Any) -> None:
+        self.patterns = [p if isinstance(p, str) else p[0] for p in patterns]
+
+    def pieces(self, node: Apply, index: int) -> list[Any]:
+        """Return the strings and variables that stand for output `index` of `node`."""
+        parts = re.split(r"%\((\d+)\)s", self.patterns[index])
+        return [node.inputs[int(part)] if k % 2 else part for k, part in enumerate(parts)]
+
+
+class PPrinter:
+    """Called with a variable, returns it as a formula.
 
     An op chooses its notation with a method ``notation(node)``, which returns a list of strings
-    and variables. Without one, it is written as a call.
+    and variables. Without one, it is written as a call. `assign` overrides both.
     """
-    if not isinstance(variable, Variable):
-        raise TypeError(f"pp prints one variable, got {variable!r}")
-    pieces = []
-    stack: list[Any] = [variable]
-    while stack:
-        item = stack.pop()
-        if isinstance(item, str) or item.owner is None or (item.name and item is not variable):
-            pieces.append(str(item))
-        elif hasattr(item.owner.op, "notation"):
-            stack += reversed(item.owner.op.notation(item.owner))
-        else:
-            stack += reversed([f"{item.owner.op}(", *separated(item.owner.inputs, ", "), ")"])
-    return "".join(pieces)
+
+    def __init__(self) -> None:
+        self.printers: list[tuple[Any, Any]] = []
+
+    def assign(self, condition: Any, printer: Any) -> None:
+        """Use `printer` for an op, or for the variables of which ``condition(state, var)`` holds.
+
+        It is one of the printers here, or has a method ``process(var, state)`` that returns text.
+        """
+        self.printers.insert(0, (condition, printer))
+
+    def clone(self) -> PPrinter:
+        """Return a printer to which others can be assigned without changing this one."""
+        twin = PPrinter()
+        twin.printers += self.printers
+        return twin
+
+    def _pieces(self, var: Symbolic) -> list[Any]:
+        node, state = var.owner, SimpleNamespace(pprinter=self)
+        for condition, printer in self.printers:
+            if node.op == condition if hasattr(condition, "make_node") else condition(state, var):
+                is_ours = hasattr(printer, "pieces")
+                return printer.pieces(node, var.index) if is_ours else [printer.process(var, state)]
+        if hasattr(node.op, "notation"):
+            return node.op.notation(node)
+        return [f"{node.op}(", *separated(node.inputs, ", "), ")"]
+
+    def process(self, variable: Symbolic, pstate: Any = None) -> str:
+        """Return `variable` as a formula."""
+        if not isinstance(variable, Variable):
+            raise TypeError(f"pp prints one variable, got {variable!r}")
+        pieces = []
+        stack: list[Any] = [variable]
+        while stack:
+            item = stack.pop()
+            if isinstance(item, str) or item.owner is None or (item.name and item is not variable):
+                pieces.append(str(item))
+            else:
+                stack += reversed(self._pieces(item))
+        return "".join(pieces)
+
+    __call__ = process
 
 
-pp = pprint
+pp = pprint = PPrinter()

@@ -11,7 +11,8 @@ from theano.gof.graph import Apply, Symbolic
 from theano.printing.subjects import Subject, inner_subject, subjects_of
 
 
-def _letters(number: int) -> str:
+def letters(number: int) -> str:
+    """Return A for 0, Z for 25, BA for 26 and so on."""
     text = ""
     while True:
         number, last = divmod(number, 26)
@@ -37,7 +38,7 @@ class _Tree:
         """Return the identifier of a node or a leaf, after a space."""
         if item not in self.labels:
             number = len(self.labels)
-            name = {"CHAR": _letters(number), "int": number, "id": id(item), "": None}[self.ids]
+            name = {"CHAR": letters(number), "int": number, "id": id(item), "": None}[self.ids]
             self.labels[item] = "" if name is None else dialect().node_id.format(name)
         return f" {self.labels[item]}".rstrip()
 

@@ -1,7 +1,5 @@
-"""Modules that programs import: MRG, hints for linear algebra, and the GPU's old names."""
+"""The random streams of MRG."""
 
 from theano.gof.utils import on_demand as _on_demand
 
-__getattr__ = _on_demand(
-    __name__, dict.fromkeys(["cuda", "gpuarray", "linalg", "neighbours", "rng_mrg"], "")
-)
+__getattr__ = _on_demand(__name__, {"multinomial": "", "rng_mrg": ""})

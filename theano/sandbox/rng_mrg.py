@@ -155,7 +155,8 @@ class MRG_RandomStreams(Versioned):
     `seed` is any integer, the generator's six numbers, or None for a fresh seed. `use_cuda` has no
     effect: draws follow the flag ``device``. In each method, `size` is a tuple of lengths or an
     integer vector, `ndim` that vector's length where it cannot be seen, and `nstreams` the number
-    of streams that take turns, which decides the samples as the seed does.
+    of streams that take turns, which decides the samples as the seed does. `target` has no effect
+    either.
     """
 
     def __init__(self, seed: Any = 12345, use_cuda: bool | None = None) -> None:
@@ -233,6 +234,7 @@ class MRG_RandomStreams(Versioned):
         ndim: int | None = None,
         dtype: Any = None,
         nstreams: int | None = None,
+        target: str | None = None,
     ) -> Symbolic:
         """Draw numbers evenly between `low` and `high`. By default they are at least ``floatX``."""
         low, high = as_tensor_variable(low), as_tensor_variable(high)
@@ -252,6 +254,7 @@ class MRG_RandomStreams(Versioned):
         ndim: int | None = None,
         dtype: Any = "int64",
         nstreams: int | None = None,
+        target: str | None = None,
     ) -> Symbolic:
         """Count the successes in `n` trials of probability `p`. Each trial takes a sample."""
         n, p = as_tensor_variable(n), as_tensor_variable(p)
@@ -275,6 +278,7 @@ class MRG_RandomStreams(Versioned):
         dtype: Any = None,
         nstreams: int | None = None,
         truncate: bool = False,
+        target: str | None = None,
     ) -> Symbolic:
         """Draw from a normal distribution; with `truncate`, only within two `std` of `avg`."""
         avg, std = as_tensor_variable(avg), as_tensor_variable(std)
@@ -326,6 +330,7 @@ class MRG_RandomStreams(Versioned):
         ndim: int | None = None,
         dtype: Any = None,
         nstreams: int | None = None,
+        target: str | None = None,
     ) -> Symbolic:
         """Draw as ``normal(truncate=True)`` does, widened to make up for the missing tails."""
         avg, std = as_tensor_variable(avg), as_tensor_variable(std)
@@ -352,6 +357,7 @@ class MRG_RandomStreams(Versioned):
         ndim: int | None = None,
         dtype: Any = "int64",
         nstreams: int | None = None,
+        target: str | None = None,
     ) -> Symbolic:
         """Count the outcomes of `n` trials for each row of `pvals`, scaled to a sum of 1."""
         _check_rows_only(size, ndim, pvals)
@@ -366,6 +372,7 @@ class MRG_RandomStreams(Versioned):
         ndim: int | None = None,
         dtype: Any = None,
         nstreams: int | None = None,
+        target: str | None = None,
     ) -> Symbolic:
         """Draw `size` outcomes for each row of `p`: positions, or items of the vector `a`.
 
@@ -393,6 +400,7 @@ class MRG_RandomStreams(Versioned):
         ndim: int | None = None,
         dtype: Any = "int64",
         nstreams: int | None = None,
+        target: str | None = None,
     ) -> Symbolic:
         """Draw `n` different positions for each row of `pvals`."""
         _check_rows_only(size, ndim, pvals)

@@ -1,13 +1,11 @@
 """Operations on single numbers. ``tensor.Elemwise`` applies them to arrays."""
 
-import sys
-
-from theano.scalar import special as basic_scipy
 from theano.scalar.activations import *
 from theano.scalar.arithmetic import *
 from theano.scalar.base import BinaryScalarOp, ScalarOp, UnaryScalarOp
 from theano.scalar.casts import *
 from theano.scalar.complex_parts import *
+from theano.scalar.composite import Composite, InRange
 from theano.scalar.dtypes import *
 from theano.scalar.elementary import *
 from theano.scalar.logic import *
@@ -16,5 +14,3 @@ from theano.scalar.special import *
 from theano.scalar.types import *
 
 bool = get_scalar_type("bool")
-basic = sys.modules[f"{__name__}.basic"] = sys.modules[__name__]
-sys.modules[f"{__name__}.basic_scipy"] = basic_scipy

@@ -243,6 +243,11 @@ class TableOp(ScalarOp):
             return super().compute(arrays, dtypes)
         return [self._compute(arrays, dtypes[0])]
 
+    @classmethod
+    def st_impl(cls, *inputs: Any) -> Any:
+        """Compute the result for these numbers, in double precision, without an instance."""
+        return object.__new__(cls).on_arrays(*(np.asarray(x, "float64") for x in inputs))[()]
+
     def impl(self, *inputs: Any) -> Any:
         (out,) = self.output_types([Scalar(np.asarray(x).dtype) for x in inputs])
         return self._compute(inputs, out.dtype)[()]

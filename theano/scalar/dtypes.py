@@ -27,6 +27,8 @@ def dtype_name(dtype: Any) -> str:
     """Return the name of a supported dtype, given in any of NumPy's spellings or as "floatX"."""
     if isinstance(dtype, str) and dtype in KIND:
         return dtype
+    if hasattr(dtype, "make_variable"):  # a type, such as scalar.uint32
+        return dtype.dtype
     name = config.floatX if isinstance(dtype, str) and dtype == "floatX" else np.dtype(dtype).name
     if dtype is None or name not in KIND:
         raise TypeError(f"Unsupported dtype {dtype!r}; choose from {', '.join(all_dtypes)}")

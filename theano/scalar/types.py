@@ -55,6 +55,10 @@ class Scalar(NumericType, Type):
                 return value
         raise TypeError(f"{data!r} cannot be stored exactly in a {self}")
 
+    def dtype_specs(self) -> tuple[type, str, str]:
+        """Return the Python type of an item, its C type, and NumPy's word for that."""
+        return np.dtype(self.dtype).type, f"npy_{self.dtype}", self.dtype.capitalize()
+
     def values_eq_approx(self, a: Any, b: Any, tolerance: float = 1e-4) -> bool:
         return bool(np.isclose(a, b, rtol=tolerance, atol=0, equal_nan=True))
 
@@ -203,3 +207,19 @@ class transfer_type:
 
     def __hash__(self) -> int:
         return hash(self.transfer)
+
+
+class specific_out:
+    """The outputs have the types `spec`."""
+
+    def __init__(self, *spec: Scalar) -> None:
+        self.spec = spec
+
+    def __call__(self, *types: Scalar) -> list[Scalar]:
+        return list(self.spec)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, specific_out) and self.spec == other.spec
+
+    def __hash__(self) -> int:
+        return hash(self.spec)

@@ -1,6 +1,6 @@
 """Loops."""
 
-from theano.scan_module import rewrites, scan_utils
+from theano.scan_module import rewrites
 from theano.scan_module.arguments import until
 from theano.scan_module.frontend import scan
 from theano.scan_module.op import Scan

@@ -55,7 +55,8 @@ def _tapped(entry: Any, key: str, role: str, position: int, default: int) -> Tap
     entry = entry if isinstance(entry, Mapping) else {key: entry}
     value = entry.get(key)
     label = label_of(role, position, value)
-    if unknown := sorted(entry.keys() - {key, "taps"}):
+    # "inplace" offered memory for a state, which the loop now finds by itself.
+    if unknown := sorted(entry.keys() - {key, "taps", "inplace"}):
         raise TypeError(f"{label} takes the keys {key!r} and 'taps', not {unknown}")
     taps = [operator.index(tap) for tap in listed(entry.get("taps"))]
     if value is None and taps:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from theano.compile.constants import inner_connections, unfixed
 from theano.compile.substitute import Substitution
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Symbolic, ancestors
 from theano.gof.op import Op
 from theano.tensor.rewrites.shapes import Lengths, shapes_from_outside
 from theano.tensor.shape import as_integer, patternbroadcast, shape_i
@@ -179,6 +179,23 @@ class Iteration(Op):
 
     def __init__(self, body: Body) -> None:
         self.body = body
+
+    @property
+    def inputs(self) -> list[Symbolic]:
+        """The inputs of the step: rows of sequences, states, updated variables and the rest."""
+        read = set(ancestors(self.body.outputs()))
+        # A constant is written into the step, and its input is only kept in case it is replaced.
+        return [x for x in self.body.inputs() if x in read or "stands_for" not in vars(x.tag)]
+
+    @property
+    def outputs(self) -> list[Symbolic]:
+        """The results of the step: its outputs, its updates, and its condition if it has one."""
+        body = self.body
+        updates = [carry.next for carry in body.carries if carry.label is None]
+        return [*(emit.value for emit in body.emits), *updates, *[body.stop] * self.as_while]
+
+    as_while = property(lambda self: self.body.stop is not None, doc="Whether it may stop early.")
+    n_seqs = property(lambda self: len(self.body.rows), doc="The number of sequences.")
 
     def make_node(self, n_steps: Any, *values: Any) -> Apply:  # type: ignore[override]
         body = self.body

@@ -38,6 +38,7 @@ from theano.scan_module.arguments import (
     read_step,
 )
 from theano.scan_module.body import Arguments, Body, Carry, Emit, conformed_to, row_of
+from theano.scan_module.history import after_history
 from theano.scan_module.op import Scan
 from theano.scan_module.sequences import FirstRows
 from theano.tensor.exact import exactly
@@ -50,11 +51,15 @@ from theano.updates import OrderedUpdates
 
 
 class Built(NamedTuple):
-    """For each output of a loop, its `stacks` and its `lasts` value; and the `updates`."""
+    """For each output of a loop, its `stacks` and its `lasts` value; and the `updates`.
+
+    `pasts` has the values of each output before the first step, the latest first.
+    """
 
     stacks: list[Symbolic]
     lasts: list[Symbolic]
     updates: OrderedUpdates
+    pasts: list[list[Symbolic]]
 
 
 def _timed(
@@ -291,7 +296,8 @@ def build_loop(
         record = weak_of(output) and passed_on(past[0] if past else output)
         marked(stack, record)
         lasts.append(marked(exactly(final[past[0]], stack.dtype), record) if past else None)
-    return Built(loop.stacks, lasts, OrderedUpdates([(var, final[var]) for var in shared]))
+    changes = OrderedUpdates([(var, final[var]) for var in shared])
+    return Built(loop.stacks, lasts, changes, initials or [[]] * len(emits))
 
 
 def _carries_and_emits(
@@ -382,4 +388,8 @@ def scan(
         mode=mode,
         profile=as_profile(profile or False, None, name),
     )
-    return one_or_list(loop.stacks, return_list), loop.updates
+    outputs = [
+        after_history(past[::-1], stack) if past else stack
+        for stack, past in zip(loop.stacks, loop.pasts)
+    ]
+    return one_or_list(outputs, return_list), loop.updates

@@ -9,6 +9,7 @@ from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Symbolic, ancestors, io_toposort
 from theano.gof.opt import local_optimizer, optimizer, out2in
 from theano.scan_module.body import Arguments
+from theano.scan_module.history import AfterZeros, History, Steps
 from theano.scan_module.op import Scan
 from theano.tensor.indices import Slice
 from theano.tensor.shape import Shape_i
@@ -19,7 +20,12 @@ from theano.tensor.subtensor import Subtensor
 def scan_merge(fgraph: FunctionGraph) -> None:
     """Merge the loops that differ only in what they stack, as one and its gradient's history do."""
     seen: dict[Any, Apply] = {}
-    for node in io_toposort((), fgraph.outputs):
+    order = io_toposort((), fgraph.outputs)
+    # This walk also serves to dissolve the histories. A slice goes before what it slices.
+    for node in reversed(order):
+        if isinstance(node.op, (Steps, History, AfterZeros)) and node in fgraph.apply_nodes:
+            fgraph.replace_validate(node.outputs[0], node.op.expand(node), scan_merge)
+    for node in order:
         if not isinstance(node.op, Scan):
             continue
         first = seen.setdefault(key := node.op.twin_key(node), node)

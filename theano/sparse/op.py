@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,11 @@ class SparseOp(Op):
     def compute(self, *inputs: Any) -> Any:
         """Return the value of the output, in any format and dtype, or a tuple of several."""
         raise NotImplementedError
+
+    def __call__(self, *inputs: Any, return_list: bool = False, **named: Any) -> Symbolic:
+        if named:  # the rules for dtypes find operands by position
+            inputs = inspect.signature(self.signature).bind(*inputs, **named).args
+        return super().__call__(*inputs, return_list=return_list)
 
     def make_node(self, *inputs: Any) -> Apply:
         variables, *types = self.signature(*inputs)

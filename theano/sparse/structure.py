@@ -241,6 +241,15 @@ class Reformat(SameItems):
         return [x], x.type.clone(values.TRANSPOSED[x.format])
 
 
+class Blocks(SameItems):
+    """A BSR matrix as CSR, or any other as BSR."""
+
+    merges = False
+
+    def signature(self, x: Any) -> tuple[Any, ...]:
+        return [x], x.type.clone("csr" if x.format == "bsr" else "bsr")
+
+
 class Merged(SameItems):
     """The matrix with sorted indices, and with one entry for each position that it stores."""
 
@@ -369,6 +378,8 @@ def cast(variable: Any, dtype: Any) -> Symbolic:
 
 def reformatted(x: Symbolic, format: str) -> Symbolic:
     """Return a sparse matrix in `format`."""
+    if x.format != format and "bsr" in (x.format, format):
+        x = Blocks()(x)
     return x if x.format == format else Reformat()(x)
 
 

@@ -32,15 +32,15 @@ all_dtypes = set(dtypes.all_dtypes) - {"bool", "float16"}
 
 
 class SparseType(Type):
-    """The type of SciPy's matrices of `dtype`, in the `format` "csr" or "csc"."""
+    """The type of SciPy's matrices of `dtype`, in the `format` "csr", "csc" or "bsr"."""
 
-    format_cls, dtype_set = values.CLASSES, all_dtypes
+    format_cls, dtype_set = values.ALL_CLASSES, all_dtypes
     ndim, broadcastable = 2, (False, False)
 
     def __init__(self, format: str, dtype: Any) -> None:
         self.format, self.dtype = format, dtypes.dtype_name(dtype)
-        if format not in sparse_formats:
-            raise NotImplementedError(f'a sparse format is "csr" or "csc", got {format!r}')
+        if format not in self.format_cls:
+            raise NotImplementedError(f'a sparse format is "csr", "csc" or "bsr", got {format!r}')
         if self.dtype not in all_dtypes:
             raise NotImplementedError(f"a sparse matrix cannot hold {self.dtype}")
 
@@ -55,7 +55,7 @@ class SparseType(Type):
             raise TypeError(f"{self} is strict, and cannot take {data!r:.200}")
         if not issparse(data):
             dense = TensorType(self.dtype, self.broadcastable).filter(data, False, allow_downcast)
-            return values.CLASSES[self.format](dense)
+            return values.ALL_CLASSES[self.format](dense)
         x = values.checked(data)
         if x.data.dtype != self.dtype:
             if not (allow_downcast or np.can_cast(x.dtype, self.dtype)):
@@ -108,7 +108,7 @@ class SparseType(Type):
 
     def value_zeros(self, shape: Any) -> Matrix:
         """Return a matrix without entries."""
-        return values.CLASSES[self.format](tuple(shape), dtype=self.dtype)
+        return values.ALL_CLASSES[self.format](tuple(shape), dtype=self.dtype)
 
     def __eq__(self, other: Any) -> bool:
         return type(self) is type(other) and vars(self) == vars(other)
@@ -233,11 +233,13 @@ def sparse_constructor(
 
 
 def as_sparse_variable(x: Any, name: str | None = None) -> Symbolic:
-    """Return a sparse variable as it is, and a SciPy matrix as a constant."""
+    """Return a sparse variable as it is, but BSR as CSR, and a SciPy matrix as a constant."""
     x = x.default_output() if isinstance(x, Apply) else x
     if isinstance(x, Variable) and not _is_sparse_variable(x):
         raise TypeError(f"expected a sparse matrix, but {x} is a {x.type}")
-    return x if isinstance(x, Variable) else constant(x, name)
+    if not isinstance(x, Variable):
+        return constant(x, name)
+    return sparse_function("reformatted")(x, "csr") if x.format == "bsr" else x
 
 
 def as_sparse_or_tensor_variable(x: Any, name: str | None = None) -> Symbolic:
@@ -262,6 +264,12 @@ def csr_matrix(name: str | None = None, dtype: Any = None) -> Symbolic:
     return matrix("csr", name, dtype)
 
 
+def bsr_matrix(name: str | None = None, dtype: Any = None) -> Symbolic:
+    """Return a new variable for matrices stored in blocks. Ops work on a CSR copy."""
+    return matrix("bsr", name, dtype)
+
+
 as_sparse = as_sparse_variable
+bsr_dmatrix, bsr_fmatrix = SparseType("bsr", "float64"), SparseType("bsr", "float32")
 csc_dmatrix, csr_dmatrix = SparseType("csc", "float64"), SparseType("csr", "float64")
 csc_fmatrix, csr_fmatrix = SparseType("csc", "float32"), SparseType("csr", "float32")

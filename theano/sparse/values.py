@@ -11,6 +11,8 @@ import scipy.sparse
 Matrix: TypeAlias = Any
 
 CLASSES = {"csc": scipy.sparse.csc_matrix, "csr": scipy.sparse.csr_matrix}
+#: The formats of variables. Ops compute on a CSR copy of a BSR matrix.
+ALL_CLASSES = {**CLASSES, "bsr": scipy.sparse.bsr_matrix}
 #: The axis along which ``indptr`` runs.
 MAJOR_AXIS = {"csr": 0, "csc": 1}
 TRANSPOSED = {"csr": "csc", "csc": "csr"}

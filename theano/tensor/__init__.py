@@ -21,7 +21,6 @@ from theano.tensor import (
     io,
     nlinalg,
     nnet,
-    opt,
     raw_random,
     reduce,
     rewrites,
@@ -41,8 +40,3 @@ from theano.tensor.sharedvar import tensor_constructor as _shared
 from theano.tensor.var import tensor_function as _tensor_function
 
 _tensor_function.fill(globals().__getitem__)
-
-# Programs also look for these in `elemwise`, which they are built on and so cannot import them.
-for _name in ("All", "Any", "CAReduce", "CAReduceDtype", "Prod", "Sum"):
-    setattr(elemwise, _name, getattr(reduce, _name))
-elemwise.DimShuffle = DimShuffle  # type: ignore[attr-defined]

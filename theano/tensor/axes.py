@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.scalar.base import literal_value
@@ -34,7 +34,7 @@ def one_axis(axis: Any, ndim: int) -> int:
 
 def some_axes(axis: Any, ndim: int) -> tuple[int, ...]:
     """Return, sorted, the axes that `axis` names: one, several, or all if it is None."""
-    if axis is None:
+    if (axis.data if isinstance(axis, Constant) else axis) is None:
         return tuple(range(ndim))
     if isinstance(axis, Variable) and axis.type.ndim == 1:
         axis = getattr(axis, "data", axis)

@@ -19,6 +19,7 @@ from theano.scalar.dtypes import KIND
 from theano.scalar.types import Scalar
 from theano.scalar.weak import is_truth
 from theano.tensor.shape import as_integer
+from theano.tensor.type_other import as_python
 from theano.tensor.var import as_tensor_variable, constant, holds_variables
 
 SCALAR, ARRAY = "scalar", "array"
@@ -96,7 +97,7 @@ def _as_part(part: Any) -> Any:
         empty = not holds_variables(part) and np.size(part) == 0
         is_untyped = empty and not isinstance(part, np.ndarray)
         return constant(part, dtype="int64") if is_untyped else as_tensor_variable(part)
-    return part
+    return as_python(part)
 
 
 def _is_mask(part: Any) -> bool:

@@ -40,7 +40,8 @@ class LoadFromDisk(Op):
             raise ValueError(f"{path} is an archive, not a .npy file")
         if array.dtype.name != self.dtype:
             raise TypeError(f"{path} holds {array.dtype}, not {self.dtype}")
-        output_storage[0][0] = node.outputs[0].type.filter(np.asarray(array, self.dtype))
+        checked = node.outputs[0].type.filter(np.asarray(array, self.dtype))
+        output_storage[0][0] = array if np.may_share_memory(checked, array) else checked
 
     def do_constant_folding(self, node: Apply) -> bool:
         # The file may change between calls.

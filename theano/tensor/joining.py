@@ -206,8 +206,11 @@ def concatenate(tensor_list: Any, axis: Any = 0) -> Symbolic:
     return join(axis, *tensor_list)
 
 
-def stack(*tensors: Any, axis: int = 0) -> Symbolic:
+def stack(*given: Any, axis: int = 0, tensors: Any = None) -> Symbolic:
     """Join tensors of one shape along a new axis: ``stack([a, b], axis)`` or ``stack(a, b)``."""
+    if given and tensors is not None:
+        raise TypeError("stack takes its tensors by position or by name, not both")
+    tensors = given if tensors is None else (list(tensors),)
     if tensors and isinstance(tensors[0], (list, tuple)):
         if len(tensors) == 1 or (len(tensors) == 2 and isinstance(tensors[1], (int, np.integer))):
             tensors, axis = tuple(tensors[0]), tensors[1] if len(tensors) == 2 else axis

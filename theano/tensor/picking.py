@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,13 +10,13 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
-from theano.scalar import casts, logic
+from theano.scalar import logic
 from theano.tensor.axes import one_axis, shape_padleft, shape_padright
-from theano.tensor.creation import arange
+from theano.tensor.creation import alloc, arange
 from theano.tensor.indices import mask_to_arrays
 from theano.tensor.joining import stack
-from theano.tensor.shape import as_integer, flatten, require, shape_i
-from theano.tensor.static import uniform_value
+from theano.tensor.shape import as_integer, flatten, lengths_of, require, shape_i, shape_vector
+from theano.tensor.static import is_one, uniform_value
 from theano.tensor.subtensor import as_indices, in_range, set_subtensor, take
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant, holds_variables
@@ -102,6 +101,40 @@ def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Symbolic:
     return arr[tuple(logic.switch(flag, indices, steps) for flag, steps in zip(here, grid))]
 
 
+def broadcast_shape(*arrays: Any, arrays_are_shapes: bool = False) -> tuple[Symbolic, ...]:
+    """Return the shape to which NumPy would broadcast `arrays`: any axis of length 1 stretches."""
+    shapes = [
+        [as_integer(n, "a length").astype("int64") for n in x]
+        if arrays_are_shapes
+        else [shape_i(as_tensor_variable(x), k) for k in range(as_tensor_variable(x).ndim)]
+        for x in arrays
+    ]
+    lengths = []
+    for axis in range(-max(map(len, shapes), default=0), 0):
+        given = [shape[axis] for shape in shapes if len(shape) >= -axis]
+        length, *others = [n for n in given if not is_one(n)] or given[:1]
+        for other in others:
+            fits = logic.eq(length, other) | logic.eq(length, 1) | logic.eq(other, 1)
+            length = logic.switch(logic.eq(length, 1), other, length)
+            length = require(length, ValueError, "the shapes cannot be broadcast together", fits)
+        lengths.append(length)
+    return tuple(lengths)
+
+
+def broadcast_to(a: Any, shape: Any) -> Symbolic:
+    """Return `a` stretched to `shape` as NumPy would, along any axis of length 1."""
+    a, lengths = as_tensor_variable(a), lengths_of(shape_vector(shape), None)
+    if a.ndim > len(lengths):
+        raise ValueError(f"{a}, a {a.type}, cannot be broadcast to {len(lengths)} dimensions")
+    for axis, length in enumerate(lengths[len(lengths) - a.ndim :]):
+        if not a.broadcastable[axis]:
+            own = shape_i(a, axis)
+            fits = logic.eq(own, length) | logic.eq(own, 1)
+            length = require(length, ValueError, "the tensor does not broadcast to the shape", fits)
+            a = a.take(logic.minimum(arange(length, dtype="int64"), own - 1), axis)
+    return alloc(a, *lengths)
+
+
 def choose(a: Any, choices: Any, out: None = None, mode: str = "raise") -> Symbolic:
     """Return, at each place, the item of the choice whose number `a` holds there.
 
@@ -112,8 +145,8 @@ def choose(a: Any, choices: Any, out: None = None, mode: str = "raise") -> Symbo
         raise TypeError("choose cannot write into `out`; use its result")
     if holds_variables(choices):
         parts = [as_tensor_variable(x) for x in choices]
-        model = functools.reduce(casts.second, parts)
-        choices = stack([casts.second(model, x) for x in parts])
+        shape = broadcast_shape(*parts)
+        choices = stack([broadcast_to(x, shape) for x in parts])
     a, choices = as_indices(a), as_tensor_variable(choices)
     if choices.ndim == 0:
         raise TypeError(f"choose needs several choices, but {choices} is a scalar")

@@ -277,7 +277,9 @@ def permutation(
     random_state: Any, size: Any = None, n: Any = 1, ndim: int | None = None, dtype: Any = "int64"
 ) -> list[Symbolic]:
     """Draw permutations of the integers below `n`, along an axis added after those of `size`."""
-    n, lengths = as_integer(n, "the length of a permutation"), draw_lengths(size, ndim)
+    # Without a size, there is one permutation, and `ndim` can only be its rank.
+    lengths = draw_lengths(size, None if size is None and ndim == 1 else ndim)
+    n = as_integer(n, "the length of a permutation")
     return _draw(permutation_helper, random_state, lengths, dtype, n, added=1)
 
 

@@ -5,6 +5,7 @@ An instance is called as the op was. It never appears in a graph.
 
 from __future__ import annotations
 
+import sys
 from typing import Any, ClassVar
 
 from theano.gof.graph import Symbolic
@@ -34,21 +35,23 @@ class Recipe:
         return hash(type(self))
 
 
-def _recipe(name: str, function: Any, **defaults: Any) -> Any:
+def recipe(name: str, function: Any, **defaults: Any) -> Any:
+    """Return the class `name`, as one of the caller's module, whose instances call `function`."""
+    home = sys._getframe(1).f_globals["__name__"]
     doc = f"Calls `{function.__name__}`, with the options {defaults}."
-    members = {"function": function, "defaults": defaults, "__doc__": doc, "__module__": __name__}
+    members = {"function": function, "defaults": defaults, "__doc__": doc, "__module__": home}
     return type(name, (Recipe,), members)
 
 
-Flatten = _recipe("Flatten", flatten, outdim=1)
-Tile = _recipe("Tile", repeating.tile, ndim=None)
-Mean = _recipe("Mean", statistics.mean, axis=None)
-Choose = _recipe("Choose", picking.choose, mode="raise")
-PermuteRowElements = _recipe("PermuteRowElements", picking.permute_row_elements)
-RepeatOp = _recipe("RepeatOp", repeating.repeat, axis=None)
-CumsumOp = _recipe("CumsumOp", cumulative.cumsum, axis=None)
-CumprodOp = _recipe("CumprodOp", cumulative.cumprod, axis=None)
-DiffOp = _recipe("DiffOp", cumulative.diff, n=1, axis=-1)
-Bartlett = _recipe("Bartlett", creation.bartlett)
-FillDiagonal = _recipe("FillDiagonal", diagonals.fill_diagonal)
-FillDiagonalOffset = _recipe("FillDiagonalOffset", diagonals.fill_diagonal_offset)
+Flatten = recipe("Flatten", flatten, outdim=1)
+Tile = recipe("Tile", repeating.tile, ndim=None)
+Mean = recipe("Mean", statistics.mean, axis=None)
+Choose = recipe("Choose", picking.choose, mode="raise")
+PermuteRowElements = recipe("PermuteRowElements", picking.permute_row_elements)
+RepeatOp = recipe("RepeatOp", repeating.repeat, axis=None)
+CumsumOp = recipe("CumsumOp", cumulative.cumsum, axis=None)
+CumprodOp = recipe("CumprodOp", cumulative.cumprod, axis=None)
+DiffOp = recipe("DiffOp", cumulative.diff, n=1, axis=-1)
+Bartlett = recipe("Bartlett", creation.bartlett)
+FillDiagonal = recipe("FillDiagonal", diagonals.fill_diagonal)
+FillDiagonalOffset = recipe("FillDiagonalOffset", diagonals.fill_diagonal_offset)

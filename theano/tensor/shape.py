@@ -374,7 +374,8 @@ class SpecifyShape(Check):
     """Promises the optimizer that a tensor has a shape, and checks that when it is computed."""
 
     def make_node(self, x: Any, shape: Any) -> Apply:  # type: ignore[override]
-        x, shape = as_tensor_variable(x), shape_vector(shape)
+        is_sparse = hasattr(getattr(x, "type", None), "format")
+        x, shape = x if is_sparse else as_tensor_variable(x), shape_vector(shape)
         lengths_of(shape, x.ndim)
         return Apply(self, [x, shape], [x.type.make_variable()])
 
@@ -386,7 +387,7 @@ class SpecifyShape(Check):
         output_storage[0][0] = inputs[0]
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("specify_shape")
+        return NativeCall("specify_shape") if node.inputs[0].type.array_layout() else None
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [lengths_of(node.inputs[1], node.inputs[0].ndim)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -83,23 +84,36 @@ def argsort(a: Any, axis: Any = -1, kind: str = "quicksort", order: None = None)
     return ArgSortOp(kind, order)(a, axis)
 
 
-class ArgTopK(Op):
-    """The positions along `axis` of the k largest items, or for a negative k of the smallest.
+class TopKOp(Moves, Op):
+    """The k largest items along `axis`, or for a negative k the smallest; and their positions.
 
     If `sorted`, the most extreme comes first.
     """
 
-    __props__ = ("axis", "sorted", "idx_dtype")
+    __props__ = ("axis", "sorted", "idx_dtype", "return_values", "return_indices")
+    makes_holes = True
 
-    def __init__(self, axis: int = -1, sorted: bool = True, idx_dtype: Any = "int64") -> None:
+    def __init__(
+        self,
+        axis: int = -1,
+        sorted: bool = True,
+        idx_dtype: Any = "int64",
+        return_values: bool = True,
+        return_indices: bool = True,
+    ) -> None:
         self.axis, self.sorted, self.idx_dtype = axis, bool(sorted), dtype_name(idx_dtype)
+        self.return_values, self.return_indices = bool(return_values), bool(return_indices)
         if KIND[self.idx_dtype] not in "iu":
             raise TypeError(f"idx_dtype must be an integer dtype, got {self.idx_dtype}")
+        if not (return_values or return_indices):
+            raise ValueError("TopKOp must return the values, the indices or both")
 
     def make_node(self, x: Any, kth: Any) -> Apply:  # type: ignore[override]
-        x = as_tensor_variable(x)
-        op = ArgTopK(one_axis(self.axis, x.ndim), self.sorted, self.idx_dtype)
-        return Apply(op, [x, as_integer(kth, "kth")], [x.type.clone(dtype=self.idx_dtype)()])
+        x, op = as_tensor_variable(x), copy.copy(self)
+        op.axis = one_axis(self.axis, x.ndim)
+        pattern = [flag and axis != op.axis for axis, flag in enumerate(x.broadcastable)]
+        dtypes = [x.dtype] * self.return_values + [self.idx_dtype] * self.return_indices
+        return Apply(op, [x, as_integer(kth, "kth")], [x.type.clone(d, pattern)() for d in dtypes])
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         x, k = np.moveaxis(inputs[0], self.axis, -1), int(inputs[1])
@@ -116,11 +130,34 @@ class ArgTopK(Op):
             found = np.sort(found)[..., ::step]
             order = np.argsort(np.take_along_axis(x, found, -1), kind="stable")[..., ::step]
             found = np.take_along_axis(found, order, -1)
-        output_storage[0][0] = np.moveaxis(found, -1, self.axis).astype(self.idx_dtype)
+        results = [np.take_along_axis(x, found, -1)] if self.return_values else []
+        for cell, out, result in zip(output_storage, node.outputs, [*results, found]):
+            cell[0] = np.moveaxis(result, -1, self.axis).astype(out.dtype)
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         count = abs(node.inputs[1].astype("int64"))
-        return [[count if axis == self.axis else n for axis, n in enumerate(shapes[0])]]
+        return [[count if axis == self.axis else n for axis, n in enumerate(shapes[0])]] * node.nout
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        """The count is not connected."""
+        return [[True] * node.nout, [False] * node.nout]
+
+    def L_op(
+        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
+    ) -> list[Symbolic]:
+        (x, kth), gz = inputs, output_grads[0]
+        positions = outputs[-1] if self.return_indices else ArgTopK(self.axis, self.sorted)(x, kth)
+        places = take_along_axis(x.zeros_like(gz.dtype), positions, self.axis)
+        return [inc_subtensor(places, gz), *disconnected(1)]
+
+
+class ArgTopK(TopKOp):
+    """`TopKOp` for the positions alone."""
+
+    return_values, return_indices = False, True
+
+    def __init__(self, axis: int = -1, sorted: bool = True, idx_dtype: Any = "int64") -> None:
+        super().__init__(axis, sorted, idx_dtype, return_values=False)
 
 
 def topk_and_argtopk(
@@ -128,8 +165,7 @@ def topk_and_argtopk(
 ) -> list[Symbolic]:
     """Return `topk` and `argtopk`."""
     x, axis = _with_axis(x, axis)
-    positions = ArgTopK(axis, sorted, idx_dtype)(x, kth)
-    return [take_along_axis(x, positions, axis), positions]
+    return TopKOp(axis, sorted, idx_dtype)(x, kth)
 
 
 def topk(

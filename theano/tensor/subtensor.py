@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.gof.trace import is_recording
@@ -180,6 +180,10 @@ class Subtensor(Views, Selection):
 
     def same_items_as(self, node: Apply) -> Symbolic:
         """Return the item that is picked, if it is known."""
+        x = node.inputs[0]
+        if isinstance(x, Constant) and x.ndim > 1 and node.nin == 1 and not node.outputs[0].ndim:
+            fits = all(-n <= k < n for k, n in zip(self.idx_list, x.data.shape))
+            return x.data[self.idx_list] if fits else None
         return self.picked(node) if node.outputs[0].ndim == 0 else None
 
     def items(self, node: Apply) -> list[Any] | None:
@@ -436,6 +440,43 @@ def set_subtensor(
 ) -> Symbolic:
     """Given ``x = whole[index]``, return a copy of `whole` in which that part is `y`."""
     return inc_subtensor(x, y, inplace, True, tolerate_inplace_aliasing)
+
+
+def advanced_subtensor(x: Any, *index: Any) -> Symbolic:
+    """Return ``x[index]``."""
+    return getitem(x, index)
+
+
+def advanced_inc_subtensor(x: Any, y: Any, *index: Any) -> Symbolic:
+    """Return a copy of `x` in which `y` is added to ``x[index]``."""
+    return inc_subtensor(getitem(x, index), y)
+
+
+def advanced_set_subtensor(x: Any, y: Any, *index: Any) -> Symbolic:
+    """Return a copy of `x` in which ``x[index]`` is `y`."""
+    return set_subtensor(getitem(x, index), y)
+
+
+def get_canonical_form_slice(theslice: Any, length: Any) -> tuple[Any, Any]:
+    """Return a slice with ``0 <= start <= stop <= length`` and a positive step, and a direction.
+
+    ``x[theslice]`` is ``x[canonical][::direction]``. An integer is counted from the front.
+    """
+    length = as_integer(length, "the length").astype("int64")
+    if not isinstance(theslice, slice):
+        position = as_integer(theslice, "an index")
+        return logic.switch(logic.lt(position, 0), position + length, position), 1
+    step = as_integer(1 if theslice.step is None else theslice.step, "a step").astype("int64")
+    count, is_forward = slice_length(theslice, length), logic.gt(step, 0)
+    # So many items come before the first that is taken, in the direction of the slice.
+    skipped = length - slice_length(
+        slice(theslice.start, None, logic.switch(is_forward, 1, -1)), length
+    )
+    span = logic.maximum((count - 1) * abs(step) + 1, 0)
+    start = logic.switch(is_forward, skipped, length - skipped - span)
+    known = uniform_value(step)
+    direction = logic.switch(is_forward, 1, -1) if known is None else int(np.sign(known))
+    return slice(start, start + span, abs(step)), direction
 
 
 advanced_subtensor1 = AdvancedSubtensor1()

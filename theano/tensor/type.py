@@ -13,6 +13,7 @@ from theano.gof.type import Type
 from theano.gof.utils import Hook
 from theano.scalar.dtypes import KIND, dtype_name
 from theano.scalar.operators import NumericType
+from theano.scalar.types import Scalar
 from theano.scalar.weak import weak_of
 
 #: Gives a tensor another broadcast pattern.
@@ -172,6 +173,15 @@ class TensorType(NumericType, Type):
             a, b, relative if rtol is None else rtol, absolute if atol is None else atol, True
         )
 
+    def dtype_specs(self) -> tuple[type, str, str]:
+        """Return the Python type of an item, its C type, and the C name of its type number."""
+        python_type = {"b": bool, "f": float, "c": complex}.get(KIND[self.dtype], int)
+        return python_type, f"npy_{self.dtype}", f"NPY_{self.dtype.upper()}"
+
+    def to_scalar_type(self) -> Scalar:
+        """Return the type of one item."""
+        return Scalar(self.dtype)
+
     def value_zeros(self, shape: Any) -> np.ndarray:
         """Return an array of zeros of this dtype."""
         return np.zeros(shape, self.dtype)
@@ -222,3 +232,19 @@ class TensorType(NumericType, Type):
 
 
 Tensor = TensorType
+
+
+def _ignoring(*tests: Any) -> Any:
+    def compare(a: Any, b: Any) -> bool:
+        """``values_eq_approx``, without the items at which `a` is NaN or infinite, as named."""
+        if a.shape != b.shape:
+            return False
+        kept = ~np.any([test(a) for test in tests], 0)
+        return TensorType.values_eq_approx(a[kept], b[kept])
+
+    return compare
+
+
+values_eq_approx = TensorType.values_eq_approx
+values_eq_approx_remove_nan, values_eq_approx_remove_inf = _ignoring(np.isnan), _ignoring(np.isinf)
+values_eq_approx_remove_inf_nan = _ignoring(np.isinf, np.isnan)

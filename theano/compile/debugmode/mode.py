@@ -17,6 +17,7 @@ from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.link import VM_Linker
 from theano.gof.op import Cell, CellMap
+from theano.gof.utils import as_list
 from theano.gof.vm import VM, Loop, Plan
 
 
@@ -90,7 +91,7 @@ class DebugMode(Mode):
         check_c_code: bool | None = None,
         check_py_code: bool | None = None,
         check_isfinite: bool | None = None,
-        check_preallocated_output: str | None = None,
+        check_preallocated_output: Any = None,
         require_matching_strides: int | None = None,
         linker: Any = None,
     ) -> None:
@@ -104,7 +105,7 @@ class DebugMode(Mode):
         self.check_isfinite = chosen(check_isfinite, "check_finite")
         self.require_matching_strides = chosen(require_matching_strides, "check_strides")
         self.check_preallocated_output = checked_storage_kinds(
-            chosen(check_preallocated_output, "check_preallocated_output")
+            ":".join(as_list(chosen(check_preallocated_output, "check_preallocated_output")))
         )
         if not (self.check_c_code or self.check_py_code):
             raise ValueError("DebugMode needs at least one of check_c_code and check_py_code")

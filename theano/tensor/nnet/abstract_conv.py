@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from theano.gof.graph import Symbolic, Variable
+from theano.scalar import logic
 from theano.tensor.nnet.conv_ops import (
     AbstractConv,
     AbstractConv2d,
@@ -37,6 +38,8 @@ from theano.tensor.nnet.upsampling import (
     bilinear_upsampling,
     frac_bilinear_upsampling,
 )
+from theano.tensor.shape import Assert
+from theano.tensor.static import uniform_value
 from theano.tensor.var import as_tensor_variable
 
 
@@ -240,3 +243,25 @@ def causal_conv1d(
     return conv2d(x.dimshuffle(0, 1, "x", 2), w.dimshuffle(order), input_shape, hint, *options)[
         :, :, 0
     ]
+
+
+def assert_shape(x: Any, expected_shape: Any, msg: str = "Unexpected shape.") -> Symbolic:
+    """Return `x`, with a check that it has `expected_shape`. None stands for any length."""
+    x = as_tensor_variable(x)
+    wanted = enumerate(() if expected_shape is None else expected_shape)
+    fits = [logic.eq(x.shape[k], n) for k, n in wanted if n is not None]
+    return Assert(msg)(x, *fits) if fits else x
+
+
+def assert_conv_shape(shape: Any) -> tuple[Any, ...]:
+    """Return `shape`, with a check that its first two lengths are at least 0, and the others 1."""
+    checked = []
+    for axis, n in enumerate(shape):
+        least = int(axis >= 2)
+        problem = f"axis {axis} of this convolution would be shorter than {least}"
+        if (known := uniform_value(as_tensor_variable(n))) is None:
+            n = Assert(problem)(n, logic.ge(n, least))
+        elif known < least:
+            raise ValueError(problem)
+        checked.append(n)
+    return tuple(checked)

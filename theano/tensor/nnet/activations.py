@@ -90,7 +90,9 @@ def ultra_fast_sigmoid(x: Any) -> Symbolic:
 
 
 def relu(x: Any, alpha: Any = 0) -> Symbolic:
-    """Return `x` where it is positive, and ``alpha * x`` elsewhere."""
+    """Return `x` where it is positive, and ``alpha * x`` elsewhere. An array gives an array."""
+    if isinstance(x, np.ndarray) and not isinstance(alpha, Variable):
+        return np.maximum(x, 0.0) + (alpha * np.minimum(x, 0.0) if np.any(alpha) else 0)
     x = _as_float(x)
     if not isinstance(alpha, Variable) and np.ndim(alpha) == 0 and alpha == 0:
         return _rectified(x)

@@ -112,6 +112,11 @@ class BaseAbstractConv(NativeOp):
     def _space(self, var: Symbolic) -> list[Symbolic]:
         return [shape_i(var, axis) for axis in range(var.ndim - self.convdim, var.ndim)]
 
+    def _image_space(self, images: Symbolic) -> list[Any]:
+        """With the hints, the gradient of the images does not need them: programs rely on that."""
+        hints = self.imshp[-self.convdim :]
+        return [own if hint is None else hint for hint, own in zip(hints, self._space(images))]
+
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
         """Return the result, by NumPy."""
         raise NotImplementedError
@@ -166,7 +171,7 @@ class AbstractConv(Computes, BaseAbstractConv):
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         (x, w), (gz,) = inputs, output_grads
         return [
-            self.sibling(BACK_TO_IMAGES)(conjugate(w), gz, self._space(x)),
+            self.sibling(BACK_TO_IMAGES)(conjugate(w), gz, self._image_space(x)),
             self.sibling(BACK_TO_FILTERS)(conjugate(x), gz, self._space(w)),
         ]
 

@@ -1,6 +1,0 @@
-"""The names that release 1.0 had here, as views of ``theano.gpu``."""
-
-from theano.gpu import facades as _facades
-from theano.gpu import views as _views
-
-_facades.install(__name__, _views.MODULES)

@@ -1,0 +1,59 @@
+"""Walks over graphs as Theano-PyMC spells them: they return iterators."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from theano.gof import graph
+from theano.gof.graph import Symbolic
+from theano.gradient.markers import NullType
+
+null_type = NullType()
+
+
+def walk(
+    nodes: Iterable[Any],
+    expand: Callable[[Any], Any],
+    bfs: bool = True,
+    return_children: bool = False,
+    hash_fn: Callable[[Any], Any] = id,
+) -> Iterator[Any]:
+    """Yield what is reachable through `expand`, each paired with its expansion if asked."""
+    pending, seen = deque(nodes), {}
+    while pending:
+        item = pending.popleft() if bfs else pending.pop()
+        if hash_fn(item) not in seen:
+            seen[hash_fn(item)], children = item, expand(item)
+            yield (item, children) if return_children else item
+            pending.extend(children or ())
+
+
+def ancestors(graphs: Iterable[Symbolic], blockers: Any = None) -> Iterator[Symbolic]:
+    """Yield the variables and all they are computed from, without looking past `blockers`."""
+    return iter(graph.ancestors(graphs, blockers))
+
+
+def graph_inputs(graphs: Iterable[Symbolic], blockers: Any = None) -> Iterator[Symbolic]:
+    """Yield the ancestors that have no owner."""
+    return iter(graph.inputs(graphs, blockers))
+
+
+def _between(function: Callable[..., Any]) -> Callable[..., Iterator[Any]]:
+    return lambda ins, outs: iter(function(list(ins), list(outs)))
+
+
+vars_between, orphans_between, applys_between = map(
+    _between, (graph.variables, graph.orphans, graph.list_of_nodes)
+)
+
+
+def view_roots(r: Symbolic) -> list[Symbolic]:
+    """Return the variables whose memory `r` is a view of, or `r` itself."""
+
+    def viewed(var: Symbolic) -> list[Symbolic]:
+        positions = getattr(var.owner and var.owner.op, "view_map", {}).get(var.index, ())
+        return [var.owner.inputs[k] for k in positions]
+
+    return [var for var in walk([r], viewed) if not viewed(var)]
