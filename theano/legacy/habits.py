@@ -234,6 +234,11 @@ def new_axes(function: Any, x: Any, index: Any) -> Any:
     return function(x, index)
 
 
+def boxed(function: Any, *arrays: Any) -> Any:
+    """``atleast_1d`` took a variable for one item, as pymc3 needs for the shape of a generator."""
+    return function(*[np.array(x, object) if isinstance(x, T.Variable) else x for x in arrays])
+
+
 def loose_reshape(function: Any, x: Any, shape: Any, *more: Any, **options: Any) -> Any:
     """Release 1.0 took a vector for a row or a column without a look at the constant length."""
     is_constant = isinstance(shape, (list, tuple)) and all(type(n) is int and n > 0 for n in shape)

@@ -102,6 +102,7 @@ TABLE: dict[str, dict[str, Any]] = {
         **_changed(habits.array, "array asarray"),
         **_changed(habits.joined, "hstack vstack stack"),
         **_changed(habits.save_arrays, "save savez savez_compressed"),
+        "atleast_1d": Changed(habits.boxed),
         "load": Changed(habits.load_arrays),
         "fromstring": Changed(habits.from_string),
         "math": "math:",
@@ -181,6 +182,10 @@ TABLE2: dict[str, dict[str, Any]] = {
     },
     "struct": _changed(habits.given_bytes, "unpack unpack_from pack"),
     "sys": {"maxint": sys.maxsize, "setdefaultencoding": lambda name: None},
+    "tempfile": _changed(
+        lambda f, mode="w+b", **options: python2.File(f("w+b", **options), mode),
+        "TemporaryFile NamedTemporaryFile",
+    ),
     "types": _moved("builtins", "IntType=int FloatType=float ListType=list StringType=str"),
     "urllib": _moved("urllib.request", "urlopen urlretrieve quote unquote"),
 }

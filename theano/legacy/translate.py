@@ -99,8 +99,10 @@ class Habits(ast.NodeTransformer):
 
     def visit_Call(self, node: Any) -> Any:
         self.generic_visit(node)
-        if getattr(node.func, "id", "") in ("float", "int") and len(node.args) == 1:
-            if not isinstance(node.args[0], (ast.Starred, ast.Constant)):
+        name = getattr(node.func, "id", "") or getattr(node.func, "attr", "")
+        if name in ("float", "int") and len(node.args) == 1:
+            is_simple = ast.unparse(node.func).replace(".", "").isidentifier()  # it is read twice
+            if is_simple and not isinstance(node.args[0], (ast.Starred, ast.Constant)):
                 node.args = [_old("number", node, node.func, node.args[0])]
         return node
 

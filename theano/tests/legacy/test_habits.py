@@ -88,6 +88,7 @@ CASES = {
         "print(T.dcol()[:, None].ndim, T.dmatrix()[:, None].ndim, T.drow()[None].ndim)",
         "2 3 3",
     ),
+    "boxed": ("print(np.atleast_1d(T.dmatrix().shape) == 1, np.atleast_1d(2))", "[False] [2]"),
     "mask": (
         """
         mask, flag = T.neq(T.ivector(), 0), T.eq(T.iscalar(), 0)

@@ -88,6 +88,10 @@ CASES = {
         """,
         "à 2 1 160 True (200,)\n" * 2 + "[['a', 'b']] True ['a,b']\na 0cc1 True",
     ),
+    "temporary_file": (
+        "import tempfile\nf = tempfile.TemporaryFile()\nprint >>f, 1\nf.seek(0)\nprint list(f)",
+        "['1\\n']",
+    ),
     "pickles": (
         """
         # coding: utf-8
