@@ -248,27 +248,18 @@ def loose_reshape(function: Any, x: Any, shape: Any, *more: Any, **options: Any)
     return function(x, shape, *more, **options)
 
 
-_ON_CPU = "this program asks for a GPU or cuDNN, and there is none: computing on the CPU"
 _REFUSAL = re.compile(r"(?i)\b(raise (?!\S*skip)|assert |exit\()[^\n]*\n?[^\n]*(gpu|dnn|cuda)")
 
 
-def _has_gpu() -> bool:
-    return "theano.gpu" in sys.modules and sys.modules["theano.gpu.contexts"].is_active()
-
-
 def demands_gpu(frame: Any) -> bool:
-    """Tell whether the code that asks for a GPU in `frame` would give up on hearing of none."""
+    """Tell whether the code that asks for a GPU in `frame` would give up on hearing of none.
+
+    If so, the CPU stands in from now on. Code that has a way of its own without one keeps to that.
+    """
     reach = 30 if frame.f_code.co_name == "<module>" else 3
     lines = source_of(frame.f_code.co_filename).split("\n")[frame.f_lineno - 1 :][:reach]
-    if _has_gpu() or not _REFUSAL.search("\n".join(lines)):
+    if not _REFUSAL.search("\n".join(lines)):
         return False
-    say(_ON_CPU)
-    return True
-
-
-def stay_on_host(function: Any, op: Any, x: Any, **options: Any) -> Any:
-    """The row of the ops that move a variable to a device and back."""
-    if _has_gpu():
-        return function(op, x, **options)
-    say(_ON_CPU)
-    return T.as_tensor_variable(x)
+    presence = importlib.import_module("theano.gpu.presence")
+    presence.stand_in()
+    return presence.cpu_stands_in()

@@ -25,7 +25,6 @@ class Changed(NamedTuple):
     """A function that is still there. `call` gets it, and then the arguments."""
 
     call: Callable[..., Any]
-    for_all_callers: bool = False
 
 
 class Claimed(NamedTuple):
@@ -67,7 +66,6 @@ _PICKLE = {
 }
 _HAS_GPU = dict.fromkeys(["cuda_available", "cuda_enabled", "pygpu_activated"], Claimed(True))
 _HAS_DNN = dict.fromkeys(["dnn_available", "dnn_present"], Claimed(lambda *context: True))
-_ON_HOST = {"__call__": Changed(habits.stay_on_host, for_all_callers=True)}
 
 TABLE: dict[str, dict[str, Any]] = {
     # Python
@@ -149,7 +147,6 @@ TABLE: dict[str, dict[str, Any]] = {
         "reshape": Changed(habits.loose_reshape),
     },
     "theano.configparser:TheanoConfigParser": {"device": Claimed("gpu")},
-    **{f"theano.gpu.type:{op}": _ON_HOST for op in ("GpuFromHost", "HostFromGpu", "GpuContiguous")},
     **{f"theano.{package}": _HAS_GPU for package in ("gpuarray", "sandbox.cuda")},
     **{f"theano.{package}.dnn": _HAS_DNN for package in ("gpuarray", "sandbox.cuda")},
 }

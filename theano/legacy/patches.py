@@ -51,8 +51,7 @@ class _ByCaller:
     def __init__(self, key: str, name: str, own: Any) -> None:
         self.name, self.own = name, own
         row = TABLE.get(key, {}).get(name)
-        self.rows = {3: row, 2: TABLE2.get(key, {}).get(name, row)}
-        self.rows[0] = row if isinstance(row, Changed) and row.for_all_callers else None
+        self.rows = {0: None, 3: row, 2: TABLE2.get(key, {}).get(name, row)}
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         frame: Any = sys._getframe(1)

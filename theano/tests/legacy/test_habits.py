@@ -105,6 +105,10 @@ CASES = {
         """,
         "[[1. 2.]] ValueError",
     ),
+    "gpu_only_asked_for": (
+        "print(theano.gpuarray.pygpu_activated, theano.gpuarray.dnn.dnn_available(), theano.config.device)",
+        "False False cpu",
+    ),
     "gpu_demanded": (
         """
         from theano.sandbox import cuda
@@ -114,10 +118,6 @@ CASES = {
         print(cuda.host_from_gpu(cuda.dnn.dnn_conv(x, x)).eval().item())
         """,
         "4.0",
-    ),
-    "gpu_only_asked_for": (
-        "print(theano.gpuarray.pygpu_activated, theano.gpuarray.dnn.dnn_available(), theano.config.device)",
-        "False False cpu",
     ),
     "yaml": ("import yaml; print(yaml.load('a: !!python/tuple [1]'))", "{'a': (1,)}"),
     "h5py": (
