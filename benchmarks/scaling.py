@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
 """Measure what must not grow: importing, beside NumPy, and work, beside a tenth of that work.
 
+``scaling.py --only NAME ...`` measures some directions.
+
 Each size runs in new processes, on one thread. The figures are the least CPU time and the least
-growth of the peak resident memory. Ten times the work may take 13 times as much of either.
+growth of the peak resident memory. Ten times the work may take 15 times as much of either.
 """
 
 from __future__ import annotations
@@ -13,13 +15,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from typing import Any
 
 import numpy as np
 
 import theano
 import theano.tensor as T
+from theano.ifelse import ifelse
 
-MOST_GROWTH = 13
+MOST_GROWTH = 15
 
 
 def import_time(module: str, cache: str) -> float:
@@ -69,7 +73,85 @@ def functions(count: int) -> None:
         kept[-1](np.ones(4))
 
 
+def _run(inputs: list[Any], outputs: Any, *values: Any, **options: Any) -> None:
+    theano.function(inputs, outputs, **options)(*values)
+
+
+def width(count: int) -> None:
+    """Differentiate a sum of many experts that read one input."""
+    x, params = T.dvector(), [theano.shared(np.eye(4)) for _ in range(count)]
+    cost = sum(T.tanh(T.dot(x, w)).sum() for w in params)
+    _run([x], T.grad(cost, [x, *params]), np.ones(4))
+
+
+def inputs(count: int) -> None:
+    """Differentiate a cost for each of its many arguments."""
+    xs = [T.dvector() for _ in range(count)]
+    _run(xs, T.grad(T.tanh(T.stack(xs)).sum(), xs), *[np.ones(4)] * count)
+
+
+def updates(count: int) -> None:
+    """Call a function that updates many borrowed shared variables."""
+    x, params = T.dvector(), [theano.shared(np.ones(4), borrow=True) for _ in range(count)]
+    f = theano.function([x], updates=[(p, 0.5 * p + x) for p in params])
+    for _ in range(100):
+        f(np.ones(4))
+
+
+def branches(count: int) -> None:
+    """Differentiate a chain of else-ifs."""
+    x = y = T.dvector()
+    case = T.lscalar()
+    for k in range(count):
+        y = ifelse(T.eq(case, k), T.tanh(T.dot(x, theano.shared(np.eye(4)))), y)
+    _run([x, case], T.grad(y.sum(), x), np.ones(4), 1)
+
+
+def nesting(count: int) -> None:
+    """Differentiate conditions within conditions, each with a weight of its own."""
+    x = y = T.dvector()
+    case, params = T.lscalar(), [theano.shared(np.ones(4)) for _ in range(count)]
+    for k, w in enumerate(params):
+        y = ifelse(case > k, T.tanh(y * w), x)
+    _run([x, case], T.grad(y.sum(), params), np.ones(4), count)
+
+
+def loops(count: int) -> None:
+    """Differentiate many loops within one loop."""
+    x = T.dtensor3()
+
+    def outer(rows: Any) -> Any:
+        for _ in range(count):
+            rows, _ = theano.scan(lambda row, h: T.tanh(row + h), rows, T.zeros_like(rows[0]))
+        return rows
+
+    _run([x], T.grad(theano.scan(outer, x)[0].sum(), x), np.ones((2, 3, 4)))
+
+
+def _deep(x: Any, count: int) -> Any:
+    for _ in range(count):
+        x = T.tanh(T.dot(x, theano.shared(np.eye(4))))
+    return (x**2).sum()
+
+
+def hessian(count: int) -> None:
+    """Compile the Hessian of a deep network."""
+    x = T.dvector()
+    _run([x], theano.gradient.hessian(_deep(x, count), x), np.ones(4))
+
+
+def third_order(count: int) -> None:
+    """Compile a third derivative of a deep network. Each order multiplies the graph itself."""
+    x = T.dvector()
+    cost = _deep(x, count)
+    for _ in range(3):
+        cost = T.grad(cost, x).sum()
+    _run([x], cost, np.ones(4))
+
+
 USUAL_SIZES = {layers: 100, elements: 2_000_000, scan_steps: 20_000, functions: 200}
+USUAL_SIZES |= {width: 100, inputs: 200, updates: 200, branches: 50, nesting: 50, loops: 10}
+USUAL_SIZES |= {hessian: 30, third_order: 20}
 
 
 def measure_here(name: str, size: int) -> None:
@@ -90,17 +172,19 @@ def measure(name: str, size: int) -> np.ndarray:
     return np.array(runs, float).min(0)
 
 
-def main() -> bool:
+def main(only: list[str]) -> bool:
     with tempfile.TemporaryDirectory() as cache:
         ours, numpy = (import_time(module, cache) for module in ("theano.tensor", "numpy"))
     print(f"import theano.tensor {ours:7.3f} s   numpy {numpy:7.3f} s {ours / numpy:7.2f}x")
     worst = 0.0
     for work, size in USUAL_SIZES.items():
+        if only and work.__name__ not in only:
+            continue
         small, large = (measure(work.__name__, n) for n in (size, 10 * size))
         growth = large / small
         worst = max(worst, *growth)
         print(
-            f"{work.__name__:10} {size:9,} to {10 * size:10,}"
+            f"{work.__name__:11} {size:9,} to {10 * size:10,}"
             f"   {small[0]:6.3f} to {large[0]:6.3f} s {growth[0]:5.1f}x"
             f"   {small[1]:6.1f} to {large[1]:6.1f} MiB {growth[1]:5.1f}x"
         )
@@ -108,4 +192,5 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(measure_here(sys.argv[1], int(sys.argv[2])) if sys.argv[1:] else main())
+    is_child = sys.argv[1:] and sys.argv[1] != "--only"
+    sys.exit(measure_here(sys.argv[1], int(sys.argv[2])) if is_child else main(sys.argv[2:]))

@@ -1,4 +1,4 @@
-"""Logistic regression on random data, as in the tutorial: 400 examples of 784 features."""
+"""Logistic regression on random data, with the loss written as a textbook has it."""
 
 import numpy as np
 
@@ -6,21 +6,23 @@ import theano
 import theano.tensor as T
 
 EXAMPLES, FEATURES, STEPS = 400, 784, 10_000
+RATE, DECAY = 0.1, 0.01
 
 rng = np.random.default_rng(0)
 features, labels = rng.standard_normal((EXAMPLES, FEATURES)), rng.integers(2, size=EXAMPLES)
 
-x, y = T.dmatrix("x"), T.lvector("y")
-w, b = theano.shared(rng.standard_normal(FEATURES), "w"), theano.shared(0.0, "b")
+rows, is_positive = T.dmatrix("rows"), T.lvector("is_positive")
+weights, bias = theano.shared(rng.standard_normal(FEATURES), "weights"), theano.shared(0.0, "bias")
+score = rows @ weights + bias
 
-# Written naively on purpose: the optimizer finds the stable sigmoid and softplus.
-probability = 1 / (1 + T.exp(-T.dot(x, w) - b))
-cross_entropy = -y * T.log(probability) - (1 - y) * T.log(1 - probability)
-cost = cross_entropy.mean() + 0.01 * (w**2).sum()
-gw, gb = T.grad(cost, [w, b])
+# This overflows as it stands. The optimizer finds the stable form, in the gradient too.
+chance = T.exp(score) / (1 + T.exp(score))
+likelihood = T.switch(is_positive, chance, 1 - chance)
+objective = DECAY * weights.dot(weights) - T.log(likelihood).mean()
 
-train = theano.function([x, y], cost, updates=[(w, w - 0.1 * gw), (b, b - 0.1 * gb)])
-predict = theano.function([x], probability > 0.5)
+descent = {p: p - RATE * T.grad(objective, p) for p in (weights, bias)}
+train = theano.function([rows, is_positive], objective, updates=descent)
+predict = theano.function([rows], score > 0)
 
 costs = [train(features, labels) for _ in range(STEPS)]
 in_c = sum(map(theano.gof.cc.runs_in_c, train.fn.thunks))

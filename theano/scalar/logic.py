@@ -112,7 +112,8 @@ class IsInf(Predicate):
 class Bitwise(TableOp):
     """An operator on the bits of integers."""
 
-    nin, kinds, span, keeps_truth = 2, "biu", spans.bitwise, True
+    nin, kinds, keeps_truth = 2, "biu", True
+    span: Any = spans.bitwise
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         result = super().output_types(types)

@@ -53,7 +53,7 @@ def marked(var: Symbolic, record: Weak | None) -> Symbolic:
 
 def as_truth(var: Symbolic) -> Symbolic:
     """Return the new variable `var`, whose items are 0 or 1, marked as a truth value."""
-    return marked(var, _TRUTHS[var.type.dtype])
+    return marked(var, _TRUTHS["int8"]._replace(nominal=var.type.dtype))
 
 
 def passed_on(source: Symbolic) -> Weak | None:

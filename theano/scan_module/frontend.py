@@ -144,7 +144,7 @@ def _fed_back(output: Symbolic, previous: Symbolic, label: str) -> Symbolic:
                 "initial state"
             )
         dtype = getattr(weak_of(output), "nominal", output.dtype)
-        if upcast(dtype, previous.dtype) != previous.dtype:
+        if upcast(dtype, previous.dtype) != previous.dtype and not is_truth(output):
             raise ValueError(
                 f"{label} is {output.dtype} after a step, but its initial state is "
                 f"{previous.dtype}; give that the wider dtype"

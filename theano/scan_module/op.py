@@ -63,7 +63,8 @@ class Scan(Iteration, HasInnerGraph):
         emits = {(e.value, e.kept): e for twin in twins for e in twin.op.body.emits}
         body = self.body._replace(emits=tuple(emits.values()))
         results = self.with_body(body).run(body.arguments(twins[0].inputs))
-        stacks, found = dict(zip(emits, results.stacks)), {}
+        stacks = dict(zip(emits, results.stacks))
+        found: dict[Symbolic, Symbolic] = {}
         for twin in twins:
             own = results._replace(stacks=[stacks[e.value, e.kept] for e in twin.op.body.emits])
             found.update(zip(twin.outputs, own.flat()))

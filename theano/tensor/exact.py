@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from theano.gof.graph import Symbolic
 from theano.scalar import logic, spans
 from theano.scalar.dtypes import KIND
@@ -23,4 +25,8 @@ def exactly(x: Symbolic, dtype: str) -> Symbolic:
         f"a value of dtype {x.dtype} would be truncated or would wrap if stored as {dtype}; "
         "give its destination a wider dtype, or cast the value yourself"
     )
-    return require(result, ValueError, message, logic.eq(result, x).all())
+    fits = logic.eq(result, x)
+    if KIND[x.dtype] == "f":  # C may assume that a float which it converts is in range
+        low, high, _ = spans.of_dtype(dtype)
+        fits = fits & logic.ge(x, np.float64(low)) & logic.lt(x, np.float64(high + 1))
+    return require(result, ValueError, message, fits.all())

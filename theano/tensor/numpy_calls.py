@@ -5,6 +5,7 @@ Left alone, NumPy would take a whole tensor for one item of an array of objects.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable
@@ -41,8 +42,8 @@ _SAME_MEANING = {
     for name in names.split()
 }
 _OTHER_NAMES = {"amax": "max", "amin": "min"}
-# These only read an attribute that variables have too.
-_HARMLESS = {"ndim", "shape", "size", "iscomplexobj", "isrealobj"}
+#: A vector of a known length up to this, such as a shape, can be listed item by item.
+_MOST_ITEMS = 64
 
 
 @functools.cache
@@ -58,9 +59,16 @@ def _ops_by_ufunc() -> dict[str, Any]:
 
 def _refusal(name: str) -> TypeError:
     return TypeError(
-        f"this call of NumPy's {name} needs values, but it was given a symbolic variable; "
+        f"NumPy's {name} needs values here, but it was given a symbolic variable; "
         "use the functions of theano.tensor"
     )
+
+
+def _few_items(x: Any) -> list[Symbolic]:
+    with contextlib.suppress(TypeError, ValueError):
+        if tensor_function("get_vector_length")(x) <= _MOST_ITEMS:
+            return list(x)
+    raise _refusal("array")
 
 
 def _arguments(function: Callable[..., Any], args: Any, options: Any) -> dict[str, Any]:
@@ -72,19 +80,34 @@ def _arguments(function: Callable[..., Any], args: Any, options: Any) -> dict[st
         return {**dict(zip(names, args)), **options}
 
 
+class _OnlyOnTheClass:
+    """A method that is None on an instance.
+
+    NumPy looks for its hooks on the class. Masked arrays ask the instance, and given None leave an
+    operator to us, instead of taking the variable for an array.
+    """
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self.method = method
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self.method if instance is None else None
+
+
 class NumpyCalls:
     """A mixin for tensor variables."""
 
     ndim: int
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        wants_object = dtype is not None and np.dtype(dtype) == object
-        if not wants_object and (self.ndim or dtype is not None):
+        """Return an array of objects: this one, if asked to or if it is a scalar, or its items."""
+        if dtype is not None and np.dtype(dtype) != object:
             raise _refusal("array")
-        item = np.empty((), object)
-        item[()] = self
-        return item
+        is_item = dtype is not None or self.ndim == 0
+        result = np.fromiter([self] if is_item else _few_items(self), object)
+        return result.reshape(()) if is_item else result
 
+    @_OnlyOnTheClass
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         name, (out, *_) = ufunc.__name__, options.pop("out", [None])
         # ``array += variable`` binds the name to the sum.
@@ -108,9 +131,8 @@ class NumpyCalls:
             }
             if len(given) >= count and set(rest) <= set(allowed):
                 return tensor_function(name)(*[value for _, value in given[:count]], **rest)
-        elif name in _HARMLESS or self.ndim == 0:
-            return function._implementation(*args, **options)
-        raise _refusal(name)
+            raise _refusal(name)
+        return function._implementation(*args, **options)
 
 
 def _by_identity(name: str, a: Any, b: Any) -> Symbolic:

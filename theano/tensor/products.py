@@ -18,13 +18,14 @@ from theano.tensor.var import as_tensor_variable
 
 
 def dot(a: Any, b: Any) -> Symbolic:
-    """Sum the products over the last axis of `a` and the last but one of `b`."""
-    a, b = as_tensor_variable(a), as_tensor_variable(b)
-    if a.ndim == 0 or b.ndim == 0:
-        return a * b
-    if a.ndim > 2 or b.ndim > 2:
-        return tensordot(a, b, [[a.ndim - 1], [max(b.ndim - 2, 0)]])
-    return Dot()(a, b)
+    """Return the product that ``numpy.dot`` defines, for operands of any rank."""
+    factors = [as_tensor_variable(x) for x in (a, b)]
+    lowest, highest = sorted(x.ndim for x in factors)
+    if not lowest:
+        return arithmetic.mul(*factors)
+    if highest <= 2:
+        return Dot()(*factors)
+    return tensordot(a, b, (-1, -2 if factors[1].ndim > 1 else -1))
 
 
 def matmul(a: Any, b: Any) -> Symbolic:

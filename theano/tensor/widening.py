@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from theano.configdefaults import config
+from theano.configparser import change_flags
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Op, applied_node
 from theano.scalar import spans
@@ -37,7 +38,8 @@ class Moves(Computes):
     """A mixin for ops whose result holds items of their first input, or of other operands."""
 
     operand_range = slice(1)
-    span, keeps_truth = staticmethod(spans.union), True
+    span: Any = staticmethod(spans.union)
+    keeps_truth = True
 
 
 class Copies(Moves):
@@ -94,14 +96,23 @@ class Application:
             return self._node(self._casts(dtype, rounded))
         return node
 
-    def _nominal(self, node: Apply) -> str:
-        """Return the dtype that the manual gives the result."""
+    def _trial(self, has_chosen_float: bool) -> tuple[Apply, str]:
+        """Return a first node, and the dtype that the manual gives its result."""
         narrow = {
             k: marked(self.inputs[k].type.clone(dtype=record.nominal).make_variable(), record)
             for k, record in self.weak.items()
             if record.nominal != self.inputs[k].type.dtype
         }
-        return (self._node(narrow) if narrow else node).outputs[0].dtype
+        if not narrow:
+            node = self._node()
+            return node, node.outputs[0].dtype
+        with change_flags(compute_test_value="off"):
+            nominal = self._node(narrow).outputs[0].dtype
+        if KIND[nominal] in "biu":
+            return self._node(), nominal
+        # Left as it is, a widened integer would make even this trial a float64.
+        dtype = nominal if has_chosen_float else upcast(nominal, config.floatX)
+        return self._node(self._casts(dtype, self.weak)), nominal
 
     def _comparison(self) -> Apply:
         """As in NumPy, a literal is compared in the dtype of the float that it meets."""
@@ -133,12 +144,10 @@ class Application:
             for k, unsigned in self._casts("uint64", positive).items():
                 self.inputs[k] = unsigned
                 del self.weak[k]
-        node = self._node()
-        nominal = self._nominal(node)
+        has_chosen_float = any(KIND[dtype] in "fc" for dtype in self.chosen)
+        node, nominal = self._trial(has_chosen_float)
         # As in NumPy, literals and truth values leave a narrow integer to wrap.
-        if self.chosen and (
-            roles <= {LITERAL, TRUTH} or any(KIND[dtype] in "fc" for dtype in self.chosen)
-        ):
+        if has_chosen_float or (self.chosen and roles <= {LITERAL, TRUTH}):
             return self._in_dtype(node, nominal)
         if nominal == "bool":
             return node
@@ -189,7 +198,11 @@ def widened(var: Symbolic) -> Symbolic:
     if record is None:
         return var
     dtype = upcast(var.dtype, config.floatX) if KIND[var.dtype] in "fc" else "int64"
-    wide = Weak(NUMBER, record.nominal, spans.of_dtype(dtype))
+    wide = Weak(
+        NUMBER,
+        upcast(record.nominal, "int8") if var.dtype == "bool" else record.nominal,
+        spans.of_dtype(dtype),
+    )
     return marked(var.astype(dtype), record_for(dtype, wide))
 
 

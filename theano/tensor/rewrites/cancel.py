@@ -6,6 +6,7 @@ once, and so is as accurate as anything that the tree could give.
 
 from __future__ import annotations
 
+import functools
 import math as real
 from fractions import Fraction
 from typing import Any
@@ -90,8 +91,10 @@ def _sum(tree: Tree, number: Fraction) -> Symbolic:
         if (value := _held(number, tree.root)) is None:
             return None
         plus.insert(0, value)
-    top, bottom = (math.add(*side) if side[1:] else side and side[0] for side in (plus, minus))
-    return top - bottom if plus and minus else top if plus else -bottom
+    if plus and minus:
+        return plus[0] - minus[0]
+    total = functools.reduce(math.add, plus or minus)
+    return total if plus else -total
 
 
 @register_canonicalize

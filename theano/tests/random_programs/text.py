@@ -43,7 +43,7 @@ STEPS = """
     {a} + {q}; {q} - {a}; {a} * {a}; {a} * {l}; {l} * {a}; {a} + {l}; {l} - {a}; {a} / {l}; -{q}
     {a} / {k}; {a} // {k}; {a} % {k}; {q} ** {e}; {q} ** 2; {k} ** ({j} % 9); abs({a})
     {k} / ({q} * {q} + 1); T.sqrt(abs({q}) + 1); T.log(abs({q}) + 2); T.tanh({q} / 100); T.sin({q})
-    T.square({q}); T.exp({q} % 5); T.floor({q})
+    T.square({q}); T.exp({q} % 5); T.floor({q} / 4)
     T.sign({q}); T.maximum({a}, {a}); T.minimum({a}, {l})
     T.clip({q}, {l}, {l}); T.where({p}, {a}, {a}); T.where({p}, {l}, {l}); T.where({p}, {a}, {l})
     {a} > {a}; {a} <= {l}; {l} < {a}; T.equal({a}, {a}); T.not_equal({a}, {l}); T.isnan({a})
