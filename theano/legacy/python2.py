@@ -42,11 +42,12 @@ class File:
         self.buffer, self._mode = raw, mode
 
     def _given(self, data: bytes) -> Any:
-        if age(sys._getframe(2).f_code.co_filename) == 2:
+        caller = sys._getframe(2)
+        python = age(caller.f_code.co_filename)
+        if python == 2 or caller.f_globals.get("__name__") in ("csv", "configparser"):
             return as_string(data.replace(b"\r\n", b"\n") if "U" in self._mode else data)
-        # NumPy's readers, like those of pickles, were also given files in text mode.
-        wants_bytes = sys._getframe(2).f_globals.get("__name__", "").startswith(("numpy", "gzip"))
-        return data if "b" in self._mode or wants_bytes else data.decode("utf-8", "surrogateescape")
+        # The mode made no difference, so the readers of archives and images were given any.
+        return data.decode("utf-8", "surrogateescape") if python and "b" not in self._mode else data
 
     def read(self, *size: int) -> Any:
         return self._given(self.buffer.read(*size))

@@ -92,6 +92,16 @@ CASES = {
         "import tempfile\nf = tempfile.TemporaryFile()\nprint >>f, 1\nf.seek(0)\nprint list(f)",
         "['1\\n']",
     ),
+    "libraries_read_files": (
+        """
+        import csv, json, zipfile
+        with zipfile.ZipFile('f', 'w') as z: z.writestr('a', '')
+        print zipfile.ZipFile(open('f')).namelist(),
+        json.dump(1, open('f', 'wb')); open('g', 'w').write('a\\n1')
+        print json.load(open('f')), list(csv.DictReader(open('g', 'rb')))
+        """,
+        "['a'] 1 [{'a': '1'}]",
+    ),
     "pickles": (
         """
         # coding: utf-8
