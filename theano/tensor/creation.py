@@ -15,7 +15,7 @@ from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, logic, spans
-from theano.scalar.dtypes import KIND, dtype_name, upcast
+from theano.scalar.dtypes import KIND, dtype_name, is_literal, upcast
 from theano.scalar.weak import NUMBER, Weak, marked, weak_of
 from theano.tensor.axes import shape_padleft
 from theano.tensor.shape import (
@@ -137,7 +137,8 @@ class AllocEmpty(NativeOp):
 
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Symbolic:
     """Return a tensor of `shape`, filled with `fill_value`."""
-    value = as_tensor_variable(fill_value)
+    value = constant(fill_value, dtype=dtype) if is_literal(fill_value) else fill_value
+    value = as_tensor_variable(value)
     return alloc(value if dtype is None else value.astype(dtype), *lengths_of(shape_vector(shape)))
 
 

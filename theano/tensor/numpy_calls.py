@@ -42,6 +42,8 @@ _SAME_MEANING = {
     for name in names.split()
 }
 _OTHER_NAMES = {"amax": "max", "amin": "min"}
+#: These would answer False when the variable refuses to become an array.
+_SWALLOW_ERRORS = ("array_equal", "array_equiv")
 #: A vector of a known length up to this, such as a shape, can be listed item by item.
 _MOST_ITEMS = 64
 
@@ -131,6 +133,8 @@ class NumpyCalls:
             }
             if len(given) >= count and set(rest) <= set(allowed):
                 return tensor_function(name)(*[value for _, value in given[:count]], **rest)
+            raise _refusal(name)
+        if name in _SWALLOW_ERRORS:
             raise _refusal(name)
         return function._implementation(*args, **options)
 

@@ -12,6 +12,7 @@ from theano.tests.hostile_graphs.steps import HABITS, IDIOMS, LENGTH, MOVES, NAM
 GRAPHS = 10  # for each seed; they share a function, since starting the compiler takes longest
 #: How many units in the last place count as a few.
 FEW = 8
+_ERRORS = [sign * size for sign in (-1, 1) for size in (0.5, 1, FEW, FEW)]
 _MAGNITUDES = {
     "float32": [1e-38, 1e-30, 1e-20, 1e-8, 1e8, 1e19, 1e30],
     "float64": [1e-300, 1e-200, 1e-30, 1e-17, 1e17, 1e155, 1e300],
@@ -122,7 +123,7 @@ class Graph:
         return [
             x
             if self._rounded(x) == x and not floor
-            else x + self.rng.choice([-1, 1]) * (FEW * eps * (abs(x) + floor) + tiny)
+            else self._rounded(x + self.rng.choice(_ERRORS) * (eps * (abs(x) + floor) + tiny))
             for x in results
         ]
 
@@ -146,7 +147,7 @@ class Graph:
             judged += 1
             error, allowed = abs(value - want), abs(written[k] - want) + self.info.eps * abs(want)
             if not error <= allowed:
-                others = others or [self.evaluate(self._blurred) for _ in range(12)]
+                others = others or [self.evaluate(self._blurred) for _ in range(40)]
                 # Where a few units of error reach a pole or an overflow, anything may follow.
                 if all(abs(row[k]) <= self.info.max for run in others for row in run):
                     allowed += 2 * max(abs(run[-1][k] - want) for run in others)

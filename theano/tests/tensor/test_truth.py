@@ -170,7 +170,8 @@ def test_numpy_builds_the_same_expression(function):
 
 @cases(
     "function",
-    [np.linalg.norm, np.asarray, np.median, np.add.reduce, np.unique, lambda x: np.sum([x, x])],
+    [np.linalg.norm, np.asarray, np.median, np.add.reduce, np.unique, lambda x: np.sum([x, x])]
+    + [lambda x: np.array_equal(x, x)],
 )
 def test_numpy_does_not_take_a_vector_variable_for_one_item(function):
     with pytest.raises(TypeError, match="symbolic variable"):

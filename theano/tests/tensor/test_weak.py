@@ -130,6 +130,8 @@ def test_an_integer_that_cannot_fit_is_refused():
         T.pow(T.constant(3), 50)
     with pytest.raises(OverflowError):
         T.constant(300, dtype="int8")
+    with pytest.raises(OverflowError):
+        T.full(2, 300, dtype="int8")
 
 
 @cases("mode", [PYTHON, FAST])
