@@ -120,4 +120,72 @@ DEFINE_FUNCTIONS(double, npy_uint64, , 52, 1023)
 #define log1p vector_log1p
 #define log1pf vector_log1pf
 
+/* libm, and each width of libmvec, round in their own ways, so a result would depend on whether its
+ * item fell in the body of a loop or in the remainder. These local definitions take the place of
+ * all but the widest form: they fill the spare lanes with an ordinary number, and call that one. */
+#if VECTOR_MATH >= 22 && defined(__x86_64__)
+#if defined(__AVX512DQ__)
+#define WIDEST "64, zmm"
+#define DOUBLES "_ZGVeN8"
+#define FLOATS "_ZGVeN16"
+#elif defined(__AVX2__)
+#define WIDEST "32, ymm"
+#define DOUBLES "_ZGVdN4"
+#define FLOATS "_ZGVdN8"
+#else
+#define WIDEST "16, xmm"
+#define DOUBLES "_ZGVbN2"
+#define FLOATS "_ZGVbN4"
+#endif
+#ifdef __AVX__
+#define VEX(with, without) with
+#else
+#define VEX(with, without) without
+#endif
+__asm__(
+    /* Keep the first `bytes` of register n, and take the others from the table. */
+    ".macro fill n, bytes, reg, table\n"
+    "  .if \\bytes == 4\n" VEX("vmovd %xmm\\n, %eax; vmovd %eax, %xmm\\n\n",
+                               "movd %xmm\\n, %eax; movd %eax, %xmm\\n\n")
+    "  .elseif \\bytes == 8\n" VEX("v", "") "movq %xmm\\n, %xmm\\n\n"
+    "  .elseif \\bytes == 16\n vmovaps %xmm\\n, %xmm\\n\n"
+    "  .else\n vmovaps %ymm\\n, %ymm\\n\n"
+    "  .endif\n" VEX("vorps \\table-\\bytes(%rip), %\\reg\\n, %\\reg\\n\n",
+                    "movups \\table-\\bytes(%rip), %xmm2; orps %xmm2, %xmm\\n\n")
+    ".endm\n"
+    ".macro form label, bytes, args, table, target\n"
+    "  widened \\label, \\bytes, \\args, \\table, \\target, " WIDEST "\n"
+    ".endm\n"
+    ".macro widened label, bytes, args, table, target, width, reg\n"
+    "  .if \\bytes < \\width\n"
+    "    \\label: fill 0, \\bytes, \\reg, \\table\n"
+    "    .ifc \\args, vv\n fill 1, \\bytes, \\reg, \\table\n .endif\n"
+    "    push %rax; call \\target\\()@PLT; pop %rax\n"
+    "    .if \\bytes < 32\n" VEX("vzeroupper", "") "\n .endif\n"
+    "    ret\n"
+    "  .endif\n"
+    ".endm\n"
+    ".macro forms name, args=v, table=.Lbelow_one\n"
+    "  form \\name, 8, \\args, \\table\\()8, " DOUBLES "\\args\\()_\\name\n"
+    "  form _ZGVbN2\\args\\()_\\name, 16, \\args, \\table\\()8, " DOUBLES "\\args\\()_\\name\n"
+    "  form _ZGVdN4\\args\\()_\\name, 32, \\args, \\table\\()8, " DOUBLES "\\args\\()_\\name\n"
+    "  form \\name\\()f, 4, \\args, \\table\\()4, " FLOATS "\\args\\()_\\name\\()f\n"
+    "  form _ZGVbN4\\args\\()_\\name\\()f, 16, \\args, \\table\\()4, " FLOATS "\\args\\()_\\name\\()f\n"
+    "  form _ZGVdN8\\args\\()_\\name\\()f, 32, \\args, \\table\\()4, " FLOATS "\\args\\()_\\name\\()f\n"
+    ".endm\n"
+    ".macro ordinary table, value\n"
+    "  .zero 32; \\table\\()8: .rept 8; .double \\value; .endr\n"
+    "  .zero 32; \\table\\()4: .rept 16; .float \\value; .endr\n"
+    ".endm\n"
+    ".pushsection .rodata; .balign 32; ordinary .Lbelow_one, 0.75; ordinary .Labove_one, 1.5\n"
+    ".text; forms sin; forms cos; forms pow, vv\n"
+#if VECTOR_MATH >= 35
+    ".irp name, exp2, expm1, log2, log10, tan, asin, acos, atan, sinh, cosh, asinh, atanh, erf, erfc\n"
+    "  forms \\name\n"
+    ".endr\n"
+    "forms atan2, vv; forms acosh, v, .Labove_one\n"
+#endif
+    ".popsection\n");
+#endif
+
 #endif

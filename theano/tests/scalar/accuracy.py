@@ -17,18 +17,18 @@ from theano.tests.support import python_nodes
 
 # Each function's exact form, and the ulps that it may be off by.
 FUNCTIONS = {
-    "exp": (mpmath.exp, 3),
-    "log": (mpmath.log, 3),
-    "log1p": (mpmath.log1p, 3),
+    "exp": (mpmath.exp, 1.5),
+    "log": (mpmath.log, 1),
+    "log1p": (mpmath.log1p, 2),
     "tanh": (mpmath.tanh, 3),
     "sqrt": (mpmath.sqrt, 0.5),
-    "sigmoid": (lambda x: 1 / (1 + mpmath.exp(-x)), 4),
-    "softplus": (lambda x: mpmath.log1p(mpmath.exp(x)), 4),
+    "sigmoid": (lambda x: 1 / (1 + mpmath.exp(-x)), 3),
+    "softplus": (lambda x: mpmath.log1p(mpmath.exp(x)), 3),
     "exp2": (lambda x: 2**x, 4),
     "log2": (lambda x: mpmath.log(x, 2), 4),
     "pow": (lambda x, y: x**y, 4),
     "arctan2": (mpmath.atan2, 4),
-    "erfc": (lambda x: mpmath.erfc(max(-99, min(x, 99))), 6),
+    "erfc": (lambda x: mpmath.erfc(max(-99, min(x, 99))), 4),
     **{
         name: (getattr(mpmath, name), 4) for name in "expm1 log10 sin cos tan sinh cosh erf".split()
     },
@@ -61,14 +61,14 @@ def arguments(dtype, count):
     return vectors
 
 
-def _apply(name, x, y):
+def apply(name, x, y):
     function = getattr(T, name, None) or getattr(T.nnet, name)
     return function(x, y) if name in ("pow", "arctan2") else function(x)
 
 
 def _compute(dtype, count, linker):
     x, y = T.vector(dtype=dtype), T.vector(dtype=dtype)
-    outputs = [_apply(name, x, y) for name in FUNCTIONS]
+    outputs = [apply(name, x, y) for name in FUNCTIONS]
     function = theano.function([x, y], outputs, theano.Mode(linker, None))
     assert linker == "py" or not python_nodes(function), "the loops were not compiled"
     with np.errstate(all="ignore"):
