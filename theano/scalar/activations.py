@@ -8,8 +8,8 @@ import numpy as np
 
 from theano.gof.graph import Symbolic
 from theano.scalar.base import register
-from theano.scalar.elementary import RealFunction, log
-from theano.scalar.logic import eq, switch
+from theano.scalar.elementary import Function, RealFunction, log
+from theano.scalar.logic import eq, isnan, switch
 from theano.scalar.operators import ops
 from theano.scalar.types import upgrade_to_float
 
@@ -55,7 +55,7 @@ class Log1mexp(RealFunction):
         return gz * (ops.exp(x) / -abs(ops.expm1(x)))
 
 
-class XlogY0(RealFunction):
+class XlogY0(Function):
     """x * log(y), and 0 where x is 0."""
 
     nin, c_expr = 2, "{0} * log{f}({0} == 0 ? 1 : {1})"
@@ -64,10 +64,11 @@ class XlogY0(RealFunction):
         return x * np.log(np.where(x == 0, 1, y))
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
-        return gz * log(y), gz * x / switch(eq(x, 0), 1, y).astype(z.dtype)
+        is_void = eq(x, 0) & (eq(y, 0) | isnan(y))
+        return gz * log(y), gz * x / switch(is_void, 1, y).astype(z.dtype)
 
 
-class XlogX(RealFunction):
+class XlogX(Function):
     """x * log(x), and 0 where x is 0."""
 
     c_expr = "{0} * log{f}({0} == 0 ? 1 : {0})"

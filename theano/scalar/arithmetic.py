@@ -203,10 +203,17 @@ class Pow(TableOp):
         return super()._gradients(inputs, z, gz)
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
-        # At x = 0, the plain formulas multiply an infinity by zero.
-        lower = y - 1 if literal_value(y) else ops.switch(ops.eq(y, 0), y, y - 1)
-        base = ops.switch(ops.eq(x, 0), 1, x).astype(z.dtype)
-        return gz * y * x**lower, gz * z * ops.log(base)
+        # At x = 0, the plain formulas multiply an infinity by zero. Below 0.5, y - 1 is rounded,
+        # which a huge or tiny base magnifies: there, x ** y is divided by x instead.
+        for_y = gz * z * ops.log(ops.switch(ops.eq(x, 0), 1, x).astype(z.dtype))
+        known = np.real(literal_value(y) or 0)
+        if known < 0 and KIND[z.dtype] != "c":
+            return gz * y * z / x, for_y
+        if known >= 0.5:
+            return gz * y * x ** (y - 1), for_y
+        divides = ops.lt(y, 0.5) & ops.neq(x, 0) & ops.lt(abs(x), np.inf)
+        lower = ops.switch(divides | ops.eq(y, 0), y, y - 1)
+        return gz * y * x**lower / ops.switch(divides, x, 1).astype(z.dtype), for_y
 
 
 class Sqr(TableOp):

@@ -9,6 +9,9 @@ import numpy as np
 
 from theano.gof.graph import Symbolic
 from theano.scalar.base import TableOp, like, register
+from theano.scalar.complex_parts import complex as from_parts
+from theano.scalar.complex_parts import imag, real
+from theano.scalar.dtypes import KIND
 from theano.scalar.types import upgrade_to_float
 
 # Each pullback takes its own number of inputs.
@@ -32,6 +35,22 @@ class RealFunction(Function):
     """A function that refuses complex numbers."""
 
     kinds = "biuf"
+
+
+def _times_i(x: Symbolic) -> Symbolic:
+    return from_parts(-imag(x), real(x))
+
+
+def _other_side(x: Symbolic) -> Symbolic:
+    """Return sqrt(1 - x * x), on the branch that goes with the inverse sine."""
+    if KIND[x.dtype] != "c":
+        return sqrt((1 - x) * (1 + x))
+    # Part by part, as the sign of a zero tells the side of the cut.
+    return sqrt(from_parts(1 - real(x), -imag(x))) * sqrt(_plus_one(x))
+
+
+def _plus_one(x: Symbolic) -> Symbolic:
+    return from_parts(real(x) + 1, imag(x)) if KIND[x.dtype] == "c" else x + 1
 
 
 class Exp(Function):
@@ -76,7 +95,7 @@ class Log2(Function):
     ufunc, c_name = np.log2, "log2"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz / (x * like(z, math.log(2)))
+        return gz * like(z, 1 / math.log(2)) / x
 
 
 class Log10(Function):
@@ -85,7 +104,7 @@ class Log10(Function):
     ufunc, c_name = np.log10, "log10"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz / (x * like(z, math.log(10)))
+        return gz * like(z, 1 / math.log(10)) / x
 
 
 class Log1p(Function):
@@ -130,7 +149,7 @@ class Tan(Function):
     ufunc, c_name = np.tan, "tan"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz * (1 + z * z)
+        return gz / cos(x) / cos(x) if KIND[z.dtype] == "c" else gz * (1 + z * z)
 
 
 class ArcSin(Function):
@@ -139,7 +158,7 @@ class ArcSin(Function):
     ufunc, c_name = np.arcsin, "asin"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz / sqrt((1 - x) * (1 + x))
+        return gz / _other_side(x)
 
 
 class ArcCos(Function):
@@ -148,7 +167,7 @@ class ArcCos(Function):
     ufunc, c_name = np.arccos, "acos"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return -gz / sqrt((1 - x) * (1 + x))
+        return -gz / _other_side(x)
 
 
 class ArcTan(Function):
@@ -157,7 +176,19 @@ class ArcTan(Function):
     ufunc, c_name = np.arctan, "atan"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz / (1 + x * x)
+        if KIND[z.dtype] == "c":
+            return gz / (1 + _times_i(x)) / (1 - _times_i(x))
+        length = hypot(x, like(z, 1))
+        return gz / length / length
+
+
+class Hypot(RealFunction):
+    """sqrt(x * x + y * y), also where the squares are out of range."""
+
+    nin, ufunc, c_expr, cost = 2, np.hypot, "scaled_hypot{f}({0}, {1})", 12
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+        return gz * (x / z), gz * (y / z)
 
 
 class ArcTan2(RealFunction):
@@ -166,7 +197,8 @@ class ArcTan2(RealFunction):
     nin, ufunc, c_name = 2, np.arctan2, "atan2"
 
     def pullback(self, gz: Symbolic, z: Symbolic, y: Symbolic, x: Symbolic) -> Any:
-        return gz * x / (x * x + y * y), -gz * y / (x * x + y * y)
+        length = hypot(x, y)
+        return gz * (x / length) / length, -gz * (y / length) / length
 
 
 class Sinh(Function):
@@ -202,7 +234,7 @@ class ArcSinh(Function):
     ufunc, c_name = np.arcsinh, "asinh"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz / sqrt(x * x + 1)
+        return gz / (_other_side(_times_i(x)) if KIND[z.dtype] == "c" else hypot(x, like(z, 1)))
 
 
 class ArcCosh(Function):
@@ -211,7 +243,7 @@ class ArcCosh(Function):
     ufunc, c_name = np.arccosh, "acosh"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz / sqrt((x - 1) * (x + 1))
+        return gz / (sqrt(x - 1) * sqrt(_plus_one(x)))
 
 
 class ArcTanh(Function):
@@ -220,7 +252,7 @@ class ArcTanh(Function):
     ufunc, c_name = np.arctanh, "atanh"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz / ((1 - x) * (1 + x))
+        return gz / (1 - x) / (1 + x)
 
 
 class Deg2Rad(RealFunction):
@@ -256,6 +288,7 @@ arcsin = register(ArcSin(upgrade_to_float, "arcsin"))
 arccos = register(ArcCos(upgrade_to_float, "arccos"))
 arctan = register(ArcTan(upgrade_to_float, "arctan"))
 arctan2 = register(ArcTan2(upgrade_to_float, "arctan2"))
+hypot = register(Hypot(upgrade_to_float, "hypot"))
 sinh = register(Sinh(upgrade_to_float, "sinh"))
 cosh = register(Cosh(upgrade_to_float, "cosh"))
 tanh = register(Tanh(upgrade_to_float, "tanh"))

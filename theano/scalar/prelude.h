@@ -77,6 +77,18 @@ static inline npy_int64 power_signed(npy_int64 base, npy_int64 exponent)
 FLOORED_DIVISION(double, )
 FLOORED_DIVISION(float, f)
 
+/* Scaling by a power of two is exact, and keeps the squares in range. */
+#define SCALED_HYPOT(type, f, large, factor)                                                      \
+    static inline type scaled_hypot##f(type x, type y)                                            \
+    {                                                                                             \
+        type size = __builtin_fabs##f(x) + __builtin_fabs##f(y);                                  \
+        type scale = size > large ? 1 / factor : size < 1 / large ? factor : 1;                   \
+        type back = size > large ? factor : size < 1 / large ? 1 / factor : 1;                    \
+        return __builtin_sqrt##f((x * scale) * (x * scale) + (y * scale) * (y * scale)) * back;   \
+    }
+SCALED_HYPOT(double, , 0x1p400, 0x1p600)
+SCALED_HYPOT(float, f, 0x1p40f, 0x1p90f)
+
 /* log(x) - 1 / 2x - psi(x), by Stirling's series, for x >= 10. */
 static inline double special_psi_rest(double x)
 {
@@ -133,6 +145,16 @@ static inline double special_erfcx(double x)
     for (int k = 15; k > 0; k -= 2)
         sum = 1 - k * r * sum;
     return sum * 0.5641895835477563 / x;
+}
+
+static inline double special_erfcx_rest(double x)
+{
+    if (!(x >= 2))
+        return 0.5641895835477563 / special_erfcx(x) - x;
+    double rest = 0; /* Laplace's continued fraction */
+    for (int k = 6 + (int)(116 / x); k > 0; k--)
+        rest = 0.5 * k / (x + rest);
+    return rest;
 }
 
 #endif

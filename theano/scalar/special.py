@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ import numpy as np
 from theano.gof.graph import Symbolic
 from theano.gradient.markers import grad_not_implemented
 from theano.scalar.base import function_named, like, register
-from theano.scalar.elementary import RealFunction, exp, log
-from theano.scalar.types import upgrade_to_float
+from theano.scalar.complex_parts import real
+from theano.scalar.dtypes import KIND
+from theano.scalar.elementary import Function, RealFunction, exp
+from theano.scalar.logic import eq, switch
+from theano.scalar.types import Scalar, upgrade_to_float
 
 # Each pullback takes its own number of inputs.
 # mypy: disable-error-code="override"
@@ -31,12 +35,30 @@ def _chi2sf(x: np.ndarray, k: np.ndarray) -> Any:
     return function_named("scipy.special.chdtrc")(k, np.maximum(x, 0))
 
 
-def _gamma_density(k: Symbolic, x: Symbolic, z: Symbolic) -> Symbolic:
-    k, x = k.astype(z.dtype), x.astype(z.dtype)
-    return exp((k - 1) * log(x) - x - gammaln(k))
+def _gamma_density(k: np.ndarray, x: np.ndarray) -> Any:
+    n, x = k.astype("float64") - 1, x.astype("float64")
+    with np.errstate(all="ignore"):
+        plain = np.where(x < 700, x**n * np.exp(-x), np.exp(n * np.log(x) - x))
+        plain = plain * function_named("scipy.special.rgamma")(k.astype("float64"))
+        # For a large k, the logarithms of the three factors cancel. Stirling's series says how.
+        excess, r = (x - n) / n, 1 / (n * n)
+        gap = excess - np.where(excess > -0.5, np.log1p(excess), np.log(x / n))
+        rest = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / n
+        density = np.where(n < 15, plain, np.exp(-n * gap - rest) / np.sqrt(2 * np.pi * n))
+    is_pole = (k <= 0) & (k == np.floor(k))
+    return np.where((x < 0) | (x == np.inf) | is_pole, 0, density)
 
 
-class Erf(RealFunction):
+def _erfcx_rest(x: np.ndarray) -> Any:
+    x, rest = x.astype(np.result_type(x, "float64")), 0.0
+    with np.errstate(all="ignore"):
+        for k in range(64, 0, -1):  # Laplace's continued fraction
+            rest = 0.5 * k / (x + rest)
+        plain = 0.5 * _ERF_SLOPE / function_named("scipy.special.erfcx")(x) - x
+    return np.where(x.real < 2, plain, rest)
+
+
+class Erf(Function):
     """The error function."""
 
     ufunc, c_name = "scipy.special.erf", "erf"
@@ -45,7 +67,7 @@ class Erf(RealFunction):
         return gz * like(z, _ERF_SLOPE) * exp(-x * x)
 
 
-class Erfc(RealFunction):
+class Erfc(Function):
     """1 - erf(x), accurate for large x."""
 
     ufunc, c_name = "scipy.special.erfc", "erfc"
@@ -54,13 +76,22 @@ class Erfc(RealFunction):
         return gz * like(z, -_ERF_SLOPE) * exp(-x * x)
 
 
-class Erfcx(RealFunction):
+class Erfcx(Function):
     """exp(x * x) * erfc(x), without overflow."""
 
     ufunc, c_expr = "scipy.special.erfcx", "special_erfcx({0})"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz * (2 * x * z - like(z, _ERF_SLOPE))
+        return gz * z * erfcx_rest(x) * -2
+
+
+class ErfcxRest(Function):
+    """1 / (sqrt(pi) * erfcx(x)) - x, accurate for large x, where those two nearly cancel."""
+
+    ufunc, c_expr = _erfcx_rest, "special_erfcx_rest({0})"
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz * (2 * z * (x + z) - 1)
 
 
 class Erfinv(RealFunction):
@@ -78,15 +109,18 @@ class Erfcinv(RealFunction):
     ufunc = "scipy.special.erfcinv"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz * like(z, -1 / _ERF_SLOPE) * exp(z * z)
+        # exp(z * z) would magnify the rounding of z.
+        return gz * like(z, -1 / _ERF_SLOPE) * switch(eq(x, 0), 1, erfcx(z)) / x
 
 
-class Gamma(RealFunction):
+class Gamma(Function):
     """The gamma function."""
 
     ufunc, c_name = "scipy.special.gamma", "tgamma"
 
     def on_arrays(self, x: np.ndarray) -> Any:
+        if x.dtype.kind == "c":
+            return super().on_arrays(x)
         # As in C. Older releases of SciPy give +inf at every pole.
         at_poles = np.where(x == 0, np.copysign(np.inf, x), np.nan)
         return np.where((x <= 0) & (x == np.floor(x)), at_poles, super().on_arrays(x))
@@ -107,12 +141,14 @@ class GammaLn(RealFunction):
         return gz * psi(x)
 
 
-class Psi(RealFunction):
+class Psi(Function):
     """The derivative of gammaln."""
 
     ufunc, c_expr = "scipy.special.psi", "special_psi({0})"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        if KIND[x.dtype] == "c":
+            return grad_not_implemented(self, 0, x, "tri_gamma takes real numbers only.")
         return gz * tri_gamma(x)
 
 
@@ -134,13 +170,22 @@ class PolyGamma(RealFunction):
         return grad_not_implemented(self, 0, n), gz * polygamma(n + 1, x)
 
 
+class GammaDensity(RealFunction):
+    """The derivative of gammainc(k, x), and zero for a negative x."""
+
+    nin, ufunc = 2, _gamma_density
+
+    def pullback(self, gz: Symbolic, z: Symbolic, k: Symbolic, x: Symbolic) -> Any:
+        return grad_not_implemented(self, 0, k), gz * (gamma_density(k - 1, x) - z)
+
+
 class GammaInc(RealFunction):
     """The regularized lower incomplete gamma function."""
 
     nin, ufunc = 2, "scipy.special.gammainc"
 
     def pullback(self, gz: Symbolic, z: Symbolic, k: Symbolic, x: Symbolic) -> Any:
-        return grad_not_implemented(self, 0, k), gz * _gamma_density(k, x, z)
+        return grad_not_implemented(self, 0, k), gz * gamma_density(k, x)
 
 
 class GammaIncC(RealFunction):
@@ -149,7 +194,7 @@ class GammaIncC(RealFunction):
     nin, ufunc = 2, "scipy.special.gammaincc"
 
     def pullback(self, gz: Symbolic, z: Symbolic, k: Symbolic, x: Symbolic) -> Any:
-        return grad_not_implemented(self, 0, k), -gz * _gamma_density(k, x, z)
+        return grad_not_implemented(self, 0, k), -gz * gamma_density(k, x)
 
 
 class Chi2SF(RealFunction):
@@ -158,9 +203,7 @@ class Chi2SF(RealFunction):
     nin, ufunc = 2, _chi2sf
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, k: Symbolic) -> Any:
-        return -gz * _gamma_density(k / like(z, 2), x / like(z, 2), z) / 2, grad_not_implemented(
-            self, 1, k
-        )
+        return -gz * gamma_density(k / 2, x / 2) / 2, grad_not_implemented(self, 1, k)
 
 
 class Vanishing(RealFunction):
@@ -188,13 +231,28 @@ class J1(Vanishing):
         return gz * (j0(x) - jv(2, x)) / 2
 
 
-class Jv(RealFunction):
+class OfRealOrder(Function):
+    """A function of a real order v, and of an x that may be complex."""
+
+    nin = 2
+
+    def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
+        if KIND[types[0].dtype] == "c":
+            raise TypeError(f"the order of {self} must be real, got {types[0].dtype}")
+        return super().output_types(types)
+
+    def on_arrays(self, v: np.ndarray, x: np.ndarray) -> Any:
+        return super().on_arrays(v.real, x)
+
+
+class Jv(OfRealOrder):
     """The Bessel function of order v."""
 
-    nin, ufunc = 2, "scipy.special.jv"
+    ufunc = "scipy.special.jv"
 
     def pullback(self, gz: Symbolic, z: Symbolic, v: Symbolic, x: Symbolic) -> Any:
-        return grad_not_implemented(self, 0, v), gz * (jv(v - 1, x) - jv(v + 1, x)) / 2
+        below, above = jv(real(v) - 1, x), jv(real(v) + 1, x)
+        return grad_not_implemented(self, 0, v), gz * (below - above) / 2
 
 
 class I0(RealFunction):
@@ -212,21 +270,23 @@ class I1(RealFunction):
     ufunc = "scipy.special.i1"
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
-        return gz * (i0(x) + iv(2, x)) / 2
+        return gz * (i0(x) / 2 + iv(2, x) / 2)
 
 
-class Iv(RealFunction):
+class Iv(OfRealOrder):
     """The modified Bessel function of order v."""
 
-    nin, ufunc = 2, "scipy.special.iv"
+    ufunc = "scipy.special.iv"
 
     def pullback(self, gz: Symbolic, z: Symbolic, v: Symbolic, x: Symbolic) -> Any:
-        return grad_not_implemented(self, 0, v), gz * (iv(v - 1, x) + iv(v + 1, x)) / 2
+        below, above = iv(real(v) - 1, x), iv(real(v) + 1, x)
+        return grad_not_implemented(self, 0, v), gz * (below / 2 + above / 2)
 
 
 erf = register(Erf(upgrade_to_float, "erf"))
 erfc = register(Erfc(upgrade_to_float, "erfc"))
 erfcx = register(Erfcx(upgrade_to_float, "erfcx"))
+erfcx_rest = register(ErfcxRest(upgrade_to_float, "erfcx_rest"))
 erfinv = register(Erfinv(upgrade_to_float, "erfinv"))
 erfcinv = register(Erfcinv(upgrade_to_float, "erfcinv"))
 gamma = register(Gamma(upgrade_to_float, "gamma"))
@@ -234,6 +294,7 @@ gammaln = register(GammaLn(upgrade_to_float, "gammaln"))
 psi = register(Psi(upgrade_to_float, "psi"))
 tri_gamma = register(TriGamma(upgrade_to_float, "tri_gamma"))
 polygamma = register(PolyGamma(upgrade_to_float, "polygamma"))
+gamma_density = register(GammaDensity(upgrade_to_float, "gamma_density"))
 gammainc = register(GammaInc(upgrade_to_float, "gammainc"))
 gammaincc = register(GammaIncC(upgrade_to_float, "gammaincc"))
 chi2sf = register(Chi2SF(upgrade_to_float, "chi2sf"))

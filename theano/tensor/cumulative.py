@@ -11,9 +11,12 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
+from theano.gradient.backward import has_holes
+from theano.scalar import logic
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
 from theano.tensor.axes import one_axis
+from theano.tensor.masks import with_zeros_kept
 from theano.tensor.shape import reshape
 from theano.tensor.subtensor import set_subtensor, sliced
 from theano.tensor.var import as_tensor_variable
@@ -89,8 +92,13 @@ class CumOp(Computes, Sweep):
         x, (gz,), axis = conjugate(inputs[0]), output_grads, self.axis
         if self.mode == "add":
             return [_flipped(cumsum(_flipped(gz, axis), axis), axis)]
+        if has_holes(gz):  # the items after the last product that is used may be anything
+            uses = _flipped(cumsum(_flipped(logic.neq(gz, 0), axis), axis), axis)
+            x = logic.switch(logic.eq(uses, 0) & (logic.isnan(x) | logic.isinf(x)), 1, x)
         # Dividing the products by x would be shorter, but fails at a zero.
-        return [_delayed(cumprod(x, axis), axis, 1) * _backwards(gz, x, axis)]
+        later = _backwards(gz, x, axis)
+        term = _delayed(cumprod(x, axis), axis, 1) * later
+        return [with_zeros_kept(term, later) if has_holes(gz) else term]
 
     def __str__(self) -> str:
         return f"CumOp{{{self.axis}, {self.mode}{', inplace' * self.inplace}}}"

@@ -11,7 +11,8 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
-from theano.scalar import arithmetic, casts, logic, spans
+from theano.gradient.backward import has_holes
+from theano.scalar import arithmetic, casts, elementary, logic, spans
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, dtype_name, upcast
 from theano.scalar.types import get_scalar_type
@@ -26,6 +27,7 @@ from theano.tensor.loops.program import (
     fold_array,
     varying_axes,
 )
+from theano.tensor.masks import with_zeros_kept
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
 
@@ -50,6 +52,8 @@ class CAReduce(LoopOp):
 
     keeps_truth = property(lambda self: isinstance(self.scalar_op, (logic.Extremum, logic.Bitwise)))
     span = property(lambda self: type(self.scalar_op).span if self.keeps_truth else spans.unknown)
+
+    makes_holes = property(lambda self: isinstance(self.scalar_op, logic.Extremum))
 
     def operands(self, inputs: Sequence[typing.Any]) -> slice | None:
         is_chosen = getattr(self, "dtype", None) or getattr(self, "acc_dtype", None)
@@ -130,10 +134,13 @@ class CAReduce(LoopOp):
             # Items that tie share the gradient.
             wins = logic.eq(insert_axes(outputs[0], axes), x)
             count = wins.sum(axes, upcast(abs(gz).dtype, "float32"), keepdims=True)
-            return [logic.switch(wins, (gz / count).astype(gz.dtype), 0)]
+            term = logic.switch(wins, (gz / count).astype(gz.dtype), 0)
+            # As a bare switch, it would tell only of the losers, and not of the earlier zeros.
+            return [logic.zero_stays(gz, term) if has_holes(output_grads[0]) else term]
         if isinstance(self.scalar_op, arithmetic.Mul):
             x = x.astype(gz.dtype) if KIND[x.dtype] in "biu" else conjugate(x)
-            return [gz * _product_of_others(x, axes)]
+            term = gz * _product_of_others(x, axes)
+            return [with_zeros_kept(term, gz) if has_holes(output_grads[0]) else term]
         return super().L_op(inputs, outputs, output_grads)
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
@@ -160,11 +167,18 @@ def _product_of_others(x: Symbolic, axes: tuple[int, ...]) -> Symbolic:
     nonzero, zero = logic.switch(is_zero, 1, x), logic.switch(is_zero, x, 0)
     other_zeros = is_zero.sum(axes, keepdims=True) - is_zero
     the_other_zero = logic.switch(logic.eq(other_zeros, 1), zero.sum(axes, keepdims=True) - zero, 0)
-    return (
-        nonzero.prod(axes, keepdims=True)
-        / nonzero
-        * logic.switch(logic.eq(other_zeros, 0), 1, the_other_zero)
-    )
+    others = _quotients(nonzero, axes)
+    return logic.switch(logic.eq(other_zeros, 0), others, others * the_other_zero)
+
+
+def _quotients(x: Symbolic, axes: tuple[int, ...]) -> Symbolic:
+    """The product of `x` over each item. If it is out of range, that of the roots is not."""
+    total, limits = x.prod(axes, keepdims=True), np.finfo(x.dtype)
+    in_range = logic.ge(abs(total), limits.tiny) & logic.le(abs(total), limits.max)
+    roots, signs = elementary.sqrt(abs(x)), x / abs(x)
+    half = roots.prod(axes, keepdims=True) / roots
+    sign = signs.prod(axes, keepdims=True) * conjugate(signs)
+    return logic.switch(in_range, total / x, sign * half * half)
 
 
 class CAReduceDtype(CAReduce):
@@ -225,6 +239,12 @@ class Max(CAReduce):
 
     def __init__(self, axis: typing.Any = None) -> None:
         super().__init__(logic.maximum, axis)
+
+
+class MaxOrMinusInfinity(Max):
+    """The largest item, and minus infinity if there is none."""
+
+    needs_items = False
 
 
 class Min(CAReduce):

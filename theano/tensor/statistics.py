@@ -13,10 +13,12 @@ import numpy as np
 from theano.dialect import dialect
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell, Op
+from theano.gradient.barriers import disconnected_grad
+from theano.scalar.base import conjugate, literal_value
 from theano.scalar.dtypes import KIND
 from theano.tensor import math
 from theano.tensor.axes import insert_axes, some_axes
-from theano.tensor.reduce import All, Any, Argmax, Max, Min, Prod, Sum
+from theano.tensor.reduce import All, Any, Argmax, Max, MaxOrMinusInfinity, Min, Prod, Sum
 from theano.tensor.shape import flatten, shape_i
 from theano.tensor.var import as_tensor_variable
 from theano.tensor.widening import Moves
@@ -185,19 +187,55 @@ def mean(
     return _named(_average(as_tensor_variable(input), axis, keepdims, dtype, acc_dtype), "mean")
 
 
+def _scale(size: Symbolic, axis: Axis, order: typing.Any) -> Symbolic:
+    """Return a factor that keeps a sum of ``size ** order`` in range, and is 1 where it can be.
+
+    A norm is the same whatever this is, so no gradient goes through it.
+    """
+    limits = np.finfo(size.dtype)
+    order = math.cast(order, size.dtype)
+    leading = _reduce(MaxOrMinusInfinity, size * math.sgn(order), axis, True)
+    leading = math.clip(builtins.abs(leading), limits.tiny, limits.max)
+    bits = builtins.abs(order * math.log2(leading))
+    is_safe = (bits < limits.maxexp // 2) | (builtins.abs(order) <= 1)
+    # Only part of the way to 1, so that a gradient which is divided by it stays in range too.
+    return disconnected_grad(math.switch(is_safe, 1, leading ** (1 / (2 * abs(order)) - 1)))
+
+
+def _root(total: Symbolic, order: typing.Any, scale: Symbolic, axes: tuple[int, ...]) -> Symbolic:
+    """Return ``total ** (1 / order) / scale``. Where that is 0, so is its slope, as for `abs`."""
+    is_square, order = literal_value(as_tensor_variable(order)) == 2, math.cast(order, total.dtype)
+    is_zero = math.eq(total, 0) & (order > 0)
+    base = total + is_zero
+    root = math.sqrt(base) if is_square else base ** math.inv(order)
+    kept = [a for a in range(scale.ndim) if total.ndim == scale.ndim or a not in axes]
+    return root * math.eq(is_zero, 0) / scale.dimshuffle(kept)
+
+
 def _variance(
-    x: Symbolic, axis: Axis, ddof: typing.Any = 0, keepdims: bool = False, corrected: bool = False
+    centred: Symbolic,
+    axis: Axis,
+    ddof: typing.Any = 0,
+    keepdims: bool = False,
+    corrected: bool = False,
 ) -> Symbolic:
     if isinstance(ddof, bool):
         raise ValueError("ddof must be a number; to keep the dimensions, pass keepdims by name")
-    centred = x - _average(x, axis, True)
-    squares = math.sqr(builtins.abs(centred) if KIND[x.dtype] == "c" else centred)
+    squares = math.sqr(builtins.abs(centred) if KIND[centred.dtype] == "c" else centred)
     result = _average(squares, axis, keepdims, ddof=ddof)
     if corrected:  # the mean's rounding error is the mean of what is left
-        result = result - _average(centred, axis, keepdims) * _average(
-            centred, axis, keepdims, ddof=ddof
+        error = _average(centred, axis, keepdims) * _average(
+            conjugate(centred), axis, keepdims, ddof=ddof
         )
+        result = result - (math.real(error) if KIND[error.dtype] == "c" else error)
     return result
+
+
+def _by_name(args: tuple[typing.Any, ...]) -> dict[str, typing.Any]:
+    names = dialect().var_positionals
+    if len(args) > len(names):
+        raise TypeError(f"after the axis, only {', '.join(names)} may be given by position")
+    return dict(zip(names, args))
 
 
 def var(input: Symbolic, axis: Axis = None, *args: typing.Any, **options: typing.Any) -> Symbolic:
@@ -205,17 +243,17 @@ def var(input: Symbolic, axis: Axis = None, *args: typing.Any, **options: typing
 
     Which of them may be given by position depends on the dialect.
     """
-    names = dialect().var_positionals
-    if len(args) > len(names):
-        raise TypeError(f"after the axis, only {', '.join(names)} may be given by position")
-    return _named(
-        _variance(as_tensor_variable(input), axis, **dict(zip(names, args)), **options), "var"
-    )
+    x = as_tensor_variable(input)
+    return _named(_variance(x - _average(x, axis, True), axis, **_by_name(args), **options), "var")
 
 
 def std(input: Symbolic, axis: Axis = None, *args: typing.Any, **options: typing.Any) -> Symbolic:
-    """Return the square root of `var`."""
-    return _named(math.sqrt(var(input, axis, *args, **options)), "std")
+    """Return the square root of `var`, also where that is out of range."""
+    x = as_tensor_variable(input)
+    centred = x - _average(x, axis, True)
+    scale = _scale(builtins.abs(centred), axis, 2)
+    total = _variance(centred * scale, axis, **_by_name(args), **options)
+    return _named(_root(total, 2, scale, some_axes(axis, x.ndim)), "std")
 
 
 def norm(x: Symbolic, L: float, axis: Axis = None, keepdims: bool = False) -> Symbolic:
@@ -225,9 +263,9 @@ def norm(x: Symbolic, L: float, axis: Axis = None, keepdims: bool = False) -> Sy
         return sum(math.neq(size, 0), axis, keepdims=keepdims)
     if isinstance(L, float) and builtins.abs(L) == float("inf"):
         return (max if L > 0 else min)(size, axis, keepdims)
-    total = sum(
-        size.astype("float64") ** L if KIND[size.dtype] in "biu" else size**L,
-        axis,
-        keepdims=keepdims,
-    )
-    return total ** math.inv(math.cast(L, total.dtype))
+    size = size.astype("float64") if KIND[size.dtype] in "biu" else size
+    if L == 1:
+        return sum(size, axis, keepdims=keepdims)
+    scale = _scale(size, axis, L)
+    total = sum((size * scale) ** L, axis, keepdims=keepdims)
+    return _root(total, L, scale, some_axes(axis, size.ndim))
