@@ -1,0 +1,1 @@
+"""Gradients of random costs against finite differences, through the public interface alone."""
