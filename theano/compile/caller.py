@@ -15,6 +15,7 @@ class PythonCaller:
     trust_input = False
     fn: Any
     _bind: Any
+    _call_for_subset: Any
     _filter: Any
 
     def _link(
@@ -31,6 +32,8 @@ class PythonCaller:
 
     def __call__(*args: Any, **kwargs: Any) -> Any:
         self = args[0]  # an input may be named self
+        if "output_subset" in kwargs:
+            return self._call_for_subset(args[1:], kwargs)
         cells, arguments, outputs, single, pack, absent = self._calling
         given = [(i, v) for i, v in enumerate(self._bind(args[1:], kwargs)) if v is not absent]
         with self._lock:

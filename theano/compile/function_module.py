@@ -69,7 +69,8 @@ class Function(Caller):
 
     ``f[key]`` is the stored value of an input, and ``f.container[key]`` its container. Setting
     ``trust_input`` skips the conversion of arguments. ``f.fn`` is the VM, and ``f.maker.fgraph``
-    the optimized graph. Calls from several threads take turns.
+    the optimized graph. Calls from several threads take turns. With the keyword
+    ``output_subset``, a list of positions or keys, a call computes those outputs and the updates.
 
     A FunctionMaker builds it. The keywords override what `maker` says: `defaults` has, for each
     input, whether it is required, whether it is restored after a call, and its value.
@@ -160,6 +161,24 @@ class Function(Caller):
             if value is _ABSENT and self._required[position]:
                 raise TypeError(f"Missing required input: {self.maker.inputs[position].variable}")
         return tuple(values)
+
+    def _call_for_subset(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+        """Call a function, compiled at its first use, that has the updates and some outputs."""
+        named = dict(kwargs)
+        subset, maker, keys = named.pop("output_subset"), self.maker, self.output_keys
+        if subset is None:
+            return self(*args, **named)
+        parts = vars(self).setdefault("_parts", {})
+        if (subset := tuple(subset)) not in parts:
+            outputs = dict(zip(keys or range(len(self.outputs)), self.outputs))
+            for key in (key for key in subset if key not in outputs):
+                raise ValueError(f"output_subset names {key!r}; the outputs are {list(outputs)}")
+            options = maker.mode, maker.accept_inplace, "ignore", keys and list(subset), self.name
+            part = type(maker)(maker.inputs, [outputs[key] for key in subset], *options, False)
+            stored = zip(self._required, self.input_storage)
+            parts[subset] = part.create([[None] if own else c.storage for own, c in stored])
+        parts[subset].trust_input = self.trust_input
+        return parts[subset](*args, **named)
 
     def _filter(self, slot: int, value: Any) -> Any:
         position = self._explicit[slot]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import pickle
-from collections.abc import Callable, Iterator
+import pkgutil
+from collections.abc import Callable
 from typing import Any
 
 from theano import gradient
@@ -14,12 +16,12 @@ from theano.gof.graph import Apply, Constant, Symbolic
 from theano.gof.op import Op
 from theano.gof.type import generic
 from theano.ifelse import IfElse
+from theano.legacy.old_loops import restored_loop
 from theano.sandbox.multinomial import MultinomialFromUniform
 from theano.sandbox.rng_mrg import mrg_uniform
 from theano.scalar.base import ScalarOp
+from theano.scalar.composite import Composite
 from theano.scalar.operators import ops
-from theano.scan_module.arguments import until
-from theano.scan_module.frontend import build_loop
 from theano.tensor.indices import described, filled
 from theano.tensor.shape import Assert, MakeVector, Shape_i
 
@@ -37,18 +39,23 @@ def _unknown(op: Any, why: str = "") -> pickle.UnpicklingError:
     )
 
 
+_SCALAR_OPS = {type(each).__name__: each for each in vars(ops).values()} | {
+    "UltraFastScalarSigmoid": T.nnet.ultra_fast_sigmoid,
+    "ScalarSoftsign": T.nnet.softsign,
+}
+
+
 def _scalar_function(op: Any) -> Any:
     if isinstance(op, ScalarOp):
         return op
     name = type(op).__name__
     if name == "Cast":
         return lambda x: x.astype(op.o_type.dtype)
-    known = {type(each).__name__: each for each in vars(ops).values()} | {
-        "UltraFastScalarSigmoid": T.nnet.ultra_fast_sigmoid
-    }
-    if name not in known:
+    if name in ("Composite", "BNComposite"):
+        return lambda *inputs: Composite(op.inputs, op.outputs).inlined(inputs)
+    if name not in _SCALAR_OPS:
         raise _unknown(op)
-    return known[name]
+    return _SCALAR_OPS[name]
 
 
 def _plain(var: Symbolic) -> Any:
@@ -90,69 +97,66 @@ def _random(op: Any, *inputs: Symbolic) -> Any:
     return T.raw_random.RandomFunction(fn, outtype, False, added)(*inputs)
 
 
-def _convolved(op: Any, images: Symbolic, filters: Symbolic) -> Symbolic:
-    names = ("border_mode", "subsample", "filter_flip", "filter_dilation", "num_groups")
-    convolve = T.nnet.conv2d if images.ndim == 4 else T.nnet.conv3d
-    return convolve(images, filters, **{name: vars(op)[name] for name in names if name in vars(op)})
+def _spread(x: Symbolic, logical: Any, actual: Any, is_top: bool = True) -> Symbolic:
+    """Return images of the `actual` shape with zeros between their items, in the `logical` one."""
+    if logical is None or actual is None or tuple(logical[-2:]) == tuple(actual[-2:]):
+        return x
+    index = []
+    for wide, n in zip(logical[-2:], actual[-2:]):
+        step = -(-wide // n)
+        index.append(slice(0 if is_top else (wide - n * step - 1 + step) % step, None, step))
+    blank = T.zeros([x.shape[0], x.shape[1], *logical[-2:]], x.dtype)
+    return T.set_subtensor(blank[(..., *index)], x)
 
 
-def _pooled(op: Any, x: Symbolic, *sizes: Symbolic) -> Symbolic:
+def _old_convolution(op: Any, x: Symbolic, w: Symbolic) -> Symbolic:
+    x = _spread(x, op.imshp_logical, op.imshp)
+    w = _spread(w, op.kshp_logical, op.kshp, op.kshp_logical_top_aligned)
+    return T.nnet.conv2d(x, w, border_mode=op.out_mode, subsample=(op.dx, op.dy))
+
+
+def _pooling(name: str) -> Callable[..., Symbolic]:
+    """The window was an attribute before release 0.9, and an input since."""
+
+    def build(op: Any, *inputs: Symbolic) -> Symbolic:
+        saved = vars(op)
+        sizes = [op.ds, saved.get("st"), saved.get("padding")] if "ds" in saved else []
+        options = {key: saved[key] for key in ("mode", "ndim") if key in saved}
+        kind = getattr(T.signal.pool, name)
+        return kind(op.ignore_border, **_accepted(kind, options))(*inputs, *sizes)
+
+    return build
+
+
+def _normalized(op: Any, x: Symbolic, scale: Symbolic, bias: Symbolic, *rest: Symbolic) -> Any:
+    if type(op).__name__.endswith("Train"):
+        return T.nnet.bn.batch_normalization_train(x, scale, bias, op.axes, *rest)
+    return T.nnet.bn.batch_normalization_test(x, scale, bias, *rest[:2], op.axes, rest[2])
+
+
+def _normalization_gradient(op: Any, *inputs: Symbolic) -> list[Symbolic]:
+    x, gz, scale, mean, invstd, _ = inputs
+    unit = (x - mean) * invstd
+    centred = gz - gz.mean(op.axes, keepdims=True) - unit * (gz * unit).mean(op.axes, keepdims=True)
+    return [scale * invstd * centred, *(g.sum(op.axes, keepdims=True) for g in (gz * unit, gz))]
+
+
+def _inner_graph(op: Any, *inputs: Symbolic) -> list[Symbolic]:
+    inner = inner_graph(op)
+    return list(map(Substitution(zip(inner[0], inputs, strict=True), False), inner[1]))
+
+
+def inner_graph(op: Any) -> tuple[list[Symbolic], list[Symbolic]]:
+    """Return the inputs and outputs of the graph that the saved `op` holds, if any."""
     saved = vars(op)
-    window, stride, padding = [tuple(v.eval().tolist()) for v in sizes] or (
-        op.ds,
-        saved.get("st"),
-        saved.get("padding", (0, 0)),
-    )
-    pool = T.signal.pool.pool_2d if len(window) == 2 else T.signal.pool.pool_3d
-    return pool(x, window, op.ignore_border, stride, padding, saved.get("mode", "max"))
+    prefix = next((p for p in ("local_", "new_") if f"{p}outputs" in saved), "")
+    return saved.get(f"{prefix}inputs", []), saved.get(f"{prefix}outputs", [])
 
 
-def _taken(items: Iterator[Any], count: int) -> list[Any]:
-    return [next(items) for _ in range(count)]
-
-
-def _loop(op: Any, n_steps: Symbolic, *inputs: Symbolic) -> list[Symbolic]:
-    """The original passed each state as a buffer that begins with its initial rows."""
-    if op.n_mit_mot:
-        raise _unknown(op, ": it is the gradient of a loop; save the cost, and differentiate again")
-    given, count = iter(inputs), op.n_mit_sot + op.n_sit_sot
-    sequences, buffers, shared, _ = (
-        _taken(given, n) for n in (op.n_seqs, count, op.n_shared_outs, op.n_nit_sot)
-    )
-    pasts = [x[: -min(taps)] for x, taps in zip(buffers, op.tap_array)]
-    states = [
-        {"initial": x[0] if list(t) == [-1] else x, "taps": list(t)}
-        for x, t in zip(pasts, op.tap_array)
-    ]
-    if not all(isinstance(x.type, T.TensorType) for x in shared):
-        raise _unknown(op, ": it updates a variable that is not a tensor")
-
-    def step(*values: Symbolic) -> Any:
-        results = list(map(Substitution(zip(op.inputs, values, strict=True), False), op.outputs))
-        return (results[:-1], until(results[-1])) if op.as_while else results
-
-    info = [*states, *[None] * op.n_nit_sot, *shared]
-    loop = build_loop(
-        step,
-        sequences,
-        info,
-        list(given),
-        n_steps,
-        default_updates=False,
-        truncate_gradient=op.truncate_gradient,
-        name=op.name,
-    )
-    histories = [T.concatenate([past, stack]) for past, stack in zip(pasts, loop.stacks)]
-    return [
-        *histories,
-        *loop.stacks[count : count + op.n_nit_sot],
-        *loop.lasts[count + op.n_nit_sot :],
-    ]
-
-
-def _one_hot_gradient(op: Any, gz: Symbolic, p: Symbolic, labels: Symbolic) -> Symbolic:
-    index = T.arange(p.shape[0]), labels
-    return T.inc_subtensor(p.zeros_like()[index], -gz / p[index])
+def _sparse_product_gradient(op: Any, indices: Any, indptr: Any, b: Symbolic, gz: Symbolic) -> Any:
+    lines = T.repeat(T.arange(indptr.shape[0] - 1), T.diff(indptr))
+    rows, columns = (lines, indices) if type(op).__name__.endswith("CSR") else (indices, lines)
+    return (gz[rows] * b[columns]).sum(1)
 
 
 #: Ops without attributes, and the function of ``theano.tensor`` that takes the same inputs.
@@ -197,19 +201,23 @@ _RULES: dict[str, Any] = {
     "Assert": lambda op, *inputs: Assert(vars(op).get("msg", "Theano Assert failed!"))(*inputs),
     "Cholesky": lambda op, x: T.slinalg.Cholesky(op.lower)(x),
     "Solve": lambda op, a, b: T.slinalg.Solve(op.A_structure, op.lower)(a, b),
-    "SoftmaxGrad": lambda op, gz, p: (gz - (gz * p).sum(-1, keepdims=True)) * p,
-    "SoftmaxWithBias": lambda op, x, b: T.nnet.softmax(x + b),
-    "CrossentropyCategorical1HotGrad": _one_hot_gradient,
-    "AbstractConv2d AbstractConv3d": _convolved,
-    "ConvOp": lambda op, x, w: T.nnet.conv2d(
-        x, w, border_mode=op.out_mode, subsample=(op.dx, op.dy)
-    ),
-    "Pool DownsampleFactorMax": _pooled,
+    "ProdWithoutZeros": lambda op, x: T.elemwise.ProdWithoutZeros(op.axis, op.dtype)(x),  # type: ignore[attr-defined]
+    "ConvOp": _old_convolution,
+    "Pool DownsampleFactorMax": _pooling("Pool"),
+    "MaxPoolGrad DownsampleFactorMaxGrad": _pooling("MaxPoolGrad"),
+    "AveragePoolGrad": _pooling("AveragePoolGrad"),
+    "DownsampleFactorMaxGradGrad": _pooling("DownsampleFactorMaxGradGrad"),
+    "AbstractBatchNormTrain AbstractBatchNormInference": _normalized,
+    "AbstractBatchNormTrainGrad": _normalization_gradient,
+    "RFFTOp": lambda op, x, s: T.fft.RFFTOp()(T.specify_shape(x, T.join(0, x.shape[:1], s))),
+    "IRFFTOp": lambda op, x, s: T.fft.IRFFTOp()(x, s[-1]),
+    "OpFromGraph": _inner_graph,
+    "StructuredDotGradCSC StructuredDotGradCSR": _sparse_product_gradient,
     "RandomFunction": _random,
     "mrg_uniform": lambda op, state, size: mrg_uniform(op.output_type)(state, size),
     "MultinomialFromUniform": lambda op, *inputs: MultinomialFromUniform(op.odtype)(*inputs),
     "IfElse": lambda op, *inputs: IfElse(op.n_outs)(*inputs),
-    "Scan": _loop,
+    "Scan": restored_loop,
     "GradClip": lambda op, x: gradient.grad_clip(x, op.clip_lower_bound, op.clip_upper_bound),
     "GradScale": lambda op, x: gradient.grad_scale(x, op.multiplier),
     "ZeroGrad ConsiderConstant": lambda op, x: gradient.zero_grad(x),
@@ -221,13 +229,50 @@ _RULE_OF = {name: rule for names, rule in _RULES.items() for name in names.split
 _FUNCTION_OF = dict(entry.split("=") for entry in _FUNCTIONS.split())
 
 
+#: Attributes that say nothing of what an op computes.
+_INCIDENTAL = """
+    openmp destroy_map view_map inplace destructive name _op_use_c_code _hashval __doc__
+    default_output func_files func_codes func_name code_sections overwrite_A overwrite_b _numop
+    convdim ndim blas_type _direction tri0 tri1 sparse_grad structured props
+""".split()
+
+
+def _accepted(kind: Any, options: dict[str, Any]) -> dict[str, Any]:
+    names = inspect.signature(kind).parameters.keys() | getattr(kind, "defaults", {}).keys()
+    return {name: value for name, value in options.items() if name in names}
+
+
+def own_op(op: Any) -> Any:
+    """Return our op of the same path, made from the saved one's attributes if they all fit."""
+    name = type(op).__name__
+    if name == "Elemwise" and not vars(op).get("destroy_map"):
+        return T.Elemwise(own_op(op.scalar_op))
+    if isinstance(op, Op):
+        return op
+    if ".scalar." in op.origin or name in _SCALAR_OPS:
+        if isinstance(found := _scalar_function(op), ScalarOp):
+            return found
+        raise _unknown(op)
+    try:
+        kind = pkgutil.resolve_name(":".join(op.origin.rsplit(".", 1)))
+    except (ImportError, AttributeError):
+        raise _unknown(op) from None
+    saved = {key: value for key, value in vars(op).items() if value is not None}
+    options = _accepted(kind, saved)
+    if unknown := sorted(saved.keys() - options.keys() - {*_INCIDENTAL}):
+        raise _unknown(op, f": its attributes {unknown} mean nothing here")
+    return kind(**{k: v for k, v in options.items() if k not in ("inplace", "destructive")})
+
+
 def applied(node: Apply) -> Any:
     """Return what the old `node` computes, given that its inputs have been restored."""
     op, name = node.op, type(node.op).__name__
-    if isinstance(op, Op):  # the user's own
+    if isinstance(op, Op):  # the user's own, or one that the user holds too
         return op(*node.inputs, return_list=True)
-    if name in _RULE_OF:
+    # The sparse package has ops of the same names as the dense one.
+    is_sparse = ".sparse." in op.origin and not name.startswith("StructuredDotGrad")
+    if name in _RULE_OF and not is_sparse:
         return _RULE_OF[name](op, *node.inputs)
-    if name in _FUNCTION_OF:
+    if name in _FUNCTION_OF and not is_sparse:
         return functools.reduce(getattr, _FUNCTION_OF[name].split("."), T)(*node.inputs)  # type: ignore[operator]
-    return _scalar_function(op)(*node.inputs)
+    return (_scalar_function(op) if ".scalar." in op.origin else own_op(op))(*node.inputs)

@@ -6,7 +6,7 @@ import io
 import pickle
 from typing import IO, Any
 
-from theano.legacy.records import OldUnpickler, is_old_name
+from theano.legacy.records import OldUnpickler, OwnFormat, is_old_name, resolved
 
 
 class _OwnUnpickler(pickle.Unpickler):
@@ -17,7 +17,7 @@ class _OwnUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.split(".")[0] == "theano":
             self.names_theano = True
-            if is_old_name(name):
+            if is_old_name(name) or getattr(resolved(module, name), "__module__", None) != module:
                 raise pickle.UnpicklingError(f"{module}.{name} is of the original Theano")
         return super().find_class(module, name)
 
@@ -67,16 +67,19 @@ def read_pickle(file: IO[bytes], persistent_load: Any = None, **options: Any) ->
     own = hooked(_OwnUnpickler, "persistent_load", persistent_load)(file, **options)
     try:
         return own.load()
-    except Exception as error:
+    except Exception:
         if not own.names_theano:
             raise
-        failure = error
     del own  # and with it the arrays that it has read
     file.seek(start)
     old = hooked(OldUnpickler, "persistent_load", persistent_load)(file, **options)
     try:
         return old.load()
+    except OwnFormat:
+        pass
     except Exception:
         if old.is_old:
             raise
-    raise failure
+    # It is ours after all: it has a fault, or names a class that has moved since.
+    file.seek(start)
+    return hooked(pickle.Unpickler, "persistent_load", persistent_load)(file, **options).load()

@@ -6,14 +6,17 @@ A record becomes its object in place, so that whatever else the pickle holds kee
 from __future__ import annotations
 
 import functools
+import importlib
 import pickle
 import types
+from collections import deque
 from typing import Any
 
-from theano import scalar
 from theano.compile.copies import view_op
-from theano.compile.function import function
+from theano.compile.function_module import Function
 from theano.compile.io import In, Out
+from theano.compile.maker import FunctionMaker
+from theano.compile.mode import Mode
 from theano.compile.sharedvalue import SharedVariable
 from theano.configparser import change_flags
 from theano.gof.container import Container
@@ -21,10 +24,17 @@ from theano.gof.graph import Apply, Constant, Symbolic, Variable, new_nodes, pos
 from theano.gof.trace import not_recording
 from theano.gof.type import Generic
 from theano.gof.utils import Scratchpad, as_list
-from theano.legacy.old_ops import applied
+from theano.gradient.markers import DisconnectedType, NullType
+from theano.legacy.old_ops import applied, inner_graph, own_op
 from theano.legacy.parameters import without_internals
 from theano.sandbox.rng_mrg import MRG_RandomStreams
 from theano.scalar.types import Scalar, ScalarConstant, ScalarVariable
+from theano.sparse.type import (
+    SparseConstant,
+    SparseTensorSharedVariable,
+    SparseType,
+    SparseVariable,
+)
 from theano.tensor.raw_random import RandomStateType
 from theano.tensor.shape import patternbroadcast
 from theano.tensor.shared_randomstreams import RandomStateSharedVariable, RandomStreams
@@ -36,6 +46,8 @@ _SAME_NAME = [
     Apply, Constant, Container, Generic, MRG_RandomStreams, RandomStateSharedVariable,
     RandomStateType, RandomStreams, Scalar, ScalarConstant, ScalarSharedVariable, ScalarVariable,
     SharedVariable, TensorConstant, TensorSharedVariable, TensorType, TensorVariable, Variable,
+    SparseConstant, SparseTensorSharedVariable, SparseType, SparseVariable,
+    DisconnectedType, NullType,
 ]  # fmt: skip
 #: What becomes of a record, by the name of its class. What was on a GPU comes to the CPU.
 _CLASSES: dict[str, type] = (
@@ -65,11 +77,19 @@ def is_old_name(name: str) -> bool:
     )
 
 
+def resolved(module: str, name: str) -> Any:
+    """Return what this path names here, or None."""
+    try:
+        return getattr(importlib.import_module(module), name, None)
+    except ImportError:
+        return None
+
+
 class Record:
     """An instance of one of the original's classes, of which only the attributes are kept."""
 
     origin: str
-    made: list[Record]
+    reader: OldUnpickler
 
     def __init__(self, *args: Any) -> None:
         pass
@@ -78,10 +98,14 @@ class Record:
         raise AttributeError(f"this {self.origin}, saved by the original Theano, has no {name!r}")
 
     def __setstate__(self, state: Any) -> None:
-        if isinstance(state, tuple) and type(self).__name__ in _CLASSES:
+        name, reader = type(self).__name__, self.reader
+        if isinstance(state, tuple) and name in _CLASSES:
             raise OwnFormat
         vars(self).update(state if isinstance(state, dict) else {"state": state})
-        self.made.append(self)
+        reader.made.append(self)
+        if name in _CLASSES:  # at once, since a user's __setstate__ may compute with it
+            reader.is_old |= issubclass(_CLASSES[name], Variable)  # ours have a tuple for a state
+            _become(self)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         pass  # of mappings that only the original's compiler used
@@ -92,100 +116,147 @@ class OldUnpickler(pickle.Unpickler):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._made: list[Record] = []
+        self.made: list[Any] = []
         self._stand_in = functools.cache(self._new_class)
-        self._optimized: set[Any] = set()
         self._restored: set[Any] = set()
+        self._functions: dict[int, tuple[Any, ...]] = {}
         #: Whether the pickle has shown itself to be the original's.
         self.is_old = False
 
     def _new_class(self, module: str, name: str) -> type:
-        return type(name, (Record,), {"origin": f"{module}.{name}", "made": self._made})
+        return type(name, (Record,), {"origin": f"{module}.{name}", "reader": self})
 
     def find_class(self, module: str, name: str) -> Any:
         if module.split(".")[0] != "theano":
             return super().find_class(module, name)
-        self.is_old |= is_old_name(name)
+        found = resolved(module, name)
+        self.is_old |= is_old_name(name) or getattr(found, "__module__", None) != module
         if name in ("scratchpad", "Scratchpad", "ValidatingScratchpad"):
             return Scratchpad
         if name in ("CudaNdarray_unpickler", "GpuArray_unpickler"):
             return lambda array, *context: array
         if name == "_constructor_Function":
-            return self._function
-        # Users' scalar ops hold these rules for the dtype of their results.
-        rule = getattr(scalar, name, None) if module == "theano.scalar.basic" else None
-        return rule if isinstance(rule, types.FunctionType) else self._stand_in(module, name)
+            return self._blank_function
+        if name == "_constructor_FunctionMaker":
+            return _maker
+        if name in ("OrderedUpdates", "specific_out", "transfer_type"):  # saved as ours are
+            return found
+        is_function = callable(found) and not isinstance(found, type) and name.islower()
+        return found if is_function else self._stand_in(module, name)
 
     def load(self) -> Any:
         result = super().load()
         if not self.is_old:
             raise OwnFormat
-        self._restore(None)
-        _refuse_records(result)
+        self._restore_all(result)
         return result
 
-    def _restore(self, roots: list[Symbolic] | None) -> None:
-        """Restore the graph of `roots`; by default all, but for the graphs inside functions."""
-        self._optimized.update(r for r in self._made if vars(r).get("fgraph") is not None)
-        for record in self._made:
-            # A type without attributes was never given a state.
-            for item in (vars(record).get("type"), record):
-                if isinstance(item, Record) and type(item).__name__ in _CLASSES:
-                    _become(item)
-        if roots is None:
-            roots = [r for r in self._made if isinstance(r, Variable) and r not in self._optimized]
+    def _restore_all(self, result: Any) -> None:
+        """Restore what the user can reach from `result`, or raise."""
+        seen, stack = {}, [result]
+        while stack:
+            items, stack = [x for x in stack if id(x) not in seen], []
+            self._restore([x for x in items if isinstance(x, Variable)])
+            for item in items:
+                if id(item) not in seen:
+                    seen[id(item)] = item
+                    stack += self._parts(item)
+
+    def _parts(self, item: Any) -> list[Any]:
+        """Finish `item`, and return what it holds."""
+        if id(item) in self._functions:
+            self._link(*self._functions[id(item)])
+            return [*item.maker.inputs, *item.maker.outputs]
+        if isinstance(item, Record):
+            _become_other(item)
+        elif isinstance(item, type) and issubclass(item, Record):
+            raise pickle.UnpicklingError(f"cannot restore a reference to the class {item.origin}")
+        elif isinstance(item, (list, tuple, set, frozenset, deque)):
+            return list(item)
+        elif isinstance(item, dict):
+            return [*item, *item.values()]
+        if isinstance(item, (type, types.ModuleType, types.FunctionType, Function, Mode)):
+            return []
+        if isinstance(item, functools.partial):
+            return [item.func, item.args, item.keywords]
+        return list(getattr(item, "__dict__", {}).values())
+
+    def _restore(self, roots: list[Symbolic]) -> None:
         with change_flags(compute_test_value="off", compat="1.0"), not_recording():
             for node in list(postorder(self._pending(roots), self._earlier)):
                 self._restored.update(_rebuild(node))
 
     def _pending(self, variables: list[Symbolic]) -> list[Apply]:
-        return [
-            var.owner for var in variables if var.owner is not None and var not in self._restored
-        ]
+        old = (var for var in variables if var.owner is not None and var not in self._restored)
+        return [var.owner for var in old if var.owner in self._nodes]
+
+    @functools.cached_property
+    def _nodes(self) -> set[Apply]:
+        return {item for item in self.made if isinstance(item, Apply)}
 
     def _earlier(self, node: Apply) -> list[Apply]:
-        return self._pending([*node.inputs, *vars(node.op).get("outputs", ())])
+        holders = [op for op in (node.op, vars(node.op).get("scalar_op")) if isinstance(op, Record)]
+        return self._pending([*node.inputs, *(x for op in holders for x in inner_graph(op)[1])])
 
-    def _function(self, maker: Any, containers: Any, values: Any, trust_input: bool = False) -> Any:
+    def _blank_function(self, *saved: Any) -> Function:
+        """It is linked later, if the user can reach it: the original's loops hold functions too."""
+        blank = Function.__new__(Function)
+        self._functions[id(blank)] = blank, *saved
+        return blank
+
+    def _link(
+        self, blank: Function, maker: Any, containers: Any, values: Any, trust_input: bool = False
+    ) -> None:
         outputs = [out.variable for out in maker.outputs]
-        self._restore(
-            [*outputs, *(spec.update for spec in maker.inputs if spec.update is not None)]
-        )
-        inputs, updates = [], []
+        self._restore([*outputs, *(s.update for s in maker.inputs if s.update is not None)])
+        inputs = []
         for spec, container in zip(maker.inputs, containers):
-            if isinstance(spec.variable, SharedVariable):
-                updates += [] if spec.update is None else [(spec.variable, spec.update)]
+            if is_shared := isinstance(spec.variable, SharedVariable):
+                value = spec.variable.container
             else:
-                default = None if spec.value is None else container.value
-                inputs.append(
-                    In(
-                        spec.variable,
-                        spec.name,
-                        default,
-                        spec.update,
-                        None,
-                        spec.strict,
-                        spec.allow_downcast,
-                    )
-                )
-        results: Any = (
-            None if maker.return_none else Out(outputs[0]) if maker.unpack_single else outputs
-        )
-        if keys := vars(maker).get("output_keys"):
-            results = dict(zip(keys, outputs))
-        restored = function(
-            inputs, results, None, updates, no_default_updates=True, on_unused_input="ignore"
-        )
-        restored.trust_input = trust_input
-        return restored
+                value = None if spec.value is None else container.value
+            options = spec.strict, spec.allow_downcast
+            inputs.append(In(spec.variable, spec.name, value, spec.update, None, *options))
+            inputs[-1].shared = inputs[-1].borrow = is_shared
+        results = [Out(var) for var in outputs]
+        form = None if maker.return_none else results[0] if maker.unpack_single else results
+        keys, name = vars(maker).get("output_keys"), vars(maker).get("name")
+        linked = FunctionMaker(inputs, form, None, False, "ignore", keys, name, False).create()
+        blank.__init__(linked.fn, linked.input_storage, linked.output_storage, linked.maker)  # type: ignore[misc]
+        blank.trust_input = trust_input
+
+
+def _maker(saved: dict[str, Any]) -> Any:
+    """Return a maker of release 0.8 or earlier, which saved the arguments of its constructor."""
+    outputs = saved["outputs"]
+    is_single = outputs is not None and not isinstance(outputs, (list, tuple))
+    forms = {"return_none": outputs is None, "unpack_single": is_single}
+    return types.SimpleNamespace(**saved | forms | {"outputs": as_list(outputs or [])})
+
+
+def _become_other(record: Record) -> None:
+    """Turn a record that is no part of a graph, such as a layer's activation, into our object."""
+    if type(record).__name__ in _CLASSES:
+        return _become(record)
+    if type(record).__name__ == "Mode":
+        linker, optimizer = (x if isinstance(x, str) else None for x in record.state)
+        ours: Any = Mode(linker, "default" if record.state[1] and not optimizer else optimizer)
+    else:
+        ours = own_op(record)
+    record.__class__, record.__dict__ = type(ours), dict(vars(ours))
 
 
 def _become(record: Any) -> None:
+    kind = vars(record).get("type")
+    if isinstance(kind, Record) and type(kind).__name__ in _CLASSES and not vars(kind):
+        _become(kind)  # a type without attributes is never given a state
     cls, state = _CLASSES[type(record).__name__], without_internals(vars(record))
     if cls is TensorType:
         state = vars(
             TensorType(state.get("dtype", "float32"), state["broadcastable"], state.get("name"))
         )
+    elif cls.__name__ == "SparseType":
+        state = vars(cls(state["format"], state["dtype"]))
     elif issubclass(cls, Variable):
         state.setdefault("owner", None)
     elif cls in (RandomStreams, MRG_RandomStreams):
@@ -217,23 +288,3 @@ def _rebuild(node: Apply) -> list[Symbolic]:
 
 def _is_used(var: Symbolic, nodes: set[Apply]) -> bool:
     return any(var in node.inputs for node in nodes)
-
-
-def _refuse_records(result: Any) -> None:
-    """Raise if the user would be handed something that could not be restored."""
-    seen, stack = set(), [result]
-    while stack:
-        item = stack.pop()
-        if id(item) in seen or isinstance(item, (type, types.ModuleType, types.FunctionType)):
-            continue
-        seen.add(id(item))
-        if isinstance(item, Record):
-            raise pickle.UnpicklingError(
-                f"cannot restore a {item.origin} saved by the original Theano"
-            )
-        if isinstance(item, Variable):
-            stack.append(item.type)
-        elif isinstance(item, (list, tuple, set, dict)):
-            stack += [*item, *item.values()] if isinstance(item, dict) else item
-        elif not type(item).__module__.startswith("theano."):
-            stack += getattr(item, "__dict__", {}).values()

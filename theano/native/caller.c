@@ -135,6 +135,8 @@ static PyObject *caller_call(Caller *caller, PyObject *args, PyObject *keywords)
 {
     if (!caller->arguments || !caller->fn)
         return PyErr_Format(PyExc_RuntimeError, "this function has not been linked");
+    if (keywords && PyDict_GET_SIZE(keywords) && PyDict_GetItemString(keywords, "output_subset"))
+        return PyObject_CallMethod((PyObject *)caller, "_call_for_subset", "OO", args, keywords);
     PyObject *values, *result = NULL;
     if (PyTuple_GET_SIZE(args) == caller->count && !(keywords && PyDict_GET_SIZE(keywords)))
         values = Py_NewRef(args);

@@ -246,6 +246,9 @@ class Blocks(SameItems):
 
     merges = False
 
+    def node_for(self, *inputs: Any, **kwargs: Any) -> Apply:
+        return self.make_node(*inputs)  # the rules for dtypes would ask for a CSR operand
+
     def signature(self, x: Any) -> tuple[Any, ...]:
         return [x], x.type.clone("csr" if x.format == "bsr" else "bsr")
 

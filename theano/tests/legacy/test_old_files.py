@@ -55,8 +55,9 @@ def test_shared_variables_open_by_every_means(load):
 
 
 def test_what_cannot_be_restored_is_named():
-    with pytest.raises(pickle.UnpicklingError, match="nlinalg.MatrixPinv"):
-        read("unknown.pkl")
+    data = Path(__file__).with_name("unknown.pkl").read_bytes().replace(b"Pinv", b"Pair")
+    with pytest.raises(pickle.UnpicklingError, match="nlinalg.MatrixPair"):
+        pkl_utils.load(io.BytesIO(data))
 
 
 @pytest.mark.parametrize(
@@ -108,3 +109,48 @@ def test_strip_pickler_leaves_out_tags():
     x.tag.test_value, x.tag.secret, x.tag.kept = 1.0, 2, 3
     pkl_utils.StripPickler(file := io.BytesIO(), 2, ["secret"]).dump(x)
     assert vars(pickle.loads(file.getvalue()).tag) == {"kept": 3} and x.tag.secret == 2
+
+
+def instance(module, name, state):
+    return b"c%s\n%s\n)\x81%sb" % (module, name, state)
+
+
+def restored_beside_a_variable(item):
+    """Load a pickle, in the original's format, of a variable and `item`; return the item."""
+    kind = instance(
+        b"theano.tensor.type", b"TensorType", b"}U\x05dtypeU\x07float64sU\rbroadcastable)s"
+    )
+    state = b"}U\x04type" + kind + b"sU\x04nameNsU\tauto_nameU\x06auto_1s"
+    x = instance(b"theano.tensor.var", b"TensorVariable", state)
+    return pkl_utils.load(io.BytesIO(b"\x80\x02" + x + item + b"\x86."))[1]
+
+
+def test_old_pickle_may_hold_an_elementwise_op():
+    """A layer keeps its nonlinearity, such as T.tanh, as an attribute."""
+    rule = b"U\x17output_types_preferencectheano.scalar.basic\nupgrade_to_float\ns"
+    scalar = instance(b"theano.scalar.basic", b"Tanh", b"}U\x04nameU\x04tanhs" + rule)
+    state = b"}U\tscalar_op" + scalar + b"sU\x0finplace_pattern}s"
+    tanh = restored_beside_a_variable(instance(b"theano.tensor.elemwise", b"Elemwise", state))
+    np.testing.assert_allclose(tanh(T.constant(np.float64(0.5))).eval(), np.tanh(0.5))
+
+
+def test_old_variable_without_an_automatic_name_loads():
+    """Release 0.6 gave its variables no `auto_name`."""
+    kind = instance(
+        b"theano.tensor.type", b"TensorType", b"}U\x05dtypeU\x07float64sU\rbroadcastable)s"
+    )
+    x = instance(b"theano.tensor.var", b"TensorVariable", b"}U\x04type" + kind + b"sU\x04nameNs")
+    assert pkl_utils.load(io.BytesIO(b"\x80\x02" + x + b".")).type == T.dscalar
+
+
+def test_an_op_alone_opens_and_an_unknown_class_is_named():
+    softmax = b"\x80\x02ctheano.tensor.nnet.nnet\nSoftmax\n)\x81."
+    assert pkl_utils.load(io.BytesIO(softmax)) == T.nnet.softmax_op
+    with pytest.raises(pickle.UnpicklingError, match="tensor.nnet.nnet.Hardmax"):
+        pkl_utils.load(io.BytesIO(softmax.replace(b"Soft", b"Hard")))
+
+
+def test_an_attribute_that_our_op_lacks_is_not_dropped():
+    saved = instance(b"theano.tensor.nnet.nnet", b"Softmax", b"}U\x04axisK\x00s")
+    with pytest.raises(pickle.UnpicklingError, match="Softmax.*axis"):
+        restored_beside_a_variable(saved)

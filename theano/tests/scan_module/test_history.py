@@ -1,0 +1,53 @@
+"""A state as a slice of its history, and replacements that reach into a loop."""
+
+import numpy as np
+import pytest
+
+import theano
+import theano.tensor as T
+from theano.gof import graph
+
+close = np.testing.assert_allclose
+
+
+def products(x, start):
+    return theano.scan(lambda item, a, b: item * a + b, x, [dict(initial=start, taps=[-2, -1])])[0]
+
+
+@pytest.mark.parametrize("optimizer", [None, "fast_run"])
+def test_the_history_begins_with_the_initial_rows(optimizer):
+    x, start = T.dvectors(2)
+    history = products(x, start).owner.inputs[0]
+    f = theano.function([x, start], [history, history.shape], theano.Mode(optimizer=optimizer))
+    assert [a.tolist() for a in f([2, 3], [1, 2])] == [[1, 2, 4, 10], [4]]
+    assert f([], [1, 2])[0].tolist() == [1, 2]
+
+
+def test_gradients_pass_through_the_history_and_its_slice_together():
+    def both(x, start):
+        steps = products(x, start)
+        return T.concatenate([steps, steps.owner.inputs[0]])
+
+    theano.gradient.verify_grad(both, [np.array([0.5, 0.3]), np.array([1.0, 2.0])])
+
+
+def test_the_slice_leaves_no_trace_in_a_gradient_or_an_optimized_graph():
+    x, start = T.dvectors(2)
+    slopes = T.grad(products(x, start).sum(), [x, start])
+    assert not any("AfterZeros" in str(var) for var in graph.ancestors(slopes))
+    f = theano.function([x, start], products(x, start), "FAST_RUN")
+    assert f.maker.fgraph.outputs[0].owner.op.__class__ is theano.scan_module.Scan
+
+
+def test_map_variables_reaches_into_a_step_and_may_wrap_a_variable():
+    x, scale = T.dvector(), T.dscalar()
+
+    def step(item):
+        doubled = 2 * item
+        doubled.name = "inner"
+        return doubled + 1
+
+    (mapped,) = theano.scan_module.scan_utils.map_variables(
+        lambda var: var * scale if var.name == "inner" else var, [theano.map(step, x)[0]]
+    )
+    assert mapped.eval({x: [1, 2], scale: 10}).tolist() == [21, 41]
