@@ -25,8 +25,6 @@ LAYERS = {
     9: "d3viz dispatch gpu distributed legacy misc selftest",
 }
 LAYER_OF = {prefix: layer for layer, text in LAYERS.items() for prefix in text.split()}
-# These only re-export. They may import anything, and nothing of ours may import them.
-GRAB_BAGS = {"tensor.basic", "tensor.tests.test_basic"}
 
 
 def layer_of(module: str) -> int | None:
@@ -51,7 +49,7 @@ def imports(path: Path) -> Iterator[tuple[int, str]]:
 def problems(path: Path) -> Iterator[str]:
     """Yield a message for each import of `path` that goes the wrong way."""
     module = ".".join(path.relative_to(ROOT / "theano").with_suffix("").parts)
-    if path.name == "__init__.py" or module in GRAB_BAGS or module.startswith("tests."):
+    if path.name == "__init__.py" or module.startswith("tests."):
         return
     own = layer_of(module)
     if own is None:
@@ -59,8 +57,7 @@ def problems(path: Path) -> Iterator[str]:
         return
     for line, name in imports(path):
         top, _, target = name.partition(".")
-        is_grab_bag = any(f"{target}.".startswith(f"{bag}.") for bag in GRAB_BAGS)
-        if top == "theano" and (is_grab_bag or (layer_of(target) or max(LAYERS)) > own):
+        if top == "theano" and (layer_of(target) or max(LAYERS)) > own:
             yield f"{path.relative_to(ROOT)}:{line}: layer {own} may not import {name}"
 
 

@@ -130,7 +130,7 @@ class OpFromGraph(HasInnerGraph):
 
     def next_state(self, node: Apply, position: int) -> Symbolic:
         """Return the input at `position` after the graph's draws from it, if it makes any."""
-        inner = Draws(graph.io_toposort((), self.outputs)).after(self.inputs[position])
+        inner = Draws(graph.nodes_in_order((), self.outputs)).after(self.inputs[position])
         return self.applied_to(node.inputs, [inner])[0]
 
     @property

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from theano.compile.substitute import Substitution
 from theano.gof.compare import equal_computations
-from theano.gof.graph import Apply, Symbolic, io_toposort, new_nodes
+from theano.gof.graph import Apply, Symbolic, new_nodes, nodes_in_order
 
 
 @contextlib.contextmanager
@@ -48,7 +48,7 @@ def is_advance(state: Symbolic, update: Symbolic) -> bool:
 
 def draws_anew(outputs: Sequence[Symbolic]) -> bool:
     """Tell whether `outputs` need a draw without a state, which differs each time that it runs."""
-    return any(getattr(node.op, "draws_anew", False) for node in io_toposort((), outputs))
+    return any(getattr(node.op, "draws_anew", False) for node in nodes_in_order((), outputs))
 
 
 class Draws:

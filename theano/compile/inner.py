@@ -9,7 +9,7 @@ from typing import Any
 from theano.compile.io import In, Out
 from theano.compile.maker import FunctionMaker
 from theano.compile.mode import FAST_COMPILE, Mode, get_mode
-from theano.gof.graph import Apply, Symbolic, io_toposort
+from theano.gof.graph import Apply, Symbolic, nodes_in_order
 from theano.gof.link import Linker
 from theano.gof.op import CellMap, Op
 
@@ -73,7 +73,10 @@ class HasInnerGraph(Op):
 
 def forget_test_values(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> None:
     """Remove the test values of an inner graph, which hold for one use of it at best."""
-    for var in [*inputs, *(out for node in io_toposort(inputs, outputs) for out in node.outputs)]:
+    for var in [
+        *inputs,
+        *(out for node in nodes_in_order(inputs, outputs) for out in node.outputs),
+    ]:
         vars(var.tag).pop("test_value", None)
 
 

@@ -16,7 +16,7 @@ from theano.configparser import change_flags
 from theano.gof.container import Container
 from theano.gof.destroyhandler import DestroyHandler, destroyed_positions, view_roots
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Constant, Symbolic, io_toposort
+from theano.gof.graph import Constant, Symbolic, nodes_in_order
 from theano.gof.op import Cell
 from theano.gof.pickling import FORMAT_VERSION, check_version
 from theano.gof.toolbox import PreserveNames
@@ -120,7 +120,7 @@ class FunctionMaker:
     def _separate_outputs(self) -> None:
         """Copy each output whose memory is a constant's, an input's or an earlier output's."""
         fgraph = self.fgraph
-        order = io_toposort((), fgraph.outputs)
+        order = nodes_in_order((), fgraph.outputs)
         roots, viewed = view_roots(order, through_destroyers=True), view_roots(order)
         specs = dict(zip(fgraph.inputs, self.inputs))
         borrowed_by_all: dict[Symbolic, bool] = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from theano.gof.graph import Apply, Constant, Symbolic, io_toposort
+from theano.gof.graph import Apply, Constant, Symbolic, nodes_in_order
 from theano.gof.toolbox import AlreadyThere, Bookkeeper, InconsistencyError
 
 
@@ -139,7 +139,7 @@ class DestroyHandler(Bookkeeper):
 
 def _sorted(fgraph: Any, orderings: dict[Apply, list[Apply]]) -> list[Apply]:
     try:
-        return io_toposort((), fgraph.outputs, orderings)
+        return nodes_in_order((), fgraph.outputs, orderings)
     except ValueError:
         raise InconsistencyError("no order of the nodes reads each value while it exists") from None
 

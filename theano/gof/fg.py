@@ -20,8 +20,11 @@ class MissingInputError(Exception):
 
 
 class _Clients(Mapping):
-    def __init__(self, fgraph: FunctionGraph) -> None:
+    def __init__(self, fgraph: Any = None) -> None:
         self.fgraph = fgraph
+
+    def __get__(self, fgraph: Any, owner: Any) -> Any:
+        return owner.get_clients if fgraph is None else _Clients(fgraph)
 
     def __call__(self, r: Symbolic) -> list[Client]:
         return self.fgraph.get_clients(r)
@@ -99,10 +102,8 @@ class FunctionGraph:
         self._inputs.add(input)
         self._add_variable(input)
 
-    @property
-    def clients(self) -> Any:
-        """`get_clients`, as ``clients(r)`` or ``clients[r]``."""
-        return _Clients(self)
+    #: `get_clients`, as ``clients(r)`` or, in Theano-PyMC's spelling, ``clients[r]``.
+    clients = _Clients()
 
     def get_clients(self, r: Symbolic) -> list[Client]:
         """Return the uses of `r`, each ``(node, position)`` or ``("output", position)``."""
@@ -246,11 +247,11 @@ class FunctionGraph:
 
     def toposort(self) -> list[Apply]:
         """Return the nodes in an order in which they can run."""
-        return graph.io_toposort((), self.outputs, self.orderings())
+        return graph.nodes_in_order((), self.outputs, self.orderings())
 
     def check_integrity(self) -> None:
         """Raise InconsistencyError if the records of nodes and clients are wrong."""
-        nodes = graph.io_toposort((), self.outputs)
+        nodes = graph.nodes_in_order((), self.outputs)
         expected: set[Any] = {(var, "output", i) for i, var in enumerate(self.outputs)}
         expected.update((var, node, i) for node in nodes for i, var in enumerate(node.inputs))
         recorded = {(var, *client) for var, clients in self.uses.items() for client in clients}

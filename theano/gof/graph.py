@@ -315,16 +315,13 @@ def general_toposort(
         raise
 
 
-def io_toposort(
-    inputs: Iterable[Symbolic],
-    outputs: Iterable[Symbolic],
-    orderings: Any = None,
-    clients: dict[Any, list[Any]] | None = None,
+def nodes_in_order(
+    inputs: Iterable[Symbolic], outputs: Iterable[Symbolic], orderings: Any = None, step: int = 1
 ) -> list[Apply]:
     """Return the nodes between `inputs` and `outputs`, each after those it depends on.
 
-    `orderings` maps a node to further nodes that must come before it. The dict `clients` is filled
-    with the nodes that read each variable, and with the outputs of each node.
+    `orderings` maps a node to further nodes that must come before it. A node's operands are
+    visited from the first, or with a `step` of -1 from the last.
     """
     stop = set(inputs)
 
@@ -332,10 +329,24 @@ def io_toposort(
         return [var.owner for var in variables if var.owner is not None and var not in stop]
 
     def parents(node: Apply) -> list[Apply]:
-        before = owners(node.inputs)
+        before = owners(node.inputs if step == 1 else reversed(node.inputs))
         return [*before, *orderings.get(node, ())] if orderings else before
 
-    order = list(postorder(owners(outputs), parents))
+    return list(postorder(owners(outputs), parents))
+
+
+def io_toposort(
+    inputs: Iterable[Symbolic],
+    outputs: Iterable[Symbolic],
+    orderings: Any = None,
+    clients: dict[Any, list[Any]] | None = None,
+) -> list[Apply]:
+    """`nodes_in_order` from the last operand, as in the original: weights are saved in this order.
+
+    The dict `clients` is filled with the nodes that read each variable, and with the outputs of
+    each node.
+    """
+    order = nodes_in_order(inputs, outputs, orderings, -1)
     if clients is not None:
         for node in order:
             clients[node] = list(node.outputs)
@@ -346,12 +357,12 @@ def io_toposort(
 
 def ops(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> set[Apply]:
     """Return the set of nodes between the inputs `i` and the outputs `o`."""
-    return set(io_toposort(i, o))
+    return set(nodes_in_order(i, o))
 
 
 def list_of_nodes(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> list[Apply]:
     """Return the nodes between `inputs` and `outputs`, each before those it depends on."""
-    return io_toposort(inputs, outputs)[::-1]
+    return nodes_in_order(inputs, outputs)[::-1]
 
 
 def is_in_ancestors(l_node: Apply, f_node: Apply) -> bool:
@@ -361,7 +372,7 @@ def is_in_ancestors(l_node: Apply, f_node: Apply) -> bool:
 
 def variables(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> list[Symbolic]:
     """Return every variable between the inputs `i` and the outputs `o`."""
-    computed = [out for node in io_toposort(i, o) for out in node.outputs]
+    computed = [out for node in nodes_in_order(i, o) for out in node.outputs]
     return list(dict.fromkeys([*ancestors(o, i), *computed]))
 
 
@@ -395,7 +406,7 @@ def clone_get_equiv(
 
     for var in inputs:
         twin_of(var, copy_inputs)
-    for node in io_toposort(inputs, outputs):
+    for node in nodes_in_order(inputs, outputs):
         twin = memo[node] = node.clone_with_new_inputs(
             [twin_of(var, copy_orphans) for var in node.inputs]
         )
@@ -430,7 +441,7 @@ def as_string(
     `node_formatter` is given a node and the texts of its inputs.
     """
     stop, uses = set(i), {}
-    for var in [*o, *(var for node in io_toposort(i, o) for var in node.inputs)]:
+    for var in [*o, *(var for node in nodes_in_order(i, o) for var in node.inputs)]:
         uses[var.owner] = var.owner in uses
     labels: dict[Apply, str] = {}
     texts: list[str] = []

@@ -12,9 +12,10 @@ from typing import Any, TextIO
 from theano.configdefaults import config
 from theano.gof.destroyhandler import DestroyHandler
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Constant, Symbolic, io_toposort
+from theano.gof.graph import Apply, Constant, Symbolic, nodes_in_order
 from theano.gof.toolbox import Feature, InconsistencyError
 from theano.gof.trace import not_recording
+from theano.gof.utils import graph_optional, takes_graph_first
 
 _logger = logging.getLogger("theano.gof.opt")
 
@@ -123,6 +124,11 @@ class LocalOptimizer(Named):
     #: Whether it changes values on purpose, so that DebugMode should not compare them.
     is_approximate = False
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "transform" in vars(cls):
+            cls.transform = graph_optional(cls.transform, 2)  # type: ignore[method-assign]
+
     def tracks(self) -> Sequence[Any] | None:
         """Return the ops and op classes that this may rewrite, or None for all."""
         return None
@@ -140,6 +146,8 @@ class FromFunctionLocalOptimizer(LocalOptimizer):
     ) -> None:
         self.fn, self._tracks, self.requirements = fn, tracks, requirements
         self.name, self.__name__, self.__doc__ = fn.__name__, fn.__name__, fn.__doc__
+        if takes_graph_first(fn, 1):
+            self.fn = lambda node: fn(node.fgraph, node)
 
     def tracks(self) -> Sequence[Any] | None:
         return self._tracks
@@ -342,7 +350,7 @@ class TopoOptimizer(NavigatorOptimizer):
         self.local_opt.add_requirements(fgraph)
 
     def apply(self, fgraph: FunctionGraph) -> None:
-        nodes = io_toposort((), fgraph.outputs)[:: 1 if self.order == "in_to_out" else -1]
+        nodes = nodes_in_order((), fgraph.outputs)[:: 1 if self.order == "in_to_out" else -1]
         work, dispatch = (
             _Worklist(nodes, not self.ignore_newtrees, False),
             _Dispatch([self.local_opt]),
@@ -426,7 +434,7 @@ class MergeOptimizer(Optimizer):
 
     def apply(self, fgraph: FunctionGraph) -> None:
         merger = _Merger(fgraph)
-        for node in io_toposort((), fgraph.outputs):
+        for node in nodes_in_order((), fgraph.outputs):
             merger.visit(node)
 
 
@@ -467,7 +475,7 @@ class EquilibriumOptimizer(NavigatorOptimizer):
         merger = _Merger(fgraph) if merges else None
         limit = (self.max_use_ratio or config.optdb.max_use_ratio) * (len(fgraph.apply_nodes) + 20)
         counts: Counter[Any] = Counter()
-        work = _Worklist(io_toposort((), fgraph.outputs), True, True)
+        work = _Worklist(nodes_in_order((), fgraph.outputs), True, True)
         fgraph.attach_feature(work)
         try:
             while True:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import Any
 
-from theano.gof.graph import Apply, Symbolic, io_toposort, is_in_ancestors
+from theano.gof.graph import Apply, Symbolic, is_in_ancestors, nodes_in_order
 
 #: Negative if its first argument should come first, positive if last, and zero if it has no view.
 Comparison = Callable[[Any, Any], Any]
@@ -65,7 +65,7 @@ def sort_apply_nodes(
     inputs: Sequence[Symbolic], outputs: Sequence[Symbolic], cmps: Iterable[Comparison]
 ) -> list[Apply]:
     """Return the nodes between `inputs` and `outputs`, by `posort`."""
-    return posort(io_toposort(inputs, outputs), *cmps)
+    return posort(nodes_in_order(inputs, outputs), *cmps)
 
 
 def sort_schedule_fn(*cmps: Comparison) -> Callable[[Any], list[Apply]]:

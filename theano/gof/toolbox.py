@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from theano.gof.graph import Apply, Symbolic, io_toposort
+from theano.gof.graph import Apply, Symbolic, nodes_in_order
 
 
 class AlreadyThere(Exception):
@@ -62,11 +62,11 @@ class Bookkeeper(Feature):
 
     def on_attach(self, function_graph: Any) -> None:
         super().on_attach(function_graph)
-        for node in io_toposort((), function_graph.outputs):
+        for node in nodes_in_order((), function_graph.outputs):
             self.on_import(function_graph, node, "on_attach")
 
     def on_detach(self, function_graph: Any) -> None:
-        for node in io_toposort((), function_graph.outputs):
+        for node in nodes_in_order((), function_graph.outputs):
             self.on_prune(function_graph, node, "on_detach")
         super().on_detach(function_graph)
 

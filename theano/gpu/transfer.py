@@ -12,7 +12,7 @@ from theano.compile.builders import OpFromGraph
 from theano.compile.mode import optdb
 from theano.configdefaults import config
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Constant, Symbolic, io_toposort, postorder
+from theano.gof.graph import Apply, Constant, Symbolic, nodes_in_order, postorder
 from theano.gof.opt import Optimizer, local_optimizer
 from theano.gof.trace import creation_site, warn_user
 from theano.gpu import contexts
@@ -215,7 +215,7 @@ class MoveToGpu(Optimizer):
         if not (self.is_on and contexts.is_active()):
             return
         mover = Mover(fgraph)
-        for node in io_toposort((), fgraph.outputs):
+        for node in nodes_in_order((), fgraph.outputs):
             results = mover.moved(node) if node in fgraph.apply_nodes else None
             for old, new in list(zip(node.outputs, results or ())):
                 fgraph.replace(old, new if new.type == old.type else host_from_gpu(new), self)

@@ -7,7 +7,7 @@ from typing import Any
 
 from theano.configdefaults import config
 from theano.configparser import change_flags
-from theano.gof.graph import Apply, Symbolic, ancestors, io_toposort, postorder
+from theano.gof.graph import Apply, Symbolic, ancestors, nodes_in_order, postorder
 from theano.gof.op import with_test_values
 from theano.gof.trace import not_recording
 from theano.gof.utils import Hook
@@ -122,7 +122,7 @@ def connection_pattern(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) 
     """Return, for each of `inputs`, which of `outputs` depend on its values."""
     # Each variable carries a bit for each input that reaches it.
     sources = {var: 1 << k for k, var in enumerate(inputs)}
-    for node in io_toposort(inputs, outputs):
+    for node in nodes_in_order(inputs, outputs):
         if any(sources.get(var) for var in node.inputs):
             for var, row in zip(node.inputs, connections(node)):
                 for out in (out for out, linked in zip(node.outputs, row) if linked):

@@ -107,8 +107,8 @@ PATHS: dict[str, str] = {
     "scalar.basic_scipy": "scalar.special",
     "scalar.sharedvar": """tensor.sharedvar: ScalarSharedVariable shared=tensor_constructor""",
     # Tensors
-    "tensor": """scalar: scal=*; tensor.basic""",
-    "tensor.basic": """scalar: scal=*; legacy.op_classes: AdvancedBooleanIncSubtensor Diag Diagonal
+    "tensor.basic": "tensor",
+    "tensor": """scalar: scal=*; legacy.op_classes: AdvancedBooleanIncSubtensor Diag Diagonal
         AdvancedBooleanSubtensor mod_check _allclose; tensor.math: isnan_=isnan isinf_=isinf;
         tensor.static: EmptyConstantError=NotScalarConstantError; tensor.products: dense_dot=dot;
         tensor.rewrites.shapes: ShapeError; tensor.joining: join_=join; tensor.subtensor:
@@ -135,20 +135,22 @@ PATHS: dict[str, str] = {
     "tensor.sharedvar": "tensor.sharedvar: scalar_constructor=tensor_constructor",
     "tensor.subtensor": """legacy.op_classes: AdvancedBooleanIncSubtensor
         AdvancedBooleanSubtensor""",
+    "tensor.tests": "",
+    "tensor.tests.test_basic": "tests.op_testers: makeBroadcastTester makeTester rand",
     "tensor.xlogx": "scalar.activations: XlogX XlogY0 scalar_xlogx=xlogx scalar_xlogy0=xlogy0",
     "tensor.random": "",
     "tensor.random.type": "tensor.raw_random: RandomStateType random_state_type",
     "tensor.random.var": "tensor.shared_randomstreams",
     "tensor.signal.downsample": "tensor.signal.pool: DownsampleFactorMaxGradGrad",
-    "tensor.nnet": "tensor.nnet.nnet",
-    "tensor.nnet.nnet": """legacy.op_classes: CrossentropyCategorical1Hot SoftmaxGrad
+    "tensor.nnet.nnet": "tensor.nnet",
+    "tensor.nnet": """legacy.op_classes: CrossentropyCategorical1Hot SoftmaxGrad
         CrossentropyCategorical1HotGrad CrossentropySoftmax1HotWithBiasDx SoftmaxWithBias
         CrossentropySoftmaxArgmax1HotWithBias Prepend_scalar_constant_to_each_row
         Prepend_scalar_to_each_row crossentropy_softmax_1hot_with_bias_dx ConvGrad3D ConvTransp3D
         crossentropy_categorical_1hot_grad; tensor.inplace: sigmoid_inplace;
         tensor.nnet.activations: ScalarSoftsign; scalar.activations: ScalarSigmoid
         ScalarSoftplus""",
-    "tensor.nnet.sigm": "tensor.nnet.nnet",
+    "tensor.nnet.sigm": "tensor.nnet",
     "tensor.nnet.ConvGrad3D": "legacy.op_classes: ConvGrad3D; tensor.nnet.Conv3D",
     "tensor.nnet.ConvTransp3D": "legacy.op_classes: ConvTransp3D; tensor.nnet.Conv3D",
     "tensor.nnet.conv3d2d": """legacy.op_classes: DiagonalSubtensor IncDiagonalSubtensor
@@ -171,9 +173,9 @@ PATHS: dict[str, str] = {
     "scan_module.scan_views": "scan_module",
     # Sparse matrices
     "sparse": "legacy.sparse_names",
-    "sparse.basic": "legacy.sparse_names",
-    "sparse.sandbox.sp": "sparse.basic",
-    "sparse.sandbox.sp2": "sparse.basic: eliminate_zeros=remove0; sparse.basic",
+    "sparse.basic": "sparse",
+    "sparse.sandbox.sp": "sparse",
+    "sparse.sandbox.sp2": "sparse: eliminate_zeros=remove0; sparse",
     "sparse.sharedvar": "sparse.type: SparseTensorSharedVariable sparse_constructor",
     "sparse.utils": "legacy.sparse_names: hash_from_sparse",
     # The sandbox, and the GPU

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic, Variable, io_toposort
+from theano.gof.graph import Apply, Symbolic, Variable, nodes_in_order
 from theano.gof.utils import as_list
 
 
@@ -24,7 +24,7 @@ class Subject:
 
     def nodes(self) -> list[Apply]:
         """Return the nodes, each after those it needs."""
-        return list(self.order) or io_toposort((), self.outputs)
+        return list(self.order) or nodes_in_order((), self.outputs)
 
     def share(self, node: Apply) -> float:
         """Return the fraction of the measured time that `node` took."""

@@ -33,7 +33,7 @@ def _carried_out(
     def of(var: Symbolic) -> Any:
         return known[var] if var in known else literal(var)
 
-    for node in graph.io_toposort(inputs, outputs):
+    for node in graph.nodes_in_order(inputs, outputs):
         known.update(zip(node.outputs, step(node, [of(x) for x in node.inputs])))
     return [of(var) for var in outputs]
 

@@ -13,7 +13,7 @@ from typing import Any
 from theano.compile.constants import outer_pairs
 from theano.compile.inner import note_sources
 from theano.compile.substitute import Substitution
-from theano.gof.graph import Apply, Symbolic, io_toposort, postorder
+from theano.gof.graph import Apply, Symbolic, nodes_in_order, postorder
 from theano.gof.laziness import Branches
 from theano.gradient.backward import (
     Backward,
@@ -62,7 +62,7 @@ def _varying(body: Body) -> set[Symbolic]:
     """Return the variables of `body` that may differ from step to step, or not be computed."""
     varying, nodes = (
         {*body.rows, *(carry.var for carry in body.carries)},
-        io_toposort((), body.outputs()),
+        nodes_in_order((), body.outputs()),
     )
     lazy = Branches(nodes, body.outputs()).regions
     for node in nodes:
@@ -76,7 +76,7 @@ def _fixed_operands(body: Body, wanted: list[Symbolic]) -> list[Symbolic]:
     varying, affected = _varying(body), Route(body.outputs(), wanted).depends
     used = [
         x
-        for node in io_toposort((), body.outputs())
+        for node in nodes_in_order((), body.outputs())
         if node.outputs[0] in varying
         for x in node.inputs
     ]
@@ -91,7 +91,7 @@ def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> 
     Views, values of a lazy branch and those whose shape may vary are computed again instead.
     A draw is saved even for its shape, since it is smaller than the state that would repeat it.
     """
-    nodes = io_toposort((), body.outputs())
+    nodes = nodes_in_order((), body.outputs())
     varying, lazy = _varying(body), Branches(nodes, body.outputs()).regions
     candidates = [
         out

@@ -23,7 +23,7 @@ from theano.compile.substitute import Substitution
 from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof.fg import MissingInputError
-from theano.gof.graph import Apply, Symbolic, ancestors, io_toposort, new_nodes
+from theano.gof.graph import Apply, Symbolic, ancestors, new_nodes, nodes_in_order
 from theano.gof.op import TestValueError, get_test_value
 from theano.scalar import logic
 from theano.scalar.dtypes import upcast
@@ -200,7 +200,7 @@ class Closure:
             ]
             if not more:
                 return
-            draws = Draws(n for n in io_toposort(self.passed, self._roots()) if n in self.made)
+            draws = Draws(n for n in nodes_in_order(self.passed, self._roots()) if n in self.made)
             for var in more:
                 default = checked_update(var, var.default_update)
                 advanced = draws.after(var) if is_advance(var, default) else None
@@ -220,7 +220,7 @@ class Closure:
         """Return the variables that are computed outside the loop, and the constants."""
         changing, inside = {*self.inner, *self.explicit}, {*self.inner, *self.updates}
         used = []
-        for node in io_toposort(self.passed, self._roots()):
+        for node in nodes_in_order(self.passed, self._roots()):
             if node in self.made or not changing.isdisjoint(node.inputs):
                 changing.update(out for out in node.outputs if out not in self.passed)
                 used += node.inputs

@@ -14,7 +14,7 @@ from typing import Any
 
 from theano.compile.mode import Mode
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Constant, Symbolic, ancestors, io_toposort, postorder
+from theano.gof.graph import Apply, Constant, Symbolic, ancestors, nodes_in_order, postorder
 from theano.gof.laziness import Branches, is_conditional
 from theano.scalar.arithmetic import Add
 from theano.scan_module.batching import Stacked, batched, summed_products
@@ -55,7 +55,7 @@ class Lowering:
 
     def __init__(self, body: Body, given: Arguments) -> None:
         self.body, self.given = body, given
-        self.nodes = nodes = io_toposort((), body.outputs())
+        self.nodes = nodes = nodes_in_order((), body.outputs())
         lazy = Branches(nodes, body.outputs()).regions
         self.movable = [node for node in nodes if node not in lazy and not is_conditional(node)]
         self.uses = Counter([*body.outputs(), *(x for node in nodes for x in node.inputs)])

@@ -6,7 +6,7 @@ from typing import Any
 
 from theano.compile.mode import optdb
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic, ancestors, io_toposort
+from theano.gof.graph import Apply, Symbolic, ancestors, nodes_in_order
 from theano.gof.opt import local_optimizer, optimizer, out2in
 from theano.scan_module.body import Arguments
 from theano.scan_module.history import AfterZeros, History, Steps
@@ -20,7 +20,7 @@ from theano.tensor.subtensor import Subtensor
 def scan_merge(fgraph: FunctionGraph) -> None:
     """Merge the loops that differ only in what they stack, as one and its gradient's history do."""
     seen: dict[Any, Apply] = {}
-    order = io_toposort((), fgraph.outputs)
+    order = nodes_in_order((), fgraph.outputs)
     # This walk also serves to dissolve the histories. A slice goes before what it slices.
     for node in reversed(order):
         if isinstance(node.op, (Steps, History, AfterZeros)) and node in fgraph.apply_nodes:

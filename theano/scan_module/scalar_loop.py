@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from theano.gof.cwriter import CWriter
-from theano.gof.graph import Apply, Constant, Symbolic, io_toposort
+from theano.gof.graph import Apply, Constant, Symbolic, nodes_in_order
 from theano.gof.kernels import NAME, Kernel
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import CellMap
@@ -25,7 +25,7 @@ _STOPPED = 3  # as in native/scalar_scan.c
 
 def is_scalar_body(body: Body) -> bool:
     """Tell whether C can be written for the whole of `body`."""
-    nodes = io_toposort((), body.outputs())
+    nodes = nodes_in_order((), body.outputs())
     for var in [*body.inputs(), *body.outputs(), *(x for node in nodes for x in node.inputs)]:
         if not isinstance(var.type, TensorType) or var.ndim or var.dtype.startswith("complex"):
             return False
@@ -61,7 +61,7 @@ def _source(body: Body) -> str:
         with w.block("while (t < n)"):
             for k, var in enumerate(body.rows):
                 w.line(f"v{k} = {item(k, var, 't')};")
-            for node in io_toposort((), body.outputs()):
+            for node in nodes_in_order((), body.outputs()):
                 (out,), dtypes = node.outputs, [x.dtype for x in node.inputs]
                 target = names[out] = f"v{len(names)}"
                 code = assignment(

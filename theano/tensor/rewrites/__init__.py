@@ -9,4 +9,4 @@ the same dtype and shape. The manual lists the exceptions.
 from theano.tensor.rewrites import folding, shapes, views, fills, stability, cancel, canonizer
 from theano.tensor.rewrites import algebra
 from theano.tensor.rewrites import extrema, slices, allocations, reshapes, joins, batches
-from theano.tensor.rewrites import increments, blas, optional, fusion, inplace
+from theano.tensor.rewrites import increments, blas, optional, composites, fusion, inplace

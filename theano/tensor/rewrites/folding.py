@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Constant, Symbolic, io_toposort
+from theano.gof.graph import Apply, Constant, Symbolic, nodes_in_order
 from theano.gof.op import evaluate
 from theano.gof.opt import local_optimizer
 from theano.tensor.elemwise import Elemwise
@@ -32,7 +32,7 @@ def _items(value: Any) -> int:
 
 def _value_of(length: Symbolic) -> int:
     values: dict[Symbolic, Any] = {}
-    for node in io_toposort((), [length]):
+    for node in nodes_in_order((), [length]):
         given = [x.data if isinstance(x, Constant) else values[x] for x in node.inputs]
         values.update(zip(node.outputs, evaluate(node, given)))
     return int(length.data if isinstance(length, Constant) else values[length])
@@ -56,7 +56,7 @@ def _result_items(node: Apply) -> list[int]:
             [as_integer(shape[k], "a length") for k in range(out.ndim)]
             for out, shape in zip(node.outputs, node.op.infer_shape(node, given))
         ]
-        if node in io_toposort((), [n for shape in shapes for n in shape]):
+        if node in nodes_in_order((), [n for shape in shapes for n in shape]):
             return unknown
         return [math.prod(map(_value_of, shape)) for shape in shapes]
     except Exception:  # the op has no infer_shape, or that declines

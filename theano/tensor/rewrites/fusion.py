@@ -8,7 +8,7 @@ from typing import Any
 from theano.compile.mode import optdb
 from theano.configdefaults import config
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic, io_toposort
+from theano.gof.graph import Apply, Symbolic, nodes_in_order
 from theano.gof.laziness import Branches
 from theano.gof.opt import MergeOptimizer, optimizer
 from theano.gof.toolbox import InconsistencyError
@@ -104,13 +104,13 @@ def elemwise_fusion(fgraph: FunctionGraph) -> None:
     if not (config.tensor.local_elemwise_fusion and can_generate()):
         return
     expanded = False
-    for node in io_toposort((), fgraph.outputs):
+    for node in nodes_in_order((), fgraph.outputs):
         if (result := _in_smaller_steps(node)) is not None:
             fgraph.replace(node.outputs[0], result, elemwise_fusion)
             expanded = True
     if expanded:
         MergeOptimizer().apply(fgraph)
-    order = io_toposort((), fgraph.outputs)
+    order = nodes_in_order((), fgraph.outputs)
     partition = Partition(order, fgraph.uses, Branches(order, fgraph.outputs).regions)
     recompute_cheap_values(fgraph, partition, elemwise_fusion)
     for group in partition.groups():

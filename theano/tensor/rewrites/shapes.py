@@ -8,7 +8,7 @@ from typing import Any
 from theano.compile.builders import inner_shapes
 from theano.compile.substitute import Substitution
 from theano.configdefaults import config
-from theano.gof.graph import Apply, Constant, Symbolic, io_toposort, postorder
+from theano.gof.graph import Apply, Constant, Symbolic, nodes_in_order, postorder
 from theano.gof.laziness import certain_inputs
 from theano.gof.opt import local_optimizer
 from theano.gof.trace import warn_user
@@ -144,7 +144,7 @@ def shapes_from_outside(
     for x, shape in zip(inputs, shapes):
         known.update(zip(feature[x] or (), shape or ()))
     outer = {x: shape for x, shape in zip(inputs, shapes) if shape}
-    for node in io_toposort((), outputs):
+    for node in nodes_in_order((), outputs):
         if isinstance(node.op, (Shape, Shape_i)) and (shape := outer.get(node.inputs[0])):
             length = make_vector(*shape) if isinstance(node.op, Shape) else shape[node.op.i]
             if length.type == node.out.type:

@@ -98,7 +98,7 @@ CSC = scipy.sparse.csc_matrix(X)
         ("theano.gpuarray.linalg.gpu_solve(np.diag(X[1]), X[1]) + 0", [1, 1, 1]),
         ("S.AddSD()(CSC, X)", 2 * X),
         ("S.ColScaleCSC()(CSC, X[0]).toarray()", X * X[0]),
-        ("S.GreaterThanSD()(CSC, X.T.reshape(4, 3)).toarray()", X > X.T.reshape(4, 3)),
+        ("S.GreaterThanSD()(CSC, X.T.reshape(4, 3))", X > X.T.reshape(4, 3)),
     ],
 )
 def test_an_old_op_computes_what_it_did(text, want):
