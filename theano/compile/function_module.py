@@ -168,7 +168,7 @@ class Function(Caller):
         subset, maker, keys = named.pop("output_subset"), self.maker, self.output_keys
         if subset is None:
             return self(*args, **named)
-        parts = vars(self).setdefault("_parts", {})
+        parts = self.__dict__.setdefault("_parts", {})
         if (subset := tuple(subset)) not in parts:
             outputs = dict(zip(keys or range(len(self.outputs)), self.outputs))
             for key in (key for key in subset if key not in outputs):

@@ -16,7 +16,7 @@ from theano.gof.utils import takes_graph_first
 from theano.gof.vm import VM
 from theano.printing.tree import debugprint
 
-Callback = Callable[[int, Apply, Any], Any]
+Callback = Callable[..., Any]
 
 
 class MonitoringLinker(VM_Linker):

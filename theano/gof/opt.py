@@ -141,9 +141,7 @@ class LocalOptimizer(Named):
 class FromFunctionLocalOptimizer(LocalOptimizer):
     """A rewrite given as a function of the node."""
 
-    def __init__(
-        self, fn: Callable[[Apply], Any], tracks: Any = None, requirements: Any = ()
-    ) -> None:
+    def __init__(self, fn: Callable[..., Any], tracks: Any = None, requirements: Any = ()) -> None:
         self.fn, self._tracks, self.requirements = fn, tracks, requirements
         self.name, self.__name__, self.__doc__ = fn.__name__, fn.__name__, fn.__doc__
         if takes_graph_first(fn, 1):

@@ -131,7 +131,7 @@ def _pooling(name: str) -> Callable[..., Symbolic]:
 def _normalized(op: Any, x: Symbolic, scale: Symbolic, bias: Symbolic, *rest: Symbolic) -> Any:
     if type(op).__name__.endswith("Train"):
         return T.nnet.bn.batch_normalization_train(x, scale, bias, op.axes, *rest)
-    return T.nnet.bn.batch_normalization_test(x, scale, bias, *rest[:2], op.axes, rest[2])
+    return T.nnet.bn.batch_normalization_test(x, scale, bias, rest[0], rest[1], op.axes, rest[2])
 
 
 def _normalization_gradient(op: Any, *inputs: Symbolic) -> list[Symbolic]:

@@ -212,7 +212,7 @@ class OldUnpickler(pickle.Unpickler):
         inputs = []
         for spec, container in zip(maker.inputs, containers):
             if is_shared := isinstance(spec.variable, SharedVariable):
-                value = spec.variable.container
+                value: Any = spec.variable.container
             else:
                 value = None if spec.value is None else container.value
             options = spec.strict, spec.allow_downcast
