@@ -175,24 +175,31 @@ class _Dispatch:
 
     def __init__(self, rewrites: Iterable[LocalOptimizer]) -> None:
         self._rewrites = [(rewrite, *_classes_and_ops(rewrite.tracks())) for rewrite in rewrites]
-        self._found: dict[Any, list[tuple[LocalOptimizer, Any]]] = {}
+        self._found: dict[Any, tuple[list[LocalOptimizer], dict[Any, list[Any]]]] = {}
 
     def __call__(self, op: Any) -> list[LocalOptimizer]:
         inner = op.scalar_op if getattr(op, "is_elementwise", False) else op
-        found = self._found.get(kinds := (type(op), type(inner)))
-        if found is None:
-            found = self._found[kinds] = [
-                (rewrite, None if isinstance(op, classes) or isinstance(inner, classes) else ops)
-                for rewrite, classes, ops in self._rewrites
-                if isinstance(op, classes)
-                or isinstance(inner, classes)
-                or any(
-                    isinstance(x, type(y)) or isinstance(y, type(x))
-                    for x in ops
-                    for y in (op, inner)
-                )
-            ]
-        return [rewrite for rewrite, ops in found if ops is None or op in ops or inner in ops]
+        if (kinds := (type(op), type(inner))) not in self._found:
+            self._found[kinds] = self._candidates(*kinds)
+        candidates, only_for = self._found[kinds]
+        if not only_for:
+            return candidates
+        return [
+            r for r in candidates if r not in only_for or op in only_for[r] or inner in only_for[r]
+        ]
+
+    def _candidates(self, kind: type, inner: type) -> tuple[list[Any], dict[Any, list[Any]]]:
+        """Return the rewrites for ops of these classes, and which ops alone some of them track."""
+        candidates, only_for = [], {}
+        for rewrite, classes, ops in self._rewrites:
+            if issubclass(kind, classes) or issubclass(inner, classes):
+                candidates.append(rewrite)
+            elif ops and any(
+                isinstance(x, (kind, inner)) or issubclass(kind, type(x)) for x in ops
+            ):
+                candidates.append(rewrite)
+                only_for[rewrite] = ops
+        return candidates, only_for
 
 
 def _classes_and_ops(tracks: Sequence[Any] | None) -> tuple[tuple[type, ...], list[Any]]:

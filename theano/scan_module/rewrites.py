@@ -19,6 +19,8 @@ from theano.tensor.subtensor import Subtensor
 @optimizer
 def scan_merge(fgraph: FunctionGraph) -> None:
     """Merge the loops that differ only in what they stack, as one and its gradient's history do."""
+    if not any(isinstance(n.op, (Scan, Steps, History, AfterZeros)) for n in fgraph.apply_nodes):
+        return
     seen: dict[Any, Apply] = {}
     order = nodes_in_order((), fgraph.outputs)
     # This walk also serves to dissolve the histories. A slice goes before what it slices.

@@ -56,6 +56,16 @@ def form(
     return register
 
 
+def gradient_form(kind: type) -> Callable[[Form], Form]:
+    """Register a form that computes the same as what it matches, but differentiates better."""
+
+    def register(find: Form) -> Form:
+        _for_gradients.setdefault(kind, []).append(find)
+        return find
+
+    return register
+
+
 def _found(var: Symbolic, forms: Forms, moves: int) -> Symbolic:
     kind = type(scalar_op_of(var))
     if kind not in forms or KIND[var.dtype] != "f":

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 
 from theano.compile.copies import ViewOp
+from theano.compile.substitute import Substitution
 from theano.gof.graph import Symbolic
 from theano.gradient.barriers import disconnected_grad
 from theano.scalar import activations, logic
@@ -20,8 +21,8 @@ from theano.tensor import math
 from theano.tensor.axes import DimShuffle, insert_axes
 from theano.tensor.elemwise import operands, scalar_op_of
 from theano.tensor.nnet.rows import MaxOrMinusInfinity, Softmax, logsoftmax, softmax
-from theano.tensor.reduce import Max, Sum
-from theano.tensor.rewrites.forms import form, register_moves
+from theano.tensor.reduce import CAReduce, Max, Sum
+from theano.tensor.rewrites.forms import form, gradient_form, register_moves
 from theano.tensor.rewrites.matching import is_literal, made_by, negated, unshuffled, used_once
 
 
@@ -361,6 +362,41 @@ def _exponents(var: Symbolic, moves: int = 6) -> Symbolic:
     if not found or any(x is None for x in found.values()):
         return _argument(var, Exp)
     return node.op.with_copied(node, _uncast(var).index, found)
+
+
+def _placed(var: Symbolic) -> tuple[Symbolic, list[int | str]]:
+    """Return what `var` is but for the order of axes and those of length one, and that order."""
+    order: list[int | str] = list(range(var.ndim))
+    while True:
+        if made_by(var, DimShuffle):
+            inner = var.owner.op.new_order
+        elif made_by(var, CAReduce) and var.dtype == (x := var.owner.inputs[0]).dtype:
+            axes = var.owner.op.axes(var.owner)
+            if not all(x.broadcastable[axis] for axis in axes):
+                return var, order
+            inner = [axis for axis in range(x.ndim) if axis not in axes]
+        else:
+            return var, order
+        var, order = var.owner.inputs[0], [a if a == "x" else inner[a] for a in order]
+
+
+@gradient_form(Add)
+def shift_cancels(var: Symbolic) -> Symbolic:
+    """In log(sum(exp(x - m))) + m, the gradients for the maximum m add up to zero."""
+    pair = var.owner.inputs
+    for logarithm, added in (pair, pair[::-1]) if len(pair) == 2 else ():
+        total, order = _placed(argument[0]) if (argument := operands(logarithm, Log)) else (var, [])
+        powers = operands(total.owner.inputs[0], Exp) if made_by(total, Sum) else None
+        if not powers or not (shifted := operands(powers[0], Sub)):
+            continue
+        (x, subtracted), axes = shifted, total.owner.op.axes(total.owner)
+        (top, spread), (twin, place) = _placed(subtracted), _placed(added)
+        kept = iter(range(x.ndim))
+        fits = spread == ["x" if axis in axes else next(kept) for axis in range(x.ndim)]
+        if made_by(top, Max) and fits and place == order and _same(top, twin):
+            fixed = dict.fromkeys([top, twin], disconnected_grad(top))
+            return Substitution(fixed, True, [x])(var)
+    return None
 
 
 register_moves()

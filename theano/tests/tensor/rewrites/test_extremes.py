@@ -144,3 +144,25 @@ def test_an_op_that_cannot_be_hashed_leaves_the_optimizer_working():
 
     x = T.dvector("x")
     assert T.log(1 + T.exp(Scale()(x))).eval({x: [800, 800]}).tolist() == [800, 800]
+
+
+def _shifted(x, axis, keepdims=False):
+    return T.log(T.exp(x - x.max(axis, keepdims=True)).sum(axis, keepdims=keepdims))
+
+
+@cases(
+    "build, cancels",
+    [
+        (lambda x: _shifted(x, 0) + x.max(0), True),
+        (lambda x: x.max(1, keepdims=True) + _shifted(x, 1, True), True),
+        (lambda x: _shifted(x, None) + x.max(), True),
+        (lambda x: _shifted(x, 0) + x.max(1), False),
+        (lambda x: _shifted(x, 1, True) + x.max(1), False),
+        (lambda x: T.log(T.exp(x - x.max(1)).sum(1)) + x.max(1), False),
+    ],
+)
+def test_the_maximum_of_a_logsumexp_by_hand_is_not_differentiated(build, cancels):
+    x = T.dmatrix("x")
+    text = theano.printing.debugprint(T.grad(build(x).sum(), x), file="str")
+    assert ("eq" not in text) == cancels
+    T.verify_grad(build, [np.random.default_rng(0).random((3, 3))], rng=np.random.RandomState(0))
