@@ -50,7 +50,7 @@ def _peeled(gradient: Symbolic) -> tuple[Symbolic, Mask]:
     while isinstance(_scalar_op(gradient), logic.Switch) and len(mask) < _DEPTH:
         condition, *branches = gradient.owner.inputs
         zero = next((k for k in (1, 0) if literal_value(branches[k]) == 0), None)
-        if zero is None or branches[1 - zero].dtype != gradient.dtype:
+        if zero is None:
             break
         gradient, mask = branches[1 - zero], (*mask, (condition, zero == 1))
     return gradient, mask

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.opt import local_optimizer
 from theano.scalar import arithmetic, logic
 from theano.scalar.base import literal_value
+from theano.scalar.casts import Cast
 from theano.scalar.dtypes import KIND
 from theano.tensor import math
 from theano.tensor.creation import Alloc, alloc
-from theano.tensor.elemwise import operands
+from theano.tensor.elemwise import operands, scalar_op_of
 from theano.tensor.masks import chosen_or_zero, joined, masked
 from theano.tensor.reduce import Sum
 from theano.tensor.rewrites.matching import fitted, literal_like, made_by, used_once
@@ -104,16 +103,19 @@ def local_useless_switch(node: Apply) -> Any:
     return [fitted(x if known is None or known else y, out, node.inputs)]
 
 
+#: For the ops that keep a zero, in how many of their first inputs it may stand.
+_KEEP_ZERO = {arithmetic.Mul: None, arithmetic.TrueDiv: 1, arithmetic.Neg: 1, Cast: 1}
+
+
 @register_canonicalize
-@local_optimizer([arithmetic.Mul, arithmetic.TrueDiv])
+@local_optimizer(list(_KEEP_ZERO))
 def local_chosen_zero_stays(node: Apply) -> Any:
     """switch(c, x, 0) * y -> switch(c, x * y, 0), although y may be infinite; also for / y."""
     (out,) = node.outputs
-    count = node.nin if operands(out, arithmetic.Mul) else bool(operands(out, arithmetic.TrueDiv))
-    for k, factor in enumerate(node.inputs[: count * (KIND[out.dtype] in "fc")]):
+    count = _KEEP_ZERO.get(type(scalar_op_of(out)), 0) if KIND[out.dtype] in "fc" else 0
+    for k, factor in enumerate(node.inputs[:count]):
         value, mask = chosen_or_zero(factor)
-        others = [literal_value(x) for j, x in enumerate(node.inputs) if j != k]
-        if mask and not all(x is not None and x != 0 and np.isfinite(x) for x in others):
+        if mask:
             product = node.op(*node.inputs[:k], value.astype(factor.dtype), *node.inputs[k + 1 :])
             # One condition for them all keeps a chain of such products from growing as a square.
             return [fitted(masked(product, mask if len(mask) == 1 else joined(mask)), out)]

@@ -166,3 +166,12 @@ def test_the_maximum_of_a_logsumexp_by_hand_is_not_differentiated(build, cancels
     text = theano.printing.debugprint(T.grad(build(x).sum(), x), file="str")
     assert ("eq" not in text) == cancels
     T.verify_grad(build, [np.random.default_rng(0).random((3, 3))], rng=np.random.RandomState(0))
+
+
+@cases(
+    "change",
+    [lambda z: -z, lambda z: 2 * z / 3, lambda z: z.astype("float32")],
+)
+def test_a_switched_zero_stays_zero_through_signs_factors_and_casts(change):
+    p = T.dvector()
+    close((change(T.switch(p > 0, p, 0)) * T.log(p)).eval({p: [1.0, 0.0]}), [0, 0])
