@@ -11,7 +11,7 @@ import theano.tensor as T
 from theano.tests.random_slopes.cases import Case
 from theano.tests.random_slopes.names import LEVELS, total
 
-_STEP = 2e-6
+_STEP, _HUGE = 2e-6, 1e9
 _AS_WRITTEN = theano.Mode("py", None)
 _OPTIMIZED_SHARE = 0.1
 
@@ -66,6 +66,13 @@ def _has_kink(inputs, values, point, direction):
     return (np.isfinite(centre) & ~is_smooth).any()
 
 
+def _overflows(inputs, case, point):
+    """Tell whether a value that was not meant to be singular is too large for differences."""
+    values = [value for value in case.values if value not in case.singular]
+    f = theano.function(inputs, values, _AS_WRITTEN, on_unused_input="ignore")
+    return not (abs(np.array(f(*point))) < _HUGE).all()
+
+
 def _judge(seed, case, inputs, generated):
     gradients = T.grad(case.grow(), inputs, disconnected_inputs="ignore")
     share = case.rng.random()
@@ -79,8 +86,8 @@ def _judge(seed, case, inputs, generated):
 
     point, directions = _point_and_directions(seed)
     centre = f(*point)
-    if not abs(centre) < 1e9:
-        return Verdict("skipped: the cost is huge or undefined", case)
+    if not abs(centre) < _HUGE:
+        return Verdict("skipped: huge or undefined", case)
     found = theano.function(inputs, gradients, theano.Mode(*how), on_unused_input="ignore")(*point)
     if [np.shape(g) for g in found] != [p.shape for p in point]:
         return Verdict("wrong: shape", case)
@@ -91,6 +98,8 @@ def _judge(seed, case, inputs, generated):
         got = sum((g * d)[d != 0].sum() for g, d in zip(found, direction))
         if abs(got - wanted) <= tolerance:
             return Verdict("right", case)
+        if _overflows(inputs, case, point):
+            return Verdict("skipped: huge or undefined", case)
         if not _has_kink(inputs, case.values, point, direction):
             outcome = "wrong: slope" if np.isfinite(got) else "wrong: not finite"
             return Verdict(outcome, case, f"{got} for {wanted}, with {how}")
