@@ -80,6 +80,16 @@ def numbers_in(value: Any) -> Iterator[np.ndarray]:
             yield array
 
 
+def contains_nan(arr: Any, node: Any = None, var: Any = None) -> bool:
+    """Tell whether a value of any type holds a NaN. `node` and `var` have no effect."""
+    return any(np.isnan(x).any() for x in numbers_in(arr))
+
+
+def contains_inf(arr: Any, node: Any = None, var: Any = None) -> bool:
+    """Tell whether a value of any type holds an infinity. `node` and `var` have no effect."""
+    return any(np.isinf(x).any() for x in numbers_in(arr))
+
+
 def is_uninitialised(var: Symbolic) -> bool:
     """Tell whether the items of `var` are whatever its memory held."""
     return getattr(getattr(var.owner, "op", None), "leaves_uninitialised", False)
@@ -88,7 +98,7 @@ def is_uninitialised(var: Symbolic) -> bool:
 def detect_nan(i: int, node: Apply, fn: Any) -> None:
     """A `post_func` that prints each node which has a NaN among its outputs."""
     values = [cell[0] for cell in fn.outputs]
-    if not is_uninitialised(node.outputs[0]) and any(np.isnan(x).any() for x in numbers_in(values)):
+    if not is_uninitialised(node.outputs[0]) and contains_nan(values):
         print("*** NaN detected ***")
         debugprint(node)
         print(f"Inputs : {[cell[0] for cell in fn.inputs]}\nOutputs: {values}")

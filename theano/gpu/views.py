@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from theano import tensor as T
 from theano.gpu import contexts
 from theano.gpu import type as gpu_type
+from theano.gpu.foreign import HALF_NAMES, KERNEL_NAMES
 from theano.gpu.presence import dnn_available, version
 from theano.gpu.type import as_gpuarray_variable
 from theano.scalar.dtypes import upcast
@@ -56,8 +57,14 @@ def _updater(inplace: bool = False, set_instead_of_inc: bool = False) -> Recipe:
     )
 
 
-def _reader(sparse_grad: bool = False) -> Recipe:
-    return there(lambda x, *index: x[index])
+class _reader:
+    """A class, since libraries derive their own ops from it."""
+
+    def __init__(self, sparse_grad: bool = False) -> None:
+        pass
+
+    def __call__(self, x: Any, *index: Any) -> Any:
+        return there(lambda x, *index: x[index])(x, *index)
 
 
 class Convolution(NamedTuple):
@@ -306,9 +313,11 @@ MODULES: dict[str, dict[str, Any]] = {
         "gpu_svd": there(nlinalg.svd),
         "gpu_qr": lambda a, complete=True: there(nlinalg.qr)(a, "reduced" if complete else "r"),
     },
+    "fp16_help": HALF_NAMES,
     "opt": dict.fromkeys(["op_lifter", "register_opt", "register_opt2"], _never_moved),
     "basic_ops": {
         **TRANSFERS,
+        **KERNEL_NAMES,
         "GpuAlloc": lambda context_name, memset_0=False: there(T.alloc, context_name),
         "GpuAllocEmpty": lambda dtype, context_name: there(T.AllocEmpty(dtype), context_name),
         "GpuEye": lambda dtype=None, context_name=None: there(

@@ -11,7 +11,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from theano.legacy.paths import HIDDEN, PATHS, REFUSALS
+from theano.legacy.paths import HIDDEN, PATHS, REFUSALS, UNKNOWN
 
 
 @functools.cache
@@ -53,6 +53,8 @@ def _find(path: str, own: Any, name: str) -> Any:
     if name in listed:
         home, present = listed[name]
         return _home(home) if present == "*" else getattr(_home(home), present)
+    if name == "config":  # nearly every module of the original had imported it
+        return sys.modules["theano"].config
     child = f"{path}.{name}".lstrip(".")
     if child in PATHS and child not in HIDDEN:
         return importlib.import_module(_full(child))
@@ -65,11 +67,12 @@ def _find(path: str, own: Any, name: str) -> Any:
                 return lookup(name)
             except AttributeError:
                 continue
-    why, caller = _reason(child), sys._getframe(1)
-    message = f"module {_full(path)!r} has no attribute {name!r}" + (f": {why}" if why else "")
+    message, caller = f"module {_full(path)!r} has no attribute {name!r}", sys._getframe(1)
+    if name.startswith("__") or _full(child) in sys.modules:  # a module that is still loading
+        raise AttributeError(message)
     # `from ... import` would replace an AttributeError by a message without the reason.
     is_import = caller.f_code.co_code[caller.f_lasti] == opcode.opmap["IMPORT_FROM"]
-    raise (ImportError if why and is_import else AttributeError)(message)
+    raise (ImportError if is_import else AttributeError)(f"{message}: {_reason(child) or UNKNOWN}")
 
 
 def _names(path: str) -> list[str]:

@@ -8,7 +8,15 @@ unless it begins with ``^``, and ``home/key`` is an entry of its ``MODULES``.
 
 _BUILT_IN = "^builtins: "
 _CUDA_PARTS = "basic_ops blas dnn fftconv nnet rng_curand type var".split()
-_GPU_PARTS = "basic_ops blas dnn elemwise fft linalg neighbours nnet opt subtensor type".split()
+_GPU_PARTS = """
+    basic_ops blas dnn elemwise fft fp16_help linalg neighbours nnet opt subtensor type
+""".split()
+_PLAIN = """
+    compile.builders compile.debugmode compile.io compile.mode compile.profilemode configdefaults
+    gof.compilelock gof.destroyhandler gof.fg gof.optdb gof.sched gof.toolbox ifelse
+    sandbox.multinomial tensor.nnet.bn tensor.nnet.conv tensor.type tensor.var
+"""
+_CORE = ": gof printing compile scalar tensor theano; gof: Apply Constant Op Type Variable"
 _GPU_STATE = "gpu.presence: cuda_available=is_there cuda_enabled=is_there pygpu_activated=is_there"
 
 
@@ -48,6 +56,7 @@ PATHS: dict[str, str] = {
     "misc.strutil": "legacy.bridges: render_string",
     # Graphs
     "gof": f"""{_BUILT_IN} object2=object; gof.opt: NavigatorOptimizer; gof.optdb: LocalGroupDB;
+        gpu.foreign: HideC;
         gof.toolbox: NoOutputFromInplace; gof.wraplinker: DualLinker; gof.sched: sched=*;
         gof.link: LocalLinker=Linker; gof.graph: view_roots; legacy.bridges: hashtype""",
     "gof.cc": """gof.link: CLinker OpWiseCLinker; gof.wraplinker: DualLinker;
@@ -86,7 +95,7 @@ PATHS: dict[str, str] = {
     "link.c": "",
     "link.c.basic": "gof.cc: CLinker DualLinker OpWiseCLinker",
     "link.c.cmodule": "gof.cmodule",
-    "link.c.interface": "gof.type: CLinkerObject CLinkerType; gof.op: CLinkerOp",
+    "link.c.interface": "gof.type: CLinkerObject CLinkerType; gof.op: CLinkerOp; gof: HideC",
     "link.vm": "gof.link: VMLinker=VM_Linker; gof.vm",
     # Functions
     "compile": """compile.function: rebuild_collect_shared; gof.compilelock: compilelock=*;
@@ -96,19 +105,25 @@ PATHS: dict[str, str] = {
     "compile.function.types": "compile.function_module",
     "compile.function_module": """compile.maker: FunctionMaker UnusedInputError;
         compile.copies: deep_copy_op view_op""",
+    "compile.nanguardmode": "compile.monitormode: contains_inf contains_nan; gof.utils: flatten",
+    "compile.profiling": "compile.profiling: ScanProfileStats=ProfileStats",
     "compile.ops": """compile.copies; compile.from_function; compile.type_code;
         tensor.shape: Rebroadcast Shape Shape_i SpecifyShape shape shape_i specify_shape""",
     "compile.pfunc": "compile.function: pfunc rebuild_collect_shared; compile.io: In Param",
     # Scalars
-    "scalar": """scalar.rules; gof: Apply Constant Op Type Variable; legacy.op_classes: inopenrange
-        inclosedrange mod_check; scalar.logic: ScalarMaximum=Maximum ScalarMinimum=Minimum
+    "scalar": f"""scalar.rules; {_CORE};
+        legacy.op_classes: inopenrange inclosedrange mod_check;
+        gradient: DisconnectedType grad_undefined;
+        scalar.logic: ScalarMaximum=Maximum ScalarMinimum=Minimum
         scalar_maximum=maximum scalar_minimum=minimum LogicalComparison=Comparison""",
     "scalar.basic": "scalar; scalar.rules",
     "scalar.basic_scipy": "scalar.special",
     "scalar.sharedvar": """tensor.sharedvar: ScalarSharedVariable shared=tensor_constructor""",
     # Tensors
     "tensor.basic": "tensor",
-    "tensor": """scalar: scal=*; legacy.op_classes: AdvancedBooleanIncSubtensor Diag Diagonal
+    "tensor": f"""{_CORE}; scalar: scal=* int32; tensor.var: constant_or_value=constant;
+        {_BUILT_IN} AdvancedIndexingError=TypeError AdvancedBooleanIndexingError=TypeError;
+        legacy.op_classes: AdvancedBooleanIncSubtensor Diag Diagonal
         AdvancedBooleanSubtensor mod_check _allclose; tensor.math: isnan_=isnan isinf_=isinf;
         tensor.static: EmptyConstantError=NotScalarConstantError; tensor.products: dense_dot=dot;
         tensor.rewrites.shapes: ShapeError; tensor.joining: join_=join; tensor.subtensor:
@@ -133,8 +148,10 @@ PATHS: dict[str, str] = {
         tensor.shape: Assert MakeVector Shape_i assert_op assert_=assert_op make_vector;
         tensor.static: NotScalarConstantError get_scalar_constant_value; tensor.rewrites.stages""",
     "tensor.sharedvar": "tensor.sharedvar: scalar_constructor=tensor_constructor",
-    "tensor.subtensor": """legacy.op_classes: AdvancedBooleanIncSubtensor
-        AdvancedBooleanSubtensor""",
+    "tensor.subtensor": """legacy.op_classes: AdvancedBooleanIncSubtensor AdvancedBooleanSubtensor;
+        tensor: AdvancedIndexingError BaseAdvancedIncSubtensor BaseAdvancedSubtensor make_slice""",
+    "tensor.blas_c": "tensor.blas",
+    "tensor.signal.pool": "",
     "tensor.tests": "",
     "tensor.tests.test_basic": "tests.op_testers: makeBroadcastTester makeTester rand",
     "tensor.xlogx": "scalar.activations: XlogX XlogY0 scalar_xlogx=xlogx scalar_xlogy0=xlogy0",
@@ -172,14 +189,16 @@ PATHS: dict[str, str] = {
         scan_module.arguments: until; scan_module.mapping: map_variables""",
     "scan_module.scan_views": "scan_module",
     # Sparse matrices
-    "sparse": "legacy.sparse_names",
+    "sparse": f"legacy.sparse_names; {_CORE}; gradient: DisconnectedType grad_not_implemented",
     "sparse.basic": "sparse",
     "sparse.sandbox.sp": "sparse",
     "sparse.sandbox.sp2": "sparse: eliminate_zeros=remove0; sparse",
+    "sparse.sandbox.truedot": "sparse",
     "sparse.sharedvar": "sparse.type: SparseTensorSharedVariable sparse_constructor",
     "sparse.utils": "legacy.sparse_names: hash_from_sparse",
     # The sandbox, and the GPU
     "sandbox": "",
+    "sandbox.blocksparse": "tensor.nnet.blocksparse",
     "sandbox.conv": "tensor.nnet.conv",
     "sandbox.linalg": "sandbox.linalg.ops",
     "sandbox.linalg.kron": "tensor.slinalg: kron",
@@ -196,7 +215,7 @@ PATHS: dict[str, str] = {
     **_gpu_package("sandbox.gpuarray", "gpu.views", _GPU_PARTS),
     **_gpu_package("sandbox.cuda", "gpu.views_cuda", [*_CUDA_PARTS, "opt"]),
     # These have nothing to add, but a reason for what they lack.
-    **dict.fromkeys(["compile.debugmode", "compile.mode", "gof.toolbox"], ""),
+    **dict.fromkeys(_PLAIN.split(), ""),
 }
 
 #: Rows that are entered at once, since importing them would hide a function or class of that name,
@@ -222,6 +241,8 @@ REFUSALS = {
     r"unify": "match graphs with gof.PatternSub",
     r"sympy": "wrap the result of sympy.lambdify with theano.as_op",
     r"raise_op": "use tensor.opt.Assert",
+    r"cudamat|gnumpy": "convert through a NumPy array",
+    r"ldflags": "SciPy's BLAS is used, and is not linked by flags; call tensor.dot",
     r"^(scan|scan_module)\.": (
         "a loop has another form here; read Scan.inputs and Scan.outputs, and build another with "
         "theano.scan, theano.clone or scan_utils.map_variables"
@@ -231,7 +252,7 @@ REFUSALS = {
         "Mode.excluding does, and write your own with gof.local_optimizer"
     ),
     r"^(gof\.(cc|cmodule|cutils|callcache|compiledir|lazylinker_c|link|vm)|link)(\.|$)"
-    r"|_cgen|_headers|blas_scipy|compile\.compiledir|misc\.windows": (
+    r"|_cgen|_headers|blas_scipy|compile\.compiledir|callcache|inc_code|pathparse|misc\.windows": (
         "the original's compiler and machines are not here; give an op c_code or use gof.COp, "
         "watch a call with MonitorMode, and manage the cache with theano-cache"
     ),
@@ -243,3 +264,6 @@ REFUSALS = {
         "no op has this name here; use the function that it served, with theano.grad or theano.Rop"
     ),
 }
+
+
+UNKNOWN = "if the original had it, it served only its own code; the manual lists what is here"

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from theano.scalar import types
+from theano.scalar.casts import Cast
 from theano.scalar.dtypes import KIND
 from theano.scalar.types import Scalar
 
@@ -64,3 +65,6 @@ def _several(kind: Scalar) -> Callable[..., Any]:
 
 
 ints, floats, complexs = map(_several, (types.int64, types.float64, types.complex128))
+
+
+globals().update({f"convert_to_{name}": Cast(Scalar(name), f"convert_to_{name}") for name in KIND})

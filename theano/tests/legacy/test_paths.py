@@ -44,7 +44,7 @@ def test_star_imports_and_attributes_reach_old_modules():
         ("from theano.gof import unify", ImportError, "PatternSub"),
         ("from theano.tensor.opt import local_useless_switch", ImportError, "local_optimizer"),
         ("theano.gof.cmodule.GCC_compiler", AttributeError, "c_code"),
-        ("theano.gpuarray.basic_ops.GpuKernelBase", AttributeError, "PyCUDA"),
+        ("theano.gpuarray.basic_ops.GpuToGpu", AttributeError, "PyCUDA"),
     ],
 )
 def test_what_is_not_here_says_what_to_use(statement, error, reason):
@@ -103,3 +103,14 @@ CSC = scipy.sparse.csc_matrix(X)
 )
 def test_an_old_op_computes_what_it_did(text, want):
     close(eval(text, {**globals(), "S": theano.sparse}).eval(), want)
+
+
+def test_an_op_for_libgpuarray_can_be_defined_and_is_refused_by_name():
+    from theano.gpuarray.basic_ops import GpuKernelBase
+    from theano.gpuarray.subtensor import GpuAdvancedSubtensor1
+
+    class Faster(GpuKernelBase, GpuAdvancedSubtensor1):
+        pass
+
+    with pytest.raises(NotImplementedError, match="Faster"):
+        Faster()(T.fmatrix(), T.ivector())
