@@ -13,7 +13,7 @@ from pathlib import Path
 
 #: Installed packages that are old, beside those that say that they require Theano.
 OLD_PACKAGES = """
-    arviz blocks climate downhill exoplanet fuel keras keras_applications keras_preprocessing
+    arviz blocks downhill exoplanet fuel keras keras_applications keras_preprocessing
     lasagne nolearn picklable_itertools pylearn2 pymc3 pymc3_ext theanets
 """.split()
 #: The Python of each file that the launcher has loaded, or been asked about. 0 means not old.
@@ -28,7 +28,7 @@ _TEXT = re.compile(r"""(?s)#[^\n]*|(\"{3}|'{3})(?:\\.|.)*?\1|(["'])(?:\\.|[^\n])
 _SYNTAX_OF_2 = re.compile(
     r"""(?mx) (^|[:;]) [ \t]* (print|exec) (?: [ \t]+ (?!if\b|in\b|is\b)[\w\[{-] | [ \t]*(?:"|>>) )
     | ^[ \t]* (except | raise) [ \t]+ (?:[\w.]+ | \([\w., ]+\)) [ \t]*, | ` | <>
-    | \b\d+L\b | (?<![\w.+-])0+[1-9]\d*(?![\w.]) | \bur" | \blambda[ ]*\("""
+    | \b\d+L\b | (?<![\w.+-])0+[1-9]\d*(?![\w.]) | \bur" | \b(lambda[ ]*|def[ ]\w+\([\w\s,]*)\("""
 )
 _NAMES_OF_2 = re.compile(
     r"(?m)(?<![\w.])(xrange|execfile|raw_input)\(|^import (cPickle|urllib2)\b|\.iteritems\(\)"

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import collections
+import collections.abc
 import importlib.util
 import inspect
 import io
 import pickle
-import re
 import sys
 import types
 from typing import Any
@@ -17,7 +16,6 @@ import numpy as np
 from theano import tensor as T
 from theano.configdefaults import config
 from theano.legacy import python2
-from theano.legacy.ages import source_of
 from theano.misc import pkl_utils
 
 ArgSpec = collections.namedtuple("ArgSpec", "args varargs keywords defaults")
@@ -71,10 +69,14 @@ def array(function: Any, x: Any, *args: Any, **options: Any) -> Any:
     return np.fromiter(x, object, len(x))
 
 
+def listed(items: Any) -> Any:
+    """Return any iterable as a sequence."""
+    return items if isinstance(items, collections.abc.Sequence) else list(items)
+
+
 def joined(function: Any, arrays: Any, *args: Any, **options: Any) -> Any:
     """``hstack`` and its kin took any iterable."""
-    is_lazy = not hasattr(arrays, "__getitem__")
-    return function(list(arrays) if is_lazy else arrays, *args, **options)
+    return function(listed(arrays), *args, **options)
 
 
 def from_string(
@@ -99,6 +101,13 @@ def load_arrays(function: Any, file: Any, *args: Any, **options: Any) -> Any:
         list({"allow_pickle": True, "encoding": "latin1"}.items())[max(len(args) - 1, 0) :]
     )
     return function(_binary(file), *args, **defaults | options)
+
+
+def print_options(function: Any, *args: Any, **options: Any) -> None:
+    """A threshold of NaN, as a number or as text, printed whole arrays."""
+    if str(options.get("threshold")) == "nan":
+        options["threshold"] = sys.maxsize
+    function(*args, **options)
 
 
 def machine_limits() -> Any:
@@ -160,9 +169,8 @@ def h5py_attribute(function: Any, attributes: Any, name: str, *default: Any, **o
     )
     if not kind or kind.encoding != "ascii" or kind.length:
         return value
-    return (
-        np.frompyfunc(python2.as_bytes, 1, 1)(value) if np.ndim(value) else python2.as_bytes(value)
-    )
+    data = np.frompyfunc(python2.as_bytes, 1, 1)(value)
+    return data.astype(bytes) if np.ndim(value) else data
 
 
 def _image(x: Any) -> Any:
@@ -246,20 +254,3 @@ def loose_reshape(function: Any, x: Any, shape: Any, *more: Any, **options: Any)
         if len(shape) > 1 and sum(n > 1 for n in shape) == 1:
             shape = [-1 if n > 1 else 1 for n in shape]
     return function(x, shape, *more, **options)
-
-
-_REFUSAL = re.compile(r"(?i)\b(raise (?!\S*skip)|assert |exit\()[^\n]*\n?[^\n]*(gpu|dnn|cuda)")
-
-
-def demands_gpu(frame: Any) -> bool:
-    """Tell whether the code that asks for a GPU in `frame` would give up on hearing of none.
-
-    If so, the CPU stands in from now on. Code that has a way of its own without one keeps to that.
-    """
-    reach = 30 if frame.f_code.co_name == "<module>" else 3
-    lines = source_of(frame.f_code.co_filename).split("\n")[frame.f_lineno - 1 :][:reach]
-    if not _REFUSAL.search("\n".join(lines)):
-        return False
-    presence = importlib.import_module("theano.gpu.presence")
-    presence.stand_in()
-    return presence.cpu_stands_in()

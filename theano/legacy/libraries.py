@@ -34,7 +34,7 @@ RECIPES = {
     "keras==2.3.1": _KERAS2,
     "pymc3==3.9.3": Recipe(_PYMC3, "arviz==0.11.0"),
     "pymc3==3.11.6": Recipe(_PYMC311, "arviz==0.11.0"),
-    "theanets==0.7.3": Recipe("click plac", "downhill==0.4.0 climate==0.4.6"),
+    "theanets==0.7.3": Recipe("click", "downhill==0.4.0"),
     "nolearn==0.6.1": Recipe("scikit-learn joblib tabulate matplotlib pydotplus", "Lasagne==0.1"),
     "exoplanet==0.5.3": Recipe(
         f"{_PYMC311} astropy",

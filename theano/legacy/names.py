@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import io
+import logging
 import os
 import sys
 import types
@@ -59,10 +60,12 @@ _IN_SCIPY = """
 _SAMPLERS = {"rand randn permutation": 0, "uniform normal binomial randint": 2, "random choice": 0}
 _RANDOM = {name: sized(first) for names, first in _SAMPLERS.items() for name in names.split()}
 _RANDOM["choice"] = sized(1, 2)
+_AS_CURRENT = Changed(lambda function, *args, **options: function(*args, **options))
 _PICKLE = {
     "load": Changed(habits.load_pickle),
     "loads": Changed(habits.from_bytes(habits.load_pickle)),
     "dump": Changed(habits.dump_pickle),
+    "dumps": _AS_CURRENT,  # which finds a function by its name, and must see the real one
 }
 _HAS_GPU = dict.fromkeys(["cuda_available", "cuda_enabled", "pygpu_activated"], Claimed(True))
 _HAS_DNN = dict.fromkeys(["dnn_available", "dnn_present"], Claimed(lambda *context: True))
@@ -84,9 +87,10 @@ TABLE: dict[str, dict[str, Any]] = {
         ),
     },
     "random": {
-        "sample": Changed(lambda f, items, k: f(items if type(items) is range else list(items), k)),
+        "sample": Changed(lambda f, x, k: f(habits.listed(x), k)),
         **_changed(sized(0), "randint randrange"),
     },
+    "random:Random": {"sample": Changed(lambda f, rng, x, k: f(rng, habits.listed(x), k))},
     "time": _moved("time", "clock=perf_counter"),
     # NumPy
     "numpy": {
@@ -101,6 +105,7 @@ TABLE: dict[str, dict[str, Any]] = {
         **_changed(habits.joined, "hstack vstack stack"),
         **_changed(habits.save_arrays, "save savez savez_compressed"),
         "atleast_1d": Changed(habits.boxed),
+        "set_printoptions": Changed(habits.print_options),
         "load": Changed(habits.load_arrays),
         "fromstring": Changed(habits.from_string),
         "math": "math:",
@@ -129,6 +134,10 @@ TABLE: dict[str, dict[str, Any]] = {
     "scipy.ndimage": _moved(habits.__name__, "imread"),
     "scipy.signal": _moved("scipy.signal.windows", "blackman boxcar gaussian hamming hann"),
     # Other libraries
+    "climate": {
+        "get_logger": "logging:getLogger",
+        "enable_default_logging": partial(logging.basicConfig, level=logging.INFO),
+    },
     "h5py:AttributeManager": _changed(habits.h5py_attribute, "__getitem__ get"),
     "h5py:Dataset": {"value": property(lambda dataset: dataset[()])},
     "joblib.pool": {"MemmapingPool": "joblib.pool:MemmappingPool"},
@@ -158,8 +167,12 @@ TABLE2: dict[str, dict[str, Any]] = {
         "loads": Changed(habits.from_bytes(habits.load_pickle2)),
     },
     "bz2": _changed(python2.opened, "BZ2File"),
+    "codecs": _changed(
+        lambda f, name: lambda stream, *errors: f(name)(getattr(stream, "buffer", stream), *errors),
+        "getreader getwriter",
+    ),
     "gzip": _changed(python2.opened, "open"),
-    "h5py:AttributeManager": _changed(lambda f, *args: f(*args), "__getitem__ get"),
+    "h5py:AttributeManager": dict.fromkeys(["__getitem__", "get"], _AS_CURRENT),
     "hashlib": _changed(habits.given_bytes, "md5 sha1 sha256"),
     "io": {
         "StringIO": Changed(lambda _, text="": python2.File(io.BytesIO(python2.as_bytes(text))))
@@ -178,6 +191,7 @@ TABLE2: dict[str, dict[str, Any]] = {
         "join": lambda words, sep=" ": sep.join(words),
     },
     "struct": _changed(habits.given_bytes, "unpack unpack_from pack"),
+    "subprocess": _changed(lambda f, *a, **k: python2.as_string(f(*a, **k)), "check_output"),
     "sys": {"maxint": sys.maxsize, "setdefaultencoding": lambda name: None},
     "tempfile": _changed(
         lambda f, mode="w+b", **options: python2.File(f("w+b", **options), mode),
@@ -189,6 +203,7 @@ TABLE2: dict[str, dict[str, Any]] = {
 
 #: Modules that are gone, and where their names are now, apart from those that have a row.
 MODULES = {
+    "climate": None,  # which theanets imports, and which can no longer be installed
     "imp": None,
     "pkg_resources": None,
     "scipy.misc": None,

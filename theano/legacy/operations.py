@@ -86,7 +86,9 @@ def over(a: Any, b: Any) -> Any:
 def _is_integer(x: Any) -> bool:
     if isinstance(x, (list, tuple)):
         x = x[0] if x and all(map(_is_integer, x)) else None
-    return isinstance(x, int) or str(getattr(x, "dtype", "")).startswith(("int", "uint", "bool"))
+    if isinstance(x, (np.ndarray, np.generic)):  # pandas and sparse matrices never floored
+        return x.dtype.kind in "biu"
+    return isinstance(x, int) or (isinstance(x, Tensor) and np.dtype(x.dtype).kind in "biu")
 
 
 def divide(a: Any, b: Any, in_place: bool = False) -> Any:

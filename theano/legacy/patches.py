@@ -8,7 +8,7 @@ import operator
 import sys
 from typing import Any
 
-from theano.legacy import habits, operations
+from theano.legacy import demands, operations
 from theano.legacy.ages import AGES, age
 from theano.legacy.names import TABLE, TABLE2, Changed, Claimed
 
@@ -60,7 +60,7 @@ class _ByCaller:
         filename = frame.f_code.co_filename
         row = self.rows[AGES[filename] if filename in AGES else age(filename)]
         if isinstance(row, Claimed):
-            return row.value if habits.demands_gpu(frame) else self.value(None, instance, owner)
+            return row.value if demands.demands_gpu(frame) else self.value(None, instance, owner)
         return self.value(row, instance, owner)
 
     def value(self, row: Any, instance: Any, owner: Any) -> Any:

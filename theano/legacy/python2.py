@@ -124,7 +124,8 @@ _after_comma: set[int] = set()
 def print_(newline: bool, file: Any, *values: Any) -> None:
     """The print statement. After a final comma, the next one continues the line."""
     file = sys.stdout if file is None else file
-    for text in map(str, values):
+    for value in values:
+        text = repr(float(f"{value:.12g}")) if isinstance(value, float) else str(value)
         file.write(" " * (id(file) in _after_comma) + text)
         (_after_comma.discard if text[-1:] in ("\n", "\t", "\r") else _after_comma.add)(id(file))
     if newline:
@@ -226,6 +227,21 @@ def _listed(function: Any) -> Any:
     return lambda *args: list(function(*args))
 
 
+def _entries(prefix: str, name: str, mapping: Any) -> Any:
+    """Return ``keys``, ``iteritems`` or the like, unless `mapping` has its own."""
+    own = getattr(mapping, prefix + name, None)
+    if (prefix and own) or not callable(method := getattr(mapping, name)):
+        return own
+
+    def entries(*args: Any) -> Any:
+        view = method(*args)
+        if prefix:
+            return iter(view) if prefix == "iter" else view
+        return list(view) if isinstance(view, collections.abc.MappingView) else view
+
+    return entries
+
+
 def bound(function: Callable[..., Any]) -> Callable[[Any], Any]:
     """Return what makes `function` a method of an object."""
     return lambda x: functools.partial(function, x)
@@ -267,13 +283,9 @@ GONE: dict[str, Any] = {
 #: For each attribute, the type that had it, and what gives its value.
 METHODS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     **{
-        prefix + name: (kind, lambda d, name=name, wrap=wrap: lambda: wrap(getattr(d, name)()))  # type: ignore[misc]
+        prefix + name: (collections.abc.Mapping, functools.partial(_entries, prefix, name))
+        for prefix in ("", "iter", "view")
         for name in ("keys", "values", "items")
-        for prefix, kind, wrap in [
-            ("", collections.abc.Mapping, list),
-            ("iter", collections.abc.Mapping, iter),
-            ("view", dict, lambda view: view),
-        ]
     },
     "has_key": (collections.abc.Mapping, lambda d: d.__contains__),
     "next": (collections.abc.Iterator, lambda x: getattr(x, "next", x.__next__)),

@@ -64,8 +64,8 @@ CASES = {
     ),
     "star": ("from numpy import *\nprint(max(1, 2), Inf, zeros(1.0))", "2 inf [0.]"),
     "random": (
-        "import random; print(random.sample(a[0], 3).count(1), random.randint(1., 1.))",
-        "1 1",
+        "import random; print(random.sample(a[0], 3).count(1), random.randint(1., 1.), *random.Random().sample({1}, 1))",
+        "1 1 1",
     ),
     "pickle": (
         """
@@ -76,6 +76,12 @@ CASES = {
         """,
         "2 [0.] é",
     ),
+    "dumps": ("import pickle; print(pickle.loads(pickle.dumps(np.ones))(1))", "[1.]"),
+    "threshold": (
+        "np.set_printoptions(threshold=np.nan); print('...' in str(np.ones(2000)))",
+        "False",
+    ),
+    "climate": ("import climate; print(climate.get_logger('a').name)", "a"),
     "imp": (
         "import imp; open('m.txt', 'w').write('x = 1'); print(imp.load_source('m', 'm.txt').x)",
         "1",
@@ -125,9 +131,9 @@ CASES = {
         import h5py
         with h5py.File("f.h5", "w") as f:
             f.attrs["b"], f.attrs["t"], f.attrs["l"], f["d"] = b"b", "t", [b"l"], 3
-            print(f.attrs["b"], f.attrs.get("t"), list(f.attrs["l"]), f.attrs.get("x"), f["d"].value)
+            print(f.attrs["b"], f.attrs.get("t"), f.attrs["l"].astype(str), f.attrs["l"].dtype, f.attrs.get("x"), f["d"].value)
         """,
-        "b'b' t [b'l'] None 3",
+        "b'b' t ['l'] |S1 None 3",
     ),
     "pandas": ("import pandas; print(pandas.DataFrame([1]).as_matrix())", "[[1]]"),
     "sklearn": (

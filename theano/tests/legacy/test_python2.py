@@ -102,6 +102,24 @@ CASES = {
         """,
         "['a'] 1 [{'a': '1'}]",
     ),
+    "own_mapping": (
+        """
+        class D(dict):
+            def iteritems(self): yield 1, 2
+            def items(self): return list(self.iteritems())
+        d = D(); d.values = 3
+        print d.items(), d.values, 0.1 + 0.2, 1e20
+        """,
+        "[(1, 2)] 3 0.3 1e+20",
+    ),
+    "streams": (
+        """
+        import codecs, subprocess
+        with open('f', 'w') as f: print >>codecs.getwriter('utf8')(f), u'\\xe9'
+        print len(codecs.getreader('utf8')(open('f')).read()), subprocess.check_output(['cat', 'f']),
+        """,
+        "2 é",
+    ),
     "pickles": (
         """
         # coding: utf-8
