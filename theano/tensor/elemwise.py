@@ -11,7 +11,7 @@ import numpy as np
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell
-from theano.gradient.backward import has_holes
+from theano.gradient.backward import has_holes, with_holes
 from theano.gradient.markers import is_disconnected, is_null
 from theano.gradient.route import connections
 from theano.printing.formula import separated
@@ -172,13 +172,14 @@ class Elemwise(LoopOp):
             outputs = Elemwise(self.scalar_op)(*inputs, return_list=True)
         gz, mask = split_mask(output_grads[0]) if len(outputs) == 1 else (output_grads[0], ())
         terms = self.scalar_op.L_op(inputs, outputs, [gz, *output_grads[1:]])
+        if len(outputs) == 1 and has_holes(gz):
+            # Marked here too, so that they are still known under a mask.
+            terms = [with_holes(with_zeros_kept(t, gz)) if _is_value(t) else t for t in terms]
         if mask:
             terms = [
                 output_grads[0] if term is gz else masked(term, mask) if _is_value(term) else term
                 for term in terms
             ]
-        elif len(outputs) == 1 and has_holes(gz):
-            terms = [with_zeros_kept(term, gz) if _is_value(term) else term for term in terms]
         return [_sum_to_input(term, x, outputs[0]) for term, x in zip(terms, inputs, strict=True)]
 
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:

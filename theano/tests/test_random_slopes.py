@@ -17,7 +17,6 @@ NOT_DRAWN = {
     "needs a device or several ranks": "theano.gpu theano.distributed",
     "draws, and so has no slope": "theano.sandbox.multinomial theano.sparse.sandbox.sp2 "
     "mrg_uniform RandomFunction",
-    "cannot be applied to a BSR matrix: a fault that is still open": "Blocks",
     "refuses a gradient": "UndefinedGrad",
     "gives a sparse gradient for a dense matrix": "RowsWithSparseGrad",
     "puts its base class in the graph": "DialectElemwise",
@@ -26,15 +25,9 @@ NOT_DRAWN = {
 }
 
 
-#: Seeds that meet a fault which is still open.
-OPEN = dict.fromkeys([134, 140, 222, 246], "a switch hides the zeros that an index made after it")
-
-
 @pytest.mark.parametrize("seed", range(300))
 def test_the_gradient_of_a_random_cost(seed):
     verdict = trial.check_seed(seed, generated=0.03)
-    if seed in OPEN and verdict.outcome.startswith("wrong"):
-        pytest.xfail(OPEN[seed])
     assert not verdict.outcome.startswith("wrong"), str(verdict)
 
 

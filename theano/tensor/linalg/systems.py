@@ -189,7 +189,23 @@ class Det(LapackOp):
         return [[]]
 
     def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
-        return [gz * conjugate(z) * adjoint(matrix_inverse(x))]
+        return [gz * conjugate(Cofactors()(x))]
+
+
+class Cofactors(LapackOp):
+    """The derivative of the determinant for each item, which a singular matrix has too."""
+
+    def compute(self, x: np.ndarray) -> np.ndarray:
+        size = np.linalg.det(x)
+        if np.finfo(x.dtype).tiny <= abs(size) < np.inf or not np.isfinite(x).all():
+            return size * np.linalg.inv(x).T
+        left, values, right = np.linalg.svd(x)
+        others = np.where(np.eye(len(x), dtype=bool), 1, values).prod(1)
+        return np.linalg.det(left @ right) * ((left * others) @ right).conj()
+
+    def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
+        inverse, z = adjoint(matrix_inverse(x)), conjugate(z)
+        return [(gz * z).sum() * inverse - matrix_dot(inverse, gz.T, z)]
 
 
 det = Det()

@@ -11,14 +11,8 @@ from theano.gof.op import Cell, Op
 from theano.scalar.dtypes import KIND
 from theano.tensor import math
 from theano.tensor.axes import shape_padleft, shape_padright
-from theano.tensor.reduce import Max
+from theano.tensor.reduce import MaxOrMinusInfinity
 from theano.tensor.var import as_tensor_variable
-
-
-class MaxOrMinusInfinity(Max):
-    """The largest item, and minus infinity if there is none."""
-
-    needs_items = False
 
 
 def row_sum(x: Symbolic) -> Symbolic:

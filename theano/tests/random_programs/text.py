@@ -138,6 +138,10 @@ class Program:
             text = re.sub(r"{(\w+)}", lambda hole: self._operand(hole[1]), template)
             with np.errstate(all="raise"):
                 value = np.asarray(self.evaluate(text, self.values))
+                base, is_power, exponent = text.partition(" ** ")
+                as_floats = f"(1.0 * {base}) ** {exponent}"  # integers wrap without a word
+                if is_power and np.max(abs(self.evaluate(as_floats, self.values))) > 2e6:
+                    return
         except (ArithmeticError, IndexError, TypeError, ValueError):
             return
         if "small" in text:  # it wraps, and what is computed from it is narrow by choice

@@ -158,6 +158,7 @@ c fit(<csr({a})[1:, :3].toarray()|csr({a})[3, 1]|S.get_item_list(csr({a}), [3, 0
 c fit(<S.get_item_2lists(csr({a}), [0, 0, 3], [2, 2, 1])|S.csm_data(csr({p}))>)
 c S.CSR({a}[0], np.int32([2, 0, <0|1>, 3]), np.int32([0, 3, 3, 3, 4]), np.int32([4, 4])).toarray()
   S.<add_s_s_data(csr({p}), csr({q}))|construct_sparse_from_list({a}, {b}[:2], [1, 1])>.toarray()
+  S.reformatted(S.reformatted(csr({a}), 'bsr'), 'csc').toarray()
   {a} * S.<gt|neq>(csr({p}), csr({q} + 0.137)).toarray()
 """,
     "control": """

@@ -340,3 +340,10 @@ def test_cholesky_can_give_nan_instead():
 def test_bad_expression(build, error):
     with pytest.raises(error):
         build()
+
+
+def test_the_determinant_has_a_gradient_at_a_singular_matrix():
+    x = T.dmatrix()
+    slope = T.grad(T.nlinalg.det(x), x)
+    np.testing.assert_allclose(slope.eval({x: [[1, 2], [2, 4]]}), [[4, -2], [-2, 1]])
+    T.verify_grad(lambda a: T.grad(T.nlinalg.det(a), a), [np.eye(3) + np.arange(3) / 5])
