@@ -82,14 +82,17 @@ class _InModule(_ByCaller):
         if module is None:
             return self
         own = module.__dict__.get(self.name, _MISSING)
-        if row is None or own is _MISSING:
-            if own is _MISSING and (row is None or isinstance(row, Changed)):
-                raise AttributeError(f"module {module.__name__!r} has no attribute {self.name!r}")
-            return own if row is None else _resolved(row)
+        if row is not None and not isinstance(row, Changed) and self.own is _MISSING:
+            return _resolved(row)
+        if own is _MISSING:
+            raise AttributeError(f"module {module.__name__!r} has no attribute {self.name!r}")
         return _adapted(row, own) if isinstance(row, Changed) and own is self.own else own
 
     def __set__(self, module: Any, value: Any) -> None:
         module.__dict__[self.name] = value._function if isinstance(value, _Adapted) else value
+        # Old code may supply a lost name itself. What a current library puts there is its own.
+        if self.own is _MISSING and age(sys._getframe(1).f_code.co_filename):
+            self.own = None
 
     def __delete__(self, module: Any) -> None:
         del module.__dict__[self.name]
@@ -119,7 +122,7 @@ def apply_rows() -> None:
                 kind = _FlagByCaller if hasattr(own, "__set__") else _ByCaller
                 setattr(owner, row, kind(key, row, own))
         else:
-            attributes = {row: _InModule(key, row, vars(module).get(row)) for row in rows}
+            attributes = {row: _InModule(key, row, vars(module).get(row, _MISSING)) for row in rows}
             module.__class__ = type("module", (type(module),), {**attributes, **_PICKLED})
 
 

@@ -82,6 +82,12 @@ CASES = {
         "False",
     ),
     "climate": ("import climate; print(climate.get_logger('a').name)", "a"),
+    "own_patch": (
+        "import unittest.mock as m\n"
+        "with m.patch('numpy.ones', 1), m.patch('numpy.NINF', 2, create=True): print(np.ones, np.NINF)\n"
+        "np.rank = 3; print(np.rank, np.ones(1.0))",
+        "1 -inf\n3 [1.]",
+    ),
     "imp": (
         "import imp; open('m.txt', 'w').write('x = 1'); print(imp.load_source('m', 'm.txt').x)",
         "1",
