@@ -136,9 +136,9 @@ def python_of(filename: str) -> int:
     return SETTLED.get(project) or _majority(project)
 
 
-def age(filename: str) -> int:
+def age(filename: Any) -> int:
     """Return `python_of` a file, which is worked out only once."""
     if filename not in AGES:
         AGES[filename] = 0  # while the search itself uses what is patched
-        AGES[filename] = python_of(filename)
+        AGES[filename] = python_of(os.fspath(filename))
     return AGES[filename]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections.abc
+import importlib.machinery
 import importlib.util
 import inspect
 import io
@@ -224,9 +225,8 @@ def getargspec(function: Any) -> ArgSpec:
 
 def load_source(name: str, path: str) -> Any:
     """``imp.load_source``."""
-    from theano.legacy.hook import OldLoader
-
-    spec: Any = importlib.util.spec_from_file_location(name, path, loader=OldLoader(name, path))
+    loader = importlib.machinery.SourceFileLoader(name, path)
+    spec: Any = importlib.util.spec_from_file_location(name, path, loader=loader)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module

@@ -92,7 +92,7 @@ class _ThenPatch:
 class _Hook:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         others = [f for f in sys.meta_path if f is not self and hasattr(f, "find_spec")]
-        spec = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
+        spec: Any = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
         if spec is None:
             return self._lost(name)
         if patches.is_waiting(name) and spec.loader:
@@ -112,11 +112,8 @@ class _Hook:
             raise ModuleNotFoundError(
                 f"No module named {name!r}. {libraries.advice(name)}", name=name
             )
-        return (
-            importlib.machinery.ModuleSpec(name, _ThenPatch(self))
-            if name in names.MODULES
-            else None
-        )  # type: ignore[arg-type]
+        loader: Any = _ThenPatch(self)
+        return importlib.machinery.ModuleSpec(name, loader) if name in names.MODULES else None
 
     def create_module(self, spec: Any) -> None:
         return None
@@ -177,6 +174,15 @@ def _pass_to_children() -> None:
     multiprocessing.set_forkserver_preload([])
 
 
+def _catch_direct_loads() -> None:
+    """Translate also the files that are loaded by their paths, as nose loads tests."""
+    kind: Any = importlib.machinery.SourceFileLoader
+    plain = kind.get_code
+    kind.get_code = lambda self, name: (
+        OldLoader(self.name, self.path).get_code(name) if ages.age(self.path) else plain(self, name)
+    )
+
+
 def enable(compat: str | None = None, python: int | None = None) -> None:
     """Start the launcher in this process. See `theano.legacy.enable`."""
     if compat:
@@ -193,6 +199,7 @@ def enable(compat: str | None = None, python: int | None = None) -> None:
         sys.stdout.reconfigure(errors="surrogateescape")
     sys.meta_path.insert(0, _Hook())
     patches.apply_rows()
+    _catch_direct_loads()
     _pass_to_children()
 
 

@@ -237,7 +237,7 @@ def _entries(prefix: str, name: str, mapping: Any) -> Any:
         view = method(*args)
         if prefix:
             return iter(view) if prefix == "iter" else view
-        return list(view) if isinstance(view, collections.abc.MappingView) else view
+        return list(view) if issubclass(type(view), collections.abc.MappingView) else view
 
     return entries
 

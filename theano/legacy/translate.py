@@ -146,7 +146,7 @@ class Python2(Habits):
     methods = {*names.METHODS, *python2.METHODS}
 
     def __init__(self, tree: Any, siblings: Collection[str]) -> None:
-        futures = [n for n in ast.walk(tree) if getattr(n, "module", "") == "__future__"]
+        futures: Any = [n for n in ast.walk(tree) if getattr(n, "module", "") == "__future__"]
         self.futures = {alias.name for node in futures for alias in node.names}
         self.siblings = () if "absolute_import" in self.futures else siblings
         for scope in ast.walk(tree):

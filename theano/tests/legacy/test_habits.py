@@ -89,7 +89,7 @@ CASES = {
         "1 -inf\n3 [1.]",
     ),
     "imp": (
-        "import imp; open('m.txt', 'w').write('x = 1'); print(imp.load_source('m', 'm.txt').x)",
+        "import imp; open('m.txt', 'w').write('x = 2 / 2; x = 1L / 1'); print(imp.load_source('m', 'm.txt').x)",
         "1",
     ),
     "pkg_resources": (
