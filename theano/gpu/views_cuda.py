@@ -151,6 +151,15 @@ _SHARED = """
     GpuAdvancedIncSubtensor1 GpuAdvancedIncSubtensor1_dev20 GpuAdvancedSubtensor1 GpuDimShuffle
     GpuIncSubtensor GpuJoin GpuReshape GpuSubtensor
 """
+_PATTERNS = {
+    "scalar": (),
+    "vector": (False,),
+    "row": (True, False),
+    "col": (False, True),
+    "matrix": (False,) * 2,
+    "tensor3": (False,) * 3,
+    "tensor4": (False,) * 4,
+}
 MODULES: dict[str, dict[str, Any]] = {
     "opt": views.MODULES["opt"],
     "basic_ops": {
@@ -172,17 +181,7 @@ MODULES: dict[str, dict[str, Any]] = {
         "GpuFlatten": lambda outdim=1: there(lambda x: x.flatten(outdim)),
         "GpuShape": T.Shape,
         "as_cuda_ndarray_variable": lambda x: as_gpuarray_variable(x),
-        **dict(
-            scalar=_declarer(),
-            vector=_declarer(False),
-            row=_declarer(True, False),
-            col=_declarer(False, True),
-        ),
-        **dict(
-            matrix=_declarer(*[False] * 2),
-            tensor3=_declarer(*[False] * 3),
-            tensor4=_declarer(*[False] * 4),
-        ),
+        **{f + name: _declarer(*pattern) for name, pattern in _PATTERNS.items() for f in ("", "f")},
     },
     "blas": {
         **{name: _NEW[name] for name in ("GpuDot22", "GpuGemm", "GpuGemv", "GpuGer")},
@@ -239,6 +238,6 @@ MODULES: dict[str, dict[str, Any]] = {
         "CudaNdarraySharedVariable": GpuArraySharedVariable,
         "CudaNdarrayVariable": GpuArrayVariable,
         "CudaNdarrayConstant": views.MODULES["type"]["GpuArrayConstant"],
-        "float32_shared_constructor": shared,
+        **dict.fromkeys(["float32_shared_constructor", "shared_constructor"], shared),
     },
 }

@@ -73,9 +73,8 @@ class Route:
                 merged = first.op.merged([first, *others])
                 free = {old: new for old, new in merged.items() if old not in self.constants}
                 self.stand_ins.update(free)
-                instead |= dict.fromkeys(others, []) | {
-                    first: [merged[first.outputs[0]].owner, *free]
-                }
+                nodes = dict.fromkeys(new.owner for new in merged.values())
+                instead |= dict.fromkeys(others, []) | {first: [*nodes, *free]}
         if instead:
             self.steps = [new for step in self.steps for new in instead.get(step, [step])]
 

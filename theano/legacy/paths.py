@@ -135,7 +135,7 @@ PATHS: dict[str, str] = {
         BaseAdvancedIncSubtensor=AdvancedIncSubtensor; tensor.type_other: MakeSlice NoneConst
         NoneTypeT SliceConstant SliceType make_slice none_type_t slicetype;
         tensor.io: MPIRecv MPIRecvWait MPISend MPISendWait; tensor.picking: broadcast_shape;
-        tensor.fourier: fourier=*; gof.utils: MethodNotDefined; gof: ParamsType""",
+        tensor.fourier: fourier=*; gof.utils: MethodNotDefined; gof: ParamsType hashtype""",
     "tensor.blas": "tensor.products: batched_dot",
     "tensor.elemwise": """tensor.reduce: All Any CAReduce CAReduceDtype Prod Sum;
         tensor.axes: DimShuffle; legacy.op_classes: ProdWithoutZeros""",

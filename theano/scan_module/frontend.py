@@ -25,6 +25,7 @@ from theano.configparser import change_flags
 from theano.gof.fg import MissingInputError
 from theano.gof.graph import Apply, Symbolic, ancestors, new_nodes, nodes_in_order
 from theano.gof.op import TestValueError, get_test_value
+from theano.gof.trace import copy_stack_trace, not_recording
 from theano.scalar import logic
 from theano.scalar.dtypes import upcast
 from theano.scalar.weak import is_truth, marked, passed_on, weak_of
@@ -38,9 +39,10 @@ from theano.scan_module.arguments import (
     read_step,
 )
 from theano.scan_module.body import Arguments, Body, Carry, Emit, conformed_to, row_of
-from theano.scan_module.history import after_history
+from theano.scan_module.history import Steps
 from theano.scan_module.op import Scan
 from theano.scan_module.sequences import FirstRows
+from theano.scan_module.with_histories import ScanWithHistories
 from theano.tensor.exact import exactly
 from theano.tensor.shape import as_integer, is_length, shape_i
 from theano.tensor.static import uniform_value
@@ -51,15 +53,11 @@ from theano.updates import OrderedUpdates
 
 
 class Built(NamedTuple):
-    """For each output of a loop, its `stacks` and its `lasts` value; and the `updates`.
-
-    `pasts` has the values of each output before the first step, the latest first.
-    """
+    """For each output of a loop, its `stacks` and its `lasts` value; and the `updates`."""
 
     stacks: list[Symbolic]
     lasts: list[Symbolic]
     updates: OrderedUpdates
-    pasts: list[list[Symbolic]]
 
 
 def _timed(
@@ -251,6 +249,7 @@ def build_loop(
     go_backwards: bool = False,
     strict: bool = False,
     default_updates: bool = True,
+    with_histories: bool = False,
     **options: Any,
 ) -> Built:
     """Build the loop that `scan` describes. `options` are those of the op."""
@@ -285,7 +284,11 @@ def build_loop(
     given = Arguments(
         count, outer_rows, [*(x for values in initials for x in values), *shared], invariants
     )
-    loop = Scan(_detached(body), **options).run(given)
+    body_alone, depths = _detached(body), [len(past) for past in pasts]
+    if with_histories and any(depths):
+        loop = ScanWithHistories(body_alone, depths, **options).run(given)
+    else:
+        loop = Scan(body_alone, **options).run(given)
     final = dict(zip([carry.var for carry in body.carries], loop.finals))
     for var in shared:
         # A default update that the step wrote has a meaning only inside the loop.
@@ -297,7 +300,16 @@ def build_loop(
         marked(stack, record)
         lasts.append(marked(exactly(final[past[0]], stack.dtype), record) if past else None)
     changes = OrderedUpdates([(var, final[var]) for var in shared])
-    return Built(loop.stacks, lasts, changes, initials or [[]] * len(emits))
+    stacks, histories = loop.stacks[: len(emits)], iter(loop.stacks[len(emits) :])
+    for k, depth in enumerate(depths if with_histories else ()):
+        stacks[k] = _as_slice(stacks[k], next(histories), depth) if depth else stacks[k]
+    return Built(stacks, lasts, changes)
+
+
+def _as_slice(stack: Symbolic, history: Symbolic, depth: int) -> Symbolic:
+    with not_recording():
+        steps = Steps(depth)(marked(history, weak_of(stack)))
+    return copy_stack_trace(stack, marked(steps, weak_of(stack)))
 
 
 def _carries_and_emits(
@@ -383,13 +395,10 @@ def scan(
         n_steps,
         go_backwards,
         strict,
+        with_histories=True,
         truncate_gradient=int(truncate_gradient),
         name=name,
         mode=mode,
         profile=as_profile(profile or False, None, name),
     )
-    outputs = [
-        after_history(past[::-1], stack) if past else stack
-        for stack, past in zip(loop.stacks, loop.pasts)
-    ]
-    return one_or_list(outputs, return_list), loop.updates
+    return one_or_list(loop.stacks, return_list), loop.updates

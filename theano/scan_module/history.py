@@ -12,9 +12,7 @@ import numpy as np
 
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell, Op
-from theano.gof.trace import not_recording, trace_of
 from theano.gradient.markers import disconnected
-from theano.scalar.weak import marked, weak_of
 from theano.tensor.axes import shape_padleft
 from theano.tensor.creation import zeros
 from theano.tensor.indices import Slice
@@ -40,6 +38,10 @@ class History(Op):
         *pasts, steps = node.inputs
         rows = [shape_padleft(past.astype(steps.dtype)) for past in pasts]
         return patternbroadcast(concatenate([*rows, steps]), steps.broadcastable)
+
+    def steps_in(self, history: Symbolic, depth: int) -> Symbolic:
+        """Return the rows after the first `depth`, if those are the initial ones."""
+        return history.owner.inputs[-1] if history.owner.nin == depth + 1 else None
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[shapes[-1][0] + (len(shapes) - 1), *shapes[0]]]
@@ -87,24 +89,28 @@ class Steps(Subtensor):
     def __init__(self, depth: int) -> None:
         super().__init__([Slice(depth)])
 
+    def _stack(self, whole: Symbolic) -> Symbolic:
+        """Return the rows that the loop stacked, or None if `whole` is not their history."""
+        op = whole.owner and whole.owner.op
+        return op.steps_in(whole, self.idx_list[0].start) if hasattr(op, "steps_in") else None
+
     def expand(self, node: Apply) -> Symbolic:
-        """Return the rows that the loop stacked, or the plain slice if the history was replaced."""
-        (whole,), depth = node.inputs, self.idx_list[0].start
-        is_intact = whole.owner and whole.owner.op == History() and whole.owner.nin == depth + 1
-        return whole.owner.inputs[-1] if is_intact else whole[depth:]
+        """Return the same in ordinary ops."""
+        stack = self._stack(node.inputs[0])
+        return node.inputs[0][self.idx_list[0].start :] if stack is None else stack
+
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+        stack = self._stack(node.inputs[0])
+        return {} if stack is None else {0: stack}
+
+    def with_copied(self, node: Apply, index: int, inputs: dict[int, Symbolic]) -> Symbolic:
+        return inputs[0]
+
+    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
+        return [self.expand(self.make_node(*eval_points))]
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[shapes[0][0] - self.idx_list[0].start, *shapes[0][1:]]]
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         return [AfterZeros(self.idx_list[0].start)(output_grads[0])]
-
-
-def after_history(pasts: list[Symbolic], steps: Symbolic) -> Symbolic:
-    """Return `steps` as a slice of the history that begins with `pasts`."""
-    with not_recording():
-        result = Steps(len(pasts))(History()(*pasts, steps))
-    for var in (result, *result.owner.inputs):
-        var.tag.trace = trace_of(steps)
-        marked(var, weak_of(steps))
-    return result

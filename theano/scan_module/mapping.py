@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -60,4 +61,6 @@ def _applied(replacer: Replacer, node: Apply, given: list[Symbolic]) -> list[Sym
     inner = [var.type(var.name) for var in outer]
     results = list(map(Substitution(zip(outer, inner), True), results))
     body = body.with_graph([*body.inputs(), *inner], results)
-    return node.op.with_body(body)(*given, *outer, return_list=True)
+    op = copy.copy(node.op)
+    op.body = body
+    return op(*given, *outer, return_list=True)

@@ -67,7 +67,8 @@ class Scan(Iteration, HasInnerGraph):
         found: dict[Symbolic, Symbolic] = {}
         for twin in twins:
             own = results._replace(stacks=[stacks[e.value, e.kept] for e in twin.op.body.emits])
-            found.update(zip(twin.outputs, own.flat()))
+            plain = own.flat()
+            found.update(zip(twin.outputs, plain + twin.op.histories(twin.inputs, plain)))
         return found
 
     def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
@@ -114,12 +115,23 @@ class Scan(Iteration, HasInnerGraph):
         impl: str | None = None,
     ) -> Any:
         machine = self.inner_thunk(node, storage_map)
-        thunk = either(storage_map[node.inputs[0]], [NoSteps(node, storage_map)], [machine])
+        thunk = either(
+            storage_map[node.inputs[0]], [self.without_steps(node, storage_map)], [machine]
+        )
         return described(thunk, node, storage_map, machine.thunks)
+
+    def without_steps(self, node: Apply, storage_map: CellMap) -> Any:
+        """Return the thunk for zero steps."""
+        return NoSteps(node, storage_map)
+
+    def histories(self, inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> list[Symbolic]:
+        """Return the outputs that a subclass has beyond these `outputs`."""
+        return []
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         """An initial state also reaches its final one directly, if there is no step."""
-        body, count = self.body, len(node.outputs) - 1
+        body = self.body
+        count = len(body.carries) + len(body.emits)
         rows = [[False, *row[:count]] for row in reach(body)]
         for k in range(len(body.carries)):
             rows[len(body.rows) + k][1 + k] = True

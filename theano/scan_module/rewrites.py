@@ -11,9 +11,20 @@ from theano.gof.opt import local_optimizer, optimizer, out2in
 from theano.scan_module.body import Arguments
 from theano.scan_module.history import AfterZeros, History, Steps
 from theano.scan_module.op import Scan
+from theano.scan_module.with_histories import ScanWithHistories
 from theano.tensor.indices import Slice
 from theano.tensor.shape import Shape_i
 from theano.tensor.subtensor import Subtensor
+
+
+def _dissolve_histories(fgraph: FunctionGraph) -> None:
+    """Put plain loops and ordinary ops in their place. A slice goes before what it slices."""
+    for kind in (Steps, ScanWithHistories, (History, AfterZeros)):
+        for node in [node for node in fgraph.apply_nodes if isinstance(node.op, kind)]:
+            if node in fgraph.apply_nodes:
+                is_loop = kind is ScanWithHistories
+                pairs = node.op.merged([node]) if is_loop else {node.out: node.op.expand(node)}
+                fgraph.replace_all_validate(list(pairs.items()), scan_merge)
 
 
 @optimizer
@@ -22,12 +33,8 @@ def scan_merge(fgraph: FunctionGraph) -> None:
     if not any(isinstance(n.op, (Scan, Steps, History, AfterZeros)) for n in fgraph.apply_nodes):
         return
     seen: dict[Any, Apply] = {}
-    order = nodes_in_order((), fgraph.outputs)
-    # This walk also serves to dissolve the histories. A slice goes before what it slices.
-    for node in reversed(order):
-        if isinstance(node.op, (Steps, History, AfterZeros)) and node in fgraph.apply_nodes:
-            fgraph.replace_validate(node.outputs[0], node.op.expand(node), scan_merge)
-    for node in order:
+    _dissolve_histories(fgraph)
+    for node in nodes_in_order((), fgraph.outputs):
         if not isinstance(node.op, Scan):
             continue
         first = seen.setdefault(key := node.op.twin_key(node), node)
@@ -61,6 +68,8 @@ def _kept(node: Apply, stack: Symbolic) -> int:
 @local_optimizer([Scan])
 def scan_save_mem(node: Apply) -> Any:
     """Keep only the outputs of a loop that are used, their rows that are, and what those need."""
+    if isinstance(node.op, ScanWithHistories):
+        return None
     old, uses = node.op.body.bound(node.inputs), node.fgraph.uses
     given, results = old.arguments(node.inputs), old.results(node.outputs)
     emits = {

@@ -18,6 +18,7 @@ def products(x, start):
 def test_the_history_begins_with_the_initial_rows(optimizer):
     x, start = T.dvectors(2)
     history = products(x, start).owner.inputs[0]
+    assert isinstance(history.owner.op, theano.scan_module.Scan)
     f = theano.function([x, start], [history, history.shape], theano.Mode(optimizer=optimizer))
     assert [a.tolist() for a in f([2, 3], [1, 2])] == [[1, 2, 4, 10], [4]]
     assert f([], [1, 2])[0].tolist() == [1, 2]
@@ -51,3 +52,24 @@ def test_map_variables_reaches_into_a_step_and_may_wrap_a_variable():
         lambda var: var * scale if var.name == "inner" else var, [theano.map(step, x)[0]]
     )
     assert mapped.eval({x: [1, 2], scale: 10}).tolist() == [21, 41]
+
+
+def test_the_tangent_of_a_history_begins_with_that_of_the_initial_rows():
+    x, start = T.dvectors(2)
+    tangent = T.Rop(products(x, start).owner.inputs[0], start, T.ones(2, "float64"))
+    assert tangent.eval({x: [2, 3], start: [1, 2]}).tolist() == [1, 1, 3, 6]
+
+
+def test_a_stable_form_is_found_through_the_slice():
+    x = T.dvector()
+    states, _ = theano.scan(lambda item, _: T.nnet.sigmoid(item), x, np.float64(0))
+    cost = T.log(states).sum()
+    assert theano.function([x], [cost, T.grad(cost, x)[0]], "FAST_RUN")([-800]) == [-800, 1]
+
+
+def test_a_loop_that_is_merged_with_its_stable_twin_keeps_its_histories():
+    def cost(x):
+        states, _ = theano.scan(lambda item, s: T.nnet.sigmoid(item + s), x, x[0])
+        return T.log(states).sum() + states.sum() + states.owner.inputs[0].sum()
+
+    theano.gradient.verify_grad(cost, [np.array([0.5, -0.3])])
