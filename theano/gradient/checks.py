@@ -7,8 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from theano.compile.copies import deep_copy_op
 from theano.compile.function import function
 from theano.compile.sharedvalue import shared
+from theano.compile.substitute import clone
+from theano.gof.destroyhandler import destroyed_positions
+from theano.gof.graph import nodes_in_order
 from theano.gradient.derivatives import grad
 
 # For each dtype: the step, and the tolerance of verify_grad.
@@ -83,6 +87,15 @@ class numeric_grad:
         return worst
 
 
+def _compiled(inputs: list[Any], outputs: list[Any], mode: Any) -> Callable[..., Any]:
+    """Compile a graph in which each op that works in place is given a copy to overwrite."""
+    outputs = clone(outputs)
+    for node in nodes_in_order((), outputs):
+        for k in destroyed_positions(node.op):
+            node.inputs[k] = deep_copy_op.make_node(node.inputs[k]).out
+    return function(inputs, outputs, mode, accept_inplace=True, on_unused_input="ignore")
+
+
 def verify_grad(
     fun: Callable[..., Any],
     pt: Sequence[Any],
@@ -112,16 +125,14 @@ def verify_grad(
         raise NotImplementedError("verify_grad checks one output at a time")
     step, tolerance = _coarsest([output.dtype, out_type, *(p.dtype for p in point)])
     abs_tol, rel_tol = abs_tol or tolerance, rel_tol or tolerance
-    evaluate = function(inputs, output, mode, accept_inplace=True, on_unused_input="ignore")
+    evaluate = _compiled(inputs, [output], mode)
     weights = output.type.clone(dtype=output.dtype if cast_to_output_type else "float64")()
     gradients = grad((output * weights).sum(), inputs, disconnected_inputs="ignore")
-    differentiate = function(
-        [*inputs, weights], gradients, mode, accept_inplace=True, on_unused_input="ignore"
-    )
-    shape = np.shape(evaluate(*point))
+    differentiate = _compiled([*inputs, weights], gradients, mode)
+    shape = np.shape(evaluate(*point)[0])
     for _ in range(n_tests):
         w = np.asarray(rng.uniform(0.5, 1.5, shape), weights.dtype)
-        estimate = numeric_grad(lambda *p, w=w: (evaluate(*p) * w).sum(), point, eps or step)
+        estimate = numeric_grad(lambda *p, w=w: (evaluate(*p)[0] * w).sum(), point, eps or step)
         arg, position, absolute, relative = estimate.max_err(
             differentiate(*point, w), abs_tol, rel_tol
         )

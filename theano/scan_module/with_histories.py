@@ -100,7 +100,8 @@ class ScanWithHistories(Scan):
         outputs: list[Symbolic],
         output_grads: list[Symbolic],
     ) -> list[Symbolic]:
-        grads, direct = output_grads[: self._count], {}
+        grads = output_grads[: self._count]
+        direct: dict[int, Symbolic] = {}
         for (pasts, stack), gz in zip(self.parts(), output_grads[self._count :]):
             if not is_disconnected(gz):
                 *first, rest = History().grad([*(inputs[k] for k in pasts), outputs[stack]], [gz])

@@ -171,7 +171,7 @@ def test_accept_inplace_allows_an_input_to_be_overwritten():
     close(f(np.array([1.0, 2.0])), [-1, -2])
 
 
-def later_verify_grad_takes_an_inplace_op():
+def test_verify_grad_takes_an_inplace_op():
     theano.gradient.verify_grad(inplace.sqr_inplace, [np.ones(2)], rng=np.random.RandomState(0))
 
 
