@@ -9,7 +9,7 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any
 
-from theano import gradient
+from theano import gradient, sparse
 from theano import tensor as T
 from theano.compile.substitute import Substitution
 from theano.gof.graph import Apply, Constant, Symbolic
@@ -17,6 +17,7 @@ from theano.gof.op import Op
 from theano.gof.type import generic
 from theano.ifelse import IfElse
 from theano.legacy.old_loops import restored_loop
+from theano.printing.op import Print
 from theano.sandbox.multinomial import MultinomialFromUniform
 from theano.sandbox.rng_mrg import mrg_uniform
 from theano.scalar.base import ScalarOp
@@ -39,10 +40,14 @@ def _unknown(op: Any, why: str = "") -> pickle.UnpicklingError:
     )
 
 
-_SCALAR_OPS = {type(each).__name__: each for each in vars(ops).values()} | {
+#: Scalar ops of the original that are functions of tensors here.
+SCALAR_FUNCTIONS = {
+    "GammaL": T.gammal,
+    "GammaU": T.gammau,
     "UltraFastScalarSigmoid": T.nnet.ultra_fast_sigmoid,
     "ScalarSoftsign": T.nnet.softsign,
 }
+_SCALAR_OPS = {type(each).__name__: each for each in vars(ops).values()} | SCALAR_FUNCTIONS
 
 
 def _scalar_function(op: Any) -> Any:
@@ -153,12 +158,35 @@ def inner_graph(op: Any) -> tuple[list[Symbolic], list[Symbolic]]:
     return saved.get(f"{prefix}inputs", []), saved.get(f"{prefix}outputs", [])
 
 
+def _lines(indptr: Symbolic) -> Symbolic:
+    return T.repeat(T.arange(indptr.shape[0] - 1), T.diff(indptr))
+
+
 def _sparse_product_gradient(op: Any, indices: Any, indptr: Any, b: Symbolic, gz: Symbolic) -> Any:
-    lines = T.repeat(T.arange(indptr.shape[0] - 1), T.diff(indptr))
-    rows, columns = (lines, indices) if type(op).__name__.endswith("CSR") else (indices, lines)
+    step = 1 if type(op).__name__.endswith("CSR") else -1
+    rows, columns = (_lines(indptr), indices)[::step]
     return (gz[rows] * b[columns]).sum(1)
 
 
+def _gradient_of_entries(op: Any, *parts: Symbolic) -> Symbolic:
+    """Both matrices have one format, whichever it is, so both can be read as CSR."""
+    (_, indices, indptr, shape), gz = parts[:4], parts[4:7]
+    as_rows = sparse.CSR(*gz, T.stack([indptr.shape[0] - 1, shape.max()]))
+    return sparse.get_item_2lists(as_rows, _lines(indptr), indices)
+
+
+def _printed(op: Any, x: Symbolic) -> Symbolic:
+    is_users = not op.global_fn.__module__.startswith("theano.")
+    return Print(op.message, op.attrs, *[op.global_fn] * is_users)(x)
+
+
+#: The sparse package has ops of the same names as the dense one.
+_SPARSE_RULES: dict[str, Any] = {
+    "CSMGrad": _gradient_of_entries,
+    "GetItemListGrad": lambda op, *xs: sparse.get_item_list.grad(list(xs[:-1]), [xs[-1]])[0],
+    "GetItem2ListsGrad": lambda op, *xs: sparse.get_item_2lists.grad(list(xs[:-1]), [xs[-1]])[0],
+    **dict.fromkeys(["StructuredDotGradCSC", "StructuredDotGradCSR"], _sparse_product_gradient),
+}
 #: Ops without attributes, and the function of ``theano.tensor`` that takes the same inputs.
 _FUNCTIONS = """
     Alloc=alloc BatchedDot=batched_dot Det=nlinalg.det Dot=dot Join=join LogSoftmax=nnet.logsoftmax
@@ -212,7 +240,7 @@ _RULES: dict[str, Any] = {
     "RFFTOp": lambda op, x, s: T.fft.RFFTOp()(T.specify_shape(x, T.join(0, x.shape[:1], s))),
     "IRFFTOp": lambda op, x, s: T.fft.IRFFTOp()(x, s[-1]),
     "OpFromGraph": _inner_graph,
-    "StructuredDotGradCSC StructuredDotGradCSR": _sparse_product_gradient,
+    "Print": _printed,
     "RandomFunction": _random,
     "mrg_uniform": lambda op, state, size: mrg_uniform(op.output_type)(state, size),
     "MultinomialFromUniform": lambda op, *inputs: MultinomialFromUniform(op.odtype)(*inputs),
@@ -234,6 +262,7 @@ _INCIDENTAL = """
     openmp destroy_map view_map inplace destructive name _op_use_c_code _hashval __doc__
     default_output func_files func_codes func_name code_sections overwrite_A overwrite_b _numop
     convdim ndim blas_type _direction tri0 tri1 sparse_grad structured props
+    scalar_op augment drop shuffle
 """.split()
 
 
@@ -269,10 +298,9 @@ def applied(node: Apply) -> Any:
     op, name = node.op, type(node.op).__name__
     if isinstance(op, Op):  # the user's own, or one that the user holds too
         return op(*node.inputs, return_list=True)
-    # The sparse package has ops of the same names as the dense one.
-    is_sparse = ".sparse." in op.origin and not name.startswith("StructuredDotGrad")
-    if name in _RULE_OF and not is_sparse:
-        return _RULE_OF[name](op, *node.inputs)
+    is_sparse = ".sparse." in op.origin
+    if rule := (_SPARSE_RULES if is_sparse else _RULE_OF).get(name):
+        return rule(op, *node.inputs)
     if name in _FUNCTION_OF and not is_sparse:
         return functools.reduce(getattr, _FUNCTION_OF[name].split("."), T)(*node.inputs)  # type: ignore[operator]
     return (_scalar_function(op) if ".scalar." in op.origin else own_op(op))(*node.inputs)

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import pickle
+from contextvars import ContextVar
 from typing import Any
 
 from theano.compile.sharedvalue import SharedVariable
 from theano.gof.container import Container
 from theano.gof.pickling import adopt_unversioned
+
+#: The unpickler that is reading a file of the original's, if any.
+reader: ContextVar[Any] = ContextVar("reader", default=None)
 
 
 def without_internals(state: dict[str, Any]) -> dict[str, Any]:
@@ -20,7 +24,9 @@ def without_internals(state: dict[str, Any]) -> dict[str, Any]:
 
 @adopt_unversioned.fill
 def _adopt(obj: Any, state: Any) -> None:
-    if not (isinstance(obj, (SharedVariable, Container)) and isinstance(state, dict)):
+    if reader.get() is not None and isinstance(state, dict):  # of a library's own subclass
+        reader.get().is_old = True
+    elif not (isinstance(obj, (SharedVariable, Container)) and isinstance(state, dict)):
         raise pickle.UnpicklingError(
             f"this {type(obj).__name__} has no format version, so the original Theano saved it; "
             "open the file with theano.misc.pkl_utils.load"

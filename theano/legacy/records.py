@@ -21,11 +21,13 @@ from theano.compile.sharedvalue import SharedVariable
 from theano.configparser import change_flags
 from theano.gof.container import Container
 from theano.gof.graph import Apply, Constant, Symbolic, Variable, new_nodes, postorder
+from theano.gof.pickling import Versioned
 from theano.gof.trace import not_recording
 from theano.gof.type import Generic
 from theano.gof.utils import Scratchpad, as_list
 from theano.gradient.markers import DisconnectedType, NullType
-from theano.legacy.old_ops import applied, inner_graph, own_op
+from theano.legacy.old_ops import SCALAR_FUNCTIONS, applied, inner_graph, own_op
+from theano.legacy.parameters import reader as current_reader
 from theano.legacy.parameters import without_internals
 from theano.sandbox.rng_mrg import MRG_RandomStreams
 from theano.scalar.types import Scalar, ScalarConstant, ScalarVariable
@@ -41,13 +43,14 @@ from theano.tensor.shared_randomstreams import RandomStateSharedVariable, Random
 from theano.tensor.sharedvar import ScalarSharedVariable, TensorSharedVariable
 from theano.tensor.type import TensorType
 from theano.tensor.var import TensorConstant, TensorVariable
+from theano.typed_list import TypedListConstant, TypedListType, TypedListVariable
 
 _SAME_NAME = [
     Apply, Constant, Container, Generic, MRG_RandomStreams, RandomStateSharedVariable,
     RandomStateType, RandomStreams, Scalar, ScalarConstant, ScalarSharedVariable, ScalarVariable,
     SharedVariable, TensorConstant, TensorSharedVariable, TensorType, TensorVariable, Variable,
     SparseConstant, SparseTensorSharedVariable, SparseType, SparseVariable,
-    DisconnectedType, NullType,
+    DisconnectedType, NullType, TypedListConstant, TypedListType, TypedListVariable,
 ]  # fmt: skip
 #: What becomes of a record, by the name of its class. What was on a GPU comes to the CPU.
 _CLASSES: dict[str, type] = (
@@ -104,7 +107,7 @@ class Record:
         vars(self).update(state if isinstance(state, dict) else {"state": state})
         reader.made.append(self)
         if name in _CLASSES:  # at once, since a user's __setstate__ may compute with it
-            reader.is_old |= issubclass(_CLASSES[name], Variable)  # ours have a tuple for a state
+            reader.is_old |= issubclass(_CLASSES[name], (Variable, Versioned))  # ours save a tuple
             _become(self)
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -145,11 +148,15 @@ class OldUnpickler(pickle.Unpickler):
         return found if is_function else self._stand_in(module, name)
 
     def load(self) -> Any:
-        result = super().load()
+        token = current_reader.set(self)
+        try:
+            holder = [super().load()]
+        finally:
+            current_reader.reset(token)
         if not self.is_old:
             raise OwnFormat
-        self._restore_all(result)
-        return result
+        self._restore_all(holder)
+        return holder[0]
 
     def _restore_all(self, result: Any) -> None:
         """Restore what the user can reach from `result`, or raise."""
@@ -167,6 +174,9 @@ class OldUnpickler(pickle.Unpickler):
         if id(item) in self._functions:
             self._link(*self._functions[id(item)])
             return [*item.maker.inputs, *item.maker.outputs]
+        for key, value in _entries(item):
+            if (plain := _class_or_function(value)) is not None:
+                item[key] = plain
         if isinstance(item, Record):
             _become_other(item)
         elif isinstance(item, type) and issubclass(item, Record):
@@ -179,7 +189,9 @@ class OldUnpickler(pickle.Unpickler):
             return []
         if isinstance(item, functools.partial):
             return [item.func, item.args, item.keywords]
-        return list(getattr(item, "__dict__", {}).values())
+        if isinstance(item, types.MethodType):
+            return [item.__self__]
+        return [vars(item)] if hasattr(item, "__dict__") else []
 
     def _restore(self, roots: list[Symbolic]) -> None:
         with change_flags(compute_test_value="off", compat="1.0"), not_recording():
@@ -232,6 +244,25 @@ def _maker(saved: dict[str, Any]) -> Any:
     is_single = outputs is not None and not isinstance(outputs, (list, tuple))
     forms = {"return_none": outputs is None, "unpack_single": is_single}
     return types.SimpleNamespace(**saved | forms | {"outputs": as_list(outputs or [])})
+
+
+def _entries(item: Any) -> list[tuple[Any, Any]]:
+    return list(
+        item.items()
+        if isinstance(item, dict)
+        else enumerate(item)
+        if isinstance(item, list)
+        else ()
+    )
+
+
+def _class_or_function(value: Any) -> Any:
+    """Return our class or function for a reference that no record can turn into, or else None."""
+    if isinstance(value, type) and issubclass(value, Record):
+        return _CLASSES.get(value.__name__) or resolved(*value.origin.rsplit(".", 1))
+    if isinstance(value, Record) and type(value).__name__ == "Elemwise":
+        return SCALAR_FUNCTIONS.get(type(value.scalar_op).__name__)
+    return None
 
 
 def _become_other(record: Record) -> None:

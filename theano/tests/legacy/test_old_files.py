@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -154,3 +155,18 @@ def test_an_attribute_that_our_op_lacks_is_not_dropped():
     saved = instance(b"theano.tensor.nnet.nnet", b"Softmax", b"}U\x04axisK\x00s")
     with pytest.raises(pickle.UnpicklingError, match="Softmax.*axis"):
         restored_beside_a_variable(saved)
+
+
+class Subclass(T.TensorVariable):
+    pass
+
+
+def test_a_variable_of_a_librarys_class_and_references_to_classes_open(monkeypatch):
+    monkeypatch.setitem(sys.modules, "library", sys.modules[__name__])
+    data = Path(__file__).with_name("unknown.pkl").read_bytes()
+    data = data.replace(b"theano.tensor.var\nTensorVariable", b"library\nSubclass")
+    inverse = pkl_utils.load(io.BytesIO(data))
+    (x,) = theano.gof.graph.inputs([inverse])
+    assert type(x) is Subclass and inverse.eval({x: 2 * np.eye(1)}) == 0.5
+    reference = b"]ctheano.tensor.shared_randomstreams\nRandomStreams\na"
+    assert restored_beside_a_variable(reference) == [RandomStreams]
