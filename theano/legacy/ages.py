@@ -10,6 +10,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 #: Installed packages that are old, beside those that say that they require Theano.
 OLD_PACKAGES = """

@@ -39,7 +39,7 @@ RECIPES = {
     "exoplanet==0.5.3": Recipe(
         f"{_PYMC311} astropy",
         "arviz==0.11.0 pymc3==3.11.6 pymc3-ext==0.1.1 aesara-theano-fallback==0.1.0 "
-        "exoplanet-core==0.1.2 celerite2==0.2.1",
+        "exoplanet-core==0.1.2 celerite2==0.3.2",
     ),
 }
 KNOWN = {key.split("==")[0]: key for key in RECIPES}

@@ -57,6 +57,7 @@ _IN_SCIPY = """
     absolute arange array asarray concatenate cos diag dot exp eye float32 float64 inf linspace log
     mean nan newaxis ones pi random sin sqrt std sum tanh where zeros
 """
+_ALL_SIZES = sized(0)
 _SAMPLERS = {"rand randn permutation": 0, "uniform normal binomial randint": 2, "random choice": 0}
 _RANDOM = {name: sized(first) for names, first in _SAMPLERS.items() for name in names.split()}
 _RANDOM["choice"] = sized(1, 2)
@@ -217,7 +218,7 @@ MODULES = {
 
 #: The same for types that cannot be patched: an attribute, its type, and what gives its value.
 METHODS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
-    "reshape": (np.ndarray, lambda a: partial(sized(0), a.reshape)),
+    "reshape": (np.ndarray, lambda a: partial(_ALL_SIZES, a.reshape)),
     "tostring": (np.ndarray, lambda a: a.tobytes),
     "ptp": (np.ndarray, python2.bound(np.ptp)),
     **{

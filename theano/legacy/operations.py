@@ -7,9 +7,12 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from theano.legacy import habits, names, python2
 from theano.tensor.var import _tensor_py_operators as Tensor
+
+_REAL = (np.floating, np.integer)
 
 
 def _old_index(index: Any) -> Any:
@@ -27,31 +30,38 @@ def item(x: Any, index: Any) -> Any:
     try:
         return x[index]
     except (IndexError, TypeError):
-        if not isinstance(x, np.ndarray):
+        if not isinstance(x, ndarray):
             raise
     return x[_old_index(index)]
 
 
+def store(value: Any, x: Any, index: Any) -> None:
+    """``x[index] = value``. An array of one item went into the place of a number."""
+    try:
+        x[index] = value
+        return
+    except (IndexError, TypeError, ValueError):
+        if not isinstance(x, ndarray):
+            raise
+    x[_old_index(index)] = number(float, value)
+
+
 class _Target:
-    def __init__(self, array: np.ndarray) -> None:
+    __slots__ = ("array",)
+
+    def __init__(self, array: ndarray) -> None:
         self.array = array
 
     def __getitem__(self, index: Any) -> Any:
         return item(self.array, index)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        try:
-            self.array[index] = value
-            return
-        except (IndexError, TypeError, ValueError):
-            if isinstance(value, np.ndarray) and value.size == 1:
-                value = value.reshape(())
-        self.array[_old_index(index)] = value
+        store(value, self.array, index)
 
 
 def target(x: Any) -> Any:
-    """What stands for `x` in ``x[index] = value``."""
-    return _Target(x) if isinstance(x, np.ndarray) else x
+    """What stands for `x` in ``x[index] += value`` and other assignments."""
+    return _Target(x) if isinstance(x, ndarray) else x
 
 
 def attribute(x: Any, name: str, is_python2: bool) -> Any:
@@ -64,38 +74,38 @@ def attribute(x: Any, name: str, is_python2: bool) -> Any:
 
 def _kept_narrow(a: Any, b: Any, result: Any) -> Any:
     """A float64 scalar did not widen a float32 array before NumPy 2."""
-    for array, scalar in ((a, b), (b, a)):
-        if isinstance(array, np.ndarray) and isinstance(scalar, (np.floating, np.integer)):
-            if array.ndim and array.dtype.kind == "f":
-                return result.astype(array.dtype, copy=False)
+    array, scalar = (a, b) if type(a) is ndarray else (b, a)
+    if type(scalar) is not ndarray and isinstance(scalar, _REAL) and type(array) is ndarray:
+        if array.ndim and array.dtype.kind == "f":
+            return result.astype(array.dtype, copy=False)
     return result
 
 
 def times(a: Any, b: Any) -> Any:
     """``a * b``."""
     result = a * b
-    return _kept_narrow(a, b, result) if type(result) is np.ndarray else result
+    return _kept_narrow(a, b, result) if type(result) is ndarray else result
 
 
 def over(a: Any, b: Any) -> Any:
     """``a / b``."""
     result = a / b
-    return _kept_narrow(a, b, result) if type(result) is np.ndarray else result
+    return _kept_narrow(a, b, result) if type(result) is ndarray else result
 
 
 def _is_integer(x: Any) -> bool:
     if isinstance(x, (list, tuple)):
         x = x[0] if x and all(map(_is_integer, x)) else None
-    if isinstance(x, (np.ndarray, np.generic)):  # pandas and sparse matrices never floored
+    if isinstance(x, (ndarray, np.generic)):  # pandas and sparse matrices never floored
         return x.dtype.kind in "biu"
     return isinstance(x, int) or (isinstance(x, Tensor) and np.dtype(x.dtype).kind in "biu")
 
 
 def divide(a: Any, b: Any, in_place: bool = False) -> Any:
     """``a / b`` or ``a /= b`` of Python 2."""
-    floors = (
-        not isinstance(a, float) and not isinstance(b, float) and _is_integer(a) and _is_integer(b)
-    )
+    if type(a) is int and type(b) is int:
+        return a // b
+    floors = type(b) is not float and _is_integer(a) and _is_integer(b)
     if not in_place:
         return a // b if floors else over(a, b)
     if floors:
@@ -115,7 +125,7 @@ def divide_in(owner: Any, key: Any, is_item: bool, b: Any) -> None:
 
 def number(kind: Any, x: Any) -> Any:
     """The argument of ``float`` or ``int``, which took any array of one item."""
-    is_single = isinstance(x, np.ndarray) and x.size == 1 and kind in (float, int)
+    is_single = isinstance(x, ndarray) and x.size == 1 and kind in (float, int)
     return x.reshape(()) if is_single else x
 
 
@@ -124,7 +134,7 @@ def formatted(text: Any, values: Any) -> Any:
     try:
         return text % values
     except TypeError:
-        if not isinstance(values, (tuple, np.ndarray)):
+        if not isinstance(values, (tuple, ndarray)):
             raise
     return text % tuple(number(float, v) for v in (values if type(values) is tuple else [values]))
 
@@ -132,16 +142,16 @@ def formatted(text: Any, values: Any) -> Any:
 def truth(x: Any) -> bool:
     """``if x``: an empty array is false, and a symbolic mask is true since it has been given."""
     try:
-        return bool(x)
+        return True if x else False
     except (TypeError, ValueError):
-        if (isinstance(x, np.ndarray) and not x.size) or (isinstance(x, Tensor) and x.ndim):
+        if (isinstance(x, ndarray) and not x.size) or (isinstance(x, Tensor) and x.ndim):
             return isinstance(x, Tensor)
         raise
 
 
 def whole(x: Any) -> Any:
     """What stands for `x` in ``if x == None``: an array of numbers was unequal as a whole."""
-    is_numbers = isinstance(x, np.ndarray) and x.dtype.kind in "biufc"
+    is_numbers = isinstance(x, ndarray) and x.dtype.kind in "biufc"
     return (object() if x.size else []) if is_numbers else x
 
 

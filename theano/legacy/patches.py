@@ -17,24 +17,25 @@ _OPERATIONS = vars(operations)
 _waiting = {*TABLE, *TABLE2}
 
 
-class _Adapted:
+class _Adapted(functools.partial):
     """A changed function of a module. Like a built-in one it can be pickled, and does not bind."""
 
-    def __init__(self, row: Changed, function: Any) -> None:
-        self._call, self._function = row.call, function
-        functools.update_wrapper(self, function, updated=())
-
-    def __call__(self, *args: Any, **options: Any) -> Any:
-        return self._call(self._function, *args, **options)
+    def __get__(self, instance: Any, owner: Any = None) -> _Adapted:
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial, (self._function,)
+        return functools.partial, (self.args[0],)
 
     def __instancecheck__(self, x: Any) -> bool:
-        return isinstance(x, self._function)
+        return isinstance(x, self.args[0])
 
     def __mro_entries__(self, bases: Any) -> tuple[type]:
-        return (self._function,)
+        return (self.args[0],)
+
+
+@functools.cache
+def _adapted(call: Any, function: Any) -> Any:
+    return functools.update_wrapper(_Adapted(call, function), function, updated=())
 
 
 def _resolved(row: Any) -> Any:
@@ -59,7 +60,7 @@ class _ByCaller:
             frame = frame.f_back
         filename = frame.f_code.co_filename
         row = self.rows[AGES[filename] if filename in AGES else age(filename)]
-        if isinstance(row, Claimed):
+        if type(row) is Claimed:
             return row.value if demands.demands_gpu(frame) else self.value(None, instance, owner)
         return self.value(row, instance, owner)
 
@@ -82,23 +83,20 @@ class _InModule(_ByCaller):
         if module is None:
             return self
         own = module.__dict__.get(self.name, _MISSING)
-        if row is not None and not isinstance(row, Changed) and self.own is _MISSING:
+        if row is not None and self.own is _MISSING and type(row) is not Changed:
             return _resolved(row)
         if own is _MISSING:
             raise AttributeError(f"module {module.__name__!r} has no attribute {self.name!r}")
-        return _adapted(row, own) if isinstance(row, Changed) and own is self.own else own
+        return _adapted(row.call, own) if type(row) is Changed and own is self.own else own
 
     def __set__(self, module: Any, value: Any) -> None:
-        module.__dict__[self.name] = value._function if isinstance(value, _Adapted) else value
+        module.__dict__[self.name] = value.args[0] if isinstance(value, _Adapted) else value
         # Old code may supply a lost name itself. What a current library puts there is its own.
         if self.own is _MISSING and age(sys._getframe(1).f_code.co_filename):
             self.own = None
 
     def __delete__(self, module: Any) -> None:
         del module.__dict__[self.name]
-
-
-_adapted = functools.cache(_Adapted)
 
 
 def is_waiting(module: str) -> bool:

@@ -46,6 +46,10 @@ def _is_plain(index: Any) -> bool:
     return False
 
 
+def _has_text_key(node: Any) -> bool:
+    return isinstance(getattr(node.slice, "value", None), str)
+
+
 def _own_nodes(scope: Any, skipped: tuple[type, ...] = _SCOPES) -> list[Any]:
     nodes = list(ast.iter_child_nodes(scope))
     for node in nodes:
@@ -74,10 +78,17 @@ class Habits(ast.NodeTransformer):
     def visit_Subscript(self, node: Any) -> Any:
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):
-            if not isinstance(getattr(node.slice, "value", None), str):
+            if not _has_text_key(node):
                 node.value = _old("target", node, node.value)
             return node
         return node if _is_plain(node.slice) else _old("item", node, node.value, node.slice)
+
+    def visit_Assign(self, node: Any) -> Any:
+        target, *others = node.targets
+        if others or not isinstance(target, ast.Subscript) or _has_text_key(target):
+            return self.generic_visit(node)
+        parts = map(self.visit, (node.value, target.value, target.slice))
+        return _placed(ast.Expr(_old("store", node, *parts)), node)
 
     def visit_Attribute(self, node: Any) -> Any:
         self.generic_visit(node)
