@@ -430,7 +430,6 @@ _INERT_FLAGS: dict[str, dict[str, Any]] = {
     "The CUDA driver always shares its context with PyCUDA.": {"pycuda.init": False},
     "Memory on a device is allocated when it is needed.": {
         "gpuarray.preallocate": 0.0,
-        "lib.cnmem": 0.0,
     },
     "A device has one stream, and its kernels are cached in compiledir.": {
         "gpuarray.cache_path": "",
