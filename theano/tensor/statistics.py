@@ -263,9 +263,10 @@ def norm(x: Symbolic, L: float, axis: Axis = None, keepdims: bool = False) -> Sy
         return sum(math.neq(size, 0), axis, keepdims=keepdims)
     if isinstance(L, float) and builtins.abs(L) == float("inf"):
         return (max if L > 0 else min)(size, axis, keepdims)
-    size = size.astype("float64") if KIND[size.dtype] in "biu" else size
+    if KIND[size.dtype] in "biu":
+        x = size = size.astype("float64")
     if L == 1:
         return sum(size, axis, keepdims=keepdims)
     scale = _scale(size, axis, L)
-    total = sum((size * scale) ** L, axis, keepdims=keepdims)
+    total = sum(math.abs_(x * scale) ** L, axis, keepdims=keepdims)
     return _root(total, L, scale, some_axes(axis, size.ndim))

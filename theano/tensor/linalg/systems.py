@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from theano.compile.copies import view_op
 from theano.gof.graph import Apply, Symbolic
+from theano.gradient.derivatives import Lop
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND
 from theano.tensor.diagonals import tril, triu
@@ -204,8 +206,38 @@ class Cofactors(LapackOp):
         return np.linalg.det(left @ right) * ((left * others) @ right).conj()
 
     def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
-        inverse, z = adjoint(matrix_inverse(x)), conjugate(z)
-        return [(gz * z).sum() * inverse - matrix_dot(inverse, gz.T, z)]
+        return [conjugate(CofactorSlopes()(x, conjugate(gz)))]
+
+
+def _cofactor_slopes(x: Symbolic, direction: Symbolic) -> Symbolic:
+    inverse = matrix_inverse(x).T
+    return det(x) * (
+        (direction * inverse).sum() * inverse - matrix_dot(inverse, direction.T, inverse)
+    )
+
+
+class CofactorSlopes(LapackOp):
+    """How the cofactors of a matrix, singular or not, change as it moves in a direction."""
+
+    ranks = ((2,), (2,))
+
+    def compute(self, x: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        if not np.isfinite(x).all():
+            return np.full_like(x, np.nan)
+        left, values, right = np.linalg.svd(x)
+        # For a diagonal matrix, each term is the product of all its values but two.
+        same = np.eye(len(x), dtype=bool)
+        rows, ones = np.where(same, 1, values), np.ones((len(x), 1), values.dtype)
+        before = np.cumprod(np.hstack([ones, rows]), 1)[:, :-1]
+        after = np.cumprod(np.hstack([ones, rows[:, ::-1]]), 1)[:, -2::-1]
+        others = np.where(same, 0, before * after)
+        turned = left.conj().T @ direction @ right.conj().T
+        slopes = np.diag(others @ turned.diagonal()) - others * turned.T
+        return np.linalg.det(left @ right) * (left.conj() @ slopes @ right.conj())
+
+    def pullback(self, x: Symbolic, direction: Symbolic, z: Any, gz: Symbolic) -> list[Symbolic]:
+        views = [view_op(x), view_op(direction)]
+        return Lop(_cofactor_slopes(*views), views, gz)
 
 
 det = Det()

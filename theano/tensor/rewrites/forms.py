@@ -56,11 +56,12 @@ def form(
     return register
 
 
-def gradient_form(kind: type) -> Callable[[Form], Form]:
+def gradient_form(*kinds: type) -> Callable[[Form], Form]:
     """Register a form that computes the same as what it matches, but differentiates better."""
 
     def register(find: Form) -> Form:
-        _for_gradients.setdefault(kind, []).append(find)
+        for kind in kinds:
+            _for_gradients.setdefault(kind, []).append(find)
         return find
 
     return register

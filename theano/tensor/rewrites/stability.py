@@ -11,7 +11,7 @@ from theano.gof.graph import Symbolic
 from theano.gradient.barriers import disconnected_grad
 from theano.scalar import activations, logic
 from theano.scalar.activations import ScalarSigmoid
-from theano.scalar.arithmetic import Add, Inv, Mul, Neg, Sub, TrueDiv
+from theano.scalar.arithmetic import Abs, Add, Inv, Mul, Neg, Pow, Sqr, Sub, TrueDiv
 from theano.scalar.base import literal_value
 from theano.scalar.casts import Cast
 from theano.scalar.dtypes import KIND, upcast
@@ -397,6 +397,18 @@ def shift_cancels(var: Symbolic) -> Symbolic:
             fixed = dict.fromkeys([top, twin], disconnected_grad(top))
             return Substitution(fixed, True, [x])(var)
     return None
+
+
+@gradient_form(Pow, Sqr)
+def squared_size(var: Symbolic) -> Symbolic:
+    """abs(x) ** 2 -> x * x, whose second derivative at 0 does not vanish with that of abs."""
+    size, *exponent = var.owner.inputs
+    inner = operands(size, Abs) if all(is_literal(n, 2) for n in exponent) else None
+    if not inner or KIND[inner[0].dtype] not in "fc":
+        return None
+    (x,) = inner
+    parts = [math.real(x), math.imag(x)] if KIND[x.dtype] == "c" else [x]
+    return functools.reduce(math.add, [math.sqr(_wide(part, var)) for part in parts])
 
 
 register_moves()

@@ -17,13 +17,15 @@ class Step(NamedTuple):
     """`exact` maps an item of each operand to a number, or whole lists to a list if `of_rows`.
 
     An idiom has a stable form, and so must be as accurate as a single step. Its error may be
-    relative to `floor`, given its operand, where the result cancels.
+    relative to `floor`, given its operand, where the result cancels. `units` multiplies the error
+    of an item, given the operand's.
     """
 
     text: str
     exact: Callable
     of_rows: bool = False
     floor: Callable = lambda x: 0
+    units: Callable = lambda x: 1
 
 
 def _exp(x):
@@ -46,6 +48,11 @@ def _log_erfc(x):
 
 def _log_cdf(x):
     return mp.log1p(-_erfc(-x) / 2) if x < 0 else _log_erfc(x) - mp.log(2)
+
+
+def _cdf_step(text):
+    # In its tail, SciPy's erfc takes the exponential of a rounded square.
+    return Step(text, _log_cdf, units=lambda x: max(1, min(x, 0) ** 2 / 16))
 
 
 def _log_sum(row):
@@ -100,9 +107,9 @@ IDIOMS = {
     "log 1 + exp": Step("T.log(1 + MOVE(T.exp, {0}))", _softplus),
     "log 1 - exp": Step("T.log(1 - MOVE(T.exp, {0}))", _log1mexp),
     "log erfc": Step("T.log(MOVE(T.erfc, {0}))", _log_erfc),
-    "log half erfc": Step("T.log(0.5 * MOVE(T.erfc, {0}))", _log_cdf),
-    "log cdf": Step("T.log(MOVE(lambda v: (1 + T.erf(-v)) / 2, {0}))", _log_cdf),
-    "log cdf, spread": Step("T.log(0.5 + 0.5 * T.erf(-{0}))", _log_cdf),
+    "log half erfc": _cdf_step("T.log(0.5 * MOVE(T.erfc, {0}))"),
+    "log cdf": _cdf_step("T.log(MOVE(lambda v: (1 + T.erf(-v)) / 2, {0}))"),
+    "log cdf, spread": _cdf_step("T.log(0.5 + 0.5 * T.erf(-{0}))"),
     "crossentropy": Step(
         "T.nnet.binary_crossentropy(MOVE(sigmoid, {0}), 0.25)",
         lambda x: _softplus(-x) / 4 + 3 * _softplus(x) / 4,

@@ -120,12 +120,16 @@ class Graph:
         """Return the results as a few units of error in an inexact step could leave them."""
         step, eps, tiny = self.lines[k][0], float(self.info.eps), float(self.info.tiny)
         floor = step.floor(given[0]) if all(map(mp.isfinite, given[0])) else 0
-        return [
-            x
-            if self._rounded(x) == x and not floor
-            else self._rounded(x + self.rng.choice(_ERRORS) * (eps * (abs(x) + floor) + tiny))
-            for x in results
-        ]
+
+        def blurred(x, *operands):
+            if self._rounded(x) == x and not floor:
+                return x
+            unit = eps * (abs(x) * step.units(operands[0]) + floor) + tiny
+            moved = x + self.rng.choice(_ERRORS) * unit
+            # An error that can change the sign can also leave exactly zero.
+            return mpf(0) if x * moved < 0 and self.rng.random() < 0.5 else self._rounded(moved)
+
+        return [*map(blurred, results, *given)]
 
     def judge(self, got):
         """Return how many items were judged, or raise AssertionError."""

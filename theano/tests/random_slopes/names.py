@@ -43,7 +43,10 @@ def total(x):
 def slope(f, x):
     """Return a gradient, whose own gradient is one of second order."""
     x = T.tensor_copy(x)
-    return T.grad(total(f(x) ** 2), x, disconnected_inputs="ignore")
+    inner = f(x)
+    result = T.grad(total(inner**2), x, disconnected_inputs="ignore")
+    result.tag.inner_step = inner
+    return result
 
 
 def tame(x):

@@ -60,7 +60,8 @@ def differences(f, point, direction, centre):
 
 def _has_kink(inputs, values, point, direction):
     """Tell whether a step is not smooth, so that the chain rule need not hold."""
-    f = theano.function(inputs, values, _AS_WRITTEN, on_unused_input="ignore")
+    inner = [value.tag.inner_step for value in values if hasattr(value.tag, "inner_step")]
+    f = theano.function(inputs, [*values, *inner], _AS_WRITTEN, on_unused_input="ignore")
     centre = np.array(f(*point))
     is_smooth = differences(lambda *at: np.array(f(*at)), point, direction, centre)[2]
     return (np.isfinite(centre) & ~is_smooth).any()
@@ -68,9 +69,13 @@ def _has_kink(inputs, values, point, direction):
 
 def _overflows(inputs, case, point):
     """Tell whether a value that was not meant to be singular is too large for differences."""
-    values = [value for value in case.values if value not in case.singular]
-    f = theano.function(inputs, values, _AS_WRITTEN, on_unused_input="ignore")
-    return not (abs(np.array(f(*point))) < _HUGE).all()
+    # One at a time, since a later step may refuse an infinite value.
+    steps = (
+        theano.function(inputs, value, _AS_WRITTEN, on_unused_input="ignore")
+        for value in case.values
+        if value not in case.singular
+    )
+    return not all((abs(f(*point)) < _HUGE).all() for f in steps)
 
 
 def _judge(seed, case, inputs, generated):
@@ -85,7 +90,12 @@ def _judge(seed, case, inputs, generated):
         return total(last(*at))
 
     point, directions = _point_and_directions(seed)
-    centre = f(*point)
+    try:
+        centre = f(*point)
+    except ValueError:
+        if not _overflows(inputs, case, point):
+            raise
+        centre = np.inf
     if not abs(centre) < _HUGE:
         return Verdict("skipped: huge or undefined", case)
     found = theano.function(inputs, gradients, theano.Mode(*how), on_unused_input="ignore")(*point)

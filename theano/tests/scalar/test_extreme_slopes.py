@@ -265,6 +265,16 @@ def test_reductions(text, dtype, mode):
     assert not wrong
 
 
+@cases(
+    "text",
+    ["(abs(x) ** 2).sum()", "(abs(x * 1j) ** 2).sum()", "x.norm(2) ** 2", "(x * 1j).norm(2) ** 2"],
+)
+def test_squared_sizes_curve_at_zero(text):
+    x = T.dvector()
+    hessian = T.hessian(eval(text), x)
+    assert_allclose(hessian.eval({x: [0, 3]}), 2 * np.eye(2), atol=1e-14)
+
+
 @dtypes
 def test_norms_and_deviations_keep_their_range_and_their_usual_bits(dtype):
     x, data = T.matrix(dtype=dtype), np.array([[3, -4], [5, 12], [0, 0]], dtype)

@@ -346,4 +346,16 @@ def test_the_determinant_has_a_gradient_at_a_singular_matrix():
     x = T.dmatrix()
     slope = T.grad(T.nlinalg.det(x), x)
     np.testing.assert_allclose(slope.eval({x: [[1, 2], [2, 4]]}), [[4, -2], [-2, 1]])
-    T.verify_grad(lambda a: T.grad(T.nlinalg.det(a), a), [np.eye(3) + np.arange(3) / 5])
+
+
+@pytest.mark.parametrize("rank", [0, 1, 2, 3])
+def test_the_determinant_has_a_second_derivative_at_any_rank(rank):
+    left, right = np.random.default_rng(rank).normal(size=(2, 3, rank))
+    T.verify_grad(lambda a: T.grad(T.nlinalg.det(a), a), [left @ right.T])
+
+
+def test_the_determinant_has_a_third_derivative():
+    def second(a):
+        return T.grad((T.grad(T.nlinalg.det(a), a) ** 2).sum(), a)
+
+    T.verify_grad(second, [np.eye(3) + np.arange(3) / 5])
