@@ -7,7 +7,6 @@ import itertools
 import os
 import re
 import sys
-import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ AGES: dict[str, int] = {}
 SETTLED: dict[Path | None, int] = {}
 
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_CURRENT = ("<frozen ", _OURS, sysconfig.get_path("stdlib") + os.sep)
+_CURRENT = ("<frozen ", _OURS, os.path.dirname(os.__file__) + os.sep)
 _REQUIRES_THEANO = re.compile(r"(?im)^Requires-Dist: *(theano|lasagne|pymc3)\b[^;\n]*$")
 _TEXT = re.compile(r"""(?s)#[^\n]*|(\"{3}|'{3})(?:\\.|.)*?\1|(["'])(?:\\.|[^\n])*?\2""")
 _SYNTAX_OF_2 = re.compile(

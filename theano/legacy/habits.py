@@ -8,6 +8,7 @@ import importlib.util
 import inspect
 import io
 import pickle
+import re
 import sys
 import types
 from typing import Any
@@ -221,6 +222,12 @@ def folds(name: str) -> Any:
 def getargspec(function: Any) -> ArgSpec:
     """``inspect.getargspec``."""
     return ArgSpec(*inspect.getfullargspec(function)[:4])
+
+
+def version_numbers(text: str) -> tuple[int, ...]:
+    """Return the leading numbers of a version, which compare as versions do."""
+    numbers = re.sub(r"(\.0+)*(?![\d.]).*", "", text, count=1)
+    return tuple(map(int, re.findall(r"\d+", numbers)))
 
 
 def load_source(name: str, path: str) -> Any:

@@ -113,7 +113,8 @@ class _Hook:
                 f"No module named {name!r}. {libraries.advice(name)}", name=name
             )
         loader: Any = _ThenPatch(self)
-        return importlib.machinery.ModuleSpec(name, loader) if name in names.MODULES else None
+        spec = importlib.machinery.ModuleSpec(name, loader, is_package=True)
+        return spec if name in names.MODULES else None
 
     def create_module(self, spec: Any) -> None:
         return None

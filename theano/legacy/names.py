@@ -75,12 +75,14 @@ TABLE: dict[str, dict[str, Any]] = {
     # Python
     "_ast": {"Num": "ast:Constant"},
     "collections": _moved("collections.abc", _ABSTRACT),
+    "distutils.version": dict.fromkeys(["LooseVersion", "StrictVersion"], habits.version_numbers),
     "fractions": _moved("math", "gcd"),
     "imp": {"load_source": habits.load_source, "reload": "importlib:reload"},
     "inspect": {"getargspec": habits.getargspec, "ArgSpec": habits.ArgSpec},
     "pickle": _PICKLE,
     "_pickle": _PICKLE,
     "pkg_resources": {
+        "parse_version": habits.version_numbers,
         "get_distribution": "importlib.metadata:distribution",
         "DistributionNotFound": "importlib.metadata:PackageNotFoundError",
         "resource_filename": lambda package, name: os.path.join(
@@ -205,6 +207,8 @@ TABLE2: dict[str, dict[str, Any]] = {
 #: Modules that are gone, and where their names are now, apart from those that have a row.
 MODULES = {
     "climate": None,  # which theanets imports, and which can no longer be installed
+    "distutils": None,
+    "distutils.version": None,
     "imp": None,
     "pkg_resources": None,
     "scipy.misc": None,

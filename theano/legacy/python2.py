@@ -6,9 +6,11 @@ gives it. They then have their old lengths, split where they did, and are writte
 
 from __future__ import annotations
 
+import ast
 import builtins
 import codecs
 import collections.abc
+import contextlib
 import decimal
 import functools
 import importlib
@@ -165,6 +167,9 @@ def _run(mode: str, source: Any, *spaces: Any, filename: str = "<Python 2>") -> 
     from theano.legacy.translate import translated
 
     frame = sys._getframe(2)
+    if mode == "eval" and isinstance(source, str) and "\\" not in source:
+        with contextlib.suppress(SyntaxError, ValueError):  # programs read their data this way
+            return ast.literal_eval(source.strip())
     if not isinstance(source, types.CodeType):
         text = source.read() if hasattr(source, "read") else source
         source = translated(text.strip() if mode == "eval" else text, filename, 2, mode=mode)

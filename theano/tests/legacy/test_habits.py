@@ -88,6 +88,11 @@ CASES = {
         "np.rank = 3; print(np.rank, np.ones(1.0))",
         "1 -inf\n3 [1.]",
     ),
+    "versions": (
+        "from pkg_resources import parse_version as p\nfrom distutils.version import LooseVersion as v\n"
+        "print(p('1.10.0') == p('1.10'), p('2.0.1rc1') > p('2.0'), v('1.9') < v('1.10'))",
+        "True True True",
+    ),
     "imp": (
         "import imp; open('m.txt', 'w').write('x = 2 / 2; x = 1L / 1'); print(imp.load_source('m', 'm.txt').x)",
         "1",

@@ -120,6 +120,16 @@ CASES = {
         """,
         "2 é",
     ),
+    "more_files": (
+        """
+        import bz2, os, numpy
+        with bz2.BZ2File('f', 'w') as f: f.write('[1]\\xc8')
+        text = bz2.BZ2File('f').read()
+        with os.fdopen(os.open('g', os.O_CREAT | os.O_WRONLY), 'w', 0) as f: f.write(text)
+        print eval(text[:3]), numpy.frombuffer(open('g').read(), 'uint8')[-1]
+        """,
+        "[1] 200",
+    ),
     "pickles": (
         """
         # coding: utf-8
