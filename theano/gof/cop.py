@@ -15,7 +15,7 @@ from theano.configdefaults import config
 from theano.configsources import decode
 from theano.gof import cmodule, compiler
 from theano.gof.graph import Apply
-from theano.gof.op import Op
+from theano.gof.op import CLinkerOp, Op
 from theano.gof.utils import MethodNotDefined, as_list
 
 SECTIONS = (
@@ -219,3 +219,9 @@ class OpenMPOp(Op):
     def c_compile_args(self) -> list[str]:
         self.update_self_openmp()
         return ["-fopenmp"] if self.openmp else []
+
+
+class HideC:
+    """A mixin that hides the C code of the classes after it, so that ``perform`` runs."""
+
+    c_code = CLinkerOp.c_code

@@ -5,7 +5,8 @@ from __future__ import annotations
 import types
 from typing import Any
 
-from theano.gof.op import CLinkerOp, Op
+from theano.gof.cop import HideC
+from theano.gof.op import Op
 
 
 class GpuKernelBase:
@@ -23,12 +24,6 @@ class CGpuKernelBase(GpuKernelBase, Op):
 
     def __init__(self, func_files: Any, func_name: str | None = None) -> None:
         self.func_files, self.func_name = func_files, func_name
-
-
-class HideC:
-    """A mixin that hides the C code of the classes after it, so that ``perform`` runs."""
-
-    c_code = CLinkerOp.c_code
 
 
 def _in_kernel(*args: Any) -> Any:

@@ -48,7 +48,8 @@ def _reason(path: str) -> str | None:
 def _find(path: str, own: Any, name: str) -> Any:
     """The ``__getattr__`` of the module `path`, which may have had one of its `own`."""
     if name == "__all__" and getattr(sys.modules[_full(path)].__spec__, "origin", "") == "old path":
-        return _names(path)
+        children = [row.rpartition(".") for row in PATHS if row not in HIDDEN]
+        return sorted({*_names(path), *(leaf for parent, _, leaf in children if parent == path)})
     listed, whole = _row(path)
     if name in listed:
         home, present = listed[name]

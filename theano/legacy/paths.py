@@ -56,7 +56,7 @@ PATHS: dict[str, str] = {
     "misc.strutil": "legacy.bridges: render_string",
     # Graphs
     "gof": f"""{_BUILT_IN} object2=object; gof.opt: NavigatorOptimizer; gof.optdb: LocalGroupDB;
-        gpu.foreign: HideC;
+        gof.cop: HideC;
         gof.toolbox: NoOutputFromInplace; gof.wraplinker: DualLinker; gof.sched: sched=*;
         gof.link: LocalLinker=Linker; gof.graph: view_roots; legacy.bridges: hashtype""",
     "gof.cc": """gof.link: CLinker OpWiseCLinker; gof.wraplinker: DualLinker;

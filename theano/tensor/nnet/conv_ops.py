@@ -9,6 +9,7 @@ import numpy as np
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.op import Cell
+from theano.gof.utils import overrides
 from theano.gradient.markers import disconnected
 from theano.scalar.dtypes import KIND, upcast
 from theano.tensor.linalg.base import conjugate
@@ -112,11 +113,6 @@ class BaseAbstractConv(NativeOp):
     def _space(self, var: Symbolic) -> list[Symbolic]:
         return [shape_i(var, axis) for axis in range(var.ndim - self.convdim, var.ndim)]
 
-    def _image_space(self, images: Symbolic) -> list[Any]:
-        """With the hints, the gradient of the images does not need them: programs rely on that."""
-        hints = self.imshp[-self.convdim :]
-        return [own if hint is None else hint for hint, own in zip(hints, self._space(images))]
-
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
         """Return the result, by NumPy."""
         raise NotImplementedError
@@ -168,12 +164,25 @@ class AbstractConv(Computes, BaseAbstractConv):
         options = self.border_mode, self.subsample, self.filter_dilation
         return [conv_shapes.get_conv_output_shape(shapes[0], shapes[1], *options)]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (x, w), (gz,) = inputs, output_grads
+    def _gradients(self, x: Symbolic, w: Symbolic, gz: Symbolic, space: Any) -> list[Symbolic]:
         return [
-            self.sibling(BACK_TO_IMAGES)(conjugate(w), gz, self._image_space(x)),
+            self.sibling(BACK_TO_IMAGES)(conjugate(w), gz, space),
             self.sibling(BACK_TO_FILTERS)(conjugate(x), gz, self._space(w)),
         ]
+
+    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+        """Programs call this with images that have no value, so the hints give their size."""
+        (x, w), hints = inputs, self.imshp[-self.convdim :]
+        space = [own if hint is None else hint for hint, own in zip(hints, self._space(x))]
+        return self._gradients(x, w, output_grads[0], space)
+
+    def L_op(
+        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
+    ) -> list[Symbolic]:
+        if overrides(self, AbstractConv, "grad"):
+            return self.grad(inputs, output_grads)
+        x, w = inputs
+        return self._gradients(x, w, output_grads[0], self._space(x))
 
 
 class AbstractConv_gradInputs(BaseAbstractConv):

@@ -114,3 +114,10 @@ def test_an_op_for_libgpuarray_can_be_defined_and_is_refused_by_name():
 
     with pytest.raises(NotImplementedError, match="Faster"):
         Faster()(T.fmatrix(), T.ivector())
+
+
+def test_a_star_import_of_an_old_package_brings_its_modules():
+    names = {}
+    exec("from theano.graph import *", names)
+    assert names["basic"].Apply is theano.Apply and names["op"].ExternalCOp is theano.gof.COp
+    assert {"fg", "opt", "utils", "params_type"} <= names.keys()
