@@ -1,7 +1,8 @@
 """Simplifies sums and products of floats without regrouping them.
 
 Two levels of a tree are replaced only if what is left is one operation. That rounds the exact value
-once, and so is as accurate as anything that the tree could give.
+once, and so is as accurate as anything that the tree could give. The rewrites carry the
+canonizers' names as tags, since programs exclude them by those.
 """
 
 from __future__ import annotations
@@ -67,9 +68,9 @@ def _without_units(node: Apply, kind: type) -> Any:
     return [fitted(node.op(*[x.astype(out.dtype) for x in rest]), out)]
 
 
-@register_canonicalize
+@register_canonicalize("local_add_canonizer")
 @local_optimizer(list(SUMS))
-def local_add_cancel(node: Apply) -> Any:
+def local_add_canonizer_of_floats(node: Apply) -> Any:
     """(x + y) - y -> x, (x + 2) - (y + 2) -> x - y, x + 0 -> x, -(-x) -> x."""
     (root,) = node.outputs
     for tree in _trees(root, SUMS):
@@ -97,9 +98,9 @@ def _sum(tree: Tree, number: Fraction) -> Symbolic:
     return total if plus else -total
 
 
-@register_canonicalize
+@register_canonicalize("local_mul_canonizer")
 @local_optimizer(list(PRODUCTS))
-def local_mul_cancel(node: Apply) -> Any:
+def local_mul_canonizer_of_floats(node: Apply) -> Any:
     """(x * y) / y -> x, (2 * x) / (2 * y) -> x / y, x * 1 -> x, x * 0 -> 0, -x / -y -> x / y."""
     (root,) = node.outputs
     for tree in _trees(root, PRODUCTS):

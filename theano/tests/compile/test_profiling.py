@@ -75,7 +75,7 @@ def test_memory_and_optimizer():
         text = report(stats)
     peak, least = (int(text.split(key)[1].split()[0]) for key in ("gc=True:", "all orders:"))
     assert (peak // 8000, least // 8000) == (2, 1)
-    assert stats.rewrites["local_mul_canonizer"][2] == 1 and "canonicalize" in text
+    assert stats.rewrites["local_mul_canonizer_of_floats"][2] == 1 and "canonicalize" in text
 
 
 def test_the_first_call_can_be_ignored_and_a_profiled_function_pickled():

@@ -62,6 +62,13 @@ def test_integers_wrap_as_written(build, dtype):
     assert rewritten(build, np.array([100, 127, 1], dtype)) != COPY
 
 
+@pytest.mark.parametrize("dtype", ["int64", "float64"])
+def test_one_name_excludes_a_canonizer_for_every_dtype(dtype):
+    x, y = T.vector(dtype=dtype), T.vector(dtype=dtype)
+    mode = FAST.excluding("local_add_canonizer", "fusion")
+    assert len(theano.function([x, y], x + y - y, mode).maker.fgraph.apply_nodes) == 2
+
+
 def test_booleans_do_not_cancel():
     array = np.array([True, False])
     assert "Add" in rewritten(lambda p, q: (p + q) - q.astype("int8"), array, array)
