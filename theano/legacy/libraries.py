@@ -74,7 +74,9 @@ def compat_for(script: str | None) -> tuple[str, str]:
     files = [path, *ages.files_of(ages.project_of(path.parent))] if script else []
     for sample in (files[:1], files):
         text = "\n".join(map(ages.source_of, sample))
-        imported = re.search(rf"(?m)^\s*(?:from|import) +({'|'.join(NEED_1_0)})\b", text)
+        imported = re.search(
+            rf"(?m)^\s*(?:from +|import +(?:.*, *)?)({'|'.join(NEED_1_0)})\b", text
+        )
         if imported:
             return "1.0", f"it imports {imported[1]}"
         for release, signs in _SIGNS.items():

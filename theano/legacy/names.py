@@ -83,6 +83,7 @@ TABLE: dict[str, dict[str, Any]] = {
     "_pickle": _PICKLE,
     "pkg_resources": {
         "parse_version": habits.version_numbers,
+        "resource_string": "pkgutil:get_data",
         "get_distribution": "importlib.metadata:distribution",
         "DistributionNotFound": "importlib.metadata:PackageNotFoundError",
         "resource_filename": lambda package, name: os.path.join(
@@ -210,6 +211,7 @@ MODULES = {
     "distutils": None,
     "distutils.version": None,
     "imp": None,
+    "numpy.distutils": None,
     "pkg_resources": None,
     "scipy.misc": None,
     "sklearn.externals.joblib": "joblib",

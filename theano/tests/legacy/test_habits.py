@@ -93,6 +93,7 @@ CASES = {
         "print(p('1.10.0') == p('1.10'), p('2.0.1rc1') > p('2.0'), v('1.9') < v('1.10'))",
         "True True True",
     ),
+    "numpy_distutils": ("import numpy.distutils; print(np.distutils.__name__)", "numpy.distutils"),
     "imp": (
         "import imp; open('m.txt', 'w').write('x = 2 / 2; x = 1L / 1'); print(imp.load_source('m', 'm.txt').x)",
         "1",
