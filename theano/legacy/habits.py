@@ -1,4 +1,4 @@
-"""What the rows of `names.TABLE` do. Most take today's function, and then the old arguments."""
+"""What the rows of `names.REMOVED` do. Most take today's function, and then the old arguments."""
 
 from __future__ import annotations
 

@@ -122,7 +122,7 @@ class _Hook:
     def exec_module(self, module: Any) -> None:
         if source := names.MODULES[module.__name__]:
             found = vars(importlib.import_module(source))
-            rows = names.TABLE.get(module.__name__, ())
+            rows = names.REMOVED.get(module.__name__, ())
             vars(module).update({k: v for k, v in found.items() if k[0] != "_" and k not in rows})
 
 

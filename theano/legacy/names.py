@@ -71,7 +71,7 @@ _PICKLE = {
 _HAS_GPU = dict.fromkeys(["cuda_available", "cuda_enabled", "pygpu_activated"], Claimed(True))
 _HAS_DNN = dict.fromkeys(["dnn_available", "dnn_present"], Claimed(lambda *context: True))
 
-TABLE: dict[str, dict[str, Any]] = {
+REMOVED: dict[str, dict[str, Any]] = {
     # Python
     "_ast": {"Num": "ast:Constant"},
     "collections": _moved("collections.abc", _ABSTRACT),
@@ -165,7 +165,7 @@ TABLE: dict[str, dict[str, Any]] = {
 }
 
 #: Rows that hold only for Python 2, and there come first.
-TABLE2: dict[str, dict[str, Any]] = {
+REMOVED_IN_3: dict[str, dict[str, Any]] = {
     "pickle": {
         "load": Changed(habits.load_pickle2),
         "loads": Changed(habits.from_bytes(habits.load_pickle2)),

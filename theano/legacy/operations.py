@@ -158,7 +158,7 @@ def whole(x: Any) -> Any:
 def import_all(name: str, namespace: dict[str, Any]) -> None:
     """``from numpy import *``, which brought the lost names, and left ``max`` and its kin alone."""
     module = importlib.import_module(name)
-    offered = {*getattr(module, "__all__", dir(module)), *names.TABLE["numpy"]}
+    offered = {*getattr(module, "__all__", dir(module)), *names.REMOVED["numpy"]}
     offered |= set(np.__all__) if name == "scipy" else set()
     kept = "abs bool complex float int long max min object pow round str unicode".split()
     for key in offered.difference(kept):

@@ -10,11 +10,11 @@ from typing import Any
 
 from theano.legacy import demands, operations
 from theano.legacy.ages import AGES, age
-from theano.legacy.names import TABLE, TABLE2, Changed, Claimed
+from theano.legacy.names import REMOVED, REMOVED_IN_3, Changed, Claimed
 
 _MISSING: Any = object()
 _OPERATIONS = vars(operations)
-_waiting = {*TABLE, *TABLE2}
+_waiting = {*REMOVED, *REMOVED_IN_3}
 
 
 class _Adapted(functools.partial):
@@ -51,8 +51,8 @@ class _ByCaller:
 
     def __init__(self, key: str, name: str, own: Any) -> None:
         self.name, self.own = name, own
-        row = TABLE.get(key, {}).get(name)
-        self.rows = {0: None, 3: row, 2: TABLE2.get(key, {}).get(name, row)}
+        row = REMOVED.get(key, {}).get(name)
+        self.rows = {0: None, 3: row, 2: REMOVED_IN_3.get(key, {}).get(name, row)}
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         frame: Any = sys._getframe(1)
@@ -112,7 +112,7 @@ def apply_rows() -> None:
         if module is None or getattr(module.__spec__, "_is_running", False):
             continue
         _waiting.discard(key)
-        rows = [*TABLE.get(key, ()), *TABLE2.get(key, ())]
+        rows = [*REMOVED.get(key, ()), *REMOVED_IN_3.get(key, ())]
         if class_name:
             owner = getattr(module, class_name)
             for row in dict.fromkeys(rows):

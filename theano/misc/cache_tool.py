@@ -51,7 +51,9 @@ def _leftovers(folder: Path) -> list[Path]:
 
 
 def _everything(folder: Path) -> list[Path]:
-    return [*_keys(folder), *_libraries(folder), *_leftovers(folder)]
+    folders = [path for path in _subfolders(folder) if path.name == "translated"]
+    translations = [file for path in folders for file in _files(path, r"[0-9a-f]{64}")]
+    return [*_keys(folder), *_libraries(folder), *_leftovers(folder), *translations]
 
 
 def _size(paths: Sequence[Path]) -> str:

@@ -7,7 +7,7 @@ import pytest
 
 import theano
 from theano import selftest
-from theano.misc import check_blas, elemwise_openmp_speedup
+from theano.misc import cache_tool, check_blas, elemwise_openmp_speedup
 
 NOSE_STYLE = """
 import unittest
@@ -93,6 +93,15 @@ for words in ([], ["info"], ["cleanup"], ["list"], ["basecompiledir", "purge"]):
     steps = r"BLAS: +SciPy.*Removed 2 files.*2 entries in 2 libraries.*Removed 4 files.*Kept"
     assert text.startswith(f"{cache}\n") and re.search(steps, text, re.DOTALL)
     assert {path for path in cache.rglob("*") if path.is_file()} == set(foreign)
+
+
+def test_clearing_the_cache_removes_translations(tmp_path):
+    ours, foreign = tmp_path / "translated" / ("a" * 64), tmp_path / "translated" / "notes"
+    ours.parent.mkdir()
+    for path in (ours, foreign):
+        path.touch()
+    cache_tool.clear(tmp_path)
+    assert foreign.exists() and not ours.exists()
 
 
 def test_the_timing_scripts_run(capsys):

@@ -17,7 +17,7 @@ CASES = {
         """
         import importlib.util, pkgutil
         from theano.legacy import names
-        for key, rows in names.TABLE.items():
+        for key, rows in names.REMOVED.items():
             if importlib.util.find_spec(key.split(":")[0].split(".")[0]) and "theano" not in key and ":" not in key:
                 module = __import__(key, fromlist=["_"])
                 for row in rows:
