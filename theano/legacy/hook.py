@@ -18,6 +18,8 @@ import types
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from theano import configparser
 from theano.configdefaults import config
 from theano.configsources import read_settings
@@ -198,6 +200,8 @@ def enable(compat: str | None = None, python: int | None = None) -> None:
     os.environ.setdefault("KERAS_BACKEND", "theano")
     if hasattr(sys.stdout, "reconfigure") and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="surrogateescape")
+    # Old code writes the repr of numbers to its data files, and "np.float64(1.0)" is no number.
+    np.set_printoptions(legacy="1.25")
     sys.meta_path.insert(0, _Hook())
     patches.apply_rows()
     _catch_direct_loads()

@@ -30,6 +30,7 @@ CASES = {
         "a[[slice(1), 0]] = 7; a[1.0, :1.5] += 1; print(a[[slice(None), 0]], a[[...]].ndim, a[[1]])",
         "[7 4] 2 [[4 4 5]]",
     ),
+    "repr": ("print(repr(a.sum()), [a.mean()])", "15 [2.5]"),
     "bad_index": (
         "n = 0.5; print(fails(lambda: a[n]), fails(lambda: [1][n * 0]))",
         "IndexError TypeError",
