@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -27,6 +28,14 @@ class Toolchain(NamedTuple):
     identity: str
     shared: bool = True  # False for users' code, whose globals may collide
     keep: bool = True
+
+    def hoped_arguments(self) -> tuple[str, ...] | None:
+        """Return arguments to try first, if the right ones are costly to find out."""
+        return None
+
+    def sure_arguments(self) -> tuple[str, ...]:
+        """Return all the arguments for the compiler."""
+        return self.arguments
 
 
 class Kernel(NamedTuple):
@@ -54,8 +63,8 @@ _keys: dict[Kernel, str] = {}
 _refused: set[Kernel] = set()
 
 
-def _job(kernels: list[Kernel]) -> cmodule.Job:
-    preamble, language, arguments, command, _, _, keep = kernels[0].toolchain
+def _job(kernels: list[Kernel], arguments: tuple[str, ...]) -> cmodule.Job:
+    preamble, language, _, command, _, _, keep = kernels[0].toolchain
     sources = [kernel.source.replace(NAME, f"k{kernel.key()}_") for kernel in kernels]
     keys = [kernel.key() for kernel in kernels]
     return cmodule.Job("\n".join([preamble, *sources]), language, arguments, keys, keep, command)
@@ -80,11 +89,16 @@ def compile_kernels(kernels: Iterable[Kernel]) -> None:
         if kernel not in _refused and cmodule.find(kernel.key()) is None:
             families.setdefault(kernel.toolchain, []).append(kernel)
     for toolchain, missing in families.items():
+        if hoped := toolchain.hoped_arguments():
+            with contextlib.suppress(compiler.CompileError):
+                cmodule.build([_job(pile, hoped) for pile in _deal(missing)], may_fail=True)
+                continue
         try:
+            arguments = toolchain.sure_arguments()
             if toolchain.shared:
-                cmodule.build([_job(pile) for pile in _deal(missing)])
+                cmodule.build([_job(pile, arguments) for pile in _deal(missing)])
             for kernel in () if toolchain.shared else missing:
-                cmodule.build([_job([kernel])])
+                cmodule.build([_job([kernel], arguments)])
         except compiler.CompileError as error:
             if not (toolchain.shared or isinstance(error, compiler.NoRoomError)):
                 raise

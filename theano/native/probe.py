@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import platform
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -27,16 +28,39 @@ class Facts(NamedTuple):
     libraries: tuple[str, ...]
 
 
+def likely_facts() -> Facts:
+    """Return the facts of a GCC that links the C library which this process runs on."""
+    library, version = platform.libc_ver()
+    has_libmvec = library == "glibc" and platform.machine() == "x86_64"
+    minor = int(version.split(".")[1]) if has_libmvec else 0
+    return Facts(False, *next(choice for choice in _CHOICES if choice[0] <= minor))
+
+
 @functools.cache
-def _facts(program: str, arguments: tuple[str, ...]) -> Facts:
-    source = Path(__file__).with_name("probe.h").read_text()
-    key = cmodule.digest(source, _CHOICES, program, arguments, compiler.platform_name())
+def _source() -> str:
+    return Path(__file__).with_name("probe.h").read_text()
+
+
+def _key(identity: str, arguments: tuple[str, ...]) -> str:
+    return cmodule.digest(_source(), _CHOICES, identity, arguments)
+
+
+def was_asked(identity: str, arguments: tuple[str, ...]) -> bool:
+    """Tell whether the cache has the answer of the compiler with this ``compiler.identity()``."""
+    return cmodule.find(_key(identity, arguments)) is not None
+
+
+@functools.cache
+def facts_of(command: tuple[str, ...], identity: str, arguments: tuple[str, ...]) -> Facts:
+    """Return the facts about the compiler `command`. They are kept in the cache."""
+    key = _key(identity, arguments)
     for choice, (version, libraries) in enumerate(_CHOICES):
         if cmodule.find(key) is None and (sys.platform == "linux" or libraries == ("-lm",)):
             words = ["-shared", "-fPIC", f"-DCHOICE={choice}", f"-DVERSION={version}", *arguments]
             words += [*libraries, *["-Wl,--no-undefined"] * bool(version)]
             with contextlib.suppress(compiler.CompileError):
-                cmodule.build([cmodule.Job(source, "c", words, [key])], may_fail=True)
+                job = cmodule.Job(_source(), "c", words, [key], command=command)
+                cmodule.build([job], may_fail=True)
     if (library := cmodule.find(key)) is None:  # the first kernel will say what is wrong
         return Facts(False, *_CHOICES[-1])
     is_clang, choice = (ctypes.c_int * 2).in_dll(library, "answers")
@@ -44,5 +68,5 @@ def _facts(program: str, arguments: tuple[str, ...]) -> Facts:
 
 
 def facts() -> Facts:
-    """Return the facts about the compiler in use. They are kept in the cache."""
-    return _facts(compiler.program(), tuple(compiler.user_arguments()))
+    """Return the facts about the compiler in use."""
+    return facts_of(compiler.command(), compiler.identity(), tuple(compiler.user_arguments()))

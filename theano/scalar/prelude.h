@@ -2,6 +2,10 @@
 #ifndef THEANO_PRELUDE
 #define THEANO_PRELUDE
 
+#if defined(EXPECTS_GCC) && defined(__clang__)
+#error "these arguments are for GCC"
+#endif
+
 #if !defined(Py_PYTHON_H) && !defined(ON_DEVICE)
 typedef unsigned char npy_bool, npy_uint8;
 typedef signed char npy_int8;

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from theano.gof import compiler
 from theano.gof.cwriter import CWriter
 from theano.gof.kernels import NAME
 from theano.scalar import arithmetic, logic
@@ -174,7 +173,11 @@ class LoopWriter:
             fails = any(
                 self.steps[k].op.c_failure(["x", "y"], self.steps[k].dtype) for k in computed
             )
+            # Clang starts the lanes of a maximum from the largest finite number, not from infinity.
+            is_extreme = any(map(self.watches_nan, along))
+            w.line("#ifndef __clang__" * is_extreme)
             w.line(f"#pragma omp simd{' reduction(|:failed)' * fails}{''.join(map(str, clauses))}")
+            w.line("#endif" * is_extreme)
         with w.block("for (npy_intp i = 0; i < n; i++)"):
             for k in earlier:
                 row = f"kept{k}" if k in self.kept else f"in{self.steps[k].position}"
@@ -208,8 +211,6 @@ class LoopWriter:
         fold = self.folds[k]
         self.w.line(f"{C_TYPES[fold.acc_dtype]} total{k} = {c_literal(np.real(fold.identity()))};")
         self.w.line(f"int nan{k} = 0;" if self.watches_nan(k) else "")
-        if self.watches_nan(k) and compiler.command() and compiler.is_clang():
-            return None  # its lanes start from the largest finite number, not from infinity
         operator = self._operator(k)
         return (
             operator

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,17 +31,35 @@ def vector_math() -> int:
     return probe.facts().vector_math
 
 
+class _Tuned(Toolchain):
+    """Adds the arguments that depend on what the compiler is and links.
+
+    Asking it takes as long as a small kernel, so it is asked only if the likely answer fails.
+    """
+
+    def _given(self, facts: probe.Facts) -> tuple[str, ...]:
+        flags = [f"-DVECTOR_MATH={facts.vector_math}", *([] if facts.is_clang else _GCC)]
+        return (*flags, *self.arguments, *facts.libraries)
+
+    def hoped_arguments(self) -> tuple[str, ...] | None:
+        if sys.platform != "linux" or probe.was_asked(self.identity, self.arguments):
+            return None
+        # These two make a wrong guess fail.
+        return (*self._given(probe.likely_facts()), "-DEXPECTS_GCC", "-Wl,--no-undefined")
+
+    def sure_arguments(self) -> tuple[str, ...]:
+        return self._given(probe.facts_of(self.command, self.identity, self.arguments))
+
+
 def builtin_toolchain(uses_float16: bool) -> Toolchain:
     """Return the toolchain for loops of built-in ops."""
-    facts = probe.facts()
-    arguments = [*compiler.base_arguments(), *_COMMON, *([] if facts.is_clang else _GCC)]
+    arguments = [*compiler.base_arguments(), *_COMMON]
     arguments += ["-mprefer-vector-width=512"] * (platform.machine() == "x86_64")
-    arguments += [f"-DVECTOR_MATH={facts.vector_math}", *compiler.user_arguments()]
-    arguments += facts.libraries
+    arguments += compiler.user_arguments()
     # Old compilers lack _Float16. In a batch of their own, such loops fail without the others.
     arguments += ["-DUSES_FLOAT16"] * uses_float16
     preamble = f"#define EXPORT\n{prelude()}"
-    return Toolchain(preamble, "c", tuple(arguments), compiler.command(), compiler.identity())
+    return _Tuned(preamble, "c", tuple(arguments), compiler.command(), compiler.identity())
 
 
 def foreign_toolchain(ops: Sequence[Any]) -> Toolchain:

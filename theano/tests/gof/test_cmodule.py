@@ -4,7 +4,6 @@ import pytest
 
 import theano
 from theano.gof import cmodule, compiler
-from theano.native import probe
 from theano.tensor.loops import op as loop_op
 
 
@@ -97,13 +96,11 @@ def test_a_full_cache_drops_what_was_used_longest_ago(cache):
 
 def test_another_processor_does_not_load_our_code(cache, monkeypatch):
     x, libraries = theano.tensor.dvector(), []
-    probe.facts()
-    probes = len(list(cache.glob("*.key")))
     for processor in ("flags: avx2", "flags: sse2", "flags: avx2"):
         monkeypatch.setattr(compiler, "_processor", lambda name=processor: name)
         loop_op._compile.cache_clear()
         for linker in ("cvm", "c"):
             assert theano.function([x], -x, theano.Mode(linker, None))([1]) == -1
-        libraries.append(len(list(cache.glob("*.key"))) - probes)
+        libraries.append(len(list(cache.glob("*.key"))))
     loop_op._compile.cache_clear()
     assert libraries == [2, 4, 4]

@@ -55,6 +55,13 @@ def test_gcc_is_recognised_under_any_name_and_asked_once(tmp_path):
 
 
 @needs_gcc
+def test_the_usual_compiler_is_not_asked_before_a_loop(tmp_path):
+    cxx = script_at(tmp_path / "g++", f'echo "$@" >>"{tmp_path}/runs"; exec g++ "$@"')
+    assert run(LOOP, f"cxx={cxx},base_compiledir={tmp_path}").stdout == "1.0\n"
+    assert "-DCHOICE" not in (tmp_path / "runs").read_text()
+
+
+@needs_gcc
 @pytest.mark.parametrize("library", ["-lmvec", "-lgcc"])
 def test_loops_compile_when_the_compiler_lacks_a_library(tmp_path, library):
     cxx = script_at(tmp_path / "g++", f'exec g++ "${{@/{library}/-labsent}}"')

@@ -12,6 +12,7 @@ import theano.tensor as T
 from theano.ifelse import ifelse
 from theano.misc import doubleop
 from theano.sandbox.linalg import psd
+from theano.scan_module.history import History
 from theano.tensor import extra_ops, fft, nlinalg, nnet, slinalg, xlogx
 from theano.tensor.nnet import abstract_conv, blocksparse, bn, ctc, neighbours
 from theano.tensor.signal import pool

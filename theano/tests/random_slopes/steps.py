@@ -93,6 +93,7 @@ c T.blas.Dot22()({a} + {b}, {a} - {b})
     "linalg": """
 c <nlinalg.<matrix_inverse|pinv>(tame({a}))|fit(nlinalg.pinv(tame({a})[:3]))|slinalg.expm({u})>
 c <{b} * nlinalg.det({a})|nlinalg.matrix_power({a}, 3)|{b} * nlinalg.slogdet(tame({a}))[1]>
+c slope(lambda m: nlinalg.det(m) * {b}, {a})
 c slinalg.<solve|solve_lower_triangular|solve_upper_triangular>(tame({a}), {b})
 c <slinalg.cholesky(definite({a}))|slinalg.Cholesky(lower=False)(definite({a}))>
   <slinalg.solve_symmetric(definite({a}), {b})|fit(slinalg.solve(tame({a}), {b}[0]))>
@@ -169,6 +170,7 @@ c scan(lambda row, w: <row * w[0]|T.dot(w, row)|row * s>, {a}, None, {b})
   fit(scan(lambda row, other: row * other, [{a}, {b}[1:]]))
   slope(lambda m: plus_earlier(scan(lambda row, h: T.sin(row * h), m, {b}[0])), {a})
   scan(lambda row, h: T.<maximum|add>(row, h), {a}, {b}[0])
+  History()({b}[0], {a})[:4]
   scan(lambda h, g: h * T.cos(g), None, dict(initial={a}[:2], taps=[-2, -1]), n_steps=4)
   fit(scan(lambda r, h: (h * r, theano.scan_module.until(h.size > 0)), {a}, {b}[0]))
 """,

@@ -102,7 +102,7 @@ def test_a_rectifier_and_its_mask_are_vectorised(tmp_path, dtype):
     if any("sanitize" in argument for argument in toolchain.arguments):
         pytest.skip("checks on each access prevent it")
     (tmp_path / "loop.c").write_text(toolchain.preamble + source)
-    command = [*compiler.command(), "-xc", "loop.c", *toolchain.arguments, "-fopt-info-vec"]
+    command = [*compiler.command(), "-xc", "loop.c", *toolchain.sure_arguments(), "-fopt-info-vec"]
     assert (
         "loop vectorized"
         in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
