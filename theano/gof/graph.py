@@ -325,14 +325,13 @@ def nodes_in_order(
     """
     stop = set(inputs)
 
-    def owners(variables: Iterable[Symbolic]) -> list[Apply]:
-        return [var.owner for var in variables if var.owner is not None and var not in stop]
-
     def parents(node: Apply) -> list[Apply]:
-        before = owners(node.inputs if step == 1 else reversed(node.inputs))
+        operands = node.inputs if step == 1 else reversed(node.inputs)
+        before = [var.owner for var in operands if var.owner is not None and var not in stop]
         return [*before, *orderings.get(node, ())] if orderings else before
 
-    return list(postorder(owners(outputs), parents))
+    roots = [var.owner for var in outputs if var.owner is not None and var not in stop]
+    return list(postorder(roots, parents))
 
 
 def io_toposort(

@@ -12,7 +12,6 @@ import threading
 import traceback
 import warnings
 from collections.abc import Iterator
-from types import FrameType
 from typing import Any
 
 from theano.configdefaults import config
@@ -30,8 +29,8 @@ class _State(threading.local):
 _state = _State()
 
 
-def _is_ours(frame: FrameType) -> bool:
-    path = frame.f_code.co_filename
+@functools.lru_cache(4096)
+def _is_ours(path: str) -> bool:
     return path.startswith(_PACKAGE) and not path.startswith(_TESTS)
 
 
@@ -41,7 +40,7 @@ def simple_extract_stack(f: Any = None, limit: int | None = None, skips: Any = (
     frame = f or sys._getframe(1)
     while frame is not None and len(stack) != limit:
         path = frame.f_code.co_filename
-        if not _is_ours(frame) and not (skips and any(skip in path for skip in skips)):
+        if not _is_ours(path) and not (skips and any(skip in path for skip in skips)):
             stack.append((path, frame.f_lineno, frame.f_code.co_name, None))
         frame = frame.f_back
     return stack[::-1]
@@ -128,7 +127,7 @@ def creation_site(variable: Any) -> str:
 def warn_user(message: str, category: type[Warning] = UserWarning) -> None:
     """Issue a warning that points at the nearest line of user code."""
     frame, level = sys._getframe(), 1
-    while frame.f_back is not None and _is_ours(frame):
+    while frame.f_back is not None and _is_ours(frame.f_code.co_filename):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

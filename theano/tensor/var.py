@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import types
 from collections.abc import Iterator
@@ -184,6 +185,11 @@ TensorType.Variable, TensorType.Constant = TensorVariable, TensorConstant
 AsTensorError = NotConvertible
 
 
+@functools.lru_cache(64)
+def _name_of(dtype: np.dtype) -> str:
+    return dtype.name  # which NumPy puts together anew each time
+
+
 def constant(
     x: Any, name: str | None = None, ndim: int | None = None, dtype: Any = None
 ) -> Symbolic:
@@ -196,14 +202,14 @@ def constant(
         raise NotConvertible(
             f"cannot convert this {type(x).__name__} to a tensor: {error}"
         ) from None
-    if value.dtype.name not in KIND:
+    if (kind := _name_of(value.dtype)) not in KIND:
         raise NotConvertible(f"cannot convert {x!r:.80} to a tensor")
     if ndim is not None:
         if value.shape[: max(value.ndim - ndim, 0)].count(1) < value.ndim - ndim:
             raise ValueError(f"a value of shape {value.shape} cannot be given {ndim} dimensions")
         value = value.reshape(((1,) * ndim + value.shape)[value.ndim :])
     result = add_tag_trace(
-        TensorConstant(TensorType(value.dtype.name, [n == 1 for n in value.shape]), value, name)
+        TensorConstant(TensorType(kind, [n == 1 for n in value.shape]), value, name)
     )
     if dtype is not None:
         return result
