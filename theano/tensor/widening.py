@@ -164,6 +164,8 @@ class Application:
         span = rule(*operands) if all(each.grain for each in operands) else spans.UNKNOWN
         if KIND[nominal] in "iu":
             dtype, span = _integer_for(span, dtype if KIND[dtype] in "iu" else "int64")
+            # As a uint64 it would turn into a float beside any signed integer.
+            nominal = dtype if nominal == "uint64" else nominal
         else:
             is_exact = rule is spans.union or all(s.fits(dtype) for s in (span, *operands))
             if dtype != nominal or not is_exact:

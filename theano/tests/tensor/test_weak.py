@@ -199,3 +199,8 @@ def test_a_state_that_starts_as_a_truth_value_may_count(compat):
         seen, _ = theano.scan(lambda item, seen: seen | ~item, x > 0, T.as_tensor(np.False_))
     results = theano.function([x], [-counts, x[seen]])([1, -1, 1])
     assert [result.tolist() for result in results] == [[-101, -101, -201], [-1, 1]]
+
+
+def test_a_count_of_constant_booleans_stays_an_integer():
+    count = T.as_tensor(np.array([True, False, True])).sum()
+    assert ((count**2) & 20).eval() == 4 and (count - 3).dtype == "int64"
