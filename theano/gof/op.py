@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from theano.configdefaults import config
+from theano.gof.facts import Facts
 from theano.gof.graph import Apply, Constant, NoParams, Symbolic, Variable, postorder, test_value_of
 from theano.gof.trace import add_tag_trace, creation_site, is_recording, warn_user
 from theano.gof.type import CLinkerObject
@@ -65,7 +66,7 @@ class CLinkerOp(CLinkerObject):
         return self.c_code_cache_version()
 
 
-class PureOp:
+class PureOp(Facts):
     """The Python side of an Op.
 
     A subclass that names its parameters in ``__props__`` gets equality, a hash and a name from
