@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import opcode
 import re
 import sys
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
-from typing import Any
+from types import ModuleType, SimpleNamespace
+from typing import Any, cast
 
 from theano.legacy.paths import HIDDEN, PATHS, REFUSALS, UNKNOWN
 
@@ -30,22 +32,17 @@ def _full(path: str) -> str:
     return f"theano.{path}".rstrip(".")
 
 
-def _home(text: str) -> Any:
+def _home(text: str) -> object:
     name, _, part = text.partition("/")
     module = importlib.import_module(name[1:] if name.startswith("^") else _full(name))
-    return _Part(module.MODULES[part]) if part else module
-
-
-class _Part:
-    def __init__(self, names: dict[str, Any]) -> None:
-        vars(self).update(names)
+    return SimpleNamespace(**module.MODULES[part]) if part else module
 
 
 def _reason(path: str) -> str | None:
     return next((why for pattern, why in REFUSALS.items() if re.search(pattern, path)), None)
 
 
-def _find(path: str, own: Any, name: str) -> Any:
+def _find(path: str, own: Callable[[str], object] | None, name: str) -> object:
     """The ``__getattr__`` of the module `path`, which may have had one of its `own`."""
     if name == "__all__" and getattr(sys.modules[_full(path)].__spec__, "origin", "") == "old path":
         children = [row.rpartition(".") for row in PATHS if row not in HIDDEN]
@@ -57,17 +54,15 @@ def _find(path: str, own: Any, name: str) -> Any:
     if name == "config":  # nearly every module of the original had imported it
         return sys.modules["theano"].config
     child = f"{path}.{name}".lstrip(".")
-    if child in PATHS and child not in HIDDEN:
-        return importlib.import_module(_full(child))
     if not name.startswith("__"):
-        for lookup in [
-            *([own] if own else []),
-            *(functools.partial(getattr, _home(h)) for h in whole),
-        ]:
-            try:
-                return lookup(name)
-            except AttributeError:
-                continue
+        with contextlib.suppress(AttributeError):
+            if own:
+                return own(name)
+        if child in PATHS and child not in HIDDEN:
+            return importlib.import_module(_full(child))
+        for source in map(_home, whole):
+            with contextlib.suppress(AttributeError):
+                return getattr(source, name)
     message, caller = f"module {_full(path)!r} has no attribute {name!r}", sys._getframe(1)
     if name.startswith("__") or _full(child) in sys.modules:  # a module that is still loading
         raise AttributeError(message)
@@ -88,38 +83,48 @@ def _serve(module: ModuleType) -> None:
     names["__dir__"] = lambda: sorted({*names, *_names(path)})
 
 
+class Then:
+    """Stands for the loader in `spec`, if it has one, and calls `finish` on the module."""
+
+    def __init__(self, spec: ModuleSpec, finish: Callable[[ModuleType], None]) -> None:
+        self._spec, self._loader, self._finish = spec, spec.loader, finish
+        spec.loader = cast(Any, self)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._loader, name)
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
+        return self._loader.create_module(spec) if self._loader else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        if self._loader:
+            module.__loader__ = self._spec.loader = self._loader
+            self._loader.exec_module(module)
+        self._finish(module)
+
+
+def _old_path(name: str) -> ModuleSpec:
+    return ModuleSpec(name, None, origin="old path", is_package=True)
+
+
 class _Finder:
     """Makes the modules that are only rows, and gives the others their rows as they are loaded."""
 
-    def __init__(self, loader: Any = None) -> None:
-        self.loader = loader
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
         top, _, short = name.partition(".")
-        if top != "theano" or not short:
+        if top != "theano" or not short or short not in PATHS:
             return None
-        if short not in PATHS:
-            return None
-        spec: Any = PathFinder.find_spec(name, path)
+        spec = PathFinder.find_spec(name, path)
         if spec is None or spec.origin is None:  # a folder without source is left by an upgrade
-            return ModuleSpec(name, self, origin="old path", is_package=True)  # type: ignore[arg-type]
-        spec.loader = _Finder(spec.loader)
+            spec = _old_path(name)
+        Then(spec, _serve)
         return spec
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: Any) -> None:
-        if self.loader:
-            module.__loader__ = module.__spec__.loader = self.loader
-            self.loader.exec_module(module)
-        _serve(module)
 
 
 class _Refuser:
     """Asked last, it says why a module of the original is not here."""
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         top, _, short = name.partition(".")
         if top == "theano" and (why := _reason(short)):
             raise ModuleNotFoundError(f"No module named {name!r}: {why}", name=name)
@@ -127,12 +132,9 @@ class _Refuser:
 
 def install() -> None:
     """Let the old paths be imported. Nothing outside the package ``theano`` is affected."""
-    finder: Any = _Finder()
-    sys.meta_path[:] = [finder, *sys.meta_path, _Refuser()]
-    for path in HIDDEN:
-        module = sys.modules[_full(path)] = ModuleType(_full(path))
-        module.__path__ = []
-        module.__spec__ = ModuleSpec(_full(path), finder, origin="old path", is_package=True)
-    for path in PATHS:
-        if _full(path) in sys.modules:
-            _serve(sys.modules[_full(path)])
+    sys.meta_path[:] = [_Finder(), *sys.meta_path, _Refuser()]
+    for name in map(_full, HIDDEN):
+        module = sys.modules[name] = ModuleType(name)
+        module.__path__, module.__spec__ = [], _old_path(name)
+    for name in sys.modules.keys() & map(_full, PATHS):
+        _serve(sys.modules[name])

@@ -6,26 +6,34 @@ where a name may be ``old=new``, and ``old=*`` is the home itself. A home lies w
 unless it begins with ``^``, and ``home/key`` is an entry of its ``MODULES``.
 """
 
-_BUILT_IN = "^builtins: "
-_CUDA_PARTS = "basic_ops blas dnn fftconv nnet rng_curand type var".split()
-_GPU_PARTS = """
-    basic_ops blas dnn elemwise fft fp16_help linalg neighbours nnet opt subtensor type
-""".split()
+_CUDA_PARTS = "basic_ops blas dnn fftconv nnet opt rng_curand type var"
+_GPU_PARTS = "basic_ops blas dnn elemwise fft fp16_help linalg neighbours nnet opt subtensor type"
+#: These have nothing to add, but a reason for what they lack.
 _PLAIN = """
-    compile.builders compile.debugmode compile.io compile.mode compile.profilemode configdefaults
-    gof.compilelock gof.destroyhandler gof.fg gof.optdb gof.sched gof.toolbox ifelse
-    sandbox.multinomial tensor.nnet.bn tensor.nnet.conv tensor.type tensor.var
+    compile.builders compile.debugmode compile.io compile.mode compile.monitormode
+    compile.profilemode configdefaults d3viz.d3viz d3viz.formatting gof.compilelock
+    gof.destroyhandler gof.fg gof.optdb gof.sched gof.toolbox ifelse link link.c misc misc.pkl_utils
+    sandbox sandbox.multinomial scan_module tensor.nlinalg tensor.nnet.Conv3D tensor.nnet.bn
+    tensor.nnet.abstract_conv tensor.nnet.conv tensor.nnet.corr tensor.random tensor.signal.conv
+    tensor.signal.pool tensor.tests tensor.type tensor.type_other tensor.var tests.unittest_tools
+    typed_list typed_list.basic
 """
 _CORE = ": gof printing compile scalar tensor theano; gof: Apply Constant Op Type Variable"
 _GPU_STATE = "gpu.presence: cuda_available=is_there cuda_enabled=is_there pygpu_activated=is_there"
 
 
-def _gpu_package(package: str, home: str, parts: list[str]) -> dict[str, str]:
-    rows = {f"{package}.{part}": f"{home}/{part}" for part in parts}
-    return {package: "; ".join([*rows.values(), _GPU_STATE, "gpu: use GpuArray"]), **rows}
+def _gpu_package(package: str, home: str, parts: str) -> dict[str, str]:
+    rows = {f"{package}.{part}": f"{home}/{part}" for part in parts.split()}
+    return {package: "; ".join([*rows.values(), _GPU_STATE, "gpu: use"]), **rows}
+
+
+def _same(source: str, modules: str) -> dict[str, str]:
+    """Return a row for each of `modules`. In `source`, ``{}`` is the last part of its path."""
+    return {path: source.format(path.rpartition(".")[2]) for path in modules.split()}
 
 
 PATHS: dict[str, str] = {
+    **_same("", _PLAIN),
     "": """gof: DualLinker LocalLinker=Linker OpenMPOp object2 opt toolbox; compile: FunctionMaker
         SharedVariable predefined_linkers predefined_modes predefined_optimizers""",
     "version": "version: short_version=version full_version=version",
@@ -37,27 +45,25 @@ PATHS: dict[str, str] = {
     "gradient": """gradient.barriers: consider_constant_=consider_constant zero_grad_=zero_grad
         disconnected_grad_=disconnected_grad undefined_grad_=undefined_grad""",
     # Python 2 and 3
-    "compat": f"""legacy.bridges; {_BUILT_IN} izip=zip imap=map ifilter=filter next all any bin;
+    "compat": """legacy.bridges; ^builtins: izip=zip imap=map ifilter=filter next all any bin;
         ^collections: OrderedDict Counter defaultdict deque; ^functools: partial; ^io: BytesIO;
         ^collections.abc: Callable Iterable Mapping MutableMapping DictMixin=MutableMapping;
         ^itertools: combinations product; ^operator: operator_div=truediv""",
-    "compat.python2x": "compat",
-    "compat.six": f"""legacy.bridges; ^io: BytesIO StringIO; ^sys: MAXSIZE=maxsize; {_BUILT_IN} next
+    **_same("compat", "compat.python2x gof.python25"),
+    "compat.six": """legacy.bridges; ^io: BytesIO StringIO; ^sys: MAXSIZE=maxsize; ^builtins: next
         advance_iterator=next callable print_=print exec_=exec text_type=str binary_type=bytes
-        u=str""",
-    "compat.six.moves": f"""{_BUILT_IN} builtins=* filter input map range xrange=range zip;
+        u=str; ^functools: wraps""",
+    "compat.six.moves": """^builtins: builtins=* filter input map range xrange=range zip;
         ^configparser: configparser=*; ^copyreg: copyreg=*; ^pickle: cPickle=*; ^queue: queue=*;
         ^io: StringIO cStringIO=StringIO; ^functools: reduce; ^itertools: zip_longest""",
-    "misc": "",
     "misc.frozendict": "legacy.bridges: frozendict FrozenOrderedDict=frozendict",
     "misc.may_share_memory": "legacy.bridges: may_share_memory",
     "misc.ordered_set": "legacy.bridges: OrderedSet",
     "misc.safe_asarray": "tensor.utils: _asarray",
     "misc.strutil": "legacy.bridges: render_string",
     # Graphs
-    "gof": f"""{_BUILT_IN} object2=object; gof.opt: NavigatorOptimizer; gof.optdb: LocalGroupDB;
-        gof.cop: HideC;
-        gof.toolbox: NoOutputFromInplace; gof.wraplinker: DualLinker; gof.sched: sched=*;
+    "gof": """^builtins: object2=object; gof.opt: NavigatorOptimizer; gof.optdb: LocalGroupDB;
+        gof.cop: HideC; gof.toolbox: NoOutputFromInplace; gof.wraplinker: DualLinker;
         gof.link: LocalLinker=Linker; gof.graph: view_roots; legacy.bridges: hashtype""",
     "gof.cc": """gof.link: CLinker OpWiseCLinker; gof.wraplinker: DualLinker;
         gof.utils: hash_from_code hash_from_file""",
@@ -70,29 +76,24 @@ PATHS: dict[str, str] = {
     "gof.op": "gof.cop: COp OpenMPOp",
     "gof.opt": """gof.patterns: OpRemove OpSub PatternSub pre_greedy_local_optimizer;
         gof.trace: check_stack_trace copy_stack_trace; gof.compare: is_same_graph_with_merge""",
-    "gof.python25": "compat",
     "gof.type": "gof.c_types: CDataType CEnumType EnumList EnumType",
-    "gof.utils": f"""gof.trace: add_tag_trace simple_extract_stack
+    "gof.utils": """gof.trace: add_tag_trace simple_extract_stack
         get_variable_trace_string=creation_site; gof.utils: ValidatingScratchpad=Scratchpad
         from_return_values=as_list; ^collections: hist=Counter;
-        legacy.bridges: hashtype unique; {_BUILT_IN} object2=object MetaObject=object""",
+        legacy.bridges: hashtype unique; ^builtins: object2=object MetaObject=object""",
     "gof.vm": "gof.link: VM_Linker",
     # The same, as Theano-PyMC spells them
     "graph": "gof",
     "graph.basic": """legacy.walks: ancestors applys_between graph_inputs orphans_between
         vars_between walk; gof.graph""",
-    "graph.fg": "gof.fg",
     "graph.op": "gof.op: COp=Op get_test_values=get_debug_values; gof.cop: ExternalCOp=COp; gof.op",
     "graph.opt": "gof.opt: GlobalOptimizer=Optimizer; gof.opt",
     "graph.toolbox": "gof.compare: is_same_graph is_same_graph_with_merge; gof.toolbox",
     "graph.type": "gof.type: CType=Type; gof.type",
     "graph.utils": "gof.op: TestValueError; gof.utils",
-    **{
-        f"graph.{m}": f"gof.{m}" for m in "destroyhandler null_type optdb params_type sched".split()
-    },
-    "link": "",
+    **_same("gof.{}", "graph.destroyhandler graph.fg graph.null_type graph.optdb graph.sched"),
+    **_same("gof.{}", "graph.params_type compile.compilelock"),
     "link.basic": "gof.link",
-    "link.c": "",
     "link.c.basic": "gof.cc: CLinker DualLinker OpWiseCLinker",
     "link.c.cmodule": "gof.cmodule",
     "link.c.interface": "gof.type: CLinkerObject CLinkerType; gof.op: CLinkerOp; gof: HideC",
@@ -100,7 +101,6 @@ PATHS: dict[str, str] = {
     # Functions
     "compile": """compile.function: rebuild_collect_shared; gof.compilelock: compilelock=*;
         tensor.shape: Rebroadcast Shape Shape_i SpecifyShape shape specify_shape; compile.mode""",
-    "compile.compilelock": "gof.compilelock",
     "compile.function.pfunc": "compile.pfunc",
     "compile.function.types": "compile.function_module",
     "compile.function_module": """compile.maker: FunctionMaker UnusedInputError;
@@ -122,7 +122,7 @@ PATHS: dict[str, str] = {
     # Tensors
     "tensor.basic": "tensor",
     "tensor": f"""{_CORE}; scalar: scal=* int32; tensor.var: constant_or_value=constant;
-        {_BUILT_IN} AdvancedIndexingError=TypeError AdvancedBooleanIndexingError=TypeError;
+        ^builtins: AdvancedIndexingError=TypeError AdvancedBooleanIndexingError=TypeError;
         legacy.op_classes: AdvancedBooleanIncSubtensor Diag Diagonal
         AdvancedBooleanSubtensor mod_check _allclose; tensor.math: isnan_=isnan isinf_=isinf;
         tensor.static: EmptyConstantError=NotScalarConstantError; tensor.products: dense_dot=dot;
@@ -151,15 +151,16 @@ PATHS: dict[str, str] = {
     "tensor.subtensor": """legacy.op_classes: AdvancedBooleanIncSubtensor AdvancedBooleanSubtensor;
         tensor: AdvancedIndexingError BaseAdvancedIncSubtensor BaseAdvancedSubtensor make_slice""",
     "tensor.blas_c": "tensor.blas",
-    "tensor.signal.pool": "",
-    "tensor.tests": "",
     "tensor.tests.test_basic": "tests.op_testers: makeBroadcastTester makeTester rand",
     "tensor.xlogx": "scalar.activations: XlogX XlogY0 scalar_xlogx=xlogx scalar_xlogy0=xlogy0",
-    "tensor.random": "",
     "tensor.random.type": "tensor.raw_random: RandomStateType random_state_type",
     "tensor.random.var": "tensor.shared_randomstreams",
     "tensor.signal.downsample": "tensor.signal.pool: DownsampleFactorMaxGradGrad",
-    "tensor.nnet.nnet": "tensor.nnet",
+    "tensor.inplace": "printing: pprint",
+    "tensor.sort": "tensor: mul",
+    "tensor.utils": "gof.utils: as_list",
+    **_same("tensor.nnet", "tensor.nnet.nnet tensor.nnet.sigm"),
+    "tensor.nnet.ctc": "tensor.extra_ops: cpu_contiguous",
     "tensor.nnet": """legacy.op_classes: CrossentropyCategorical1Hot SoftmaxGrad
         CrossentropyCategorical1HotGrad CrossentropySoftmax1HotWithBiasDx SoftmaxWithBias
         CrossentropySoftmaxArgmax1HotWithBias Prepend_scalar_constant_to_each_row
@@ -167,7 +168,6 @@ PATHS: dict[str, str] = {
         crossentropy_categorical_1hot_grad; tensor.inplace: sigmoid_inplace;
         tensor.nnet.activations: ScalarSoftsign; scalar.activations: ScalarSigmoid
         ScalarSoftplus""",
-    "tensor.nnet.sigm": "tensor.nnet",
     "tensor.nnet.ConvGrad3D": "legacy.op_classes: ConvGrad3D; tensor.nnet.Conv3D",
     "tensor.nnet.ConvTransp3D": "legacy.op_classes: ConvTransp3D; tensor.nnet.Conv3D",
     "tensor.nnet.conv3d2d": """legacy.op_classes: DiagonalSubtensor IncDiagonalSubtensor
@@ -175,31 +175,20 @@ PATHS: dict[str, str] = {
     "tensor.nnet.corr3d": """tensor.nnet.corr3d: Corr3dMMGradInputs=Corr3dMM_gradInputs
         Corr3dMMGradWeights=Corr3dMM_gradWeights""",
     # Loops
-    "scan": "scan_module",
-    "scan.basic": "scan_module",
-    "scan.checkpoints": "scan_module",
-    "scan.op": "scan_module",
+    **_same("scan_module", "scan scan.basic scan.checkpoints scan.op scan.views scan_module.scan"),
+    **_same("scan_module", "scan_module.scan_checkpoints scan_module.scan_views"),
     "scan.utils": "scan_module.scan_utils",
-    "scan.views": "scan_module",
-    "scan_module": "",
-    "scan_module.scan": "scan_module",
-    "scan_module.scan_checkpoints": "scan_module",
     "scan_module.scan_op": "scan_module.op",
     "scan_module.scan_utils": """compile.substitute: clone; gof.compare: equal_computations;
         scan_module.arguments: until; scan_module.mapping: map_variables""",
-    "scan_module.scan_views": "scan_module",
     # Sparse matrices
     "sparse": f"legacy.sparse_names; {_CORE}; gradient: DisconnectedType grad_not_implemented",
-    "sparse.basic": "sparse",
-    "sparse.sandbox.sp": "sparse",
+    **_same("sparse", "sparse.basic sparse.sandbox.sp sparse.sandbox.truedot"),
     "sparse.sandbox.sp2": "sparse: eliminate_zeros=remove0; sparse",
-    "sparse.sandbox.truedot": "sparse",
     "sparse.sharedvar": "sparse.type: SparseTensorSharedVariable sparse_constructor",
     "sparse.utils": "legacy.sparse_names: hash_from_sparse",
     # The sandbox, and the GPU
-    "sandbox": "",
-    "sandbox.blocksparse": "tensor.nnet.blocksparse",
-    "sandbox.conv": "tensor.nnet.conv",
+    **_same("tensor.nnet.{}", "sandbox.blocksparse sandbox.conv sandbox.neighbours"),
     "sandbox.linalg": "sandbox.linalg.ops",
     "sandbox.linalg.kron": "tensor.slinalg: kron",
     "sandbox.linalg.ops": """tensor.linalg.functions: spectral_radius_bound; tensor.linalg.hints:
@@ -207,15 +196,12 @@ PATHS: dict[str, str] = {
         tensor.linalg.rewrites: inv_as_solve local_det_chol no_transpose_symmetric
         psd_solve_with_chol remove_hint_nodes tag_solve_triangular transinv_to_invtrans;
         tensor.nlinalg; tensor.slinalg""",
-    "sandbox.neighbours": "tensor.nnet.neighbours",
     "sandbox.rng_mrg": "sandbox.rng_mrg: MRG_RandomStream=MRG_RandomStreams",
     "sandbox.softsign": "tensor.nnet.activations: ScalarSoftsign softsign",
     "sandbox.solve": "tensor.slinalg: Solve solve",
     **_gpu_package("gpuarray", "gpu.views", _GPU_PARTS),
     **_gpu_package("sandbox.gpuarray", "gpu.views", _GPU_PARTS),
-    **_gpu_package("sandbox.cuda", "gpu.views_cuda", [*_CUDA_PARTS, "opt"]),
-    # These have nothing to add, but a reason for what they lack.
-    **dict.fromkeys(_PLAIN.split(), ""),
+    **_gpu_package("sandbox.cuda", "gpu.views_cuda", _CUDA_PARTS),
 }
 
 #: Rows that are entered at once, since importing them would hide a function or class of that name,
@@ -227,6 +213,7 @@ HIDDEN = """
 
 #: Why something is not here, by a pattern of its path. The first that matches counts.
 REFUSALS = {
+    r"^misc\.pkl_utils\.": "dump and load do this themselves, also for arrays on a GPU",
     r"(cuda|gpuarray)\.|Gpu|GPU": (
         "not every GPU op of the original is here; use the ordinary op, which the flag device "
         "moves, or write one with PyCUDA, as the manual's page on GPUs shows"
@@ -238,6 +225,11 @@ REFUSALS = {
     r"^sandbox\.(scan|fourier|neighbourhoods)": (
         "use theano.scan, tensor.fourier.fft or tensor.nnet.neighbours.images2neibs"
     ),
+    r"^printing\.Node$": "it is pydot's class, and pydot is not installed",
+    r"^d3viz\.": "the page is written in another way here; call d3viz.d3viz or d3viz.d3write",
+    r"^tests\.unittest_tools\.": "test an op with verify_grad, InferShapeTester or assert_allclose",
+    r"^_version|generated_version": "read theano.__version__",
+    r"^tensor\.deprecated|Conv\w*3D\.compute": "use the ops of tensor.nnet and tensor.raw_random",
     r"unify": "match graphs with gof.PatternSub",
     r"sympy": "wrap the result of sympy.lambdify with theano.as_op",
     r"raise_op": "use tensor.opt.Assert",
@@ -264,6 +256,4 @@ REFUSALS = {
         "no op has this name here; use the function that it served, with theano.grad or theano.Rop"
     ),
 }
-
-
 UNKNOWN = "if the original had it, it served only its own code; the manual lists what is here"

@@ -43,6 +43,9 @@ def test_star_imports_and_attributes_reach_old_modules():
         ("import theano.gof.unify", ImportError, "PatternSub"),
         ("from theano.gof import unify", ImportError, "PatternSub"),
         ("from theano.tensor.opt import local_useless_switch", ImportError, "local_optimizer"),
+        ("from theano.misc.pkl_utils import zipadd", ImportError, "dump and load"),
+        ("from theano.d3viz.formatting import var_tag", ImportError, "d3write"),
+        ("import theano._version", ImportError, "__version__"),
         ("theano.gof.cmodule.GCC_compiler", AttributeError, "c_code"),
         ("theano.gpuarray.basic_ops.GpuToGpu", AttributeError, "PyCUDA"),
     ],
@@ -50,6 +53,12 @@ def test_star_imports_and_attributes_reach_old_modules():
 def test_what_is_not_here_says_what_to_use(statement, error, reason):
     with pytest.raises(error, match=reason):
         exec(statement, {"theano": theano})
+
+
+def test_a_class_of_pydot_is_refused_for_want_of_it(monkeypatch):
+    monkeypatch.setattr("theano.printing.summaries.pydot_imported", False)
+    with pytest.raises(ImportError, match="pydot is not installed"):
+        from theano.printing import Node  # noqa: F401
 
 
 def test_the_cpu_stands_in_for_cudnn_when_asked(monkeypatch):
