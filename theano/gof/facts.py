@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from theano.gof.pickling import Stored
 
-class Facts:
+
+class Facts(Stored):
     """The questions that rewrites and back ends ask an op. Each default is the safe answer."""

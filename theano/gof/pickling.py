@@ -13,12 +13,13 @@ import re
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, SupportsIndex, TypeVar
 
 from theano.gof.trace import without_folders
 from theano.gof.utils import Hook, restore_test_value, stored_tags
 
 FORMAT_VERSION = 1
+Instance = TypeVar("Instance")
 #: Gives an object the state that the original Theano saved for it, or refuses.
 adopt_unversioned = Hook("adopt_unversioned")
 
@@ -159,6 +160,22 @@ def restore_graph_state(obj: Any, state: tuple[Any, ...]) -> None:
         obj.tag.test_value = obj.__dict__.pop(_STARTING_POINT)
     if obj.__dict__.pop(_HAD_TEST_VALUE, False) and "test_value" not in vars(obj.tag):
         vars(obj.tag)[_AWAITING] = obj
+
+
+def new_instance(cls: type[Instance], version: int) -> Instance:
+    """Stored ops and types name this, so it must keep its name and its arguments."""
+    check_version(version, cls.__name__)
+    return object.__new__(cls)
+
+
+class Stored:
+    """A base class that is pickled with the format version, beside whatever its state is."""
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        cls, reduced = type(self), super().__reduce_ex__(max(int(protocol), 2))
+        if isinstance(reduced, str) or reduced[1] != (cls,) or cls.__new__ is not object.__new__:
+            return reduced  # the class has its own way to be made
+        return new_instance, (cls, FORMAT_VERSION), *reduced[2:]
 
 
 class Versioned:

@@ -6,6 +6,7 @@ from typing import Any
 
 from theano.gof import graph
 from theano.gof.graph import Symbolic
+from theano.gof.pickling import Stored
 from theano.gof.trace import add_tag_trace
 from theano.gof.utils import MethodNotDefined, accepts
 
@@ -98,7 +99,7 @@ class CLinkerType(CLinkerObject):
         return ""
 
 
-class PureType:
+class PureType(Stored):
     """The Python side of a Type. A subclass must supply `filter`."""
 
     Variable: Any = graph.Variable
