@@ -41,7 +41,7 @@ two-hosts: $(VENV)/installed
 	$(VENV)/bin/pip install -q mpi4py mpich
 	PYTHON=$(abspath $(VENV))/bin/python .ci/two-hosts
 
-$(VENV)/installed: pyproject.toml setup.py $(wildcard theano/native/*.[ch])
+$(VENV)/installed: pyproject.toml setup.py $(wildcard theano/native/*.[ch] theano/native/*/*.[ch])
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install -q -e ".[test,examples]"
 	touch $@

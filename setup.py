@@ -8,9 +8,9 @@ from setuptools import Extension, setup
 
 RUNTIME = Extension(
     "theano.native._runtime",
-    sources=sorted(glob("theano/native/*.c")),
-    depends=glob("theano/native/*.h"),
-    include_dirs=[numpy.get_include()],
+    sources=sorted(glob("theano/native/**/*.c", recursive=True)),
+    depends=glob("theano/native/**/*.h", recursive=True),
+    include_dirs=["theano/native", numpy.get_include()],
     extra_compile_args=[
         "-O3",
         "-g0",

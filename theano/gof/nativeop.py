@@ -12,12 +12,14 @@ from theano.gof.op import CellMap, Op
 from theano.gof.utils import MethodNotDefined
 from theano.native import runtime
 
+Parameter = int | str | bytes | Sequence[int] | Sequence[str]
 
-class NativeCall(NamedTuple):
-    """One of the runtime's operations, and its integer parameters."""
 
-    kind: str
-    params: Sequence[int] = ()
+class NativeCall:
+    """One of the runtime's operations, and the parameters that its C file declares by `PARAMS`."""
+
+    def __init__(self, kind: str, words: Sequence[int] = (), /, **params: Parameter) -> None:
+        self.kind, self.words, self.params = kind, list(words), params
 
 
 class TypeCode(NamedTuple):
@@ -91,7 +93,9 @@ class NativeOp(Op):
         openmp = getattr(self, "openmp", None)
         threads = thread_count() if (config.openmp if openmp is None else openmp) else 1
         limit = self.parallel_size(node)
-        return runtime.Thunk(call.kind, slots, len(node.inputs), list(call.params), threads, limit)
+        return runtime.Thunk(
+            call.kind, slots, len(node.inputs), call.params, threads, limit, call.words
+        )
 
     def c_context(self, node: Apply) -> Any:
         if type_code(node):

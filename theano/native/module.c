@@ -2,6 +2,15 @@
 #define THEANO_MODULE_FILE
 #include "runtime.h"
 
+/* What the other files offer to this one alone. */
+extern PyTypeObject VMType, CallerType, EitherType, StepperType;
+int buffers_init(void), pool_init(void), blas_init(void);
+PyObject *set_blas(PyObject *module, PyObject *args);
+PyObject *on_short_rows(PyObject *module, PyObject *finder);
+
+static PyTypeObject *const types[] = {&RunnerType,  &ThunkType,  &VMType, &EitherType,
+                                      &StepperType, &CallerType, NULL};
+
 static PyMethodDef functions[] = {
     {"set_blas", set_blas, METH_VARARGS,
      "set_blas(routines, get_threads, set_threads)\n\nGive the runtime the addresses of a BLAS."},
@@ -24,12 +33,11 @@ PyMODINIT_FUNC PyInit__runtime(void)
     if (buffers_init() < 0 || pool_init() < 0 || blas_init() < 0)
         return NULL;
     PyObject *module = PyModule_Create(&definition);
-    if (!module)
-        return NULL;
-    if (PyModule_AddType(module, &ThunkType) < 0 || PyModule_AddType(module, &VMType) < 0 ||
-        PyModule_AddType(module, &EitherType) < 0 || PyModule_AddType(module, &StepperType) < 0 ||
-        PyModule_AddType(module, &CallerType) < 0 || PyModule_AddIntMacro(module, MAX_DIMS) < 0 ||
-        PyModule_AddIntMacro(module, MAX_OPERANDS) < 0)
+    for (PyTypeObject *const *type = types; module && *type; type++)
+        if (PyModule_AddType(module, *type) < 0)
+            Py_CLEAR(module);
+    if (module && (PyModule_AddIntMacro(module, MAX_DIMS) < 0 ||
+                   PyModule_AddIntMacro(module, MAX_OPERANDS) < 0))
         Py_CLEAR(module);
     return module;
 }

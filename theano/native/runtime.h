@@ -16,11 +16,11 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "core/runner.h"
+
 #define MAX_DIMS 32
 #define MAX_OPERANDS 96
 #define MAX_THREADS 256
-/* Memory up to this size stays with its node between calls; larger blocks are pooled. */
-#define SMALL_BYTES 16384
 
 static inline npy_intp smaller(npy_intp a, npy_intp b) { return a < b ? a : b; }
 static inline npy_intp larger(npy_intp a, npy_intp b) { return a > b ? a : b; }
@@ -88,9 +88,10 @@ static inline int layout_matches(const Layout *layout, PyObject *value)
     return 1;
 }
 
-/* thunk.c */
+/* core/thunk.c */
 
 typedef struct Thunk Thunk;
+typedef struct Binder Binder;
 
 /* One built-in operation. Whatever can be refused is refused by `prepare`. */
 typedef struct {
@@ -100,6 +101,8 @@ typedef struct {
     int (*prepare)(Thunk *);
     /* Fills the outputs without the Python API, and returns a Status. NULL for views. */
     int (*execute)(Thunk *);
+    /* Reads the parameters, if there are any; see core/params.h. */
+    int (*bind)(Thunk *, Binder *);
 } Kind;
 
 typedef enum { DONE = 0, DIVIDED_BY_ZERO = 1, RAISED = 2, NEGATIVE_POWER = 4 } Status;
@@ -113,11 +116,13 @@ typedef struct {
 } Slot;
 
 struct Thunk {
-    PyObject_HEAD
+    Runner runner;
     const Kind *kind;
     int nin, nout, busy;
     Slot *in, *out;
-    int64_t *params;
+    const void *params; /* the struct that the operation declares with PARAMS */
+    PyObject *held;     /* a list of the objects in which that lies, and to which it points */
+    int64_t *words;     /* the parameters of an operation that has no names for them */
     int threads;
     npy_intp parallel_size; /* the fewest elements for which a loop uses threads */
     npy_intp work;          /* set by prepare; with enough of it, execute releases the GIL */
@@ -141,22 +146,20 @@ PyArrayObject *thunk_allocate(Thunk *thunk, int k, const npy_intp *dims);
 int thunk_set(Thunk *thunk, int k, PyObject *array);
 char *thunk_scratch(Thunk *thunk, size_t size);
 
-/* buffers.c */
+/* core/buffers.c */
 
-int buffers_init(void);
 void *buffer_take(size_t size);
 void buffer_give(void *data);
 PyObject *array_new(PyArray_Descr *descr, int ndim, const npy_intp *dims);
 
-/* pool.c */
+/* core/threads.c */
 
 typedef void (*Task)(void *context, npy_intp index, int thread);
 /* Runs `task` for each index below `count`, on threads numbered below `threads`. */
 void pool_run(Task task, void *context, npy_intp count, int threads);
-int pool_init(void);
 extern unsigned long fork_count;
 
-/* strided.c */
+/* core/strided.c */
 
 typedef struct {
     char *data;
@@ -182,7 +185,6 @@ void transfer_views(Transfer transfer, View to, View from);
 /* Copies a matrix whose columns are contiguous to one whose rows are, or declines and returns 0. */
 int copy_transposed(npy_intp itemsize, char *to, npy_intp down, const char *from, npy_intp right,
                     npy_intp rows, npy_intp columns);
-#define ITEMS_PER_THREAD 32768 /* the fewest that are worth a thread to move */
 void transfer_in_parallel(Transfer transfer, View to, View from, int threads);
 void copy_in_parallel(PyArrayObject *to, PyArrayObject *from, int threads);
 static inline void copy_array(PyArrayObject *to, PyArrayObject *from) { copy_in_parallel(to, from, 1); }
@@ -220,30 +222,5 @@ extern KindList *kind_lists;
         list.next = kind_lists;                                                                   \
         kind_lists = &list;                                                                       \
     }
-
-/* loop.c */
-
-PyObject *on_short_rows(PyObject *module, PyObject *finder);
-
-/* blas.c */
-
-PyObject *set_blas(PyObject *module, PyObject *args);
-int blas_init(void);
-
-/* vm.c, caller.c, either.c and scan.c */
-
-extern PyTypeObject VMType, CallerType, EitherType, StepperType;
-int vm_run(PyObject *vm);
-/* Runs any callable. Those of the runtime are run without going through Python. */
-int run_thunk(PyObject *thunk);
-/* Call it after so many `steps` of a loop. It handles signals, and now and then lets other threads
- * have the GIL. Returns -1 if a handler raised. */
-int breathe(int steps);
-/* Shows the pending exception to `owner.method(position, error)`. Returns -1. */
-int report_error(PyObject *owner, const char *method, Py_ssize_t position);
-int either_run(PyObject *either);
-int stepper_run(PyObject *stepper);
-/* Returns `cells` as a new tuple after checking that each item is a list. */
-PyObject *cells_tuple(PyObject *cells);
 
 #endif

@@ -20,7 +20,7 @@ from theano.tensor.loops.scalar_code import assignment, c_literal, has_c_code, i
 from theano.tensor.loops.toolchain import builtin_toolchain
 from theano.tensor.type import TensorType
 
-_STOPPED = 3  # as in native/scalar_scan.c
+_STOPPED = 3  # as in native/scan/scalar_scan.c
 
 
 def is_scalar_body(body: Body) -> bool:

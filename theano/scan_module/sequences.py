@@ -37,7 +37,7 @@ class FirstRows(FirstInputOnly, NativeOp):
         output_storage[0][0] = x[: int(n)]
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("first_rows", [len(self.label), *map(ord, self.label)])
+        return NativeCall("first_rows", label=self.label)
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[node.inputs[1], *shapes[0][1:]]]

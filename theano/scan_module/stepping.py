@@ -27,8 +27,8 @@ from theano.tensor.shape import Reshape
 from theano.tensor.subtensor import IncSubtensor, Subtensor
 
 
-class Wiring:
-    """The cells that join a loop's node to its body, as ``native/scan.c`` reads them.
+class LoopCells:
+    """The cells that join a loop's node to its body, as ``native/scan/scan.c`` reads them.
 
     `counts` are the steps asked for and those taken. The body reads `rows` and `carries`, and
     fills `results`. A result's memory may be offered again in the corresponding one of `spares`.
@@ -39,7 +39,7 @@ class Wiring:
     #: The cells in which the body computes its results, and all those that it fills.
     sources: list[Cell]
     temporaries: list[Cell]
-    #: The body's thunks if small steps may repeat them without new checks; see ``native/replay.c``.
+    #: The body's thunks if small steps may repeat them without new checks (``scan/replay.c``).
     replayed: tuple[Any, ...] | None = None
 
     def __init__(self, body: Body, inputs: Sequence[Cell], outputs: Sequence[Cell]) -> None:
@@ -78,24 +78,24 @@ class Wiring:
 
 
 class PythonStepper:
-    """The loop of ``native/scan.c``, for the linkers that run in Python."""
+    """The loop of ``native/scan/scan.c``, for the linkers that run in Python."""
 
-    def __init__(self, wiring: Wiring, machine: Any, overwritten: list[bool]) -> None:
-        self.wiring, self.machine, self.overwritten = wiring, machine, overwritten
+    def __init__(self, cells: LoopCells, machine: Any, overwritten: list[bool]) -> None:
+        self.cells, self.machine, self.overwritten = cells, machine, overwritten
 
     def __call__(self) -> None:
-        wiring, body, n = self.wiring, self.wiring.body, int(self.wiring.counts[0][0])
-        for k, (sequence,) in enumerate(wiring.sequences or [[None]]):
+        cells, body, n = self.cells, self.cells.body, int(self.cells.counts[0][0])
+        for k, (sequence,) in enumerate(cells.sequences or [[None]]):
             if n < 1 or (sequence is not None and len(sequence) < n):
-                wiring.refuse_count(k, n, sequence)
-        states = [cell[0] for cell in wiring.initials]
+                cells.refuse_count(k, n, sequence)
+        states = [cell[0] for cell in cells.initials]
         stacks: list[list[Any]] = [[] for _ in body.emits]
         for step in range(n):
             results = self._step(step, n - 1 - step if body.reverse else step, states)
             states = results[: len(states)]
             for k, (emit, stack) in enumerate(zip(body.emits, stacks), len(states)):
                 if stack and np.shape(results[k]) != stack[-1].shape:
-                    wiring.refuse_row(k, step, stack[-1][None])
+                    cells.refuse_row(k, step, stack[-1][None])
                 stack.append(
                     np.array(results[k], emit.value.dtype)
                     if layout_of(emit.value)
@@ -104,28 +104,28 @@ class PythonStepper:
                 del stack[: -emit.kept]
             if body.stop is not None and results[-1]:
                 break
-        wiring.counts[1][0] = np.array(step + 1, "int64")
-        for cell, state in zip(wiring.finals, states):
+        cells.counts[1][0] = np.array(step + 1, "int64")
+        for cell, state in zip(cells.finals, states):
             cell[0] = copy.deepcopy(state)
-        for cell, emit, stack in zip(wiring.stacks, body.emits, stacks):
+        for cell, emit, stack in zip(cells.stacks, body.emits, stacks):
             cell[0] = getattr(emit.value.type, "stacked", np.array)(
                 stack[::-1] if body.reverse else stack
             )
 
     def _step(self, step: int, t: int, states: list[Any]) -> list[Any]:
-        wiring = self.wiring
-        for cell, (sequence,) in zip(wiring.rows, wiring.sequences):
+        cells = self.cells
+        for cell, (sequence,) in zip(cells.rows, cells.sequences):
             cell[0] = sequence[t, ...]
-        for cell, state, is_overwritten in zip(wiring.carries, states, self.overwritten):
+        for cell, state, is_overwritten in zip(cells.carries, states, self.overwritten):
             cell[0] = copy.deepcopy(state) if is_overwritten else state
         try:
             results = self.machine()
         except Exception as error:
-            wiring.blame_step(step, error)
+            cells.blame_step(step, error)
             raise
-        for k, (carry, state) in enumerate(zip(wiring.body.carries, states)):
+        for k, (carry, state) in enumerate(zip(cells.body.carries, states)):
             if carry.label and np.shape(results[k]) != np.shape(state):
-                wiring.refuse_carry(k, step, state)
+                cells.refuse_carry(k, step, state)
         return results
 
 
@@ -166,11 +166,11 @@ class Loop(Iteration, HasInnerGraph):
         impl: str | None = None,
     ) -> Any:
         body, linker = self.body, self.inner_linker(node)
-        wiring = Wiring(
+        cells = LoopCells(
             body, *([storage_map[var] for var in side] for side in (node.inputs, node.outputs))
         )
         machine = linker.make_thunk(
-            [*wiring.rows, *wiring.carries, *wiring.invariants], wiring.results
+            [*cells.rows, *cells.carries, *cells.invariants], cells.results
         )[0]
         overwritten = machine.plan.is_overwritten[len(body.rows) :][: len(body.carries)]
         stacked = [
@@ -179,23 +179,23 @@ class Loop(Iteration, HasInnerGraph):
             *(c.var for c in body.carries if c.label),
         ]
         if not isinstance(machine, CVM) or not all(map(layout_of, stacked)):
-            return described(PythonStepper(wiring, machine, overwritten), node, storage_map, [None])
-        wiring.sources, wiring.temporaries = machine.plan.sources, machine.plan.temporaries
+            return described(PythonStepper(cells, machine, overwritten), node, storage_map, [None])
+        cells.sources, cells.temporaries = machine.plan.sources, machine.plan.temporaries
         roots = view_roots(machine.nodes, through_destroyers=True)
         for k, var in enumerate(linker.fgraph.outputs):
             if (root := roots.get(var, var)).owner and root.type == var.type and layout_of(var):
-                wiring.spares[k] = machine.storage_map[root]
+                cells.spares[k] = machine.storage_map[root]
         invariants = linker.fgraph.inputs[len(body.rows) + len(body.carries) :]
         # Replayed steps bypass the VM, and with it the profiler's clock.
         if machine.plan.clock is None and all(map(layout_of, [*body.inputs(), *body.outputs()])):
             if all(
                 _is_repeatable(*step, invariants) for step in zip(machine.nodes, machine.thunks)
             ):
-                wiring.replayed = tuple(machine.thunks)
+                cells.replayed = tuple(machine.thunks)
         facts = [
             (layout_of(c.var), bool(c.label and layout_of(c.var)), flag, 0)
             for c, flag in zip(body.carries, overwritten)
         ]
         facts += [(layout_of(emit.value), True, False, emit.kept) for emit in body.emits]
-        stepper = runtime.Stepper(wiring, machine, facts, body.reverse, body.stop is not None)
+        stepper = runtime.Stepper(cells, machine, facts, body.reverse, body.stop is not None)
         return described(stepper, node, storage_map, machine.thunks)

@@ -1,6 +1,6 @@
 """Writes the C of a loop: one vectorised pass over each row for each stage of the program.
 
-``native/loop.c`` describes the two functions that are written, and calls them.
+``native/tensor/loop.c`` describes the two functions that are written, and calls them.
 """
 
 from __future__ import annotations

@@ -5,13 +5,11 @@ from __future__ import annotations
 import functools
 from typing import NamedTuple
 
-import numpy as np
-
 from theano.configdefaults import ELEMWISE_MINSIZE, config
 from theano.gof import compiler
 from theano.gof.graph import Apply
 from theano.gof.kernels import Kernel
-from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.nativeop import NativeCall, NativeOp, Parameter
 from theano.native import runtime
 from theano.tensor.loops import short_rows
 from theano.tensor.loops.emit import LoopWriter
@@ -25,7 +23,7 @@ class Compiled(NamedTuple):
 
     kernel: Kernel
     writer: LoopWriter
-    params: list[int]
+    params: dict[str, Parameter]
 
 
 def can_generate() -> bool:
@@ -44,21 +42,24 @@ def step_has_c(program_steps: tuple, step: object) -> bool:
     return True
 
 
-def _params(writer: LoopWriter) -> list[int]:
-    """Lay out the struct Spec of ``native/loop.c``."""
+def _params(writer: LoopWriter) -> dict[str, Parameter]:
+    """Return the parameters of the runtime's ``loop``, other than the addresses."""
     program = writer.program
     not_empty = {axis for fold in writer.folds.values() if fold.needs_items for axis in fold.over}
-    params = [program.depth, writer.whole_rows, writer.row_scratch(), bool(writer.foreign)]
-    params += [program.weight(), sum(1 << axis for axis in not_empty)]
-    params += [axis for operand in (*program.loads(), *program.stores) for axis in operand.axes]  # type: ignore[attr-defined]
-    for store in program.stores:
-        if store.step in writer.accumulated:
-            fold = writer.folds[store.step]
-            identity = np.frombuffer(fold.identity().tobytes().ljust(16, b"\0"), "int64")
-            params += [fold.identity().itemsize, fold.acc_dtype != fold.dtype, *identity.tolist()]
-        else:
-            params += [0] * 4
-    return params
+    folds = [writer.folds[s.step] if s.step in writer.accumulated else None for s in program.stores]
+    identities = [fold.identity().tobytes() if fold else b"" for fold in folds]
+    return dict(
+        depth=program.depth,
+        whole_rows=writer.whole_rows,
+        row_scratch=writer.row_scratch(),
+        uses_python=bool(writer.foreign),
+        weight=program.weight(),
+        must_not_be_empty=sum(1 << axis for axis in not_empty),
+        axes=[axis for operand in (*program.loads(), *program.stores) for axis in operand.axes],  # type: ignore[attr-defined]
+        fold_sizes=[len(identity) for identity in identities],
+        fold_casts=[bool(fold and fold.acc_dtype != fold.dtype) for fold in folds],
+        fold_identities=b"".join(identity.ljust(16, b"\0") for identity in identities),
+    )
 
 
 @functools.lru_cache(maxsize=4096)
@@ -98,7 +99,7 @@ class LoopOp(NativeOp):
             return None
         finish = compiled.kernel.address("finish") if compiled.writer.accumulated else 0
         short_rows.offer(run, compiled.writer, compiled.kernel.toolchain)
-        return NativeCall("loop", [run, finish or 0, *compiled.params])
+        return NativeCall("loop", kernel=run, finish=finish or 0, **compiled.params)
 
     def parallel_size(self, node: Apply) -> int:
         size, program = config.openmp_elemwise_minsize, self.program(node)

@@ -18,7 +18,7 @@ from theano.scalar.dtypes import KIND
 Axes = tuple[int, ...]
 
 
-# As in ``native/loop.c``.
+# As in ``native/tensor/loop.c``.
 _NOT_BROADCASTABLE = (
     "An axis of length 1 is stretched only if its type is broadcastable: use addbroadcast, a row "
     "or a col, or shared(value, broadcastable=...)."

@@ -1,0 +1,301 @@
+/* The convolution and its two gradients: reads and checks the arrays, and describes the work. */
+#include "conv.h"
+#include "tuning.h"
+
+#define MAX_FILTER_AXES 6
+
+/* The parameters. A hint of -1 says nothing. */
+typedef struct {
+    int64_t direction, groups, flip, unshared, winograd, vector_bytes;
+    struct {
+        int64_t stride, dilation, before, after;
+    } axis[AXES - 1];
+    int64_t image_hint[AXES + 1], filter_hint[MAX_FILTER_AXES];
+} Spec;
+enum { HALF = -1, FULL = -2 }; /* paddings that depend on the filters */
+
+typedef struct {
+    Conv conv, tiled; /* the second is tried first, if it is by tiles */
+    View weights; /* to be copied to conv.w, if it has data */
+    npy_intp x[AXES + 1], w[MAX_FILTER_AXES], y[AXES + 1]; /* the shapes */
+    int ndim, w_ndim;
+    char *scratch;
+} State;
+
+static int refuse(const State *s, const char *problem)
+{
+    PyObject *x = PyArray_IntTupleFromIntp(s->ndim, s->x);
+    PyObject *w = PyArray_IntTupleFromIntp(s->w_ndim, s->w);
+    if (x && w)
+        PyErr_Format(PyExc_ValueError,
+                     "cannot convolve images of shape %S with filters of shape %S: %s", x, w,
+                     problem);
+    Py_XDECREF(x);
+    Py_XDECREF(w);
+    return -1;
+}
+
+static void copy_shape(npy_intp *shape, PyArrayObject *array)
+{
+    memcpy(shape, PyArray_DIMS(array), PyArray_NDIM(array) * sizeof *shape);
+}
+
+/* Finds the shapes of the images and the filters. A gradient is told their last lengths. */
+static int read_shapes(Thunk *thunk, const Spec *spec, State *s)
+{
+    PyArrayObject *first = thunk->in[0].array, *second = thunk->in[1].array;
+    int space = s->ndim - 2;
+    if (spec->direction == FORWARD) {
+        copy_shape(s->x, first);
+        copy_shape(s->w, second);
+        return 0;
+    }
+    if (PyArray_SIZE(thunk->in[2].array) != space) {
+        PyErr_Format(PyExc_ValueError, "the shape must have %d entries, one for each axis of space",
+                     space);
+        return -1;
+    }
+    npy_intp *wanted = s->x + 2;
+    if (spec->direction == BACK_TO_IMAGES) {
+        copy_shape(s->w, first);
+        s->x[0] = PyArray_DIM(second, 0);
+        s->x[1] = s->w[s->w_ndim - space - 1] * spec->groups;
+    } else {
+        copy_shape(s->x, first);
+        wanted = s->w + s->w_ndim - space;
+        for (int d = 0; d <= space * spec->unshared; d++)
+            s->w[d] = PyArray_DIM(second, d + 1);
+        wanted[-1] = s->x[1] / spec->groups;
+    }
+    for (int d = 0; d < space; d++)
+        wanted[d] = read_integer(thunk->in[2].array, d);
+    return 0;
+}
+
+static int contradicts(const int64_t *hint, const npy_intp *shape, int ndim)
+{
+    while (ndim-- > 0)
+        if (hint[ndim] >= 0 && hint[ndim] != shape[ndim])
+            return 1;
+    return 0;
+}
+
+static npy_intp padding(npy_intp code, npy_intp span)
+{
+    return code == HALF ? span / 2 : code == FULL ? span - 1 : code;
+}
+
+/* Fills in the axes, and the shape of y. */
+static int measure(const Spec *spec, State *s)
+{
+    Conv *conv = &s->conv;
+    int space = s->ndim - 2;
+    const npy_intp *kernel = s->w + s->w_ndim - space;
+    if (contradicts(spec->image_hint, s->x, s->ndim))
+        return refuse(s, "the hint for the shape of the images says otherwise");
+    if (contradicts(spec->filter_hint, s->w, s->w_ndim))
+        return refuse(s, "the hint for the shape of the filters says otherwise");
+    if (s->x[1] != kernel[-1] * spec->groups)
+        return refuse(s, "the images must have the channels of a filter, times the groups");
+    if (s->w[0] % spec->groups)
+        return refuse(s, "the filters cannot be shared equally between the groups");
+    for (int d = 0; d < AXES; d++)
+        conv->axis[d] = (Axis){d ? 1 : s->x[0], 1, d ? 1 : s->x[0], 1, 1};
+    s->y[0] = s->x[0];
+    s->y[1] = s->w[0];
+    conv->taps = 1;
+    for (int d = 0; d < space; d++) {
+        Axis *a = &conv->axis[AXES - space + d];
+        *a = (Axis){s->x[d + 2], kernel[d], 0, spec->axis[d].stride, spec->axis[d].dilation};
+        if (a->image < 0 || a->kernel < 1 || a->kernel > INT32_MAX || a->image > NPY_MAX_INTP / 4)
+            return refuse(s, "a length is out of range");
+        npy_intp span = (a->kernel - 1) * a->dilation + 1;
+        a->before = padding(spec->axis[d].before, span);
+        npy_intp room = a->image + a->before - span + padding(spec->axis[d].after, span);
+        if (room < 0)
+            return refuse(s, "a filter is larger than the padded image");
+        s->y[d + 2] = a->out = room / a->stride + 1;
+        if (spec->unshared && s->w[d + 1] != a->out)
+            return refuse(s, "unshared filters must be as many as the places of the output");
+        conv->taps *= a->kernel;
+    }
+    conv->groups = spec->groups;
+    conv->channels = kernel[-1];
+    conv->filters = s->w[0] / spec->groups;
+    return 0;
+}
+
+static int check_gradient(const State *s, PyArrayObject *given)
+{
+    if (PyArray_CompareLists(s->y, PyArray_DIMS(given), s->ndim))
+        return 0;
+    PyObject *y = PyArray_IntTupleFromIntp(s->ndim, s->y);
+    PyObject *text =
+        y ? PyUnicode_FromFormat("the gradient of the result must have the shape %S", y) : NULL;
+    if (text)
+        refuse(s, PyUnicode_AsUTF8(text));
+    Py_XDECREF(y);
+    Py_XDECREF(text);
+    return -1;
+}
+
+static FeatureMaps maps_of(PyArrayObject *array)
+{
+    npy_intp itemsize = PyArray_ITEMSIZE(array), ndim = PyArray_NDIM(array);
+    FeatureMaps maps = {PyArray_BYTES(array), PyArray_STRIDE(array, 1) / itemsize};
+    maps.steps[0] = PyArray_STRIDE(array, 0) / itemsize;
+    for (int d = 2; d < ndim; d++)
+        maps.steps[AXES - ndim + d] = PyArray_STRIDE(array, d) / itemsize;
+    return maps;
+}
+
+static void turn_around(Conv *conv)
+{
+    Conv old = *conv;
+    conv->direction = FORWARD;
+    conv->x = old.y;
+    conv->y = old.x;
+    conv->channels = old.filters;
+    conv->filters = old.channels;
+    conv->flip = !old.flip;
+    for (int d = 0; d < AXES; d++) {
+        const Axis *a = &old.axis[d];
+        npy_intp before = (a->kernel - 1) * a->dilation - a->before;
+        conv->axis[d] = (Axis){a->out, a->kernel, a->image, 1, a->dilation, before};
+    }
+}
+
+/* Without strides, the gradient of the images is itself a convolution, of the padded gradient of
+ * the result. That is the better way unless much of it would be padding. */
+static int is_better_turned_around(const Conv *conv, int winograd)
+{
+    double waste = 1;
+    for (const Axis *a = conv->axis; a < conv->axis + AXES; a++) {
+        if (a->stride > 1)
+            return 0;
+        waste *= (double)a->image / a->out;
+    }
+    Conv turned = *conv;
+    turn_around(&turned);
+    return waste < CONV_TURNED_WASTE + CONV_TURNED_WASTE_BY_FILTERS / conv->filters ||
+           (winograd && waste < WINOGRAD_TURNED_WASTE && conv_is_faster_by_tiles(&turned));
+}
+
+static void move_axis(View *view, int from, int to)
+{
+    for (; from < to; from++) {
+        npy_intp length = view->dims[from], stride = view->strides[from];
+        view->dims[from] = view->dims[from + 1];
+        view->strides[from] = view->strides[from + 1];
+        view->dims[from + 1] = length;
+        view->strides[from + 1] = stride;
+    }
+}
+
+/* Kernels read contiguous filters, with the axes that they sum over last. */
+static void arrange_weights(State *s, PyArrayObject *w, const Spec *spec)
+{
+    Conv *conv = &s->conv;
+    View *view = &s->weights;
+    view_of(w, view);
+    view->dims[view->ndim] = conv->groups;
+    view->strides[view->ndim++] = view->strides[0] * conv->filters;
+    view->dims[0] = conv->filters;
+    for (int d = 1; d < view->ndim; d++) /* brings the groups to the front */
+        move_axis(view, 0, view->ndim - 1);
+    if (conv->direction == FORWARD || spec->unshared) {
+        view->data = PyArray_IS_C_CONTIGUOUS(w) ? NULL : view->data;
+    } else if (is_better_turned_around(conv, (int)spec->winograd)) {
+        turn_around(conv);
+        move_axis(view, 1, 2);
+    } else {
+        move_axis(view, 1, view->ndim - 1);
+    }
+}
+
+/* The scratch starts with `copy` bytes for the filters. */
+static int plan(Thunk *thunk, const Spec *spec, State *s, npy_intp copy)
+{
+    Conv *conv = &s->conv;
+    conv->workspace_bytes = round_up(conv->channels * conv->taps * conv->itemsize, 64);
+    npy_intp rest =
+        spec->unshared ? conv->workspace_bytes * thunk->threads : conv_plan(conv, thunk->threads);
+    s->tiled = *conv;
+    s->tiled.by_tiles = spec->winograd && !spec->unshared && conv_is_faster_by_tiles(conv);
+    if (s->tiled.by_tiles)
+        rest = larger(rest, conv_plan(&s->tiled, thunk->threads));
+    char *scratch = thunk_scratch(thunk, copy + rest);
+    if (!scratch)
+        return -1;
+    s->tiled.w = conv->w = copy ? scratch : conv->w;
+    s->scratch = scratch + copy;
+    return 0;
+}
+
+static int conv_prepare(Thunk *thunk)
+{
+    const Spec *spec = (const Spec *)thunk->words;
+    State *s = thunk->state;
+    Conv *conv = &s->conv;
+    Direction direction = (Direction)spec->direction;
+    s->ndim = thunk->in[direction != FORWARD].layout.ndim;
+    s->w_ndim = s->ndim + (s->ndim - 2) * (int)spec->unshared;
+    PyArrayObject *first = thunk->in[0].array, *second = thunk->in[1].array, *out;
+    if (read_shapes(thunk, spec, s) < 0 || measure(spec, s) < 0 ||
+        (direction != FORWARD && check_gradient(s, second) < 0) ||
+        !(out = thunk_allocate(thunk, 0, (npy_intp *[]){s->y, s->x, s->w}[direction])))
+        return -1;
+    if (!PyArray_SIZE(first) || !PyArray_SIZE(second) || !PyArray_SIZE(out))
+        return 0;
+    PyArrayObject *w = (PyArrayObject *[]){second, first, out}[direction];
+    PyArrayObject *y = direction == FORWARD ? out : second;
+    conv->direction = direction;
+    conv->x = maps_of(direction == BACK_TO_IMAGES ? out : first);
+    conv->y = maps_of(y);
+    conv->w = PyArray_BYTES(w);
+    conv->flip = (int)spec->flip;
+    conv->itemsize = PyArray_ITEMSIZE(out);
+    conv->kernels = conv_kernels(conv->itemsize, spec->vector_bytes);
+    thunk->work = (npy_intp)fmin((double)PyArray_SIZE(y) * conv->channels * conv->taps, 1e18);
+    s->weights.data = NULL;
+    if (direction != BACK_TO_FILTERS)
+        arrange_weights(s, w, spec);
+    return plan(thunk, spec, s, s->weights.data ? round_up(PyArray_NBYTES(w), 64) : 0);
+}
+
+static void run_unshared(void *context, npy_intp index, int thread)
+{
+    const State *s = context;
+    s->conv.kernels->unshared(&s->conv, index, s->scratch + thread * s->conv.workspace_bytes);
+}
+
+static int conv_execute(Thunk *thunk)
+{
+    const Spec *spec = (const Spec *)thunk->words;
+    State *s = thunk->state;
+    Conv *conv = &s->conv;
+    PyArrayObject *out = thunk->out[0].array;
+    if (!thunk->work || spec->unshared)
+        memset(PyArray_DATA(out), 0, PyArray_NBYTES(out));
+    if (!thunk->work)
+        return DONE;
+    if (s->weights.data) {
+        View to = s->weights;
+        to.data = conv->w;
+        for (npy_intp d = to.ndim - 1, stride = conv->itemsize; d >= 0; stride *= to.dims[d--])
+            to.strides[d] = stride;
+        transfer_views(copier(conv->itemsize), to, s->weights);
+    }
+    if (s->tiled.by_tiles && conv_run(&s->tiled, s->scratch, thunk->threads))
+        return DONE;
+    if (!spec->unshared)
+        conv_run(conv, s->scratch, thunk->threads);
+    else if (conv->direction == BACK_TO_IMAGES)
+        pool_run(run_unshared, s, conv->axis[0].out, thunk->threads);
+    else
+        pool_run(run_unshared, s, conv->axis[2].out * conv->axis[3].out, thunk->threads);
+    return DONE;
+}
+
+static const Kind conv_kinds[] = {{"conv", sizeof(State), conv_prepare, conv_execute}, {NULL}};
+REGISTER(conv_kinds)

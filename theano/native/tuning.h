@@ -1,0 +1,199 @@
+/* The thresholds that trade one cost against another, each with its reason. Sizes that follow from
+ * an algorithm or from a set of registers stay beside their kernels.
+ *
+ * Those marked (bits) cut sums or choose a method, so changing one changes how results round. */
+#ifndef THEANO_TUNING_H
+#define THEANO_TUNING_H
+
+#define CACHE_LINE 64
+/* A table up to this size stays in the second cache, so fetching its rows ahead gains nothing. */
+#define CACHED_BYTES (512 << 10)
+
+/* Memory */
+
+/* Memory up to this size stays with its node between calls, as getting it anew would cost more
+ * than the node's work. Larger blocks are shared between nodes, through the list of idle ones. */
+#define SMALL_BYTES 16384
+/* That list is searched from end to end, so it is kept short. */
+#define MAX_IDLE_BLOCKS 128
+/* The most that the process holds on to, to spare itself a page fault for every 4 KiB. */
+#ifdef __SANITIZE_ADDRESS__
+#define MAX_IDLE_BYTES ((size_t)0) /* a block that is reused would hide overruns */
+#else
+#define MAX_IDLE_BYTES ((size_t)256 << 20)
+#endif
+/* A block of this size holds a whole huge page wherever it starts, so it asks for them. */
+#define HUGE_BYTES ((size_t)4 << 20)
+
+/* Threads, the GIL and signals */
+
+/* Long enough to bridge the serial parts of a training step; waking a sleeper takes 50 us. */
+#define SPIN_NANOSECONDS 300000
+/* Less work is over before another thread could make use of the GIL. */
+#define WORK_WORTH_THE_GIL 32768
+/* After a node with more work than this, a look for Ctrl-C is too cheap to be felt. */
+#define WORK_WORTH_A_SIGNAL_CHECK 16384
+/* Python hands the GIL over only to a thread that has waited 5 ms without being woken. */
+#define SECONDS_WITH_THE_GIL 0.01
+/* Reading the clock may take a system call, so a loop does so only after this many steps. */
+#define STEPS_BETWEEN_CLOCK_READS 128
+
+/* Copies and indexing */
+
+/* Moving fewer items takes less time than handing them to a thread. */
+#define ITEMS_PER_THREAD 32768
+/* Rows up to this length cost more in calls than in moves, so they are copied by columns. */
+#define COPY_SHORT_ROW 8
+/* That takes so many rows at a time, so that they stay in the cache from column to column. */
+#define COPY_BLOCK_ROWS 256
+/* A transpose reads a few whole cache lines of each column before it goes on to the next. */
+#define TRANSPOSE_BAND_BYTES 256
+/* Columns are too far apart for the processor to foresee, so they are fetched this far ahead. */
+#define TRANSPOSE_COLUMNS_AHEAD 8
+/* For fewer items, NumPy's reshape copies as quickly as we could find out whether it must. */
+#define RESHAPE_FEWEST_ITEMS 1024
+/* Indexed rows of a large table are fetched this far ahead, to hide the wait for memory. */
+#define INDEX_ROWS_AHEAD 6
+/* Only their first lines are: once a row has begun, the processor foresees the rest. */
+#define INDEX_FETCHED_LINES 5
+/* A thread picks out so many of its own rows at a time, in a list that fits on its stack. */
+#define INDEX_ROWS_AT_ONCE 256
+
+/* Generated loops. Work is cut by shape and weight, never by thread count. */
+
+/* The items of the cheapest loop that repay the start of a block. (bits) */
+#define LOOP_BLOCK_ITEMS 16384
+/* Enough blocks for many threads to share evenly; each may need accumulators of its own. (bits) */
+#define LOOP_MAX_BLOCKS 64
+/* An outer axis that yields so many is cut rather than an inner one, to keep rows long. (bits) */
+#define LOOP_ENOUGH_BLOCKS 8
+/* A row is cut into pieces of at least this length, so that each runs mostly in vectors. (bits) */
+#define LOOP_SHORTEST_PIECE 512
+/* An accumulator of a block takes in so many items, or combining them would be felt. (bits) */
+#define LOOP_ITEMS_PER_ACCUMULATOR 32
+/* A strided input is copied into tiles of this size, which stay in the nearest caches. (bits) */
+#define LOOP_TILE_ITEMS 4096
+/* With more rows than the first, a tile is only so wide, as a transposed input then uses the whole
+ * of each cache line that it loads. (bits) */
+#define LOOP_TILE_FEW_ROWS 8
+#define LOOP_TILE_COLUMNS 128
+/* Rows up to this length cannot fill a vector, and so many repay a kernel of their own. (bits) */
+#define LOOP_SHORT_ROW 15
+#define LOOP_MANY_ROWS 2048
+
+/* Scans */
+
+/* A loop that may stop early starts with so many rows, and doubles them: few loops then copy. */
+#define FIRST_ROWS 64
+/* Setting up a replay prepares each thunk once more, which fewer steps would not repay. */
+#define REPLAY_FEWEST_STEPS 8
+/* A replay copies the rows and carries of each step. Past this, that costs more than it saves. */
+#define REPLAY_MOST_BYTES 16384
+/* A step with more work does not feel its preparation, and should release the GIL. */
+#define REPLAY_MOST_WORK (64 * REPLAY_MOST_BYTES)
+/* A replay looks for signals after so many steps or so much work, whichever comes first: seldom
+ * enough not to be felt, and often enough for Ctrl-C to act at once. */
+#define REPLAY_STEPS_BETWEEN_CHECKS 256
+#define REPLAY_WORK_BETWEEN_CHECKS (16 * REPLAY_MOST_WORK)
+
+/* Products of dense matrices */
+
+/* The least work that is worth a second thread: multiplications, or items of a lone matrix. */
+#define PARALLEL_GEMM 400000
+#define PARALLEL_GEMV 60000
+/* No BLAS starts threads for less, so it need not be held to one. */
+#define BLAS_ALWAYS_SERIAL 4096
+/* A thread's share has a multiple of so many rows or columns, so that it fills whole vectors. */
+#define BLAS_PIECE_SIDE 16
+/* Threads share whole products, or panels, if each gets so many: the odd one is then not felt. */
+#define TASKS_FOR_EVEN_SHARES 4
+/* With a side this short, a BLAS spends as long rearranging operands as multiplying. (bits) */
+#define THIN_LONGEST_SIDE 128
+/* But a left operand of this size is worth rearranging, unless the side is shorter still. (bits) */
+#define THIN_LARGEST_LEFT_BYTES (2 << 20)
+#define THIN_ALWAYS_SIDE 32
+/* The right operand is copied so many rows at a time, to stay in the nearest caches. (bits) */
+#define THIN_MAX_TERMS 256
+
+/* Sparse products */
+
+/* Fewer multiplications take less time than handing them to a thread. (bits) */
+#define SPARSE_WORK_WORTH_THREADS 30000
+/* Lines differ in cost, so each thread has several parts, which the others can take over. */
+#define SPARSE_PARTS_PER_THREAD 4
+/* Lines that are shorter on average would mispredict the end of a loop over each. (bits) */
+#define SPARSE_LONG_LINE 8
+/* Their entries are then taken so many at a time, in lists that fit the nearest cache. */
+#define SPARSE_BATCH 1024
+/* Rows that are visited out of order are fetched this many entries ahead, to hide the wait. */
+#define SPARSE_ENTRIES_AHEAD 8
+/* Only their first bytes are: once a row has begun, the processor foresees the rest. */
+#define SPARSE_FETCHED_BYTES 256
+/* With shorter rows, sorting out a thread's own entries costs more than it saves. (bits) */
+#define SPARSE_ROW_BYTES_WORTH_SORTING 128
+/* Instead, so many blocks of lines get results of their own, if those are small. (bits) */
+#define SPARSE_BLOCKS 4
+/* The multiplications of a block-sparse product that repay a second thread. */
+#define BLOCKSPARSE_WORK_WORTH_THREADS 100000
+/* Each task of its outer product scans all the chosen blocks for its own, so they are few. */
+#define BLOCKSPARSE_OUTER_TASKS 16
+
+/* Convolutions. They are cut by their shapes alone. */
+
+/* Enough tasks for threads to share evenly; more would repeat more of the copying. (bits) */
+#define CONV_WANTED_TASKS 16
+/* The multiplications that repay the start of a task. (bits) */
+#define CONV_LEAST_TASK_WORK 400000
+/* The padded block is read once for every few filters, so it stays in the second cache. (bits) */
+#define CONV_PADDED_BYTES (192 << 10)
+/* The vectors of outputs in a block. More lengthen its lists; with fewer, too much of the padded
+ * block is border. (bits) */
+#define CONV_MOST_BLOCK_VECTORS 128
+#define CONV_FEWEST_BLOCK_VECTORS 16
+/* Each part of the filters copies the block anew, which fewer would not repay. */
+#define CONV_FEWEST_PART_FILTERS 24
+/* The same for the gradients, in channels by taps: each part rearranges the gradient anew. */
+#define CONV_FEWEST_PART_ROWS 96
+/* More channels in a part would leave room for too few pixels in the padded block. (bits) */
+#define CONV_MOST_PART_CHANNELS 48
+/* Each share of the blocks sums a gradient of the filters of its own; this bounds them. (bits) */
+#define CONV_SUMS_BYTES (4 << 20)
+/* The gradient of the images runs as a forward convolution, the faster kernel, while that has at
+ * most so many times the outputs. With few filters the other kernel suffers more. (bits) */
+#define CONV_TURNED_WASTE 1.1
+#define CONV_TURNED_WASTE_BY_FILTERS 6.0
+/* Filters of one tap are a product for each image, if that is large enough to fill tiles. (bits) */
+#define POINTWISE_FEWEST_CHANNELS 8
+#define POINTWISE_FEWEST_PIXELS 48
+
+/* Winograd's method (bits). Its costs, in multiplications of the direct method: of one of its own,
+ * of transforming a tile of one channel, and of transforming one filter of one channel. */
+#define WINOGRAD_PRODUCT_COST 1.25
+#define WINOGRAD_TILE_COST 500
+#define WINOGRAD_FILTER_COST 1000
+/* It is less accurate, and these are estimates, so it must promise a clear gain. */
+#define WINOGRAD_MOST_COST 0.8
+/* It saves enough to turn a gradient around with more waste than the direct method would. */
+#define WINOGRAD_TURNED_WASTE 2
+/* The strips of tiles in a block: enough that a partly filled last one wastes little. */
+#define WINOGRAD_BLOCK_STRIPS 8
+/* The transformed filters of a part are read for every strip, so they stay in a cache. */
+#define WINOGRAD_PART_BYTES (2 << 20)
+/* All of them take four times the memory of the filters; past this, the direct method runs. */
+#define WINOGRAD_MOST_BYTES (40 << 20)
+/* Each part of the filters transforms the pixels anew, which fewer would not repay. */
+#define WINOGRAD_FEWEST_PART_FILTERS 48
+/* A thread holds 36 sums for each filter and each channel of its part, so those are bounded. */
+#define WINOGRAD_PART_CHANNELS 64
+
+/* Other operations on images. Small images are grouped, so that a task repays its start. */
+
+#define POOLING_TASK_ITEMS 8192
+#define NEIGHBOURS_TASK_ITEMS 16384
+
+/* Random numbers */
+
+/* Streams that advance together: enough to fill vectors, and within the nearest cache. */
+#define MRG_STREAMS_AT_ONCE 256
+
+#endif
