@@ -25,13 +25,12 @@ from theano.compile import (
     as_op,
     function,
     function_dump,
-    shared,
 )
 from theano.compile.builders import OpFromGraph
 from theano.compile.substitute import clone
 from theano.configdefaults import config
 from theano.configparser import change_flags
-from theano.dispatch import dot, sparse_grad
+from theano.dispatch import dot, shared, sparse_grad
 from theano.gof import (
     Apply,
     CLinker,

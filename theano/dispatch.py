@@ -3,14 +3,53 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, cast, overload
 
-from theano.compile.sharedvalue import shared_constructor
-from theano.gof.graph import Symbolic
+import numpy as np
+
+from theano.compile import sharedvalue
+from theano.compile.sharedvalue import SharedVariable, shared_constructor
 from theano.tensor import products
+from theano.tensor.var import Tensor
+
+if TYPE_CHECKING:
+    from theano.tensor.sharedvar import TensorSharedVariable
 
 
-def _is_sparse(x: Any) -> bool:
+class _SparseMatrix(Protocol):
+    def tocsr(self) -> object: ...
+
+
+class _Shared(Protocol):
+    """The signature of `shared`, whose own layer does not know of tensors."""
+
+    constructors: list[Callable[..., SharedVariable]]
+
+    @overload
+    def __call__(
+        self,
+        value: np.ndarray | np.generic | complex,
+        name: str | None = None,
+        strict: bool = False,
+        allow_downcast: bool | None = None,
+        **kwargs: object,
+    ) -> TensorSharedVariable: ...
+    @overload
+    def __call__(
+        self,
+        value: _SparseMatrix | Hashable | Sequence[object] | Mapping[Any, object],
+        name: str | None = None,
+        strict: bool = False,
+        allow_downcast: bool | None = None,
+        **kwargs: object,
+    ) -> SharedVariable: ...
+
+
+shared = cast("_Shared", sharedvalue.shared)
+
+
+def _is_sparse(x: object) -> bool:
     # Nothing is sparse until somebody has imported SciPy's module.
     scipy_sparse = sys.modules.get("scipy.sparse")
     if scipy_sparse is None:
@@ -18,7 +57,7 @@ def _is_sparse(x: Any) -> bool:
     return scipy_sparse.issparse(x) or hasattr(getattr(x, "type", None), "format_cls")
 
 
-def dot(l: Any, r: Any) -> Symbolic:
+def dot(l: object, r: object) -> Tensor:
     """Return ``tensor.dot(l, r)`` or, if either is sparse, ``sparse.structured_dot(l, r)``."""
     if not (_is_sparse(l) or _is_sparse(r)):
         return products.dot(l, r)
@@ -27,7 +66,7 @@ def dot(l: Any, r: Any) -> Symbolic:
     return structured_dot(l, r)
 
 
-def sparse_grad(var: Symbolic) -> Symbolic:
+def sparse_grad(var: Tensor) -> Tensor:
     """Return `var`, some rows ``w[vector]`` of a dense matrix, with a sparse gradient for w."""
     from theano.sparse import indexing
 
@@ -35,7 +74,7 @@ def sparse_grad(var: Symbolic) -> Symbolic:
 
 
 @shared_constructor
-def sparse_constructor(value: Any, **options: Any) -> Symbolic:
+def sparse_constructor(value: object, **options: Any) -> SharedVariable:
     """Share one of SciPy's sparse matrices."""
     if not _is_sparse(value):
         raise TypeError("it is not a sparse matrix")

@@ -4,26 +4,35 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from theano.gof.container import Container
 from theano.gof.failure import extend_message
-from theano.gof.graph import Symbolic, Variable
+from theano.gof.graph import Variable
+from theano.gof.hints import Generic, TypeVar
 from theano.gof.trace import add_tag_trace
-from theano.gof.type import generic
+from theano.gof.type import Type, generic
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Value = TypeVar("Value", default=Any)
+Constructor = TypeVar("Constructor", bound=Callable[..., "SharedVariable"])
 
 
-class SharedVariable(Variable):
+class SharedVariable(Variable, Generic[Value]):
     """A variable whose value lives in `container`, for every function that uses it.
 
     If it has a ``default_update``, such functions apply that unless told otherwise.
     """
 
+    default_update: Variable | None
+
     def __init__(
         self,
         name: str | None,
-        type: Any,
-        value: Any,
+        type: Type,
+        value: object,
         strict: bool,
         allow_downcast: bool | None = None,
         container: Container | None = None,
@@ -36,11 +45,12 @@ class SharedVariable(Variable):
             raise TypeError("a shared variable takes a value or a container, not both")
         self.container = container
 
-    def get_value(self, borrow: bool = False, return_internal_type: bool = False) -> Any:
+    def get_value(self, borrow: bool = False, return_internal_type: bool = False) -> Value:
         """Return a copy of the value or, with `borrow`, the value itself."""
-        return self.container.value if borrow else copy.deepcopy(self.container.value)
+        value: Value = self.container.value
+        return value if borrow else copy.deepcopy(value)
 
-    def set_value(self, new_value: Any, borrow: bool = False) -> None:
+    def set_value(self, new_value: object, borrow: bool = False) -> None:
         """Store a copy of `new_value` or, with `borrow`, the object itself if its type fits."""
         self.container.type = self.type  # some libraries assign another broadcast pattern
         try:
@@ -53,11 +63,11 @@ class SharedVariable(Variable):
 
     def zero(self, borrow: bool = False) -> None:
         """Set the value to zeros, in its present memory if `borrow`."""
-        value = self.get_value(borrow)
+        value: Any = self.get_value(borrow)
         value[...] = 0
         self.container.value = value
 
-    def clone(self) -> Symbolic:
+    def clone(self) -> Self:
         """Return another variable for the same container."""
         twin = object.__new__(type(self))
         SharedVariable.__init__(twin, self.name, self.type, None, False, container=self.container)
@@ -65,12 +75,10 @@ class SharedVariable(Variable):
         return twin
 
 
-_constructors: list[Callable[..., Symbolic]] = []
+_constructors: list[Callable[..., SharedVariable]] = []
 
 
-def shared_constructor(
-    ctor: Callable[..., Symbolic], remove: bool = False
-) -> Callable[..., Symbolic]:
+def shared_constructor(ctor: Constructor, remove: bool = False) -> Constructor:
     """Let `shared` try `ctor` before the earlier constructors. It declines by raising TypeError."""
     if remove:
         _constructors.remove(ctor)
@@ -80,12 +88,12 @@ def shared_constructor(
 
 
 def shared(
-    value: Any,
+    value: object,
     name: str | None = None,
     strict: bool = False,
     allow_downcast: bool | None = None,
-    **kwargs: Any,
-) -> Symbolic:
+    **kwargs: object,
+) -> SharedVariable:
     """Return a shared variable that holds a copy of `value`, or `value` itself if ``borrow=True``.
 
     Arrays also take ``broadcastable``; by default no axis is.
@@ -93,13 +101,12 @@ def shared(
     if isinstance(value, Variable):
         raise TypeError(f"a shared variable needs a value, but {value} is symbolic")
     refusals = []
-    for constructor in reversed(_constructors):
+    for constructor in _constructors[::-1]:
         try:
-            return add_tag_trace(
-                constructor(
-                    value, name=name, strict=strict, allow_downcast=allow_downcast, **kwargs
-                )
+            var = constructor(
+                value, name=name, strict=strict, allow_downcast=allow_downcast, **kwargs
             )
+            return add_tag_trace(var)
         except TypeError as error:
             refusals.append(str(error))
     raise TypeError(f"cannot share a {type(value).__name__}: {'; '.join(refusals)}")
@@ -110,12 +117,12 @@ shared.constructors = _constructors  # type: ignore[attr-defined]
 
 @shared_constructor
 def generic_constructor(
-    value: Any,
+    value: object,
     name: str | None = None,
     strict: bool = False,
     allow_downcast: bool | None = None,
     borrow: bool = False,
-) -> Symbolic:
+) -> SharedVariable:
     """Share any Python object."""
     return SharedVariable(
         name, generic, value if borrow else copy.deepcopy(value), strict, allow_downcast

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from theano.gof.op import Cell
+from theano.gof.graph import Variable
+from theano.gof.hints import Cell
 from theano.gof.pickling import Versioned
+from theano.gof.type import Type
 
 
 class Container(Versioned):
@@ -13,7 +15,7 @@ class Container(Versioned):
 
     def __init__(
         self,
-        r: Any,
+        r: Variable | Type,
         storage: Cell,
         readonly: bool = False,
         strict: bool = False,
@@ -22,14 +24,14 @@ class Container(Versioned):
     ) -> None:
         if not isinstance(storage, list) or len(storage) != 1:
             raise TypeError(f"the storage of a Container must be a list of one item: {storage!r}")
-        self.type = getattr(r, "type", r)
-        self.name = name or (None if r is self.type else r.name)
+        self.type = r.type if isinstance(r, Variable) else r
+        self.name = name or (r.name if isinstance(r, Variable) else None)
         self.storage, self.readonly = storage, readonly
         self.strict, self.allow_downcast = strict, allow_downcast
 
-    def convert(self, value: Any) -> Any:
+    def convert(self, value: object) -> object:
         """Return `value` as this container would store it, or raise TypeError."""
-        options: dict[str, Any] = {"strict": True} if self.strict else {}
+        options: dict[str, bool] = {"strict": True} if self.strict else {}
         if self.allow_downcast is not None:
             options["allow_downcast"] = self.allow_downcast
         return self.type.filter(value, **options)
@@ -40,7 +42,7 @@ class Container(Versioned):
         return self.storage[0]
 
     @value.setter
-    def value(self, value: Any) -> None:
+    def value(self, value: object) -> None:
         if self.readonly:
             raise AttributeError(f"the container {self.name or ''} is read-only")
         self.storage[0] = None if value is None else self.convert(value)

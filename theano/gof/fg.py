@@ -2,41 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, cast
 
 from theano.configdefaults import config
 from theano.gof import graph
-from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.graph import Apply, Constant, Variable
 from theano.gof.pickling import FORMAT_VERSION, check_version
 from theano.gof.toolbox import AlreadyThere, InconsistencyError, ReplaceValidate
-from theano.gof.trace import creation_site, trace_of
+from theano.gof.trace import Stack, creation_site, trace_of
 
-Client = tuple[Any, int]
+#: A use of a variable: which input of which node it is, or which output of the graph.
+Client: TypeAlias = tuple[Apply | Literal["output"], int]
 
 
 class MissingInputError(Exception):
     """The graph needs a variable that is not among its inputs."""
 
 
-class _Clients(Mapping):
-    def __init__(self, fgraph: Any = None) -> None:
+class _Clients(Mapping[Variable, list[Client]]):
+    def __init__(self, fgraph: FunctionGraph) -> None:
         self.fgraph = fgraph
 
-    def __get__(self, fgraph: Any, owner: Any) -> Any:
-        return owner.get_clients if fgraph is None else _Clients(fgraph)
-
-    def __call__(self, r: Symbolic) -> list[Client]:
+    def __call__(self, r: Variable) -> list[Client]:
         return self.fgraph.get_clients(r)
 
-    def __getitem__(self, r: Symbolic) -> list[Client]:
+    def __getitem__(self, r: Variable) -> list[Client]:
         return list(self.fgraph.uses[r])
 
-    def __iter__(self) -> Iterator[Symbolic]:
+    def __iter__(self) -> Iterator[Variable]:
         return iter(self.fgraph.uses)
 
     def __len__(self) -> int:
         return len(self.fgraph.uses)
+
+
+class _ClientsAttribute:
+    """On the class it is a method, which subclasses call as ``FunctionGraph.clients(self, r)``."""
+
+    def __get__(self, fgraph: FunctionGraph | None, owner: type[FunctionGraph]) -> _Clients:
+        return cast("_Clients", owner.get_clients) if fgraph is None else _Clients(fgraph)
 
 
 class FunctionGraph:
@@ -57,30 +62,33 @@ class FunctionGraph:
 
     # Supplied by the ReplaceValidate feature, which every graph has.
     validate: Callable[[], None]
+    consistent: Callable[[], bool]
+    checkpoint: Callable[[], object]
+    revert: Callable[[object], None]
     replace_validate: Callable[..., None]
     replace_all_validate: Callable[..., None]
 
     def __init__(
         self,
-        inputs: Sequence[Symbolic],
-        outputs: Sequence[Symbolic],
-        features: Iterable[Any] | None = None,
+        inputs: Sequence[Variable],
+        outputs: Sequence[Variable],
+        features: Iterable[object] | None = None,
         clone: bool = True,
         update_mapping: dict[int, int] | None = None,
     ) -> None:
         if clone:
             inputs, outputs = graph.clone(inputs, outputs)
-        self.inputs: list[Symbolic] = []
+        self.inputs: list[Variable] = []
         self.outputs = list(outputs)
         self.update_mapping = update_mapping or {}
         self.apply_nodes: dict[Apply, None] = {}
         #: For each variable, its clients, as an ordered set.
-        self.uses: dict[Symbolic, dict[Client, None]] = {}
+        self.uses: dict[Variable, dict[Client, None]] = {}
         #: The rewrites that failed on a node. Undoing one brings the node back as if it were new.
-        self.refused: set[tuple[Any, Apply]] = set()
-        self._inputs: set[Symbolic] = set()
-        self._features: list[Any] = []
-        self._listeners: dict[str, list[Callable[..., Any]]] = {}
+        self.refused: set[tuple[object, Apply]] = set()
+        self._inputs: set[Variable] = set()
+        self._features: list[object] = []
+        self._listeners: dict[str, list[Callable[..., object]]] = {}
         for var in inputs:
             self.add_input(var)
         for position, var in enumerate(self.outputs):
@@ -90,11 +98,11 @@ class FunctionGraph:
             self.attach_feature(feature)
 
     @property
-    def variables(self) -> Any:
+    def variables(self) -> KeysView[Variable]:
         """Every variable of the graph, as a set-like view."""
         return self.uses.keys()
 
-    def add_input(self, input: Symbolic) -> None:
+    def add_input(self, input: Variable) -> None:
         """Make `input` an input of the graph."""
         if input.owner is not None:
             raise ValueError(f"{input} cannot be an input: it is computed by {input.owner.op}")
@@ -103,23 +111,23 @@ class FunctionGraph:
         self._add_variable(input)
 
     #: `get_clients`, as ``clients(r)`` or, in Theano-PyMC's spelling, ``clients[r]``.
-    clients = _Clients()
+    clients = _ClientsAttribute()
 
-    def get_clients(self, r: Symbolic) -> list[Client]:
+    def get_clients(self, r: Variable) -> list[Client]:
         """Return the uses of `r`, each ``(node, position)`` or ``("output", position)``."""
         return list(self.uses.get(r, ()))
 
-    def _add_variable(self, var: Symbolic) -> None:
+    def _add_variable(self, var: Variable) -> None:
         self.uses.setdefault(var, {})
         var.fgraph = self
 
-    def _import(self, root: Symbolic, reason: Any, trace: Any = None) -> None:
+    def _import(self, root: Variable, reason: object, trace: list[Stack] | None = None) -> None:
         """Add `root` and what it needs; those that have no trace get `trace`."""
         if root in self.uses:
             return
         known = self.uses
 
-        def parents(var: Symbolic) -> list[Symbolic]:
+        def parents(var: Variable) -> list[Variable]:
             if var.owner is not None:
                 return [parent for parent in var.owner.inputs if parent not in known]
             if not isinstance(var, Constant):
@@ -144,7 +152,7 @@ class FunctionGraph:
                     known[parent][node, position] = None
                 self.execute_callbacks("on_import", node, reason)
 
-    def _prune(self, root: Symbolic, reason: Any) -> None:
+    def _prune(self, root: Variable, reason: object) -> None:
         """Remove `root` if nothing uses it, and then whatever only it used."""
         stack, uses = [root], self.uses
         while stack:
@@ -166,7 +174,9 @@ class FunctionGraph:
                     out.fgraph = None
                 stack += node.inputs
 
-    def change_input(self, node: Any, i: int, new_r: Symbolic, reason: Any = None) -> None:
+    def change_input(
+        self, node: Apply | Literal["output"], i: int, new_r: Variable, reason: object = None
+    ) -> None:
         """Make `new_r` input `i` of `node`, or output `i` of the graph if `node` is "output"."""
         slots = self.outputs if node == "output" else node.inputs
         old = slots[i]
@@ -182,7 +192,7 @@ class FunctionGraph:
         self.execute_callbacks("on_change_input", node, i, old, new_r, reason)
 
     def replace(
-        self, r: Symbolic, new_r: Symbolic, reason: Any = None, verbose: bool | None = None
+        self, r: Variable, new_r: Variable, reason: object = None, verbose: bool | None = None
     ) -> None:
         """Make every user of `r` use `new_r`."""
         if config.optimizer_verbose if verbose is None else verbose:
@@ -199,12 +209,14 @@ class FunctionGraph:
             if (node, position) in self.uses.get(r, ()):
                 self.change_input(node, position, new_r, reason)
 
-    def replace_all(self, pairs: Iterable[tuple[Symbolic, Symbolic]], reason: Any = None) -> None:
+    def replace_all(
+        self, pairs: Iterable[tuple[Variable, Variable]], reason: object = None
+    ) -> None:
         """Make several replacements."""
         for old, new in pairs:
             self.replace(old, new, reason)
 
-    def attach_feature(self, feature: Any) -> None:
+    def attach_feature(self, feature: object) -> None:
         """Add `feature`, unless it says that its like is already there."""
         if feature in self._features:
             return
@@ -218,7 +230,7 @@ class FunctionGraph:
 
     extend = attach_feature
 
-    def remove_feature(self, feature: Any) -> None:
+    def remove_feature(self, feature: object) -> None:
         """Remove `feature`, if it is attached."""
         if feature in self._features:
             self._features.remove(feature)
@@ -226,14 +238,14 @@ class FunctionGraph:
             if hasattr(feature, "on_detach"):
                 feature.on_detach(self)
 
-    def execute_callbacks(self, name: str, *args: Any, **kwargs: Any) -> None:
+    def execute_callbacks(self, name: str, *args: object, **kwargs: object) -> None:
         """Call the method `name` of each feature that has it."""
         if name not in self._listeners:
             self._listeners[name] = [getattr(f, name) for f in self._features if hasattr(f, name)]
         for listener in self._listeners[name]:
             listener(self, *args, **kwargs)
 
-    def collect_callbacks(self, name: str, *args: Any) -> dict[Any, Any]:
+    def collect_callbacks(self, name: str, *args: object) -> dict[object, Any]:
         """Return the result of the method `name` of each feature that has it."""
         return {f: getattr(f, name)(*args) for f in self._features if hasattr(f, name)}
 
@@ -252,7 +264,7 @@ class FunctionGraph:
     def check_integrity(self) -> None:
         """Raise InconsistencyError if the records of nodes and clients are wrong."""
         nodes = graph.nodes_in_order((), self.outputs)
-        expected: set[Any] = {(var, "output", i) for i, var in enumerate(self.outputs)}
+        expected: set[object] = {(var, "output", i) for i, var in enumerate(self.outputs)}
         expected.update((var, node, i) for node in nodes for i, var in enumerate(node.inputs))
         recorded = {(var, *client) for var, clients in self.uses.items() for client in clients}
         if set(nodes) != set(self.apply_nodes) or expected != recorded:
@@ -273,7 +285,7 @@ class FunctionGraph:
         features = self._lasting_features() if attach_feature else []
         return FunctionGraph(inputs, outputs, features, False, dict(self.update_mapping)), equiv
 
-    def _lasting_features(self) -> list[Any]:
+    def _lasting_features(self) -> list[object]:
         """Return new features of the kinds that a copy needs in order to mean the same."""
         return [type(f)() for f in self._features if getattr(f, "follows_copies", False)]
 
@@ -285,7 +297,7 @@ class FunctionGraph:
             part.fgraph = None
         self.inputs, self.outputs, self.uses, self.apply_nodes = [], [], {}, {}
 
-    def __getstate__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> tuple[object, ...]:
         features = self._lasting_features()
         return FORMAT_VERSION, self.inputs, self.outputs, features, self.update_mapping
 

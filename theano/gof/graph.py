@@ -7,17 +7,34 @@ import copy
 import functools
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast, overload
 
 from theano.configdefaults import config
+from theano.gof.hints import Generic, TypeVar
 from theano.gof.pickling import graph_state, restore_graph_state
 from theano.gof.utils import Hook, Scratchpad
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+    from theano.gof.fg import Client, FunctionGraph
+    from theano.gof.op import Op
+    from theano.gof.type import Type
 
 #: A variable whose attributes and operators come from its type, or a value that converts to one.
 Symbolic: TypeAlias = Any
 
-compile_for_eval, test_value_of = Hook("compile_for_eval"), Hook("test_value_of")
+T = TypeVar("T")
+#: The class of the variables that a node, an op or a type deals in, and the class of a node's op.
+V = TypeVar("V", bound="Variable", default="Variable", covariant=True)
+OpT = TypeVar("OpT", bound="Op", default="Op[V]", covariant=True)
+VariableT = TypeVar("VariableT", bound="Variable")
+#: For some nodes, further nodes that must run before them.
+Orderings: TypeAlias = Mapping["Apply", Iterable["Apply"]]
+
+compile_for_eval: Hook[[list[Variable], Variable], Callable[..., object]] = Hook("compile_for_eval")
+test_value_of: Hook[[Variable], object] = Hook("test_value_of")
 _serial_numbers = itertools.count()
 
 #: What ``Apply.run_params`` returns for an op without parameters.
@@ -36,7 +53,7 @@ def new_nodes(found: set[Apply] | None = None) -> Iterator[set[Apply]]:
         del _watchers[key]
 
 
-def params_type_of(op: Any) -> Any:
+def params_type_of(op: Op) -> Type | None:
     """Return the op's ``params_type``, whose older name is ``context_type``, or None."""
     kind = getattr(op, "params_type", None)
     return getattr(op, "context_type", None) if kind is None else kind
@@ -45,18 +62,15 @@ def params_type_of(op: Any) -> Any:
 class Node:
     """A variable or an Apply node. Both hash and compare by identity."""
 
-    if TYPE_CHECKING:
-        # What a variable offers depends on its type, which only a running program knows.
-        def __getattr__(self, name: str) -> Any: ...
-
     #: The FunctionGraph that owns this object, if any.
-    fgraph: Any = None
+    fgraph: FunctionGraph | None = None
+    tag: Scratchpad
 
-    def get_parents(self) -> list[Any]:
+    def get_parents(self) -> Sequence[Node]:
         """Return the nodes that this one is computed from."""
         raise NotImplementedError
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
+    def __setstate__(self, state: tuple[object, ...]) -> None:
         restore_graph_state(self, state)
 
     def __repr__(self) -> str:
@@ -65,17 +79,25 @@ class Node:
         return str(self)
 
 
-class Apply(Node):
-    """The application of `op` to `inputs`. It becomes the owner of `outputs`."""
+class Apply(Node, Generic[V, OpT]):
+    """The application of `op` to `inputs`. It becomes the owner of `outputs`.
 
-    def __init__(self, op: Any, inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> None:
+    To a type checker, ``Apply[Tensor, Sum]`` is a node of tensors whose op is a Sum.
+    """
+
+    op: OpT
+    inputs: list[V]
+    outputs: list[V]
+
+    def __init__(self, op: OpT, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
         for role, variables in (("inputs", inputs), ("outputs", outputs)):
             if not isinstance(variables, (list, tuple)):
                 raise TypeError(f"the {role} of an Apply must be a list, got {variables!r}")
             for var in variables:
                 if not isinstance(var, Variable):
                     raise TypeError(f"the {role} of {op} must be Variables, got {var!r}")
-        self.op, self.inputs, self.outputs = op, list(inputs), list(outputs)
+        # An op's class speaks for its operands: an index among tensors is not singled out.
+        self.op, self.inputs, self.outputs = op, list(inputs), list(outputs)  # type: ignore[arg-type]
         self.tag = Scratchpad()
         for index, var in enumerate(outputs):
             if var.owner is not None:
@@ -84,39 +106,52 @@ class Apply(Node):
         for made in list(_watchers.values()) if _watchers else ():
             made.add(self)
 
-    nin = property(lambda self: len(self.inputs), doc="The number of inputs.")
-    nout = property(lambda self: len(self.outputs), doc="The number of outputs.")
-    out = property(lambda self: self.default_output(), doc="The default output.")
+    @property
+    def nin(self) -> int:
+        """The number of inputs."""
+        return len(self.inputs)
 
-    def default_output(self) -> Symbolic:
+    @property
+    def nout(self) -> int:
+        """The number of outputs."""
+        return len(self.outputs)
+
+    @property
+    def out(self) -> V:
+        """The default output."""
+        return self.default_output()
+
+    def default_output(self) -> V:
         """Return the only output, or the one that ``op.default_output`` selects."""
         index = getattr(self.op, "default_output", None)
         if index is None and len(self.outputs) != 1:
             raise AttributeError(f"{self.op} has several outputs and no default_output")
         return self.outputs[index or 0]
 
-    def get_parents(self) -> list[Any]:
+    def get_parents(self) -> list[V]:
         """Return the inputs."""
         return list(self.inputs)
 
-    def run_params(self) -> Any:
+    def run_params(self) -> object:
         """Return the op's parameters for this node as its ``params_type`` has them, or NoParams."""
         kind = params_type_of(self.op)
         if kind is None:
             return NoParams
         return kind.filter(getattr(self.op, "get_context", self.op.get_params)(self))
 
-    def clone(self) -> Apply:
+    def clone(self) -> Apply[V, OpT]:
         """Return a node with the same op and inputs, and new outputs."""
         return self.clone_with_new_inputs(self.inputs)
 
-    def clone_with_new_inputs(self, inputs: Sequence[Symbolic], strict: bool = True) -> Apply:
+    def clone_with_new_inputs(
+        self, inputs: Sequence[Variable], strict: bool = True
+    ) -> Apply[V, OpT]:
         """Apply the same op to `inputs`. Unless `strict`, their types may differ."""
         inputs = list(inputs)
         for i, (old, new) in enumerate(zip(self.inputs, inputs, strict=True)):
             if old.type is not new.type and old.type != new.type:
                 if not strict:
-                    return self.op.make_node(*inputs)
+                    return cast("Apply[V, OpT]", self.op.make_node(*inputs))
                 inputs[i] = old.type.filter_variable(new)
         twin = type(self)(self.op, inputs, [out.clone() for out in self.outputs])
         twin.tag.__update__(self.tag)
@@ -125,36 +160,45 @@ class Apply(Node):
     def __str__(self) -> str:
         return f"{self.op}({', '.join(map(str, self.inputs))})"
 
-    def __getstate__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> tuple[object, ...]:
         return graph_state(self, self)
 
 
 class Variable(Node):
     """A symbolic value of some `type`: an input, or output number `index` of the node `owner`."""
 
+    type: Type
+    owner: Apply | None
+    index: int | None
+    name: str | None
+
     def __init__(
-        self, type: Any, owner: Any = None, index: int | None = None, name: str | None = None
+        self,
+        type: Type,
+        owner: Apply | None = None,
+        index: int | None = None,
+        name: str | None = None,
     ) -> None:
         if name is not None and not isinstance(name, str):
             raise TypeError(f"a variable's name must be a string, got {name!r}")
         if owner is not None and not isinstance(owner, Apply):
             raise TypeError(f"a variable's owner must be an Apply, got {owner!r}")
-        self.owner: Any = owner
+        self.owner = owner
         self.type, self.index, self.name = type, index, name
         self.tag = Scratchpad()
 
     @property
-    def clients(self) -> list[tuple[Any, int]]:
+    def clients(self) -> list[Client]:
         """The uses of this variable in its FunctionGraph: ``(node or "output", position)``."""
         if self.fgraph is None:
             raise AttributeError(f"{self} has no clients: it is not part of a FunctionGraph")
         return self.fgraph.get_clients(self)
 
-    def get_parents(self) -> list[Any]:
+    def get_parents(self) -> list[Apply]:
         """Return the owner, if there is one."""
         return [self.owner] if self.owner else []
 
-    def clone(self) -> Symbolic:
+    def clone(self) -> Self:
         """Return a variable with this type, name and tag, and no owner."""
         twin = type(self)(self.type, None, None, self.name)
         twin.tag.__update__(self.tag)
@@ -169,7 +213,7 @@ class Variable(Node):
         """Return the value that stands for this variable while the graph is built."""
         return test_value_of(self)
 
-    def eval(self, inputs_to_values: Mapping[Variable, Any] | None = None) -> Any:
+    def eval(self, inputs_to_values: Mapping[VariableT, object] | None = None) -> Any:
         """Compute this variable. The function is compiled once for each set of inputs."""
         given = dict(inputs_to_values or {})
         inputs = tuple(sorted(given, key=id))
@@ -186,30 +230,33 @@ class Variable(Node):
         op = self.owner.op
         return f"{op}.{'out' if self.index == getattr(op, 'default_output', None) else self.index}"
 
-    def __getstate__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> tuple[object, ...]:
         return graph_state(self, self.owner)
 
 
 class Constant(Variable):
     """A variable whose value, `data`, is fixed."""
 
-    def __init__(self, type: Any, data: Any, name: str | None = None) -> None:
+    def __init__(self, type: Type, data: object, name: str | None = None) -> None:
         super().__init__(type, None, None, name)
         self.data = type.filter(data)
 
-    value = property(lambda self: self.data, doc="The same as ``data``.")
+    @property
+    def value(self) -> Any:
+        """The same as ``data``."""
+        return self.data
 
-    def signature(self) -> Any:
+    def signature(self) -> Hashable:
         """Return a hashable key that is equal for constants that can stand for one another."""
         if type(self.data) in (bool, int, float, complex, str, bytes, type(None)):
             return self.type, repr(self.data)
         return self.type, id(self.data)
 
-    def equals(self, other: Any) -> bool:
+    def equals(self, other: object) -> bool:
         """Tell whether `other` is a constant with this type and value."""
         return isinstance(other, Constant) and self.signature() == other.signature()
 
-    def clone(self) -> Symbolic:
+    def clone(self) -> Self:
         """Return another constant that shares this one's data."""
         twin = object.__new__(type(self))
         twin.__dict__.update(type=self.type, owner=None, index=None, name=self.name, data=self.data)
@@ -225,14 +272,35 @@ class Constant(Variable):
         )
 
 
+def applies(
+    node: Apply[V] | str | None, kind: type[OpT] | tuple[type[OpT], ...]
+) -> TypeGuard[Apply[V, OpT]]:
+    """Tell whether `node`, which may be an owner or a client, applies an op of the class `kind`."""
+    return isinstance(node, Apply) and isinstance(node.op, kind)
+
+
+@overload
 def stack_search(
-    start: Iterable[Any], expand: Callable[[Any], Any], mode: str = "bfs", build_inv: bool = False
-) -> Any:
+    start: Iterable[T], expand: Callable[[T], Iterable[T] | None], mode: str = ...
+) -> list[T]: ...
+@overload
+def stack_search(
+    start: Iterable[T],
+    expand: Callable[[T], Iterable[T] | None],
+    mode: str = ...,
+    build_inv: bool = ...,
+) -> list[T] | tuple[list[T], dict[T, list[T]]]: ...
+def stack_search(
+    start: Iterable[T],
+    expand: Callable[[T], Iterable[T] | None],
+    mode: str = "bfs",
+    build_inv: bool = False,
+) -> list[T] | tuple[list[T], dict[T, list[T]]]:
     """Return everything reachable from `start` through `expand`, breadth or depth first."""
     if mode not in ("bfs", "dfs"):
         raise ValueError(f"mode must be 'bfs' or 'dfs', got {mode!r}")
     pending, found = deque(start), {}
-    reached_from: dict[Any, list[Any]] = {}
+    reached_from: dict[T, list[T]] = {}
     while pending:
         item = pending.popleft() if mode == "bfs" else pending.pop()
         if id(item) not in found:
@@ -244,7 +312,9 @@ def stack_search(
     return (list(found.values()), reached_from) if build_inv else list(found.values())
 
 
-def ancestors(variable_list: Iterable[Symbolic], blockers: Any = None) -> list[Symbolic]:
+def ancestors(
+    variable_list: Iterable[Variable], blockers: Iterable[Variable] | None = None
+) -> list[Variable]:
     """Return the variables and all they are computed from, without looking past `blockers`.
 
     The walk starts at the last variable, as the original's did: programs number their parameters
@@ -253,20 +323,22 @@ def ancestors(variable_list: Iterable[Symbolic], blockers: Any = None) -> list[S
     stop = set(blockers or ())
     return stack_search(
         variable_list,
-        lambda var: var.owner and var not in stop and reversed(var.owner.inputs),
+        lambda var: reversed(var.owner.inputs) if var.owner and var not in stop else None,
         "dfs",
     )
 
 
-def inputs(variable_list: Iterable[Symbolic], blockers: Any = None) -> list[Symbolic]:
+def inputs(
+    variable_list: Iterable[Variable], blockers: Iterable[Variable] | None = None
+) -> list[Variable]:
     """Return the ancestors that have no owner."""
     return [var for var in ancestors(variable_list, blockers) if var.owner is None]
 
 
-def postorder(roots: Iterable[Any], parents: Callable[[Any], Iterable[Any]]) -> Iterator[Any]:
+def postorder(roots: Iterable[T], parents: Callable[[T], Iterable[T]]) -> Iterator[T]:
     """Yield each item reachable from `roots` once, after its `parents`; refuse a cycle."""
-    finished: dict[Any, bool] = {}
-    stack: list[tuple[Any, Iterator[Any]]] = [(None, iter(roots))]
+    finished: dict[T, bool] = {}
+    stack = [(cast("T", None), iter(roots))]  # the first entry is never yielded
     while stack:
         item, remaining = stack[-1]
         for parent in remaining:
@@ -285,26 +357,29 @@ def postorder(roots: Iterable[Any], parents: Callable[[Any], Iterable[Any]]) -> 
 
 
 def general_toposort(
-    outputs: Iterable[Any],
-    deps: Callable[[Any], Any] | None,
+    outputs: Iterable[T],
+    deps: Callable[[T], Iterable[T] | None] | None,
     debug_print: bool = False,
-    compute_deps_cache: Callable[[Any], Any] | None = None,
-    deps_cache: dict[Any, Any] | None = None,
-    clients: dict[Any, list[Any]] | None = None,
-) -> list[Any]:
+    compute_deps_cache: Callable[[T], Iterable[T] | None] | None = None,
+    deps_cache: dict[T, list[T]] | None = None,
+    clients: dict[T, list[T]] | None = None,
+) -> list[T]:
     """Return `outputs` and all they depend on, each item after those that `deps` gives for it.
 
     `compute_deps_cache` may stand in for `deps`. The dicts `deps_cache` and `clients` are filled
     with what each item needs and with what needs it. `debug_print` shows the former on a cycle.
     """
-    find: Any = compute_deps_cache or deps
+    find = compute_deps_cache or deps
     needs = {} if deps_cache is None else deps_cache
 
-    def parents(item: Any) -> Any:
+    def parents(item: T) -> Iterable[T]:
         if item not in needs:
+            if find is None:
+                raise TypeError("general_toposort needs deps or compute_deps_cache")
             needs[item] = list(find(item) or ())
-        for parent in (needs[item] or ()) if clients is not None else ():
-            clients.setdefault(parent, []).append(item)  # type: ignore[union-attr]
+        if clients is not None:
+            for parent in needs[item] or ():
+                clients.setdefault(parent, []).append(item)
         return needs[item] or ()
 
     try:
@@ -316,7 +391,10 @@ def general_toposort(
 
 
 def nodes_in_order(
-    inputs: Iterable[Symbolic], outputs: Iterable[Symbolic], orderings: Any = None, step: int = 1
+    inputs: Iterable[Variable],
+    outputs: Iterable[Variable],
+    orderings: Orderings | None = None,
+    step: int = 1,
 ) -> list[Apply]:
     """Return the nodes between `inputs` and `outputs`, each after those it depends on.
 
@@ -335,10 +413,10 @@ def nodes_in_order(
 
 
 def io_toposort(
-    inputs: Iterable[Symbolic],
-    outputs: Iterable[Symbolic],
-    orderings: Any = None,
-    clients: dict[Any, list[Any]] | None = None,
+    inputs: Iterable[Variable],
+    outputs: Iterable[Variable],
+    orderings: Orderings | None = None,
+    clients: dict[Node, list[Node]] | None = None,
 ) -> list[Apply]:
     """`nodes_in_order` from the last operand, as in the original: weights are saved in this order.
 
@@ -354,12 +432,12 @@ def io_toposort(
     return order
 
 
-def ops(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> set[Apply]:
+def ops(i: Sequence[Variable], o: Sequence[Variable]) -> set[Apply]:
     """Return the set of nodes between the inputs `i` and the outputs `o`."""
     return set(nodes_in_order(i, o))
 
 
-def list_of_nodes(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> list[Apply]:
+def list_of_nodes(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[Apply]:
     """Return the nodes between `inputs` and `outputs`, each before those it depends on."""
     return nodes_in_order(inputs, outputs)[::-1]
 
@@ -369,28 +447,28 @@ def is_in_ancestors(l_node: Apply, f_node: Apply) -> bool:
     return f_node in postorder([l_node], lambda node: [x.owner for x in node.inputs if x.owner])
 
 
-def variables(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> list[Symbolic]:
+def variables(i: Sequence[Variable], o: Sequence[Variable]) -> list[Variable]:
     """Return every variable between the inputs `i` and the outputs `o`."""
     computed = [out for node in nodes_in_order(i, o) for out in node.outputs]
     return list(dict.fromkeys([*ancestors(o, i), *computed]))
 
 
-def orphans(i: Sequence[Symbolic], o: Sequence[Symbolic]) -> list[Symbolic]:
+def orphans(i: Sequence[Variable], o: Sequence[Variable]) -> list[Variable]:
     """Return the variables without an owner that `o` needs and `i` does not list."""
     given = set(i)
     return [var for var in inputs(o, i) if var not in given]
 
 
 def variables_and_orphans(
-    i: Sequence[Symbolic], o: Sequence[Symbolic]
-) -> tuple[list[Symbolic], list[Symbolic]]:
+    i: Sequence[Variable], o: Sequence[Variable]
+) -> tuple[list[Variable], list[Variable]]:
     """Return the results of `variables` and of `orphans`."""
     return variables(i, o), orphans(i, o)
 
 
 def clone_get_equiv(
-    inputs: Sequence[Symbolic],
-    outputs: Sequence[Symbolic],
+    inputs: Sequence[Variable],
+    outputs: Sequence[Variable],
     copy_inputs: bool = True,
     copy_orphans: bool = True,
     memo: dict[Any, Any] | None = None,
@@ -398,10 +476,10 @@ def clone_get_equiv(
     """Copy a graph, and return the map from its variables and nodes to their copies."""
     memo = {} if memo is None else memo
 
-    def twin_of(var: Symbolic, copied: bool) -> Symbolic:
+    def twin_of(var: Variable, copied: bool) -> Variable:
         if var not in memo:
             memo[var] = var.clone() if copied else var
-        return memo[var]
+        return cast("Variable", memo[var])
 
     for var in inputs:
         twin_of(var, copy_inputs)
@@ -417,11 +495,11 @@ def clone_get_equiv(
 
 
 def clone(
-    i: Sequence[Symbolic],
-    o: Sequence[Symbolic],
+    i: Sequence[Variable],
+    o: Sequence[Variable],
     copy_inputs: bool = True,
     copy_orphans: bool | None = None,
-) -> tuple[list[Symbolic], list[Symbolic]]:
+) -> tuple[list[Variable], list[Variable]]:
     """Copy the graph between `i` and `o`, and return the new inputs and outputs."""
     equiv = clone_get_equiv(
         i, o, copy_inputs, copy_inputs if copy_orphans is None else copy_orphans
@@ -430,9 +508,9 @@ def clone(
 
 
 def as_string(
-    i: Sequence[Symbolic],
-    o: Sequence[Symbolic],
-    leaf_formatter: Callable[[Symbolic], str] = str,
+    i: Sequence[Variable],
+    o: Sequence[Variable],
+    leaf_formatter: Callable[[Variable], str] = str,
     node_formatter: Callable[[Apply, list[str]], str] | None = None,
 ) -> list[str]:
     """Write each of `o` as nested calls. A node used twice is labelled ``*1 ->``, then ``*1``.

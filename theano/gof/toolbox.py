@@ -4,9 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from theano.gof.graph import Apply, Symbolic, nodes_in_order
+from theano.gof.graph import Apply, Orderings, Variable, nodes_in_order
+
+if TYPE_CHECKING:
+    from theano.gof.fg import FunctionGraph
+    from theano.gof.op import Op
+
+#: The node that has changed, the position in it, and the variable that was there.
+Edit: TypeAlias = tuple[Apply | Literal["output"], int, Variable]
 
 
 class AlreadyThere(Exception):
@@ -23,36 +30,36 @@ class Feature:
     #: Methods that are bound to the graph and become its attributes.
     provides: tuple[str, ...] = ()
 
-    def on_attach(self, function_graph: Any) -> None:
+    def on_attach(self, function_graph: FunctionGraph) -> None:
         """Called when the feature is attached."""
         if self.provides and all(hasattr(function_graph, name) for name in self.provides):
             raise AlreadyThere(type(self).__name__)
         for name in self.provides:
             setattr(function_graph, name, partial(getattr(self, name), function_graph))
 
-    def on_detach(self, function_graph: Any) -> None:
+    def on_detach(self, function_graph: FunctionGraph) -> None:
         """Called when the feature is removed."""
         for name in self.provides:
             function_graph.__dict__.pop(name, None)
 
-    def on_import(self, function_graph: Any, node: Apply, reason: Any) -> None:
+    def on_import(self, function_graph: FunctionGraph, node: Apply, reason: object) -> None:
         """Called when `node` has joined the graph."""
 
-    def on_prune(self, function_graph: Any, node: Apply, reason: Any) -> None:
+    def on_prune(self, function_graph: FunctionGraph, node: Apply, reason: object) -> None:
         """Called when `node` leaves the graph."""
 
     def on_change_input(
         self,
-        function_graph: Any,
-        node: Any,
+        function_graph: FunctionGraph,
+        node: Apply | Literal["output"],
         i: int,
-        r: Symbolic,
-        new_r: Symbolic,
-        reason: Any = None,
+        r: Variable,
+        new_r: Variable,
+        reason: object = None,
     ) -> None:
         """Called when input `i` of `node` has changed from `r` to `new_r`."""
 
-    def orderings(self, function_graph: Any) -> dict[Apply, Any]:
+    def orderings(self, function_graph: FunctionGraph) -> Orderings:
         """Return, for some nodes, the nodes that must run before them."""
         return {}
 
@@ -60,12 +67,12 @@ class Feature:
 class Bookkeeper(Feature):
     """A feature that is also told of the nodes present when it is attached or removed."""
 
-    def on_attach(self, function_graph: Any) -> None:
+    def on_attach(self, function_graph: FunctionGraph) -> None:
         super().on_attach(function_graph)
         for node in nodes_in_order((), function_graph.outputs):
             self.on_import(function_graph, node, "on_attach")
 
-    def on_detach(self, function_graph: Any) -> None:
+    def on_detach(self, function_graph: FunctionGraph) -> None:
         for node in nodes_in_order((), function_graph.outputs):
             self.on_prune(function_graph, node, "on_detach")
         super().on_detach(function_graph)
@@ -78,14 +85,14 @@ class History(Feature):
     """
 
     provides: tuple[str, ...] = ("checkpoint", "revert")
-    _edits: list[tuple[Any, int, Symbolic]] | None = None
+    _edits: list[Edit] | None = None
 
-    def checkpoint(self, fgraph: Any) -> Any:
+    def checkpoint(self, fgraph: FunctionGraph) -> list[Edit]:
         """Return a token for the present state."""
         self._edits = []
         return self._edits
 
-    def revert(self, fgraph: Any, checkpoint: Any) -> None:
+    def revert(self, fgraph: FunctionGraph, checkpoint: list[Edit]) -> None:
         """Undo every edit made since `checkpoint`."""
         if checkpoint is not self._edits:
             raise ValueError("only the latest checkpoint can be restored")
@@ -96,12 +103,12 @@ class History(Feature):
 
     def on_change_input(
         self,
-        function_graph: Any,
-        node: Any,
+        function_graph: FunctionGraph,
+        node: Apply | Literal["output"],
         i: int,
-        r: Symbolic,
-        new_r: Symbolic,
-        reason: Any = None,
+        r: Variable,
+        new_r: Variable,
+        reason: object = None,
     ) -> None:
         if self._edits is not None:
             self._edits.append((node, i, r))
@@ -110,12 +117,12 @@ class History(Feature):
 class Validator(Feature):
     """Adds ``fgraph.validate()``, which asks every feature, and ``fgraph.consistent()``."""
 
-    def on_attach(self, function_graph: Any) -> None:
+    def on_attach(self, function_graph: FunctionGraph) -> None:
         super().on_attach(function_graph)
         function_graph.validate = partial(function_graph.execute_callbacks, "validate")
         function_graph.consistent = partial(self.consistent, function_graph)
 
-    def consistent(self, fgraph: Any) -> bool:
+    def consistent(self, fgraph: FunctionGraph) -> bool:
         """Tell whether every feature accepts the graph."""
         try:
             fgraph.validate()
@@ -130,16 +137,16 @@ class ReplaceValidate(History, Validator):
     provides = (*History.provides, "replace_validate", "replace_all_validate")
 
     def replace_validate(
-        self, fgraph: Any, r: Symbolic, new_r: Symbolic, reason: Any = None
+        self, fgraph: FunctionGraph, r: Variable, new_r: Variable, reason: object = None
     ) -> None:
         """Replace `r` by `new_r`, or change nothing and raise."""
         self.replace_all_validate(fgraph, [(r, new_r)], reason)
 
     def replace_all_validate(
         self,
-        fgraph: Any,
-        replacements: Iterable[tuple[Symbolic, Symbolic]],
-        reason: Any = None,
+        fgraph: FunctionGraph,
+        replacements: Iterable[tuple[Variable, Variable]],
+        reason: object = None,
         verbose: bool | None = None,
     ) -> None:
         """Make all the replacements, or none of them and raise."""
@@ -159,15 +166,15 @@ class NodeFinder(Bookkeeper):
     provides = ("get_nodes",)
 
     def __init__(self) -> None:
-        self._nodes: dict[Any, dict[Apply, None]] = {}
+        self._nodes: dict[Op, dict[Apply, None]] = {}
 
-    def on_import(self, function_graph: Any, node: Apply, reason: Any) -> None:
+    def on_import(self, function_graph: FunctionGraph, node: Apply, reason: object) -> None:
         self._nodes.setdefault(node.op, {})[node] = None
 
-    def on_prune(self, function_graph: Any, node: Apply, reason: Any) -> None:
+    def on_prune(self, function_graph: FunctionGraph, node: Apply, reason: object) -> None:
         del self._nodes[node.op][node]
 
-    def get_nodes(self, fgraph: Any, op: Any) -> list[Apply]:
+    def get_nodes(self, fgraph: FunctionGraph, op: Op) -> list[Apply]:
         """Return the nodes that apply `op`."""
         return list(self._nodes.get(op, ()))
 
@@ -178,24 +185,24 @@ class PrintListener(Feature):
     def __init__(self, active: bool = True) -> None:
         self.active = active
 
-    def _say(self, text: str, reason: Any) -> None:
+    def _say(self, text: str, reason: object) -> None:
         if self.active:
             print(f"-- {text} ({reason})")
 
-    def on_import(self, function_graph: Any, node: Apply, reason: Any) -> None:
+    def on_import(self, function_graph: FunctionGraph, node: Apply, reason: object) -> None:
         self._say(f"importing {node}", reason)
 
-    def on_prune(self, function_graph: Any, node: Apply, reason: Any) -> None:
+    def on_prune(self, function_graph: FunctionGraph, node: Apply, reason: object) -> None:
         self._say(f"pruning {node}", reason)
 
     def on_change_input(
         self,
-        function_graph: Any,
-        node: Any,
+        function_graph: FunctionGraph,
+        node: Apply | Literal["output"],
         i: int,
-        r: Symbolic,
-        new_r: Symbolic,
-        reason: Any = None,
+        r: Variable,
+        new_r: Variable,
+        reason: object = None,
     ) -> None:
         self._say(f"input {i} of {node} changes from {r} to {new_r}", reason)
 
@@ -205,12 +212,12 @@ class PreserveNames(Feature):
 
     def on_change_input(
         self,
-        function_graph: Any,
-        node: Any,
+        function_graph: FunctionGraph,
+        node: Apply | Literal["output"],
         i: int,
-        r: Symbolic,
-        new_r: Symbolic,
-        reason: Any = None,
+        r: Variable,
+        new_r: Variable,
+        reason: object = None,
     ) -> None:
         if new_r.name is None and new_r.owner is not None:
             new_r.name = r.name
@@ -222,7 +229,7 @@ class NoOutputFromInplace(Feature):
     def __init__(self, first_output_idx: int = 0, last_output_idx: int | None = None) -> None:
         self.first_idx, self.last_idx = first_output_idx, last_output_idx
 
-    def validate(self, fgraph: Any) -> None:
+    def validate(self, fgraph: FunctionGraph) -> None:
         """Raise InconsistencyError if one is."""
         for out in fgraph.outputs[self.first_idx : self.last_idx]:
             if out.owner is not None and out.index in getattr(out.owner.op, "destroy_map", {}):

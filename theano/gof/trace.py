@@ -11,11 +11,20 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from theano.configdefaults import config
+from theano.gof.hints import TypeVar
+from theano.gof.utils import as_list
 
+if TYPE_CHECKING:
+    from types import FrameType
+
+    from theano.gof.graph import Apply, Node, Variable
+
+Targets = TypeVar("Targets", bound="Variable | Sequence[Variable]")
+NodeT = TypeVar("NodeT", bound="Node")
 #: Each frame has a file, a line, a function and the source, which is None until it is shown.
 Stack = list[tuple[str, int, str, str | None]]
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -34,10 +43,12 @@ def _is_ours(path: str) -> bool:
     return path.startswith(_PACKAGE) and not path.startswith(_TESTS)
 
 
-def simple_extract_stack(f: Any = None, limit: int | None = None, skips: Any = ()) -> Stack:
+def simple_extract_stack(
+    f: FrameType | None = None, limit: int | None = None, skips: Sequence[str] = ()
+) -> Stack:
     """Return up to `limit` frames of user code, outermost first, without reading any source."""
     stack: Stack = []
-    frame = f or sys._getframe(1)
+    frame: FrameType | None = f or sys._getframe(1)
     while frame is not None and len(stack) != limit:
         path = frame.f_code.co_filename
         if not _is_ours(path) and not (skips and any(skip in path for skip in skips)):
@@ -54,7 +65,7 @@ def current_trace() -> list[Stack]:
     return [stack] if stack else []
 
 
-def add_tag_trace(thing: Any, user_line: int | None = None) -> Any:
+def add_tag_trace(thing: NodeT, user_line: int | None = None) -> NodeT:
     """Record the user's current line, or `user_line` frames, in ``thing.tag.trace``."""
     trace = current_trace() if user_line is None else [simple_extract_stack(limit=user_line)]
     thing.tag.trace = trace
@@ -76,14 +87,15 @@ def is_recording() -> bool:
     return _state.recording
 
 
-def trace_of(variable: Any) -> list[Stack]:
+def trace_of(variable: Node) -> list[Stack]:
     """Return the stacks recorded for `variable`, if any."""
     return variable.tag.__dict__.get("trace") or []
 
 
-def copy_stack_trace(from_var: Any, to_var: Any) -> Any:
+def copy_stack_trace(from_var: Variable | Sequence[Variable], to_var: Targets) -> Targets:
     """Add the creation sites of `from_var` to those of `to_var`. Each may be a list."""
-    sources, targets = (x if isinstance(x, (list, tuple)) else [x] for x in (from_var, to_var))
+    sources: list[Variable] = as_list(from_var)
+    targets: list[Variable] = as_list(to_var)
     stacks = [stack for var in sources for stack in trace_of(var)]
     for var in targets:
         var.tag.trace = [*trace_of(var), *(s for s in stacks if s not in trace_of(var))]
@@ -96,7 +108,7 @@ def _stored_frame(path: str, number: int, function: str) -> tuple[str, int, str,
     return ntpath.basename(path), number, function, ""
 
 
-def without_folders(trace: Any) -> Any:
+def without_folders(trace: object) -> object:
     """Return a trace, or a dict of them, with the name of each file in place of its path."""
     if isinstance(trace, dict):
         return {key: without_folders(each) for key, each in trace.items()}
@@ -119,7 +131,7 @@ def format_trace(trace: list[Stack], heading: str = "Backtrace when the node is 
     return "\n".join(lines)
 
 
-def creation_site(variable: Any) -> str:
+def creation_site(variable: Node) -> str:
     """Return the paragraph of an error message that says where `variable` was made."""
     return format_trace(trace_of(variable), "Backtrace when that variable is created")
 
@@ -133,7 +145,7 @@ def warn_user(message: str, category: type[Warning] = UserWarning) -> None:
 
 
 def check_stack_trace(
-    f_or_fgraph: Any, ops_to_check: Any = "last", bug_print: str = "raise"
+    f_or_fgraph: Any, ops_to_check: object = "last", bug_print: str = "raise"
 ) -> bool:
     """Tell whether some nodes of a function or graph still know the user's line.
 
@@ -144,14 +156,14 @@ def check_stack_trace(
     if bug_print not in ("raise", "warn", "ignore"):
         raise ValueError(f"bug_print must be 'raise', 'warn' or 'ignore', got {bug_print!r}")
 
-    def is_selected(node: Any, by: Any) -> bool:
+    def is_selected(node: Apply, by: Any) -> bool:
         if isinstance(by, str):
             if by not in ("last", "all"):
                 raise ValueError(f"ops_to_check must be 'last' or 'all', got {by!r}")
             return by == "all" or any(out in fgraph.outputs for out in node.outputs)
         if isinstance(by, type):
             return isinstance(node.op, by)
-        return node.op == by if hasattr(by, "make_node") else by(node)
+        return bool(node.op == by if hasattr(by, "make_node") else by(node))
 
     wanted = ops_to_check if isinstance(ops_to_check, (list, tuple)) else [ops_to_check]
     nodes = [node for node in fgraph.apply_nodes if any(is_selected(node, by) for by in wanted)]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol, cast
 
-from theano.gof import graph
-from theano.gof.graph import Symbolic
+from theano.gof import graph, hints
+from theano.gof.graph import V
 from theano.gof.pickling import Stored
 from theano.gof.trace import add_tag_trace
 from theano.gof.utils import MethodNotDefined, accepts
 
 
-def checked_code(method: Any, name: str, sub: dict[str, str], check_input: bool = True) -> str:
+def checked_code(
+    method: Callable[..., str], name: str, sub: dict[str, str], check_input: bool = True
+) -> str:
     """Call ``c_declare`` or ``c_extract``, to which `check_input` is a later addition."""
     return method(name, sub, check_input) if accepts(method, "check_input") else method(name, sub)
 
@@ -51,7 +54,7 @@ class CLinkerObject:
         """Return statements to run once, when the module is loaded."""
         return []
 
-    def c_code_cache_version(self) -> tuple[Any, ...]:
+    def c_code_cache_version(self) -> tuple[object, ...]:
         """Return a version. With the empty tuple, the module is not kept on disk."""
         return ()
 
@@ -76,7 +79,7 @@ class CLinkerType(CLinkerObject):
         extract = checked_code(self.c_extract, name, sub, check_input)
         return f"if (py_{name} == Py_None) {{\n{self.c_init(name, sub)}\n}} else {{\n{extract}\n}}"
 
-    def c_literal(self, data: Any) -> str:
+    def c_literal(self, data: object) -> str:
         """Return a C expression for the constant `data`, which ops then get for its name."""
         raise MethodNotDefined(f"the type {self} has no c_literal")
 
@@ -99,32 +102,35 @@ class CLinkerType(CLinkerObject):
         return ""
 
 
-class PureType(Stored):
-    """The Python side of a Type. A subclass must supply `filter`."""
+class PureType(Stored, hints.Generic[V]):
+    """The Python side of a Type. A subclass must supply `filter`.
 
-    Variable: Any = graph.Variable
-    Constant: Any = graph.Constant
+    To a type checker, ``Type[C]`` is a type whose variables have the class C.
+    """
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    Variable: type[graph.Variable] = graph.Variable
+    Constant: type[graph.Constant] = graph.Constant
+
+    def filter(self, data: object, strict: bool = False, allow_downcast: bool | None = None) -> Any:
         """Return `data` as a value of this type, or raise TypeError."""
         raise MethodNotDefined(f"the type {type(self).__name__} has no filter")
 
-    def filter_variable(self, other: Any, allow_convert: bool = True) -> Symbolic:
+    def filter_variable(self, other: object, allow_convert: bool = True) -> V:
         """Return `other` as a variable of this type, or raise TypeError."""
         if not isinstance(other, graph.Variable):
-            return self.Constant(self, other)
+            return self.make_constant(other)
         if other.type == self:
-            return other
+            return cast("V", other)
         converted = self.convert_variable(other) if allow_convert else None
         if converted is None:
             raise TypeError(f"cannot convert {other}, of type {other.type}, to the type {self}")
         return converted
 
-    def convert_variable(self, var: Symbolic) -> Symbolic:
+    def convert_variable(self, var: graph.Variable) -> V | None:
         """Return `var` converted to this type without loss, or None."""
         return None
 
-    def is_valid_value(self, a: Any) -> bool:
+    def is_valid_value(self, a: object) -> bool:
         """Tell whether `a` is a value of this type as it stands."""
         try:
             self.filter(a, strict=True)
@@ -132,7 +138,7 @@ class PureType(Stored):
             return False
         return True
 
-    def value_validity_msg(self, a: Any) -> str:
+    def value_validity_msg(self, a: object) -> str:
         """Say why `a` is not a value of this type."""
         try:
             self.filter(a, strict=True)
@@ -140,21 +146,21 @@ class PureType(Stored):
             return str(error)
         return "value is valid"
 
-    def make_variable(self, name: str | None = None) -> Symbolic:
+    def make_variable(self, name: str | None = None) -> V:
         """Return a new variable of this type."""
-        return self.Variable(self, name=name)
+        return cast("V", self.Variable(cast("Type", self), name=name))
 
-    def make_constant(self, value: Any, name: str | None = None) -> Symbolic:
+    def make_constant(self, value: object, name: str | None = None) -> V:
         """Return a constant of this type."""
-        return self.Constant(self, value, name)
+        return cast("V", self.Constant(cast("Type", self), value, name))
 
-    def __call__(self, name: str | None = None) -> Symbolic:
+    def __call__(self, name: str | None = None) -> V:
         """Return a new variable of this type that remembers the user's line."""
         return add_tag_trace(self.make_variable(name))
 
     def values_eq(self, a: Any, b: Any) -> bool:
         """Tell whether two values are equal."""
-        return a == b
+        return a == b  # type: ignore[no-any-return]
 
     def values_eq_approx(self, a: Any, b: Any) -> bool:
         """Tell whether two values are equal up to rounding."""
@@ -165,8 +171,15 @@ class PureType(Stored):
         return None
 
 
-class Type(PureType, CLinkerType):
+class Type(PureType[V], CLinkerType):
     """The base class of types."""
+
+
+class Typed(Protocol[V]):
+    """A variable whose type makes variables of the class `V`, which may not be its own."""
+
+    @property
+    def type(self) -> Type[V]: ...
 
 
 class SingletonType(Type):
@@ -185,7 +198,9 @@ class SingletonType(Type):
 class Generic(SingletonType):
     """Any Python object."""
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(
+        self, data: object, strict: bool = False, allow_downcast: bool | None = None
+    ) -> object:
         return data
 
     def c_declare(self, name: str, sub: dict[str, str], check_input: bool = True) -> str:
@@ -203,7 +218,7 @@ class Generic(SingletonType):
     def c_cleanup(self, name: str, sub: dict[str, str]) -> str:
         return f"Py_XDECREF({name});"
 
-    def c_code_cache_version(self) -> tuple[Any, ...]:
+    def c_code_cache_version(self) -> tuple[object, ...]:
         return (1,)
 
 

@@ -12,9 +12,18 @@ import inspect
 import itertools
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, ParamSpec, overload
+
+from theano.gof.hints import FilePath, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from theano.gof.graph import Variable
+
+T = TypeVar("T")
+U = TypeVar("U")
+P = ParamSpec("P")
 
 
 class MethodNotDefined(NotImplementedError):
@@ -34,7 +43,7 @@ class Scratchpad:
             raise AttributeError(f"this tag has no attribute {name!r}")
         return vars(self)[name]
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         self.__dict__[name] = value
 
     def __update__(self, other: Scratchpad) -> Scratchpad:
@@ -44,12 +53,12 @@ class Scratchpad:
     def __copy__(self) -> Scratchpad:
         return Scratchpad().__update__(self)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Scratchpad:
+    def __deepcopy__(self, memo: dict[int, object]) -> Scratchpad:
         twin = memo[id(self)] = object.__new__(type(self))
         vars(twin).update(copy.deepcopy(vars(self), memo))
         return twin
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return stored_tags(vars(self))
 
     def clear(self) -> None:
@@ -78,25 +87,26 @@ def on_demand(package: str, homes: dict[str, str]) -> Callable[[str], Any]:
     return find
 
 
-class Hook:
+class Hook(Generic[P, T]):
     """A function that this layer calls and a higher layer supplies."""
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.function: Callable[..., Any] | None = None
+        self.function: Callable[P, T] | None = None
 
-    def fill(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def fill(self, function: Callable[P, T]) -> Callable[P, T]:
         """Supply the function; usable as a decorator."""
         self.function = function
         return function
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
         if self.function is None:
             raise RuntimeError(f"the hook {self.name} has not been filled")
         return self.function(*args, **kwargs)
 
 
-stored_tags, restore_test_value = Hook("stored_tags"), Hook("restore_test_value")
+stored_tags: Hook[[dict[str, object]], dict[str, object]] = Hook("stored_tags")
+restore_test_value: Hook[[dict[str, object]], None] = Hook("restore_test_value")
 
 
 @contextlib.contextmanager
@@ -116,13 +126,13 @@ def overrides(obj: object, base: type, method: str) -> bool:
     return method in vars(obj) or getattr(type(obj), method) is not getattr(base, method)
 
 
-def accepts(function: Callable[..., Any], keyword: str) -> bool:
+def accepts(function: Callable[..., object], keyword: str) -> bool:
     """Tell whether `function` can be given `keyword`."""
     parameters = inspect.signature(function).parameters
     return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
-def takes_graph_first(function: Any, count: int, position: int = 0) -> bool:
+def takes_graph_first(function: object, count: int, position: int = 0) -> bool:
     """Tell whether `function` needs one argument more than `count`, as in Theano-PyMC's spelling.
 
     That is the FunctionGraph, at `position`.
@@ -130,29 +140,33 @@ def takes_graph_first(function: Any, count: int, position: int = 0) -> bool:
     code = getattr(function, "__code__", None)
     if code is None or inspect.ismethod(function):
         return False
-    needed = code.co_argcount - len(function.__defaults__ or ())
-    return needed == count + 1 or code.co_varnames[position : position + 1] == ("fgraph",)
+    needed: int = code.co_argcount - len(getattr(function, "__defaults__", None) or ())
+    return needed == count + 1 or "fgraph" in code.co_varnames[position : position + 1]
 
 
-def graph_optional(method: Any, count: int) -> Any:
+def graph_optional(method: Callable[..., T], count: int) -> Callable[..., T]:
     """Return `method`, of `count` arguments from ``self, node`` on, as callable without a graph."""
     if not takes_graph_first(method, count, 1):
         return method
 
     @functools.wraps(method)
-    def either(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def either(self: object, *args: Any, **kwargs: object) -> T:
         graph = [args[0].fgraph] if 1 + len(args) + len(kwargs) == count else []
         return method(self, *graph, *args, **kwargs)
 
     return either
 
 
-def as_list(value: Any) -> list[Any]:
+@overload
+def as_list(value: Sequence[T]) -> list[T]: ...
+@overload
+def as_list(value: T | Sequence[T]) -> list[T]: ...
+def as_list(value: object) -> list[Any]:
     """Return a list or tuple as a list, and anything else as a list of one."""
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
-def as_pairs(pairs: Any) -> list[tuple[Any, Any]]:
+def as_pairs(pairs: Mapping[T, U] | Iterable[tuple[T, U]] | None) -> list[tuple[T, U]]:
     """Return the items of a mapping, the pairs of an iterable, or nothing for None."""
     if pairs is None:
         return []
@@ -163,30 +177,30 @@ def as_pairs(pairs: Any) -> list[tuple[Any, Any]]:
     return [(first, second) for first, second in items]
 
 
-def flatten(a: Any) -> list[Any]:
+def flatten(a: object) -> list[object]:
     """Return the leaves of nested lists, tuples and sets."""
     if isinstance(a, (list, tuple, set)):
         return [leaf for item in a for leaf in flatten(item)]
     return [a]
 
 
-def uniq(seq: Iterable[Any]) -> list[Any]:
+def uniq(seq: Iterable[T]) -> list[T]:
     """Drop repeats and keep the order."""
     return list(dict.fromkeys(seq))
 
 
-def difference(seq1: Iterable[Any], seq2: Iterable[Any]) -> list[Any]:
+def difference(seq1: Iterable[T], seq2: Iterable[object]) -> list[T]:
     """Return the items of `seq1` that are not in `seq2`."""
     excluded = list(seq2)
     return [item for item in seq1 if item not in excluded]
 
 
-def remove(predicate: Callable[[Any], Any], coll: Iterable[Any]) -> list[Any]:
+def remove(predicate: Callable[[T], object], coll: Iterable[T]) -> list[T]:
     """Return the items for which `predicate` is false."""
     return [item for item in coll if not predicate(item)]
 
 
-def toposort(prereqs_d: Mapping[Any, Iterable[Any]]) -> list[Any]:
+def toposort(prereqs_d: Mapping[T, Iterable[T]]) -> list[T]:
     """Return the keys, each after those that its value lists."""
     import graphlib
 
@@ -196,7 +210,7 @@ def toposort(prereqs_d: Mapping[Any, Iterable[Any]]) -> list[Any]:
     return list(graphlib.TopologicalSorter(prereqs_d).static_order())
 
 
-def give_variables_names(variables: Iterable[Any]) -> list[Any]:
+def give_variables_names(variables: Iterable[Variable]) -> list[Variable]:
     """Rename those of `variables` whose name is missing or not theirs alone, and return all."""
     variables = list(variables)
     taken = Counter(var.name for var in uniq(variables))
@@ -212,19 +226,19 @@ def hash_from_code(msg: str | bytes) -> str:
     return "m" + hashlib.sha256(msg.encode() if isinstance(msg, str) else msg).hexdigest()
 
 
-def hash_from_file(file_path: Any) -> str:
+def hash_from_file(file_path: FilePath) -> str:
     """Return `hash_from_code` of a file's bytes."""
     return hash_from_code(Path(file_path).read_bytes())
 
 
-def deprecated(filename: str, msg: str = "") -> Callable[[Any], Any]:
+def deprecated(filename: str, msg: str = "") -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Decorate a function of the module `filename` so that its first call warns."""
 
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
         pending = [f"{filename}.{function.__name__} is deprecated. {msg}".strip()]
 
         @functools.wraps(function)
-        def warning_first(*args: Any, **kwargs: Any) -> Any:
+        def warning_first(*args: P.args, **kwargs: P.kwargs) -> T:
             if pending:
                 warnings.warn(pending.pop(), FutureWarning, stacklevel=2)
             return function(*args, **kwargs)
@@ -234,6 +248,6 @@ def deprecated(filename: str, msg: str = "") -> Callable[[Any], Any]:
     return decorate
 
 
-def memoize(f: Callable[..., Any]) -> Callable[..., Any]:
+def memoize(f: Callable[..., T]) -> Callable[..., T]:
     """Remember the result of `f` for each set of arguments."""
     return functools.cache(f)

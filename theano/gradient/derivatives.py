@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, overload
 
-from theano.gof.graph import Constant, Symbolic, Variable, inputs, postorder
+from theano.gof.graph import Constant, Symbolic, V, Variable, VariableT, inputs, postorder
 from theano.gof.trace import creation_site, warn_user
+from theano.gof.type import Typed
 from theano.gof.utils import as_list, collector_paused
 from theano.gradient.backward import Backward, conformed, is_discrete, summed_by_key, zero_gradient
 from theano.gradient.forward import Forward
@@ -72,13 +73,35 @@ def _seeds(
     return seeds
 
 
+@overload
 def grad(
-    cost: Symbolic,
-    wrt: Any,
-    consider_constant: Any = None,
+    cost: Variable | None,
+    wrt: Typed[V],
+    consider_constant: Iterable[Variable] | None = ...,
+    disconnected_inputs: str = ...,
+    add_names: bool = ...,
+    known_grads: Mapping[VariableT, Variable] | None = ...,
+    return_disconnected: str = ...,
+    null_gradients: str = ...,
+) -> V: ...
+@overload
+def grad(
+    cost: Variable | None,
+    wrt: Sequence[Typed[V]],
+    consider_constant: Iterable[Variable] | None = ...,
+    disconnected_inputs: str = ...,
+    add_names: bool = ...,
+    known_grads: Mapping[VariableT, Variable] | None = ...,
+    return_disconnected: str = ...,
+    null_gradients: str = ...,
+) -> list[V]: ...
+def grad(
+    cost: Variable | None,
+    wrt: object,
+    consider_constant: Iterable[Variable] | None = None,
     disconnected_inputs: str = "raise",
     add_names: bool = True,
-    known_grads: Mapping[Symbolic, Symbolic] | None = None,
+    known_grads: Mapping[VariableT, Variable] | None = None,
     return_disconnected: str = "zero",
     null_gradients: str = "raise",
 ) -> Any:

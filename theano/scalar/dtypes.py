@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from collections.abc import Iterable
+from typing import TypeGuard, cast
 
 import numpy as np
 
 from theano.configdefaults import config
 from theano.dialect import dialect
+from theano.gof.hints import DTypeLike, HasDType
 
 int_dtypes = ["int8", "int16", "int32", "int64"]
 uint_dtypes = ["uint8", "uint16", "uint32", "uint64"]
@@ -23,24 +25,25 @@ all_dtypes = discrete_dtypes + continuous_dtypes
 KIND = {name: np.dtype(name).kind for name in all_dtypes}
 
 
-def dtype_name(dtype: Any) -> str:
+def dtype_name(dtype: DTypeLike) -> str:
     """Return the name of a supported dtype, given in any of NumPy's spellings or as "floatX"."""
     if isinstance(dtype, str) and dtype in KIND:
         return dtype
     if hasattr(dtype, "make_variable"):  # a type, such as scalar.uint32
-        return dtype.dtype
-    name = config.floatX if isinstance(dtype, str) and dtype == "floatX" else np.dtype(dtype).name
+        return cast("HasDType", dtype).dtype
+    is_default = isinstance(dtype, str) and dtype == "floatX"
+    name: str = config.floatX if is_default else np.dtype(cast("str", dtype)).name
     if dtype is None or name not in KIND:
         raise TypeError(f"Unsupported dtype {dtype!r}; choose from {', '.join(all_dtypes)}")
     return name
 
 
 @functools.cache
-def _promote(dtypes: tuple[Any, ...]) -> str:
-    return functools.reduce(np.promote_types, map(np.dtype, dtypes)).name
+def _promote(dtypes: tuple[str | np.dtype, ...]) -> str:
+    return functools.reduce(np.promote_types, [np.dtype(each) for each in dtypes]).name
 
 
-def upcast(dtype: Any, *dtypes: Any) -> str:
+def upcast(dtype: str | np.dtype, *dtypes: str | np.dtype) -> str:
     """Return the dtype of an operation between values of these dtypes."""
     result = _promote((dtype, *dtypes))
     if result == "float64" and config.cast_policy == "numpy+floatX":
@@ -54,10 +57,10 @@ def upcast(dtype: Any, *dtypes: Any) -> str:
 class NumpyAutocaster:
     """Converts a Python number to the first of `dtypes` that holds it exactly, or to the last."""
 
-    def __init__(self, dtypes: Any) -> None:
+    def __init__(self, dtypes: Iterable[str]) -> None:
         self.dtypes = tuple(dtypes)
 
-    def __call__(self, x: Any) -> np.ndarray:
+    def __call__(self, x: float) -> np.ndarray:
         is_float = isinstance(x, float)
         if config.cast_policy == "numpy+floatX":
             return np.asarray(x, config.floatX if is_float else None)
@@ -92,12 +95,12 @@ class autocast_float_as:
         autocast_float.dtypes = self._before
 
 
-def is_literal(x: Any) -> bool:
+def is_literal(x: object) -> TypeGuard[int | float]:
     """Tell whether `x` is an int or a float of Python's, which has no dtype of its own."""
     return isinstance(x, (int, float)) and not isinstance(x, (bool, np.generic))
 
 
-def convert(x: Any, dtype: Any = None) -> np.ndarray:
+def convert(x: object, dtype: DTypeLike | None = None) -> np.ndarray:
     """Return a new array for the constant `x`, with `dtype` or else the one it is due."""
     if isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
         raise TypeError("a masked array would lose its mask; fill it first")

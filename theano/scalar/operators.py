@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
+
+import numpy as np
 
 from theano.configdefaults import config
-from theano.gof.graph import Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import DTypeLike, Generic, TypeVar
+from theano.gof.type import Type
 from theano.scalar.dtypes import discrete_dtypes
 from theano.scalar.sameness import DIFFERENT, SAME
 from theano.scalar.weak import COUNT, TRUTH, weak_of
+
+#: The class of the results of arithmetic.
+R = TypeVar("R", bound="Numeric", default="Numeric", covariant=True)
+#: What converts to a tensor.
+TensorLike: TypeAlias = (
+    Variable | Apply | np.ndarray | np.generic | complex | Sequence["TensorLike"]
+)
 
 #: The built-in scalar ops, by name. Their gradients refer to one another through it.
 ops: Any = types.SimpleNamespace()
@@ -24,26 +35,25 @@ class NotConvertible(TypeError):
     """A value cannot be made into a symbolic variable."""
 
 
-def _binary(name: str, reflected: bool = False) -> Callable[[Symbolic, Any], Symbolic]:
-    def method(self: Symbolic, other: Any) -> Symbolic:
-        op = getattr(ops, name).in_dialect()
-        try:
-            return op(other, self) if reflected else op(self, other)
-        except NotConvertible:
-            return NotImplemented
-
-    return method
+def _unary(x: Operators[R], name: str) -> R:
+    result: R = getattr(ops, name).in_dialect()(x)
+    return result
 
 
-def _pair(name: str) -> tuple[Callable[[Symbolic, Any], Symbolic], ...]:
-    return _binary(name), _binary(name, reflected=True)
+def _binary(model: Operators[R], name: str, *operands: object) -> R:
+    """Apply the op `name`. Its result is a tensor or a scalar, as `model` is."""
+    try:
+        result: R = getattr(ops, name).in_dialect()(*operands)
+    except NotConvertible:
+        return NotImplemented  # type: ignore[no-any-return]
+    return result
 
 
-def _unary(name: str) -> Callable[[Symbolic], Symbolic]:
-    return lambda self: getattr(ops, name).in_dialect()(self)
-
-
-def div_proxy(x: Symbolic, y: Symbolic) -> Symbolic:
+@overload
+def div_proxy(x: Operators[R], y: object) -> R: ...
+@overload
+def div_proxy(x: object, y: Operators[R]) -> R: ...
+def div_proxy(x: object, y: object) -> object:
     """Divide as Python 2 did, for which integers obey ``config.int_division``."""
     quotient = ops.true_div(x, y)
     if config.int_division == "floatX" or any(
@@ -64,14 +74,14 @@ class Conditions:
 
     __hash__ = object.__hash__
 
-    def __eq__(self, other: object) -> Any:
-        return SAME if self is other else False if _is_no_value(other) else DIFFERENT
+    def __eq__(self, other: object) -> bool:
+        return SAME if self is other else False if _is_no_value(other) else DIFFERENT  # type: ignore[return-value]
 
-    def __ne__(self, other: object) -> Any:
-        return DIFFERENT if self is other else True if _is_no_value(other) else SAME
+    def __ne__(self, other: object) -> bool:
+        return DIFFERENT if self is other else True if _is_no_value(other) else SAME  # type: ignore[return-value]
 
     def __bool__(self) -> bool:
-        if (record := weak_of(self)) and record.role in (TRUTH, COUNT):
+        if (record := weak_of(cast("Variable", self))) and record.role in (TRUTH, COUNT):
             raise TypeError(
                 "a symbolic condition has no truth value yet, so it cannot steer `if`, `and`, "
                 "`or`, `not`, `min` or `max`; use switch, ifelse, &, |, ~, minimum or maximum"
@@ -79,81 +89,169 @@ class Conditions:
         return True
 
 
-class Operators(Conditions):
+class Operators(Conditions, Generic[R]):
     """A mixin for arithmetic."""
 
-    type: Any
+    type: NumericType[R]
     # NumPy's arrays and scalars then leave mixed operations to us.
     __array_priority__ = 1000
 
-    __add__, __radd__ = _pair("add")
-    __sub__, __rsub__ = _pair("sub")
-    __mul__, __rmul__ = _pair("mul")
-    __truediv__, __rtruediv__ = _pair("true_div")
-    __floordiv__, __rfloordiv__ = _pair("int_div")
-    __mod__, __rmod__ = _pair("mod")
-    __pow__, __rpow__ = _pair("pow")
-    __and__, __rand__ = _pair("and_")
-    __or__, __ror__ = _pair("or_")
-    __xor__, __rxor__ = _pair("xor")
-    __lt__, __le__, __gt__, __ge__ = map(_binary, ("lt", "le", "gt", "ge"))
-    __neg__, __abs__, __invert__ = map(_unary, ("neg", "abs_", "invert"))
-    __ceil__, __floor__, __trunc__ = map(_unary, ("ceil", "floor", "trunc"))
+    def __add__(self, other: TensorLike) -> R:
+        return _binary(self, "add", self, other)
 
-    def __pos__(self) -> Symbolic:
-        return self
+    def __radd__(self, other: TensorLike) -> R:
+        return _binary(self, "add", other, self)
 
-    def __div__(self, other: Any) -> Symbolic:
+    def __sub__(self, other: TensorLike) -> R:
+        return _binary(self, "sub", self, other)
+
+    def __rsub__(self, other: TensorLike) -> R:
+        return _binary(self, "sub", other, self)
+
+    def __mul__(self, other: TensorLike) -> R:
+        return _binary(self, "mul", self, other)
+
+    def __rmul__(self, other: TensorLike) -> R:
+        return _binary(self, "mul", other, self)
+
+    def __truediv__(self, other: TensorLike) -> R:
+        return _binary(self, "true_div", self, other)
+
+    def __rtruediv__(self, other: TensorLike) -> R:
+        return _binary(self, "true_div", other, self)
+
+    def __floordiv__(self, other: TensorLike) -> R:
+        return _binary(self, "int_div", self, other)
+
+    def __rfloordiv__(self, other: TensorLike) -> R:
+        return _binary(self, "int_div", other, self)
+
+    def __mod__(self, other: TensorLike) -> R:
+        return _binary(self, "mod", self, other)
+
+    def __rmod__(self, other: TensorLike) -> R:
+        return _binary(self, "mod", other, self)
+
+    def __pow__(self, other: TensorLike) -> R:
+        return _binary(self, "pow", self, other)
+
+    def __rpow__(self, other: TensorLike) -> R:
+        return _binary(self, "pow", other, self)
+
+    def __and__(self, other: TensorLike) -> R:
+        return _binary(self, "and_", self, other)
+
+    def __rand__(self, other: TensorLike) -> R:
+        return _binary(self, "and_", other, self)
+
+    def __or__(self, other: TensorLike) -> R:
+        return _binary(self, "or_", self, other)
+
+    def __ror__(self, other: TensorLike) -> R:
+        return _binary(self, "or_", other, self)
+
+    def __xor__(self, other: TensorLike) -> R:
+        return _binary(self, "xor", self, other)
+
+    def __rxor__(self, other: TensorLike) -> R:
+        return _binary(self, "xor", other, self)
+
+    def __lt__(self, other: TensorLike) -> R:
+        return _binary(self, "lt", self, other)
+
+    def __le__(self, other: TensorLike) -> R:
+        return _binary(self, "le", self, other)
+
+    def __gt__(self, other: TensorLike) -> R:
+        return _binary(self, "gt", self, other)
+
+    def __ge__(self, other: TensorLike) -> R:
+        return _binary(self, "ge", self, other)
+
+    def __neg__(self) -> R:
+        return _unary(self, "neg")
+
+    def __abs__(self) -> R:
+        return _unary(self, "abs_")
+
+    def __invert__(self) -> R:
+        return _unary(self, "invert")
+
+    def __ceil__(self) -> R:
+        return _unary(self, "ceil")
+
+    def __floor__(self) -> R:
+        return _unary(self, "floor")
+
+    def __trunc__(self) -> R:
+        return _unary(self, "trunc")
+
+    def __pos__(self) -> R:
+        return cast("R", self)
+
+    def __div__(self, other: TensorLike) -> R:
         return div_proxy(self, other)
 
-    def __rdiv__(self, other: Any) -> Symbolic:
+    def __rdiv__(self, other: TensorLike) -> R:
         return div_proxy(other, self)
 
-    def __divmod__(self, other: Any) -> tuple[Symbolic, Symbolic]:
+    def __divmod__(self, other: TensorLike) -> tuple[R, R]:
         return self // other, self % other
 
-    def __rdivmod__(self, other: Any) -> tuple[Symbolic, Symbolic]:
-        return other // self, other % self
+    def __rdivmod__(self, other: TensorLike) -> tuple[R, R]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
 
     @property
     def dtype(self) -> str:
         """The name of the dtype."""
         return self.type.dtype
 
-    def astype(self, dtype: Any) -> Symbolic:
+    def astype(self, dtype: DTypeLike) -> R:
         """Return this converted to `dtype`."""
-        return ops.cast(self, dtype)
+        return cast("R", ops.cast(self, dtype))
 
-    def zeros_like(self, dtype: Any = None) -> Symbolic:
+    def zeros_like(self, dtype: DTypeLike | None = None) -> R:
         """Return zeros of this shape."""
-        return ops.filled(self, 0, dtype)
+        return cast("R", ops.filled(self, 0, dtype))
 
-    def ones_like(self, dtype: Any = None) -> Symbolic:
+    def ones_like(self, dtype: DTypeLike | None = None) -> R:
         """Return ones of this shape."""
-        return ops.filled(self, 1, dtype)
+        return cast("R", ops.filled(self, 1, dtype))
 
 
-class NumericType:
-    """A mixin for types with a dtype: what the differentiation engine asks of them."""
+class Numeric(Operators, Variable):
+    """A symbolic scalar or tensor. The gradients of scalar ops are written for both."""
+
+    type: NumericType
+    owner: Apply[Numeric] | None
+
+    if TYPE_CHECKING:
+
+        @property
+        def ndim(self) -> int: ...
+
+
+class NumericType(Type[R]):
+    """A type with a dtype, and what the differentiation engine asks of it."""
 
     dtype: str
 
     def _gradient_dtype(self) -> str:
         return config.floatX if self.dtype in discrete_dtypes else self.dtype
 
-    def zero_gradient(self, var: Symbolic) -> Symbolic:
+    def zero_gradient(self, var: Operators[R]) -> R:
         """Return a gradient of zeros for `var`."""
         return var.zeros_like(self._gradient_dtype())
 
-    def unit_gradient(self, var: Symbolic) -> Symbolic:
+    def unit_gradient(self, var: Operators[R]) -> R:
         """Return a gradient of ones for `var`."""
         return var.ones_like(self._gradient_dtype())
 
-    def after(self, first: Symbolic, var: Symbolic) -> Symbolic:
+    def after(self, first: Variable, var: Operators[R]) -> R:
         """Return `var`, such that a walk of its graph meets the scalar `first` before the rest."""
-        return ops.second(first, var)
+        return cast("R", ops.second(first, var))
 
-    def conform_gradient(self, term: Symbolic) -> Symbolic:
+    def conform_gradient(self, term: Numeric) -> Numeric:
         """Return `term` with the type that a gradient for a variable of this type has."""
         if self.dtype in discrete_dtypes:
             return term

@@ -3,42 +3,44 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, cast
 
 import numpy as np
 
 from theano.configdefaults import config
-from theano.gof.graph import Constant, Symbolic, Variable
-from theano.gof.type import Type
+from theano.gof.graph import Constant, Variable
+from theano.gof.hints import DTypeLike
 from theano.gof.utils import MethodNotDefined
 from theano.scalar import dtypes
 from theano.scalar.dtypes import KIND, convert, dtype_name, upcast
-from theano.scalar.operators import NotConvertible, NumericType, Operators
+from theano.scalar.operators import NotConvertible, Numeric, NumericType
 
 
-class ScalarVariable(Operators, Variable):
+class ScalarVariable(Numeric):
     """A symbolic number."""
 
+    type: Scalar
     ndim = 0
 
 
 class ScalarConstant(ScalarVariable, Constant):
     """A symbolic number whose value is fixed."""
 
-    def signature(self) -> Any:
+    def signature(self) -> Hashable:
         return self.type, self.data.tobytes()
 
 
-class Scalar(NumericType, Type):
+class Scalar(NumericType[ScalarVariable]):
     """The type of single numbers, held as NumPy scalars. It describes an item of a tensor."""
 
     Variable, Constant = ScalarVariable, ScalarConstant
     ndim = 0
 
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: DTypeLike) -> None:
         self.dtype = dtype_name(dtype)
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(self, data: object, strict: bool = False, allow_downcast: bool | None = None) -> Any:
         kind = np.dtype(self.dtype).type
         if isinstance(data, kind):
             return data
@@ -63,7 +65,7 @@ class Scalar(NumericType, Type):
         return bool(np.isclose(a, b, rtol=tolerance, atol=0, equal_nan=True))
 
     def __eq__(self, other: object) -> bool:
-        return type(self) is type(other) and self.dtype == other.dtype  # type: ignore[attr-defined]
+        return type(other) is type(self) and self.dtype == other.dtype
 
     def __hash__(self) -> int:
         return hash(self.dtype)
@@ -98,7 +100,7 @@ class Scalar(NumericType, Type):
     def c_compile_args(self) -> list[str]:
         return ["-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION"]
 
-    def c_code_cache_version(self) -> tuple[Any, ...]:
+    def c_code_cache_version(self) -> tuple[object, ...]:
         return (1,)
 
 
@@ -108,7 +110,7 @@ def get_scalar_type(dtype: str) -> Scalar:
     return Scalar(dtype)
 
 
-class _Family(tuple):
+class _Family(tuple[Scalar, ...]):
     """Scalar types. A tensor's type is in it by its dtype, since gradients also see tensors."""
 
     def __contains__(self, item: object) -> bool:
@@ -127,7 +129,7 @@ integer_types, discrete_types = _family(dtypes.integer_dtypes), _family(dtypes.d
 continuous_types, all_types = _family(dtypes.continuous_dtypes), _family(dtypes.all_dtypes)
 
 
-def constant(x: Any, name: str | None = None, dtype: Any = None) -> ScalarConstant:
+def constant(x: object, name: str | None = None, dtype: DTypeLike | None = None) -> ScalarConstant:
     """Return the number `x` as a scalar constant."""
     value = convert(x, dtype)
     if value.ndim != 0 or value.dtype.name not in KIND:
@@ -135,14 +137,14 @@ def constant(x: Any, name: str | None = None, dtype: Any = None) -> ScalarConsta
     return ScalarConstant(get_scalar_type(value.dtype.name), value[()], name)
 
 
-def as_scalar(x: Any, name: str | None = None) -> Symbolic:
+def as_scalar(x: object, name: str | None = None) -> ScalarVariable:
     """Return `x`, a number or a variable with no axes, as a scalar variable."""
     if not isinstance(x, Variable):
         return constant(x, name)
     if isinstance(x.type, Scalar):
-        return x
+        return cast("ScalarVariable", x)
     if hasattr(x, "_as_ScalarVariable"):
-        return x._as_ScalarVariable()
+        return cast("ScalarVariable", x._as_ScalarVariable())
     raise NotConvertible(f"cannot convert {x}, a {x.type}, to a scalar")
 
 
@@ -196,7 +198,7 @@ def float_out(*types: Scalar) -> list[Scalar]:
 class transfer_type:
     """Output k has the type of input ``transfer[k]``, or the promoted type where that is None."""
 
-    def __init__(self, *transfer: Any) -> None:
+    def __init__(self, *transfer: int | None) -> None:
         self.transfer = transfer
 
     def __call__(self, *types: Scalar) -> list[Scalar]:

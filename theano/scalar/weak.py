@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from theano.gof.graph import Symbolic
+from theano.gof.graph import Variable, VariableT
 from theano.scalar.spans import Span
 
 #: A Python number; true or false; an integer computed from those two; and anything else.
@@ -30,33 +30,38 @@ class Weak(NamedTuple):
 _TRUTHS = {dtype: Weak(TRUTH, dtype, Span(0, 1)) for dtype in ("bool", "int8", "uint8")}
 
 
-def weak_of(var: Symbolic) -> Weak | None:
+def dtype_of(var: Variable) -> str:
+    """Return the dtype of `var`, or the empty string if its type has none."""
+    return getattr(var.type, "dtype", "")
+
+
+def weak_of(var: Variable) -> Weak | None:
     """Return the record of `var`, or None if its dtype was chosen."""
-    record = var.tag.__dict__.get("weak")
+    record: Weak | None = var.tag.__dict__.get("weak")
     if record is None and (truth := _TRUTHS.get(getattr(var.type, "dtype", ""))):
         if truth.nominal == "bool" or (var.owner and var.owner.op.gives_truth):
             return truth
     return record
 
 
-def is_truth(var: Symbolic) -> bool:
+def is_truth(var: Variable) -> bool:
     """Tell whether `var` holds true or false, be it as a bool or as an integer."""
     return getattr(weak_of(var), "role", None) == TRUTH
 
 
-def marked(var: Symbolic, record: Weak | None) -> Symbolic:
+def marked(var: VariableT, record: Weak | None) -> VariableT:
     """Return the new variable `var`, after giving it `record` if there is one."""
     if record is not None:
         var.tag.weak = record
     return var
 
 
-def as_truth(var: Symbolic) -> Symbolic:
+def as_truth(var: VariableT) -> VariableT:
     """Return the new variable `var`, whose items are 0 or 1, marked as a truth value."""
-    return marked(var, _TRUTHS["int8"]._replace(nominal=var.type.dtype))
+    return marked(var, _TRUTHS["int8"]._replace(nominal=dtype_of(var)))
 
 
-def passed_on(source: Symbolic) -> Weak | None:
+def passed_on(source: Variable) -> Weak | None:
     """Return the record of a variable that is made of items of `source`."""
     record = weak_of(source)
     if record is None or record.role != LITERAL:

@@ -12,7 +12,8 @@ from scipy.sparse import SparseEfficiencyWarning
 
 from theano.compile.copies import view_op
 from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, Op
+from theano.gof.hints import Cell
+from theano.gof.op import Op
 from theano.gradient.derivatives import grad
 from theano.gradient.markers import disconnected
 from theano.scalar import logic, spans
@@ -38,9 +39,10 @@ from theano.sparse.structure import (
 from theano.sparse.type import _is_sparse_variable, as_sparse_variable
 from theano.sparse.values import Matrix
 from theano.tensor.axes import one_axis
+from theano.tensor.numpy_calls import tensor_function
 from theano.tensor.shape import FirstInputOnly, require, shape_i
 from theano.tensor.subtensor import inc_subtensor
-from theano.tensor.var import as_tensor_variable, tensor_function
+from theano.tensor.var import as_tensor_variable
 from theano.tensor.widening import Computes
 
 

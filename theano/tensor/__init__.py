@@ -220,6 +220,7 @@ from theano.tensor.math import (
     xor,
     zeros_like,
 )
+from theano.tensor.numpy_calls import tensor_function as _tensor_function
 from theano.tensor.picking import (
     Nonzero,
     choose,
@@ -316,6 +317,5 @@ from theano.tensor.var import (
     as_tensor_variable,
     constant,
 )
-from theano.tensor.var import tensor_function as _tensor_function
 
 _tensor_function.fill(globals().__getitem__)

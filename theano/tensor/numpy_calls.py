@@ -8,17 +8,20 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from theano.gof.graph import Symbolic, Variable
+from theano.gof.graph import Variable
 from theano.gof.utils import Hook
 from theano.scalar.operators import ops
 
+if TYPE_CHECKING:
+    from theano.tensor.var import Tensor
+
 #: Returns the function of ``theano.tensor`` that has a given name.
-tensor_function = Hook("tensor_function")
+tensor_function: Hook[[str], Callable[..., Tensor]] = Hook("tensor_function")
 
 # Our function of each name takes NumPy's first so many arguments, and these options of its.
 _SAME_MEANING = {
@@ -66,14 +69,16 @@ def _refusal(name: str) -> TypeError:
     )
 
 
-def _few_items(x: Any) -> list[Symbolic]:
+def _few_items(x: Any) -> list[Tensor]:
     with contextlib.suppress(TypeError, ValueError):
         if tensor_function("get_vector_length")(x) <= _MOST_ITEMS:
             return list(x)
     raise _refusal("array")
 
 
-def _arguments(function: Callable[..., Any], args: Any, options: Any) -> dict[str, Any]:
+def _arguments(
+    function: Callable[..., object], args: Sequence[object], options: Mapping[str, object]
+) -> dict[str, object]:
     """Return the arguments of a call by name, in order. Older NumPy hides some signatures."""
     try:
         return dict(inspect.signature(function).bind(*args, **options).arguments)
@@ -89,19 +94,22 @@ class _OnlyOnTheClass:
     operator to us, instead of taking the variable for an array.
     """
 
-    def __init__(self, method: Callable[..., Any]) -> None:
+    def __init__(self, method: Callable[..., object]) -> None:
         self.method = method
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., object] | None:
         return self.method if instance is None else None
 
 
 class NumpyCalls:
     """A mixin for tensor variables."""
 
-    ndim: int
+    if TYPE_CHECKING:
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        @property
+        def ndim(self) -> int: ...
+
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
         """Return an array of objects: this one, if asked to or if it is a scalar, or its items."""
         if dtype is not None and np.dtype(dtype) != object:
             raise _refusal("array")
@@ -110,7 +118,9 @@ class NumpyCalls:
         return result.reshape(()) if is_item else result
 
     @_OnlyOnTheClass
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any
+    ) -> object:
         name, (out, *_) = ufunc.__name__, options.pop("out", [None])
         # ``array += variable`` binds the name to the sum.
         if method != "__call__" or options or not (out is None or out is inputs[0]):
@@ -123,7 +133,13 @@ class NumpyCalls:
             raise _refusal(name)
         return _ops_by_ufunc()[name].in_dialect()(*inputs)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+    def __array_function__(
+        self,
+        function: Any,
+        types: Collection[type],
+        args: Sequence[object],
+        options: Mapping[str, object],
+    ) -> object:
         name = _OTHER_NAMES.get(function.__name__, function.__name__)
         if name in _SAME_MEANING and function.__module__ == "numpy":
             count, allowed = _SAME_MEANING[name]
@@ -139,6 +155,6 @@ class NumpyCalls:
         return function._implementation(*args, **options)
 
 
-def _by_identity(name: str, a: Any, b: Any) -> Symbolic:
+def _by_identity(name: str, a: object, b: object) -> object:
     a, b = (a, b) if isinstance(a, Variable) else (b, a)
     return a == b if name == "equal" else a != b

@@ -10,7 +10,7 @@ from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import Cell, Op
 from theano.scalar.types import as_scalar, get_scalar_type
 from theano.tensor.type import TensorType
-from theano.tensor.var import _tensor_py_operators, as_tensor_variable
+from theano.tensor.var import as_tensor_variable
 
 
 class TensorFromScalar(Op):
@@ -51,4 +51,3 @@ class ScalarFromTensor(Op):
 
 
 tensor_from_scalar, scalar_from_tensor = TensorFromScalar(), ScalarFromTensor()
-_tensor_py_operators._as_ScalarVariable = lambda self: scalar_from_tensor(self)  # type: ignore[attr-defined]

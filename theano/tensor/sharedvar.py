@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from theano.compile.sharedvalue import SharedVariable, shared_constructor
-from theano.gof.graph import Symbolic
+from theano.gof.container import Container
+from theano.gof.hints import Array
 from theano.tensor.type import TensorType
-from theano.tensor.var import _tensor_py_operators
+from theano.tensor.var import Tensor
 
 
-class TensorSharedVariable(_tensor_py_operators, SharedVariable):
+class TensorSharedVariable(Tensor, SharedVariable[Array]):
     """A shared array."""
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            name: str | None,
+            type: TensorType,
+            value: object,
+            strict: bool,
+            allow_downcast: bool | None = None,
+            container: Container | None = None,
+        ) -> None: ...
 
 
 class ScalarSharedVariable(TensorSharedVariable):
@@ -22,14 +36,14 @@ class ScalarSharedVariable(TensorSharedVariable):
 
 @shared_constructor
 def tensor_constructor(
-    value: Any,
+    value: object,
     name: str | None = None,
     strict: bool = False,
     allow_downcast: bool | None = None,
     borrow: bool = False,
-    broadcastable: Any = None,
+    broadcastable: Iterable[object] | None = None,
     target: str = "cpu",
-) -> Symbolic:
+) -> TensorSharedVariable:
     """Share an array or a number. Its shape may change later, so no axis is broadcastable."""
     if (
         not isinstance(value, (np.ndarray, np.number, np.bool_, int, float, complex))

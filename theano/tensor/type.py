@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, TypeGuard, cast
 
 import numpy as np
 
 from theano.configdefaults import config
-from theano.gof.graph import Symbolic, Variable
-from theano.gof.type import Type
+from theano.gof.graph import Variable
+from theano.gof.hints import Array, DTypeLike
 from theano.gof.utils import Hook
 from theano.scalar.dtypes import KIND, dtype_name
-from theano.scalar.operators import NumericType
+from theano.scalar.operators import Numeric, NumericType
 from theano.scalar.types import Scalar
 from theano.scalar.weak import weak_of
 
+if TYPE_CHECKING:
+    from theano.tensor.var import TensorVariable
+
 #: Gives a tensor another broadcast pattern.
-with_pattern = Hook("with_pattern")
+with_pattern: Hook[[TensorVariable, Sequence[bool]], TensorVariable] = Hook("with_pattern")
 #: Gives a tensor another dtype, after checking that its integers fit.
-narrowed = Hook("narrowed")
+narrowed: Hook[[TensorVariable, str], TensorVariable] = Hook("narrowed")
 
 _MAX_RANK = 64  # NumPy's
 _PATTERN_NAMES = {
@@ -32,7 +35,7 @@ _PATTERN_NAMES = {
 _TOLERANCES = {"float16": (1e-2, 1e-2), "float32": (1e-5, 1e-5), "complex64": (1e-5, 1e-5)}
 
 
-class TensorType(NumericType, Type):
+class TensorType(NumericType["TensorVariable"]):
     """The type of arrays of `dtype`, with a flag in `broadcastable` for each axis.
 
     A flagged axis always has length one, and only such an axis is ever stretched to match another.
@@ -42,8 +45,8 @@ class TensorType(NumericType, Type):
 
     def __init__(
         self,
-        dtype: Any,
-        broadcastable: Iterable[Any],
+        dtype: DTypeLike,
+        broadcastable: Iterable[object],
         name: str | None = None,
         sparse_grad: bool = False,
     ) -> None:
@@ -52,15 +55,26 @@ class TensorType(NumericType, Type):
         if len(self.broadcastable) > _MAX_RANK:
             raise ValueError(f"a tensor has at most {_MAX_RANK} axes, not {self.ndim}")
 
-    ndim = property(lambda self: len(self.broadcastable), doc="The number of axes.")
-    numpy_dtype = property(lambda self: np.dtype(self.dtype), doc="The dtype, as NumPy's object.")
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.broadcastable)
 
-    def clone(self, dtype: Any = None, broadcastable: Iterable[Any] | None = None) -> TensorType:
+    @property
+    def numpy_dtype(self) -> np.dtype:
+        """The dtype, as NumPy's object."""
+        return np.dtype(self.dtype)
+
+    def clone(
+        self, dtype: DTypeLike | None = None, broadcastable: Iterable[object] | None = None
+    ) -> TensorType:
         """Return this type with another dtype or pattern."""
         pattern = self.broadcastable if broadcastable is None else broadcastable
         return type(self)(self.dtype if dtype is None else dtype, pattern)
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(
+        self, data: object, strict: bool = False, allow_downcast: bool | None = None
+    ) -> Array:
         if isinstance(data, Variable):
             raise TypeError(f"expected an array, but {data} is a symbolic variable")
         if not (type(data) is np.ndarray and data.dtype == self.dtype and data.flags.aligned):
@@ -87,7 +101,7 @@ class TensorType(NumericType, Type):
             raise ValueError("non-finite elements are not allowed")
         return data
 
-    def _convert(self, data: Any, allow_downcast: bool | None) -> np.ndarray:
+    def _convert(self, data: object, allow_downcast: bool | None) -> np.ndarray:
         if isinstance(data, np.ndarray) and np.any(getattr(data, "mask", False)):
             raise TypeError("a masked array would lose its mask; fill it first")
         try:
@@ -120,20 +134,21 @@ class TensorType(NumericType, Type):
             f"Convert it to {self.dtype}, or pass allow_input_downcast=True to theano.function."
         )
 
-    def filter_variable(self, other: Any, allow_convert: bool = True) -> Symbolic:
+    def filter_variable(self, other: object, allow_convert: bool = True) -> TensorVariable:
         if hasattr(other, "_as_TensorVariable"):
             other = other._as_TensorVariable()
         if not isinstance(other, Variable):
             other = np.array(self.filter(other))
         return super().filter_variable(other, allow_convert)
 
-    def convert_variable(self, var: Symbolic) -> Symbolic:
+    def convert_variable(self, var: Variable) -> TensorVariable | None:
         """Return `var` with this type if that only takes forgetting broadcastable axes.
 
         A variable that was widened from this dtype is taken back to it.
         """
-        record = weak_of(var) if isinstance(var.type, TensorType) else None
-        if record and record.nominal == self.dtype != var.dtype:
+        if not is_tensor(var):
+            return None
+        if (record := weak_of(var)) and record.nominal == self.dtype != var.dtype:
             var = narrowed(var, self.dtype)
         given = var.type
         if type(given) is type(self) and (given.dtype, given.ndim) == (self.dtype, self.ndim):
@@ -143,28 +158,29 @@ class TensorType(NumericType, Type):
                 return with_pattern(var, self.broadcastable)
         return None
 
-    def conform_gradient(self, term: Symbolic) -> Symbolic:
-        if not isinstance(term.type, TensorType):
+    def conform_gradient(self, term: Numeric) -> Numeric:
+        if not is_tensor(term):
             return term
-        return with_pattern(super().conform_gradient(term), self.broadcastable)
+        converted = cast("TensorVariable", super().conform_gradient(term))
+        return with_pattern(converted, self.broadcastable)
 
     def array_layout(self) -> tuple[int, tuple[bool, ...]] | None:
         return np.dtype(self.dtype).num, self.broadcastable
 
     @staticmethod
-    def may_share_memory(a: Any, b: Any) -> bool:
+    def may_share_memory(a: object, b: object) -> bool:
         """Tell whether two values might overlap in memory."""
         return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and np.may_share_memory(a, b)
 
     @staticmethod
-    def values_eq(a: Any, b: Any, force_same_dtype: bool = True) -> bool:  # type: ignore[override]
+    def values_eq(a: Array, b: Array, force_same_dtype: bool = True) -> bool:
         """Tell whether two arrays have the same shape and items, NaN counting as equal to NaN."""
         return (a.dtype == b.dtype or not force_same_dtype) and np.array_equal(a, b, equal_nan=True)
 
     @staticmethod
     def values_eq_approx(
-        a: Any, b: Any, rtol: float | None = None, atol: float | None = None
-    ) -> bool:  # type: ignore[override]
+        a: Array, b: Array, rtol: float | None = None, atol: float | None = None
+    ) -> bool:
         """The same as `values_eq`, up to the rounding errors to be expected of the dtype."""
         if a.shape != b.shape or a.dtype != b.dtype or a.dtype.kind in "biu":
             return TensorType.values_eq(a, b)
@@ -182,13 +198,13 @@ class TensorType(NumericType, Type):
         """Return the type of one item."""
         return Scalar(self.dtype)
 
-    def value_zeros(self, shape: Any) -> np.ndarray:
+    def value_zeros(self, shape: int | Sequence[int]) -> np.ndarray:
         """Return an array of zeros of this dtype."""
         return np.zeros(shape, self.dtype)
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return (
-            type(self) is type(other)
+            type(other) is type(self)
             and self.dtype == other.dtype
             and self.broadcastable == other.broadcastable
         )
@@ -227,15 +243,20 @@ class TensorType(NumericType, Type):
     def c_cleanup(self, name: str, sub: dict[str, str]) -> str:
         return f"Py_XDECREF({name});"
 
-    def c_code_cache_version(self) -> tuple[Any, ...]:
+    def c_code_cache_version(self) -> tuple[object, ...]:
         return (1,)
+
+
+def is_tensor(x: object) -> TypeGuard[TensorVariable]:
+    """Tell whether `x` is a variable, a constant or a shared variable of a TensorType."""
+    return isinstance(getattr(x, "type", None), TensorType)
 
 
 Tensor = TensorType
 
 
-def _ignoring(*tests: Any) -> Any:
-    def compare(a: Any, b: Any) -> bool:
+def _ignoring(*tests: np.ufunc) -> Callable[[Array, Array], bool]:
+    def compare(a: Array, b: Array) -> bool:
         """``values_eq_approx``, without the items at which `a` is NaN or infinite, as named."""
         if a.shape != b.shape:
             return False

@@ -4,149 +4,54 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import types
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from theano.configdefaults import config
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
+from theano.gof.graph import Apply, Constant, Variable
+from theano.gof.hints import Array, DTypeLike
 from theano.gof.trace import add_tag_trace, warn_user
 from theano.scalar import spans
 from theano.scalar.dtypes import KIND, convert, is_literal
-from theano.scalar.operators import NotConvertible, Operators
+from theano.scalar.operators import NotConvertible, Numeric
 from theano.scalar.types import Scalar, ScalarConstant
 from theano.scalar.weak import LITERAL, Weak, as_truth, marked, weak_of
-from theano.tensor.numpy_calls import NumpyCalls, tensor_function
+from theano.tensor.methods import _tensor_py_operators
+from theano.tensor.numpy_calls import tensor_function
 from theano.tensor.type import TensorType
 
-# Each of these methods is the function of the same name, with the variable as first argument.
-_METHODS = """
-    all any arccos arccosh arcsin arcsinh arctan arctanh argmax argmin ceil conj cos cosh deg2rad
-    exp exp2 expm1 floor log log10 log1p log2 max mean min norm prod ptp rad2deg round sin sinh sqrt
-    squeeze std sum swapaxes tan tanh trunc var get_scalar_constant_value argsort choose cumprod
-    cumsum diagonal nonzero nonzero_values repeat searchsorted sort take trace transfer
-""".split()
 
-
-class _Method:
-    """A function of ``theano.tensor``, bound to a variable."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
-        function = tensor_function(self.name)
-        return function if instance is None else types.MethodType(function, instance)
-
-
-class _tensor_py_operators(Operators, NumpyCalls):
-    """What tensor variables, constants and shared variables have in common."""
-
-    ndim = property(lambda self: len(self.type.broadcastable), doc="The number of axes.")
-    broadcastable = property(lambda self: self.type.broadcastable, doc="The broadcast pattern.")
-    shape = property(lambda self: tensor_function("shape")(self), doc="The symbolic shape.")
-    size = property(
-        lambda self: self.shape[0] if self.ndim == 1 else self.shape.prod(),
-        doc="The number of items.",
-    )
-    T = property(lambda self: self.transpose(), doc="This with its axes reversed.")
-    real = property(lambda self: tensor_function("real")(self), doc="The real part.")
-    imag = property(lambda self: tensor_function("imag")(self), doc="The imaginary part.")
-    conjugate = _Method("conj")
-
-    def dimshuffle(self, *pattern: Any) -> Symbolic:
-        """Return a view with these axes, where "x" is a new one. Only broadcastable axes may go."""
-        order = (
-            pattern[0]
-            if len(pattern) == 1 and isinstance(pattern[0], (list, tuple, range, np.ndarray))
-            else pattern
-        )
-        return tensor_function("DimShuffle")(self.broadcastable, order)(self)
-
-    def transpose(self, *axes: Any) -> Symbolic:
-        """Return a view with the axes permuted; by default, reversed."""
-        one_argument = len(axes) == 1 and not isinstance(axes[0], (int, np.integer))
-        return tensor_function("transpose")(self, axes[0] if one_argument else axes or None)
-
-    def reshape(self, shape: Any, *more: Any, ndim: int | None = None) -> Symbolic:
-        """Return these items in another shape: its lengths, or a sequence of them and `ndim`."""
-        if more and not isinstance(shape, (list, tuple, range)) and np.ndim(shape) == 0:
-            return tensor_function("reshape")(self, (shape, *more), ndim)
-        options = {} if ndim is None else {"ndim": ndim}
-        return tensor_function("reshape")(self, shape, *more, **options)
-
-    def flatten(self, ndim: int = 1) -> Symbolic:
-        """Keep the first ``ndim - 1`` axes and merge the rest."""
-        return tensor_function("flatten")(self, ndim)
-
-    def ravel(self) -> Symbolic:
-        """Return the items as a vector."""
-        return self.flatten()
-
-    def dot(self, right: Any) -> Symbolic:
-        """Return the product with `right`, as ``numpy.dot`` defines it."""
-        return tensor_function("dot")(self, right)
-
-    def __matmul__(self, other: Any) -> Symbolic:
-        try:
-            return tensor_function("matmul")(self, other)
-        except NotConvertible:
-            return NotImplemented
-
-    def __rmatmul__(self, other: Any) -> Symbolic:
-        return tensor_function("matmul")(other, self)
-
-    def clip(self, a_min: Any, a_max: Any) -> Symbolic:
-        """Return the items, limited to a range."""
-        return tensor_function("clip")(self, a_min, a_max)
-
-    def compress(self, a: Any, axis: Any = None) -> Symbolic:
-        """Return the slices along `axis` at which the vector `a` is not zero, as NumPy does."""
-        return tensor_function("compress")(a, self, axis)
-
-    def fill(self, value: Any) -> Symbolic:
-        """Return `value` in this shape."""
-        return tensor_function("fill")(self, value)
-
-    def copy(self, name: str | None = None) -> Symbolic:
-        """Return a new variable with the same value."""
-        result = tensor_function("tensor_copy")(self)
-        result.name = name
-        return result
-
-    def __getitem__(self, index: Any) -> Symbolic:
-        return tensor_function("getitem")(self, index)
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        raise TypeError(
-            "a symbolic tensor cannot be assigned to; use set_subtensor(x[index], value)"
-        )
-
-    def __iter__(self) -> Iterator[Symbolic]:
-        try:
-            length = tensor_function("get_vector_length")(self)
-        except (TypeError, ValueError):
-            raise TypeError(
-                f"cannot iterate over {self}: it is not a vector of known length"
-            ) from None
-        return (self[i] for i in range(length))
-
-
-for _name in _METHODS:
-    setattr(_tensor_py_operators, _name, _Method(_name))
-
-
-class TensorVariable(_tensor_py_operators, Variable):
+class TensorVariable(_tensor_py_operators, Numeric):
     """A symbolic array."""
 
+    type: TensorType
+    owner: Apply[TensorVariable] | None
+
     def __init__(
-        self, type: Any, owner: Any = None, index: int | None = None, name: str | None = None
+        self,
+        type: TensorType,
+        owner: Apply | None = None,
+        index: int | None = None,
+        name: str | None = None,
     ) -> None:
         super().__init__(type, owner, index, name)
         if config.warn_float64 != "ignore" and type.dtype == "float64":
             _report_float64()
+
+
+# `Tensor` is any tensor: a variable, a constant or a shared variable. A type checker takes the last
+# two for kinds of TensorVariable, the name that users write; ``isinstance`` does not, as programs
+# rely on that to tell them apart.
+if TYPE_CHECKING:
+    Tensor = TensorVariable
+else:
+    Tensor = _tensor_py_operators
+
+#: The shape of a tensor, as ``infer_shape`` is given it and as it may return it.
+Dims: TypeAlias = Sequence[Tensor]
+Lengths: TypeAlias = Sequence[Tensor | int]
 
 
 def _report_float64() -> None:
@@ -158,10 +63,16 @@ def _report_float64() -> None:
         breakpoint()
 
 
-class TensorConstant(_tensor_py_operators, Constant):
+class TensorConstant(Tensor, Constant):
     """A symbolic array whose value is fixed."""
 
-    def signature(self) -> Any:
+    data: Array
+
+    if TYPE_CHECKING:
+
+        def __init__(self, type: TensorType, data: object, name: str | None = None) -> None: ...
+
+    def signature(self) -> Hashable:
         data = self.data
         content = (
             data.tobytes()
@@ -191,8 +102,8 @@ def _name_of(dtype: np.dtype) -> str:
 
 
 def constant(
-    x: Any, name: str | None = None, ndim: int | None = None, dtype: Any = None
-) -> Symbolic:
+    x: object, name: str | None = None, ndim: int | None = None, dtype: DTypeLike | None = None
+) -> TensorConstant:
     """Return a copy of `x` as a constant. Its axes of length one are broadcastable."""
     if isinstance(x, Variable) and not isinstance(x, Constant):
         raise TypeError(f"a constant needs a value, but {x} is symbolic")
@@ -220,7 +131,7 @@ def constant(
     return as_truth(result) if result.dtype == "uint8" and np.asarray(x).dtype == bool else result
 
 
-def _implicit_constant(x: Any, name: str | None, ndim: int | None) -> Symbolic:
+def _implicit_constant(x: object, name: str | None, ndim: int | None) -> TensorConstant:
     """Nobody holds this constant, so a float that it rounds can be made anew in a wider dtype."""
     result = constant(x, name, ndim)
     if name is None and is_literal(x) and result.dtype == "float32" and result.data.item() != x:
@@ -228,33 +139,33 @@ def _implicit_constant(x: Any, name: str | None, ndim: int | None) -> Symbolic:
     return result
 
 
-def holds_variables(x: Any) -> bool:
+def holds_variables(x: object) -> bool:
     """Tell whether `x` is a list or tuple with a variable somewhere in it."""
     return isinstance(x, (list, tuple)) and any(
         isinstance(v, Variable) or holds_variables(v) for v in x
     )
 
 
-def as_tensor_variable(x: Any, name: str | None = None, ndim: int | None = None) -> Symbolic:
+def as_tensor_variable(x: object, name: str | None = None, ndim: int | None = None) -> Tensor:
     """Return `x` as a tensor variable, with `ndim` axes if that is given."""
-    if isinstance(x, Apply):
-        x = x.default_output()
-    if not isinstance(getattr(x, "type", None), TensorType):
-        if hasattr(x, "_as_TensorVariable"):
-            x = x._as_TensorVariable()
-        elif holds_variables(x):
-            x = tensor_function("stack")(list(x))
-        elif not isinstance(x, Variable) or isinstance(x, ScalarConstant):
-            return _implicit_constant(x, name, ndim)
-        elif isinstance(x.type, Scalar):
-            x = tensor_function("tensor_from_scalar")(x)
-        else:
-            raise NotConvertible(f"cannot convert {x}, a {x.type}, to a tensor")
-    if ndim is None or ndim == x.type.ndim:
-        return x
-    if not all(x.broadcastable[: max(x.ndim - ndim, 0)]):
-        raise ValueError(f"{x}, a {x.type}, cannot be given {ndim} dimensions")
-    return x.dimshuffle([*["x"] * ndim, *range(x.ndim)][x.ndim :])
+    given: Any = x.default_output() if isinstance(x, Apply) else x
+    if isinstance(getattr(given, "type", None), TensorType):
+        var: Tensor = given
+    elif hasattr(given, "_as_TensorVariable"):
+        var = given._as_TensorVariable()
+    elif holds_variables(given):
+        var = tensor_function("stack")(list(given))
+    elif not isinstance(given, Variable) or isinstance(given, ScalarConstant):
+        return _implicit_constant(given, name, ndim)
+    elif isinstance(given.type, Scalar):
+        var = tensor_function("tensor_from_scalar")(given)
+    else:
+        raise NotConvertible(f"cannot convert {given}, a {given.type}, to a tensor")
+    if ndim is None or ndim == var.type.ndim:
+        return var
+    if not all(var.broadcastable[: max(var.ndim - ndim, 0)]):
+        raise ValueError(f"{var}, a {var.type}, cannot be given {ndim} dimensions")
+    return var.dimshuffle([*["x"] * ndim, *range(var.ndim)][var.ndim :])
 
 
 as_tensor = as_tensor_variable
