@@ -2,5 +2,3 @@
 
 from theano.distributed.collectives import allreduce, average_gradients, broadcast, synchronize
 from theano.distributed.job import rank, shard, size
-
-size()
