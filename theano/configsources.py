@@ -5,7 +5,7 @@ The readers forgive every form that has one plain meaning, and warn about the re
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 import re
 import warnings
@@ -90,13 +90,9 @@ def _qualified(section: str, key: str) -> str:
 
 def decode(data: bytes) -> str:
     """Decode a file as editors save it: UTF-8, with or without a mark, UTF-16 or UTF-32."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data[:2].count(0) == 1:  # UTF-16 without its mark
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    return data.decode("utf-8-sig", "surrogateescape")
+    encoding = json.detect_encoding(data)
+    # A path in a legacy code page keeps its bytes, which only UTF-8 can escape.
+    return data.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
 
 
 def config_paths() -> list[str]:

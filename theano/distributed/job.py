@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import ctypes
 import functools
 import hashlib
 import os
@@ -11,18 +10,12 @@ import sys
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from theano.configdefaults import thread_count
 from theano.tensor.messages import is_launched, mpi
 
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
-_BLAS_USERS = ("numpy._core._multiarray_umath", "scipy.linalg.cython_blas")
-_BLAS_SETTERS = (
-    "scipy_openblas_set_num_threads64_",
-    "scipy_openblas_set_num_threads",
-    "openblas_set_num_threads",
-    "MKL_Set_Num_Threads",
-)
 
 
 @functools.cache
@@ -71,11 +64,7 @@ def _share_cores(world: Any) -> None:
     # A BLAS that is loaded later reads this too. The others have to be told.
     os.environ["OMP_NUM_THREADS"] = str(max(thread_count() // rivals, 1))
     if not any(os.environ.get(f"{name}_NUM_THREADS") for name in ("OPENBLAS", "MKL")):
-        for module in filter(None, map(sys.modules.get, _BLAS_USERS)):
-            library = ctypes.CDLL(module.__file__)
-            for name in _BLAS_SETTERS:
-                if hasattr(library, name):
-                    getattr(library, name)(thread_count())
+        threadpool_limits(thread_count(), user_api="blas")
 
 
 @functools.lru_cache(maxsize=256)
@@ -103,3 +92,6 @@ def _leave(pid: int) -> None:
             agree("the end of the program")
         except RuntimeError:
             sys.excepthook(*sys.exc_info())
+
+
+communicator()  # joins at once, so that the cores are shared before anything is compiled

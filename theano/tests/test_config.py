@@ -38,12 +38,21 @@ def test_unreadable_flags_warn(text):
         assert pairs(parse_flags(text)) == []
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_files_as_editors_save_them(encoding, end):
     lines = ["a: é # why", "; note", "[gcc]", "cxxflags = -x", "  -y", "[Global]", "b = '#1%'"]
     settings = parse_rc(decode(end.join(lines).encode(encoding)), "rc")
     assert pairs(settings) == [("a", "é"), ("gcc.cxxflags", "-x -y"), ("b", "#1%")]
+
+
+def test_stray_bytes_spoil_nothing_else():
+    path = b"/home/andr\xe9"
+    (setting,) = parse_rc(decode(b"a = " + path), "rc")
+    assert setting.value.encode("utf-8", "surrogateescape") == path
+    assert decode("a = 1\n".encode("utf-16") + b"\n").startswith("a = 1\n")
 
 
 def test_unreadable_line_is_located():

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 import theano
 import theano.tensor as T
@@ -58,6 +59,8 @@ def collectives():
 
 def cores():
     assert thread_count() == max(min(len(os.sched_getaffinity(0)), cpu_quota() or 1e9) // SIZE, 1)
+    libraries = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    assert {pool["num_threads"] for pool in libraries} == {thread_count()}
 
 
 def messages():

@@ -21,7 +21,7 @@ needs_mpi = pytest.mark.skipif(
 def run(ranks, *names):
     command = [sys.executable, "-m", "theano.tests.distributed.jobs", *names]
     launcher = [MPIEXEC, "-n", str(ranks)] if ranks else []
-    env = {k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"}
+    env = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
     env["MPIEXEC_TIMEOUT"] = "200"
     return subprocess.run(launcher + command, env=env, capture_output=True, text=True, timeout=240)
 
