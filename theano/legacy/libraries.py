@@ -11,7 +11,7 @@ from typing import NamedTuple
 from theano.legacy import ages
 
 
-class Recipe(NamedTuple):
+class Requirements(NamedTuple):
     """What a library needs today, beside Theano."""
 
     requirements: str
@@ -20,7 +20,7 @@ class Recipe(NamedTuple):
 
 
 _KERAS = "six PyYAML h5py"
-_KERAS2 = Recipe(f"{_KERAS} Keras-Applications==1.0.8 Keras-Preprocessing==1.1.2")
+_KERAS2 = Requirements(f"{_KERAS} Keras-Applications==1.0.8 Keras-Preprocessing==1.1.2")
 _PYMC3 = """
     pandas==2.2.3 xarray==2024.7.0 patsy h5py dill fastprogress==1.0.3 typing-extensions
     matplotlib<3.12 netCDF4 packaging
@@ -28,15 +28,17 @@ _PYMC3 = """
 _PYMC311 = f"{_PYMC3} cachetools<6 deprecat semver"
 #: The last version of each name is the one that the name alone means.
 RECIPES = {
-    "lasagne==0.1": Recipe(""),
-    "keras==1.2.2": Recipe(_KERAS),
+    "lasagne==0.1": Requirements(""),
+    "keras==1.2.2": Requirements(_KERAS),
     "keras==2.2.4": _KERAS2,
     "keras==2.3.1": _KERAS2,
-    "pymc3==3.9.3": Recipe(_PYMC3, "arviz==0.11.0"),
-    "pymc3==3.11.6": Recipe(_PYMC311, "arviz==0.11.0"),
-    "theanets==0.7.3": Recipe("click", "downhill==0.4.0"),
-    "nolearn==0.6.1": Recipe("scikit-learn joblib tabulate matplotlib pydotplus", "Lasagne==0.1"),
-    "exoplanet==0.5.3": Recipe(
+    "pymc3==3.9.3": Requirements(_PYMC3, "arviz==0.11.0"),
+    "pymc3==3.11.6": Requirements(_PYMC311, "arviz==0.11.0"),
+    "theanets==0.7.3": Requirements("click", "downhill==0.4.0"),
+    "nolearn==0.6.1": Requirements(
+        "scikit-learn joblib tabulate matplotlib pydotplus", "Lasagne==0.1"
+    ),
+    "exoplanet==0.5.3": Requirements(
         f"{_PYMC311} astropy",
         "arviz==0.11.0 pymc3==3.11.6 pymc3-ext==0.1.1 aesara-theano-fallback==0.1.0 "
         "exoplanet-core==0.1.2 celerite2==0.3.2",

@@ -27,7 +27,7 @@ from theano.tensor.indices import described, filled
 from theano.tensor.shape import Assert, MakeVector, Shape_i
 
 
-class MakeSlice(Op):
+class HeldSlice(Op):
     """Holds the bounds of a slice until the op that indexes by it is restored."""
 
     def make_node(self, *bounds: Any) -> Apply:
@@ -66,7 +66,7 @@ def _scalar_function(op: Any) -> Any:
 def _plain(var: Symbolic) -> Any:
     """Return a part of an index as Python would have it."""
     op = var.owner and var.owner.op
-    if isinstance(op, MakeSlice):
+    if isinstance(op, HeldSlice):
         return slice(*map(_plain, var.owner.inputs))
     if isinstance(var, Constant) and not isinstance(var.type, T.TensorType):
         return var.data
@@ -206,7 +206,7 @@ _RULES: dict[str, Any] = {
     "MaxAndArgmax": lambda op, x, *axis: T.max_and_argmax(x, _axis(op, axis)),
     "Subtensor AdvancedSubtensor AdvancedSubtensor1 AdvancedBooleanSubtensor": _part,
     "IncSubtensor AdvancedIncSubtensor AdvancedIncSubtensor1 AdvancedBooleanIncSubtensor": _updated,
-    "MakeSlice": lambda op, *bounds: MakeSlice()(*bounds),
+    "MakeSlice": lambda op, *bounds: HeldSlice()(*bounds),
     "MakeVector": lambda op, *items: MakeVector(op.dtype)(*items),
     "Shape_i": lambda op, x: Shape_i(op.i)(x),
     "Reshape": lambda op, x, shape: x.reshape(shape, op.ndim),

@@ -18,7 +18,7 @@ _BARE = ("-nostdlib", "-lm", "-lc", "-lgcc")
 _CHOICES = [(35, ("-lmvec", *_BARE)), (22, ("-lmvec", *_BARE)), (0, _BARE), (0, ("-lm",))]
 
 
-class Facts(NamedTuple):
+class CompilerFacts(NamedTuple):
     """What the compiler turned out to be."""
 
     is_clang: bool
@@ -28,12 +28,12 @@ class Facts(NamedTuple):
     libraries: tuple[str, ...]
 
 
-def likely_facts() -> Facts:
+def likely_facts() -> CompilerFacts:
     """Return the facts of a GCC that links the C library which this process runs on."""
     library, version = platform.libc_ver()
     has_libmvec = library == "glibc" and platform.machine() == "x86_64"
     minor = int(version.split(".")[1]) if has_libmvec else 0
-    return Facts(False, *next(choice for choice in _CHOICES if choice[0] <= minor))
+    return CompilerFacts(False, *next(choice for choice in _CHOICES if choice[0] <= minor))
 
 
 @functools.cache
@@ -51,7 +51,7 @@ def was_asked(identity: str, arguments: tuple[str, ...]) -> bool:
 
 
 @functools.cache
-def facts_of(command: tuple[str, ...], identity: str, arguments: tuple[str, ...]) -> Facts:
+def facts_of(command: tuple[str, ...], identity: str, arguments: tuple[str, ...]) -> CompilerFacts:
     """Return the facts about the compiler `command`. They are kept in the cache."""
     key = _key(identity, arguments)
     for choice, (version, libraries) in enumerate(_CHOICES):
@@ -62,11 +62,15 @@ def facts_of(command: tuple[str, ...], identity: str, arguments: tuple[str, ...]
                 job = cmodule.Job(_source(), "c", words, [key], command=command)
                 cmodule.build([job], may_fail=True)
     if (library := cmodule.find(key)) is None:  # the first kernel will say what is wrong
-        return Facts(False, *_CHOICES[-1])
+        return CompilerFacts(False, *_CHOICES[-1])
     is_clang, choice = (ctypes.c_int * 2).in_dll(library, "answers")
-    return Facts(True, *_CHOICES[max(choice, 2)]) if is_clang else Facts(False, *_CHOICES[choice])
+    return (
+        CompilerFacts(True, *_CHOICES[max(choice, 2)])
+        if is_clang
+        else CompilerFacts(False, *_CHOICES[choice])
+    )
 
 
-def facts() -> Facts:
+def facts() -> CompilerFacts:
     """Return the facts about the compiler in use."""
     return facts_of(compiler.command(), compiler.identity(), tuple(compiler.user_arguments()))

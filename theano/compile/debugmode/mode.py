@@ -8,7 +8,7 @@ from typing import Any
 
 from theano.compile.debugmode.errors import StochasticOrder
 from theano.compile.debugmode.nodes import CheckedThunk, check_value
-from theano.compile.debugmode.rewrites import Edit, EditLog, check_edits
+from theano.compile.debugmode.rewrites import EditLog, GraphEdit, check_edits
 from theano.compile.debugmode.values import snapshot
 from theano.compile.inner import HasInnerGraph
 from theano.compile.mode import Mode
@@ -24,7 +24,7 @@ from theano.gof.vm import VM, Loop, Plan
 class _CheckingLoop(Loop):
     """Checks the inputs before the nodes run, and the rewrites before any update is stored."""
 
-    def __init__(self, plan: Plan, values: dict[Symbolic, Any], edits: list[Edit]) -> None:
+    def __init__(self, plan: Plan, values: dict[Symbolic, Any], edits: list[GraphEdit]) -> None:
         super().__init__(plan)
         self.values, self.edits = values, edits
 
@@ -40,13 +40,15 @@ class _CheckingLoop(Loop):
         self.values.clear()
 
 
-def _as_written(node: Apply) -> list[Edit]:
+def _as_written(node: Apply) -> list[GraphEdit]:
     """An op may rework its graph as it is linked. That counts as a rewrite of the whole node."""
     if not isinstance(node.op, HasInnerGraph) or node.op.mode is not None:
         return []
     reason = f"of the graph inside {node.op}"
     pairs = zip(node.clone().outputs, node.outputs)
-    return [Edit(client, i, old, var, reason) for old, var in pairs for client, i in var.clients]
+    return [
+        GraphEdit(client, i, old, var, reason) for old, var in pairs for client, i in var.clients
+    ]
 
 
 class DebugLinker(VM_Linker):

@@ -31,7 +31,7 @@ from theano.printing.tree import debugprint
 _UNKNOWN = object()
 
 
-class Edit(NamedTuple):
+class GraphEdit(NamedTuple):
     """For `reason`, input `position` of `client` went from `old` to `new`."""
 
     client: Any
@@ -56,7 +56,7 @@ class EditLog(Feature):
     """Keeps each edit of a graph that is not undone."""
 
     def __init__(self) -> None:
-        self.edits: list[Edit] = []
+        self.edits: list[GraphEdit] = []
 
     def on_change_input(
         self,
@@ -70,7 +70,7 @@ class EditLog(Feature):
         if reason == "revert":
             self.edits.pop()
         else:
-            self.edits.append(Edit(node, i, r, new_r, reason))
+            self.edits.append(GraphEdit(node, i, r, new_r, reason))
 
     def steps(self) -> list[str]:
         """Describe the edits in words that do not depend on addresses."""
@@ -140,7 +140,7 @@ class _Evaluator:
         return self.results[key]
 
 
-def _is_more_accurate(edit: Edit, old: Any, new: Any, values: dict[Symbolic, Any]) -> bool:
+def _is_more_accurate(edit: GraphEdit, old: Any, new: Any, values: dict[Symbolic, Any]) -> bool:
     """Tell whether `old` differs from `new` only where it overflowed, or was lost to rounding."""
 
     def noisy(rng: Any) -> Any:
@@ -150,7 +150,7 @@ def _is_more_accurate(edit: Edit, old: Any, new: Any, values: dict[Symbolic, Any
     return agree_but_for_noise(edit.new, old, new, noisy, a_may_overflow=True)
 
 
-def _is_only_trimmed(edit: Edit, value_of: _Evaluator) -> bool:
+def _is_only_trimmed(edit: GraphEdit, value_of: _Evaluator) -> bool:
     """Tell whether the new value has another shape, and yet gives its client the same results."""
     client = edit.client
     if client == "output" or np.shape(value_of(edit.old)) == np.shape(value_of(edit.new)):
@@ -163,7 +163,7 @@ def _is_only_trimmed(edit: Edit, value_of: _Evaluator) -> bool:
     )
 
 
-def check_edits(edits: list[Edit], values: dict[Symbolic, Any]) -> None:
+def check_edits(edits: list[GraphEdit], values: dict[Symbolic, Any]) -> None:
     """Raise BadOptimization if an edit changed a value, given the `values` of a whole call."""
     value_of, checked = _Evaluator(values), set()
     for edit in reversed(edits):

@@ -37,7 +37,7 @@ class _Tuned(Toolchain):
     Asking it takes as long as a small kernel, so it is asked only if the likely answer fails.
     """
 
-    def _given(self, facts: probe.Facts) -> tuple[str, ...]:
+    def _given(self, facts: probe.CompilerFacts) -> tuple[str, ...]:
         flags = [f"-DVECTOR_MATH={facts.vector_math}", *([] if facts.is_clang else _GCC)]
         return (*flags, *self.arguments, *facts.libraries)
 

@@ -89,7 +89,7 @@ class Tree:
         return op(*parts) if len(parts) > 1 else parts[0] if parts else None
 
 
-class Canonizer(LocalOptimizer):
+class TreeSimplifier(LocalOptimizer):
     """Simplifies a tree of one operator and its inverse, whose dtype is of one of `kinds`."""
 
     flips: Flips
@@ -118,7 +118,7 @@ class Canonizer(LocalOptimizer):
         raise NotImplementedError
 
 
-class AddCanonizer(Canonizer):
+class AddCanonizer(TreeSimplifier):
     """(x + 2) - (y + 2) -> x - y, (x + y) - y -> x, x + 0 -> x."""
 
     flips = SUMS
@@ -141,7 +141,7 @@ class AddCanonizer(Canonizer):
         return -minus if plus is None else plus - minus
 
 
-class MulCanonizer(Canonizer):
+class MulCanonizer(TreeSimplifier):
     """(2 * x) / (2 * y) -> x / y, (x * y) / y -> x, x * 0 -> 0, (-x) / (-y) -> x / y."""
 
     flips = PRODUCTS
