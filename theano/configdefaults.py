@@ -11,8 +11,8 @@ import shlex
 import shutil
 import struct
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -96,7 +96,7 @@ def _device(value: str) -> str:
     return value
 
 
-def _no_contexts(value: Any) -> str:
+def _no_contexts(value: object) -> str:
     if value:
         raise ValueError(
             "a process computes on one device; set the flag device, and see theano.distributed "
@@ -126,18 +126,18 @@ def checked_storage_kinds(value: str) -> str:
     return value
 
 
-def _words(value: Any) -> str:
+def _words(value: object) -> str:
     if "\0" in str(value):
         raise ValueError("it holds a null character")
     shlex.split(str(value))  # refuses a quote that is never closed
     return str(value)
 
 
-def _compiler(value: Any) -> str:
+def _compiler(value: object) -> str:
     return str(value) if os.path.isfile(str(value)) else _words(value)
 
 
-def _path(value: Any) -> str:
+def _path(value: str | os.PathLike[str]) -> str:
     if "\0" in os.fspath(value):
         raise ValueError("it holds a null character")
     return os.path.abspath(os.path.expanduser(value))
@@ -377,7 +377,7 @@ _OLD_WARNINGS = """
     subtensor_merge_bug sum_div_dimshuffle_bug sum_sum_bug vm_gc_bug
 """
 # Flags of earlier releases that still load, with their defaults, by the reason that none is needed.
-_INERT_FLAGS: dict[str, dict[str, Any]] = {
+_INERT_FLAGS: dict[str, dict[str, object]] = {
     "These warnings were about faults and changes of the original's releases.": {
         "warn.ignore_bug_before": _fixed(StrParam("0.6")),
         **{f"warn.{name}": False for name in _OLD_WARNINGS.split()},
@@ -456,11 +456,16 @@ _INERT_FLAGS: dict[str, dict[str, Any]] = {
 def _declare_flags() -> None:
     for name, param, doc in _FLAGS:
         AddConfigVar(name, doc, param)
-    makers = {bool: BoolParam, int: IntParam, float: FloatParam, str: StrParam}
+    makers: dict[type, Callable[..., ConfigParam]] = {
+        bool: BoolParam,
+        int: IntParam,
+        float: FloatParam,
+        str: StrParam,
+    }
     for reason, flags in _INERT_FLAGS.items():
         for name, default in flags.items():
-            maker = makers.get(type(default))
-            AddConfigVar(name, f"{INERT} {reason}", maker(default) if maker else default)
+            param = default if isinstance(default, ConfigParam) else makers[type(default)](default)
+            AddConfigVar(name, f"{INERT} {reason}", param)
     report_unknown_settings()
 
 

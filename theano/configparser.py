@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import os
 import threading
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from theano.configsources import complain, read_settings
 
+T = TypeVar("T")
+P = ParamSpec("P")
 _BOOLEANS = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(
     ("false", "0", "no", "off"), False
 )
@@ -20,18 +22,21 @@ class ConfigParam:
 
     fullname = ""
     doc = ""
-    val: Any
+    val: object
     kind = "text"
 
     def __init__(
-        self, default: Any, filter: Callable[[Any], Any] | None = None, allow_override: bool = True
+        self,
+        default: object,
+        filter: Callable[[Any], object] | None = None,
+        allow_override: bool = True,
     ) -> None:
         self.default, self.filter, self.allow_override = default, filter, allow_override
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> object:
         return self if instance is None else self.val
 
-    def __set__(self, instance: Any, value: Any) -> None:
+    def __set__(self, instance: object, value: object) -> None:
         if not self.allow_override:
             raise AttributeError(
                 f"config.{self.fullname} cannot be changed once Theano is imported; "
@@ -39,7 +44,7 @@ class ConfigParam:
             )
         self.val = self.convert(value)
 
-    def convert(self, value: Any, origin: str = "config") -> Any:
+    def convert(self, value: object, origin: str = "config") -> object:
         """Return `value` as this flag's type, or raise a ValueError that names both."""
         try:
             return self.filter(value) if self.filter else value
@@ -56,7 +61,7 @@ class EnumStr(ConfigParam):
         self.all = (default, *options)
         self.kind = " | ".join(self.all)
 
-    def _choose(self, value: Any) -> str:
+    def _choose(self, value: object) -> str:
         for option in self.all:
             if option.lower() == str(value).lower():
                 return option
@@ -68,30 +73,32 @@ class TypedParam(ConfigParam):
 
     def __init__(
         self,
-        default: Any,
-        mytype: Callable[[Any], Any],
+        default: object,
+        mytype: Callable[[Any], object],
         is_valid: Callable[[Any], bool] | None = None,
         allow_override: bool = True,
     ) -> None:
         super().__init__(default, self._check, allow_override)
         self.mytype, self.is_valid, self.kind = mytype, is_valid, mytype.__name__
 
-    def _check(self, value: Any) -> Any:
+    def _check(self, value: object) -> object:
         value = self.mytype(value)
         if self.is_valid and not self.is_valid(value):
             raise ValueError("outside the allowed values")
         return value
 
 
-def boolean(value: Any) -> bool:
+def boolean(value: object) -> bool:
     """Read a truth value from its usual spellings."""
     if str(value).lower() not in _BOOLEANS:
         raise ValueError("expected True or False")
     return _BOOLEANS[str(value).lower()]
 
 
-def _typed(mytype: Callable[[Any], Any]) -> Callable[..., TypedParam]:
-    def make(default: Any, is_valid: Any = None, allow_override: bool = True) -> TypedParam:
+def _typed(mytype: Callable[[Any], object]) -> Callable[..., TypedParam]:
+    def make(
+        default: object, is_valid: Callable[[Any], bool] | None = None, allow_override: bool = True
+    ) -> TypedParam:
         """Return a flag of one type."""
         return TypedParam(default, mytype, is_valid, allow_override)
 
@@ -112,7 +119,7 @@ class Section:
 
     __slots__ = ()
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if not isinstance(getattr(type(self), name, None), ConfigParam):
             raise AttributeError(f"there is no configuration flag named {name!r} here")
         super().__setattr__(name, value)
@@ -123,7 +130,17 @@ class TheanoConfigParser(Section):
 
     __slots__ = ()
 
-    def change_flags(self, *args: Any, **kwargs: Any) -> change_flags:
+    if TYPE_CHECKING:
+        # Programs add flags of their own, so only those that build graphs are spelled out.
+        floatX: str
+        compat: str
+        device: str
+        compiledir: str
+        compute_test_value: str
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def change_flags(self, *args: Mapping[str, object], **kwargs: Any) -> change_flags:
         """The same as ``theano.change_flags``."""
         return change_flags(*args, **kwargs)
 
@@ -138,13 +155,13 @@ class TheanoConfigParser(Section):
         )
 
 
-config: Any = TheanoConfigParser()
+config = TheanoConfigParser()
 _config_var_list: list[ConfigParam] = []
 _unclaimed = {_dotted(setting.key).lower(): setting for setting in read_settings()}
 
 
 def AddConfigVar(
-    name: str, doc: str, configparam: ConfigParam, root: Any = config, in_c_key: bool = True
+    name: str, doc: str, configparam: ConfigParam, root: Section = config, in_c_key: bool = True
 ) -> None:
     """Declare the flag `name` and give it the user's value, or else its default.
 
@@ -186,7 +203,7 @@ def report_unknown_settings() -> None:
 
 
 # The change_flags that are in force, oldest first, each with the values that it replaced.
-_open_blocks: list[tuple[change_flags, dict[ConfigParam, Any]]] = []
+_open_blocks: list[tuple[change_flags, dict[ConfigParam, object]]] = []
 _blocks_lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
@@ -199,7 +216,9 @@ if hasattr(os, "register_at_fork"):
 class change_flags:
     """Set flags for the length of a ``with`` block or of a decorated function's call."""
 
-    def __init__(self, args: Mapping[str, Any] | tuple = (), **kwargs: Any) -> None:
+    def __init__(
+        self, args: Mapping[str, object] | Iterable[tuple[str, object]] = (), **kwargs: object
+    ) -> None:
         flags = {flag.fullname: flag for flag in _config_var_list}
         wanted = {_dotted(name): value for name, value in dict(args, **kwargs).items()}
         for name in wanted.keys() - flags.keys():
@@ -232,9 +251,9 @@ class change_flags:
                 else:
                     flag.val = value
 
-    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def __call__(self, function: Callable[P, T]) -> Callable[P, T]:
         @functools.wraps(function)
-        def with_flags(*args: Any, **kwargs: Any) -> Any:
+        def with_flags(*args: P.args, **kwargs: P.kwargs) -> T:
             with self:
                 return function(*args, **kwargs)
 

@@ -10,7 +10,7 @@ from typing import Any
 from theano.gof.type import Type
 
 
-def c_identifier(name: Any, role: str) -> str:
+def c_identifier(name: object, role: str) -> str:
     """Return `name` if C can take it as one."""
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         raise ValueError(f"{role} must be a C identifier, got {name!r}")
@@ -33,7 +33,7 @@ class CDataType(Type):
         lib_dirs: Sequence[str] = (),
         compile_args: Sequence[str] = (),
         extra_support_code: str = "",
-        version: Any = None,
+        version: object = None,
     ) -> None:
         self.ctype, self.freefunc, self.version = ctype, freefunc, version
         self.headers, self.header_dirs = tuple(headers), tuple(header_dirs)
@@ -49,7 +49,9 @@ class CDataType(Type):
     def __str__(self) -> str:
         return f"{type(self).__name__}{{{self.ctype}}}"
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(
+        self, data: object, strict: bool = False, allow_downcast: bool | None = None
+    ) -> object:
         if data is not None and type(data).__name__ != "PyCapsule":
             raise TypeError(f"{self} holds None or a PyCapsule, got a {type(data).__name__}")
         return data
@@ -94,16 +96,19 @@ class CDataType(Type):
     def c_support_code(self) -> str:
         return self.extra_support_code
 
-    def c_code_cache_version(self) -> tuple[Any, ...]:
+    def c_code_cache_version(self) -> tuple[object, ...]:
         return (1, self.version)
 
 
-class EnumType(Type, dict):
+class EnumType(Type, dict[str, float]):
     """Named numbers: attributes in Python, and macros in C.
 
     Each keyword, in capitals, gives a number or a pair of an alias and a number. The keyword
     `ctype` is the C type, by default double; `cname` has no effect.
     """
+
+    ctype: str
+    aliases: dict[str, str]
 
     def __init__(self, ctype: str = "double", cname: str | None = None, **constants: Any) -> None:
         for word in ctype.split() or [""]:
@@ -123,7 +128,7 @@ class EnumType(Type, dict):
         vars(self).update(ctype=ctype, aliases=aliases)
         dict.__init__(self, values)
 
-    def fromalias(self, alias: str) -> Any:
+    def fromalias(self, alias: str) -> float:
         """Return the number that has this alias, or this name."""
         return self[self.aliases.get(alias, alias)]
 
@@ -135,17 +140,17 @@ class EnumType(Type, dict):
         """Return the aliases, sorted."""
         return tuple(sorted(self.aliases))
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> float:
         if name not in self:
             raise AttributeError(f"this {type(self).__name__} has no constant {name!r}")
         return self[name]
 
-    def _refuse(self, *arguments: Any) -> None:
+    def _refuse(self, *arguments: object) -> None:
         raise TypeError(f"an {type(self).__name__} cannot be changed")
 
     __setitem__ = __delitem__ = __setattr__ = _refuse
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _restore_enum, (type(self), dict(self), vars(self))
 
     def __eq__(self, other: object) -> bool:
@@ -161,7 +166,9 @@ class EnumType(Type, dict):
         constants = ", ".join(f"{name}={value}" for name, value in self.items())
         return f"{type(self).__name__}<{self.ctype}>({constants})"
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(
+        self, data: object, strict: bool = False, allow_downcast: bool | None = None
+    ) -> float:
         if not strict and isinstance(data, str) and (data in self or data in self.aliases):
             return self.fromalias(data)
         for value in self.values():
@@ -185,11 +192,13 @@ class EnumType(Type, dict):
             f"if (PyErr_Occurred()) {sub['fail']}"
         )
 
-    def c_code_cache_version(self) -> tuple[Any, ...]:
+    def c_code_cache_version(self) -> tuple[object, ...]:
         return (1,)
 
 
-def _restore_enum(cls: Any, values: dict[str, Any], attributes: dict[str, Any]) -> EnumType:
+def _restore_enum(
+    cls: type[EnumType], values: dict[str, float], attributes: dict[str, object]
+) -> EnumType:
     """Stored graphs name this, so it must keep its name and its arguments."""
     enum = cls.__new__(cls)
     dict.update(enum, values)
@@ -200,8 +209,10 @@ def _restore_enum(cls: Any, values: dict[str, Any], attributes: dict[str, Any]) 
 class EnumList(EnumType):
     """Constants numbered from 0. Each is given as a name, or as a pair of a name and an alias."""
 
-    def __init__(self, *names: Any, ctype: str = "int", cname: str | None = None) -> None:
-        constants: dict[str, Any] = {}
+    def __init__(
+        self, *names: str | Sequence[str], ctype: str = "int", cname: str | None = None
+    ) -> None:
+        constants: dict[str, int | tuple[str, int]] = {}
         for number, entry in enumerate(names):
             name, value = (
                 (entry, number) if isinstance(entry, str) else (entry[0], (entry[1], number))

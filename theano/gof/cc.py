@@ -6,23 +6,24 @@ import contextlib
 import ctypes
 import functools
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from theano.configdefaults import config
 from theano.gof import cmodule, compiler
 from theano.gof.cwriter import CWriter
-from theano.gof.graph import Apply, Constant, Symbolic, params_type_of
+from theano.gof.graph import Apply, Constant, Variable, params_type_of
+from theano.gof.hints import Thunk
 from theano.gof.nativeop import NativeOp, type_code
-from theano.gof.op import Cell, CellMap, CLinkerOp, Op, compiled_thunk
+from theano.gof.op import CellMap, CLinkerOp, Op, compiled_thunk
 from theano.gof.trace import warn_user
-from theano.gof.type import CLinkerType, checked_code
+from theano.gof.type import CLinkerObject, CLinkerType, checked_code
 from theano.gof.utils import MethodNotDefined, as_list, overrides, uniq
 from theano.native import runtime
 
 
-def _ask(obj: Any, method: str) -> list[Any]:
+def _ask(obj: CLinkerObject, method: str) -> list[str]:
     """Some hooks of earlier releases take the compiler, and some do not."""
     hook = getattr(obj, method)
     wants_compiler = any(
@@ -35,12 +36,12 @@ def _ask(obj: Any, method: str) -> list[Any]:
         return []
 
 
-def gather(objects: Iterable[Any], method: str) -> list[Any]:
+def gather(objects: Iterable[CLinkerObject], method: str) -> list[str]:
     """Return what `method` gives for each op or type, as one list without repeats."""
     return uniq(item for obj in objects for item in _ask(obj, method))
 
 
-def preamble(objects: Sequence[Any]) -> str:
+def preamble(objects: Sequence[CLinkerObject]) -> str:
     """Return the includes and the support code that `objects` ask for."""
     headers = gather(objects, "c_headers")
     includes = [f"#include {h}" if h[0] in '<"' else f"#include <{h}>" for h in headers]
@@ -48,7 +49,7 @@ def preamble(objects: Sequence[Any]) -> str:
     return "\n".join([common, *includes, *gather(objects, "c_support_code"), ""])
 
 
-def arguments_for(objects: Sequence[Any]) -> list[str]:
+def arguments_for(objects: Sequence[CLinkerObject]) -> list[str]:
     """Return the compiler's arguments for a module with the code of `objects`."""
     words = [*compiler.base_arguments(), *compiler.python_arguments(), *compiler.user_arguments()]
     for obj in uniq(objects):
@@ -61,7 +62,7 @@ def arguments_for(objects: Sequence[Any]) -> list[str]:
     return [word for word in words if word not in unwanted]
 
 
-def _has_own(kind: Any, method: str) -> bool:
+def _has_own(kind: object, method: str) -> bool:
     return isinstance(kind, CLinkerType) and overrides(kind, CLinkerType, method)
 
 
@@ -72,7 +73,7 @@ class Module:
     and falls through those of the earlier ones.
     """
 
-    def __init__(self, nodes: Sequence[Apply], outputs: Sequence[Symbolic]) -> None:
+    def __init__(self, nodes: Sequence[Apply], outputs: Sequence[Variable]) -> None:
         for node in nodes:
             if not overrides(node.op, CLinkerOp, "c_code"):
                 raise MethodNotDefined(f"{node.op} has no C code")
@@ -87,7 +88,7 @@ class Module:
             if (kind := params_type_of(node.op)) is not None
         }
         self.types = uniq([*(var.type for var in self.variables), *self.params.values()])
-        self.objects = [*self.types, *(node.op for node in nodes)]
+        self.objects: list[CLinkerObject] = [*self.types, *(node.op for node in nodes)]
         self.contexts = [
             node.run_params() if step in self.params else node.op.c_context(node)
             for step, node, _ in self._node_steps()
@@ -102,7 +103,7 @@ class Module:
             sub["params"] = sub["context"] = f"params{step}"
         return sub
 
-    def _checked(self, method: Any, name: str, sub: dict[str, str]) -> str:
+    def _checked(self, method: Callable[..., str], name: str, sub: dict[str, str]) -> str:
         return checked_code(method, name, sub, config.check_input)
 
     def _node_steps(self) -> list[tuple[int, Apply, str]]:
@@ -181,7 +182,7 @@ class Module:
                 w.line(f"Py_XDECREF(py_{name});")
         w.line("return __failure;")
 
-    def _write_fetch(self, w: CWriter, var: Symbolic, sub: dict[str, str]) -> None:
+    def _write_fetch(self, w: CWriter, var: Variable, sub: dict[str, str]) -> None:
         name = self.names[var]
         w.line(f"py_{name} = Py_NewRef(PyList_GET_ITEM({sub['context']}, 0));")
         if var not in self.computed:
@@ -202,7 +203,7 @@ class Module:
     def _operands(self, node: Apply) -> tuple[list[str], list[str]]:
         return [self._operand(v) for v in node.inputs], [self.names[v] for v in node.outputs]
 
-    def _operand(self, var: Symbolic) -> str:
+    def _operand(self, var: Variable) -> str:
         if isinstance(var, Constant) and _has_own(var.type, "c_literal"):
             with contextlib.suppress(NotImplementedError):  # how c_literal declines a value
                 return f"({var.type.c_literal(var.data)})"
@@ -223,7 +224,7 @@ class Module:
         """Compile the module if need be, and bind it to cells."""
         instantiate = self._library().instantiate
         instantiate.restype, instantiate.argtypes = ctypes.py_object, [ctypes.py_object]
-        failure: Cell = [0]
+        failure = [0]
         cells = (*(storage_map[var] for var in self.variables), *self.contexts, failure)
         thunk: Any = functools.partial(instantiate(cells))
         thunk.cthunk = thunk.func
@@ -232,7 +233,7 @@ class Module:
 
 
 @compiled_thunk.fill
-def _compiled_thunk(node: Apply, storage_map: CellMap) -> Any:
+def _compiled_thunk(node: Apply, storage_map: CellMap) -> Thunk | None:
     op = node.op
     if isinstance(op, NativeOp) and not (overrides(op, NativeOp, "c_code") or type_code(node)):
         thunk = op.native_thunk(node, storage_map)
@@ -253,10 +254,10 @@ def _compiled_thunk(node: Apply, storage_map: CellMap) -> Any:
             [storage_map[v] for v in side] for side in (node.inputs, node.outputs)
         )
         thunk.lazy = False
-    return thunk
+    return cast("Thunk | None", thunk)
 
 
-def runs_in_c(thunk: Any) -> bool:
+def runs_in_c(thunk: object) -> bool:
     """Tell whether `thunk` computes without running Python code."""
     if hasattr(thunk, "parts"):  # it only runs other thunks
         return all(map(runs_in_c, thunk.parts))

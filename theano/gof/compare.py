@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
 
-from theano.gof.graph import Constant, Symbolic, Variable, ancestors, postorder
+from theano.gof.graph import Constant, Variable, ancestors, postorder
+from theano.gof.hints import Pairs
 from theano.gof.utils import as_pairs
 
 
 class _Numbering:
     """Gives one number to the variables that are built alike. A key of `aliases` is its value."""
 
-    def __init__(self, aliases: Mapping[Symbolic, Symbolic]) -> None:
+    def __init__(self, aliases: Mapping[Variable, Variable]) -> None:
         self.aliases = aliases
-        self.forms: dict[Any, int] = {}
+        self.forms: dict[Hashable, int] = {}
 
-    def __call__(self, root: Symbolic, aliased: bool = True) -> int:
+    def __call__(self, root: Variable, aliased: bool = True) -> int:
         aliases = self.aliases if aliased else {}
-        numbers: dict[Symbolic, int] = {}
+        numbers: dict[Variable, int] = {}
 
-        def parents(var: Symbolic) -> Sequence[Symbolic]:
+        def parents(var: Variable) -> Sequence[Variable]:
             return var.owner.inputs if var.owner and var not in aliases else ()
 
         for var in postorder([root], parents):
@@ -28,7 +28,12 @@ class _Numbering:
                 numbers[var] = self(aliases[var], False)
                 continue
             if var.owner is not None:
-                form = var.owner.op, var.index, var.type, *[numbers[x] for x in var.owner.inputs]
+                form: Hashable = (
+                    var.owner.op,
+                    var.index,
+                    var.type,
+                    *[numbers[x] for x in var.owner.inputs],
+                )
             else:
                 form = (var.signature() if isinstance(var, Constant) else var,)
             numbers[var] = self.forms.setdefault(form, len(self.forms))
@@ -36,10 +41,10 @@ class _Numbering:
 
 
 def equal_computations(
-    xs: Sequence[Symbolic],
-    ys: Sequence[Symbolic],
-    in_xs: Sequence[Symbolic] | None = None,
-    in_ys: Sequence[Symbolic] | None = None,
+    xs: Sequence[Variable],
+    ys: Sequence[Variable],
+    in_xs: Sequence[Variable] | None = None,
+    in_ys: Sequence[Variable] | None = None,
 ) -> bool:
     """Tell whether each of `xs` is built as its partner in `ys` is.
 
@@ -57,7 +62,12 @@ def equal_computations(
     return all(number(x) == number(y, False) for x, y in zip(xs, ys))
 
 
-def is_same_graph(var1: Symbolic, var2: Symbolic, givens: Any = None, debug: bool = False) -> bool:
+def is_same_graph(
+    var1: Variable,
+    var2: Variable,
+    givens: Pairs[Variable, object] | None = None,
+    debug: bool = False,
+) -> bool:
     """Tell whether two variables are built alike, once the pairs of `givens` are replaced in both.
 
     `debug` has no effect: there is one method of comparing.
@@ -71,6 +81,10 @@ def is_same_graph(var1: Symbolic, var2: Symbolic, givens: Any = None, debug: boo
     return number(var1) == number(var2)
 
 
-def is_same_graph_with_merge(var1: Symbolic, var2: Symbolic, givens: Any = None) -> bool:
+def is_same_graph_with_merge(
+    var1: Variable,
+    var2: Variable,
+    givens: Pairs[Variable, object] | None = None,
+) -> bool:
     """The same as `is_same_graph`."""
     return is_same_graph(var1, var2, givens)

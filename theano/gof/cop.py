@@ -7,7 +7,6 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from theano.configdefaults import config
 from theano.configsources import decode
 from theano.gof import cmodule, compiler
 from theano.gof.graph import Apply
+from theano.gof.hints import FilePath
 from theano.gof.op import CLinkerOp, Op
 from theano.gof.utils import MethodNotDefined, as_list
 
@@ -59,7 +59,9 @@ class COp(Op):
 
     check_input = True
 
-    def __init__(self, func_files: Any, func_name: str | None = None) -> None:
+    def __init__(
+        self, func_files: FilePath | Sequence[FilePath], func_name: str | None = None
+    ) -> None:
         self.func_files = [self.get_path(path) for path in as_list(func_files)]
         self.func_name = func_name
         self.code_sections: dict[str, str] = {}
@@ -71,28 +73,28 @@ class COp(Op):
                 "give either func_name or the sections code and code_cleanup, not both"
             )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # The code is stored, so a pickle need not tell where its files were.
         return vars(self) | {"func_files": [os.path.basename(path) for path in self.func_files]}
 
     @classmethod
-    def get_path(cls, f: Any) -> str:
+    def get_path(cls, f: FilePath) -> str:
         """Return where the file `f` is."""
         home = getattr(sys.modules.get(cls.__module__), "__file__", None) or ""
         return os.path.abspath(os.path.join(os.path.dirname(home), f))
 
-    def get_op_params(self) -> list[tuple[str, Any]]:
+    def get_op_params(self) -> Sequence[tuple[str, object]]:
         """Return further macros, as pairs of a name and a value."""
         kind = getattr(self, "params_type", None)
-        if not hasattr(kind, "fields"):
+        if kind is None or not hasattr(kind, "fields"):
             return []
-        macros = [("PARAMS_TYPE", kind.name)]  # type: ignore[union-attr]
-        for field, each in zip(kind.fields, kind.types):  # type: ignore[union-attr]
+        macros = [("PARAMS_TYPE", kind.name)]
+        for field, each in zip(kind.fields, kind.types):
             if hasattr(each, "dtype"):
                 macros.append((f"DTYPE_PARAM_{field}", each.c_element_type()))
         return macros
 
-    def _macros(self, node: Apply, name: str, sub: dict[str, str]) -> dict[str, Any]:
+    def _macros(self, node: Apply, name: str, sub: dict[str, str]) -> dict[str, object]:
         macros = {"APPLY_SPECIFIC(str)": f"str##_{name}", **dict(self.get_op_params())}
         for side, variables in (("INPUT", node.inputs), ("OUTPUT", node.outputs)):
             for k, var in enumerate(variables):
@@ -125,7 +127,7 @@ class COp(Op):
         removed = (f"#undef {macro.partition('(')[0]}" for macro in macros)
         return "\n".join(["", *defined, code, *removed, ""])
 
-    def c_code_cache_version(self) -> tuple[Any, ...]:
+    def c_code_cache_version(self) -> tuple[object, ...]:
         return (cmodule.digest(self.code_sections),)
 
     def c_support_code(self) -> str:

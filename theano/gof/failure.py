@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from theano.configdefaults import config
 from theano.gof.graph import Apply
 from theano.gof.trace import format_trace, trace_of
 from theano.gof.utils import Hook
 
-describe_graph = Hook("describe_graph")
+describe_graph: Hook[[Apply], str] = Hook("describe_graph")
 _SHOWN_ITEMS = 5
 
 
@@ -19,14 +18,14 @@ def extend_message(error: BaseException, text: str, before: str = "") -> None:
     if type(error).__str__ is BaseException.__str__ and len(error.args) <= 1:
         error.args = (f"{before}{error}{text}",)
     else:
-        error.__notes__ = [*getattr(error, "__notes__", ()), (before + text).strip()]  # type: ignore[attr-defined]
+        vars(error)["__notes__"] = [*getattr(error, "__notes__", ()), (before + text).strip()]
 
 
-def _shown(value: Any) -> Any:
+def _shown(value: object) -> object:
     return value if getattr(value, "size", _SHOWN_ITEMS + 1) <= _SHOWN_ITEMS else "not shown"
 
 
-def blame_node(error: BaseException, node: Apply, values: Sequence[Any]) -> None:
+def blame_node(error: BaseException, node: Apply, values: Sequence[object]) -> None:
     """Describe in `error` the node that raised it, whose inputs were `values`."""
     lines = [
         f"\nApply node that caused the error: {node}",

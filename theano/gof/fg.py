@@ -9,7 +9,7 @@ from theano.configdefaults import config
 from theano.gof import graph
 from theano.gof.graph import Apply, Constant, Variable
 from theano.gof.pickling import FORMAT_VERSION, check_version
-from theano.gof.toolbox import AlreadyThere, InconsistencyError, ReplaceValidate
+from theano.gof.toolbox import AlreadyThere, Feature, InconsistencyError, ReplaceValidate
 from theano.gof.trace import Stack, creation_site, trace_of
 
 #: A use of a variable: which input of which node it is, or which output of the graph.
@@ -67,6 +67,9 @@ class FunctionGraph:
     revert: Callable[[object], None]
     replace_validate: Callable[..., None]
     replace_all_validate: Callable[..., None]
+    # Supplied by a DestroyHandler.
+    destroy_handler: Feature
+    destroyers: Callable[[Variable], list[Apply]]
 
     def __init__(
         self,

@@ -8,11 +8,13 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
+
+from theano.gof.hints import FilePath
 
 
 @contextlib.contextmanager
-def replacing(path: Any) -> Iterator[IO[bytes]]:
+def replacing(path: FilePath | bytes) -> Iterator[IO[bytes]]:
     """Open a binary file that takes the place of `path` once the block has ended without error.
 
     A link keeps pointing at the file, which keeps its permissions and, if we may, its owner.
@@ -54,7 +56,7 @@ def replacing(path: Any) -> Iterator[IO[bytes]]:
             os.unlink(draft)
 
 
-def write_whole(path: Any, data: bytes) -> None:
+def write_whole(path: FilePath | bytes, data: bytes) -> None:
     """Make `data` the content of the file `path`, or leave that as it was."""
     with replacing(path) as file:
         file.write(data)

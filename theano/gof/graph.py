@@ -272,6 +272,13 @@ class Constant(Variable):
         )
 
 
+def graph_of(part: Node) -> FunctionGraph:
+    """Return the FunctionGraph of a variable or a node that must be part of one."""
+    if part.fgraph is None:
+        raise ValueError(f"{part} is not part of a FunctionGraph")
+    return part.fgraph
+
+
 def applies(
     node: Apply[V] | str | None, kind: type[OpT] | tuple[type[OpT], ...]
 ) -> TypeGuard[Apply[V, OpT]]:

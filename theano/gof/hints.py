@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 
-__all__ = ["Array", "Cell", "DTypeLike", "FilePath", "Generic", "Thunk", "TypeVar"]
+__all__ = ["Array", "Cell", "DTypeLike", "FilePath", "Generic", "Pairs", "Thunk", "TypeVar"]
 
 if TYPE_CHECKING:
     from typing import Generic
@@ -29,6 +29,16 @@ else:
             return cls
 
 
+First = TypeVar("First", covariant=True)
+Second = TypeVar("Second", covariant=True)
+
+
+class HasItems(Protocol[First, Second]):
+    """A mapping that is only read, so that its keys may be of any subclass."""
+
+    def items(self) -> Iterable[tuple[First, Second]]: ...
+
+
 class HasDType(Protocol):
     """Something that names a dtype, such as the type ``scalar.uint32``."""
 
@@ -39,6 +49,8 @@ class HasDType(Protocol):
 Array: TypeAlias = np.ndarray
 DTypeLike: TypeAlias = str | np.dtype | type | HasDType
 FilePath: TypeAlias = str | os.PathLike[str]
+#: A dict, or a list of pairs.
+Pairs: TypeAlias = HasItems[First, Second] | Iterable[tuple[First, Second]]
 #: A list of one item that holds a variable's value, or None.
 Cell: TypeAlias = list[object]
 #: Runs a node on its cells. A lazy one returns the positions of the inputs that it still needs.

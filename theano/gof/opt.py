@@ -5,17 +5,31 @@ from __future__ import annotations
 import logging
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from time import perf_counter
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, Literal, TextIO, TypeAlias
 
 from theano.configdefaults import config
 from theano.gof.destroyhandler import DestroyHandler
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Constant, Symbolic, nodes_in_order
+from theano.gof.graph import Apply, Constant, Variable, nodes_in_order
 from theano.gof.toolbox import Feature, InconsistencyError
 from theano.gof.trace import not_recording
 from theano.gof.utils import graph_optional, takes_graph_first
+
+if TYPE_CHECKING:
+    from theano.gof.op import Op
+
+#: What a rewrite returns: a replacement or None for each output, a map from old to new, or None.
+Replacements: TypeAlias = Sequence[Variable | None] | Mapping[Any, Variable] | Literal[False] | None
+#: An op or a class of ops. None stands for all.
+Track: TypeAlias = "Op | type | None"
+#: Is given the exception, the optimizer that caught it, and what was being tried.
+FailureCallback: TypeAlias = Callable[..., object]
+Requirement: TypeAlias = Callable[[FunctionGraph], object]
+#: A function of a node, or in Theano-PyMC's spelling of its graph and the node.
+Transform: TypeAlias = Callable[..., Replacements]
+_Candidates: TypeAlias = "tuple[list[LocalOptimizer], dict[LocalOptimizer, list[Op]]]"
 
 _logger = logging.getLogger("theano.gof.opt")
 
@@ -28,7 +42,7 @@ class Named:
     def add_requirements(self, fgraph: FunctionGraph) -> None:
         """Attach the features that this optimizer needs."""
 
-    def parts(self) -> Sequence[Any]:
+    def parts(self) -> Sequence[Named]:
         """Return the optimizers that this one is made of."""
         return ()
 
@@ -43,7 +57,7 @@ class Named:
         return self.name or type(self).__name__
 
 
-def report_failure(error: Exception, optimizer: Any, node: Apply | None = None) -> None:
+def report_failure(error: Exception, optimizer: object, node: Apply | None = None) -> None:
     """Deal with an optimizer that raised, as ``config.on_opt_error`` says."""
     if config.on_opt_error == "raise":
         raise error
@@ -59,44 +73,44 @@ def report_failure(error: Exception, optimizer: Any, node: Apply | None = None) 
 class Optimizer(Named):
     """A pass over a whole FunctionGraph. A subclass supplies `apply`."""
 
-    def apply(self, fgraph: FunctionGraph) -> Any:
+    def apply(self, fgraph: FunctionGraph) -> object:
         """Edit `fgraph`, whose requirements are already attached."""
 
-    def optimize(self, fgraph: FunctionGraph, *args: Any, **kwargs: Any) -> Any:
+    def optimize(self, fgraph: FunctionGraph, *args: object, **kwargs: object) -> object:
         """Attach the requirements, then apply the pass."""
         with not_recording():
             self.add_requirements(fgraph)
             return self.apply(fgraph, *args, **kwargs)
 
-    def __call__(self, fgraph: FunctionGraph) -> Any:
+    def __call__(self, fgraph: FunctionGraph) -> object:
         return self.optimize(fgraph)
 
 
 class FromFunctionOptimizer(Optimizer):
     """A pass given as a function of the graph."""
 
-    def __init__(self, fn: Callable[[FunctionGraph], Any]) -> None:
+    def __init__(self, fn: Callable[[FunctionGraph], object]) -> None:
         self.fn, self.name, self.__name__, self.__doc__ = fn, fn.__name__, fn.__name__, fn.__doc__
 
-    def apply(self, fgraph: FunctionGraph) -> Any:
+    def apply(self, fgraph: FunctionGraph) -> object:
         return self.fn(fgraph)
 
 
-def optimizer(f: Callable[[FunctionGraph], Any]) -> FromFunctionOptimizer:
+def optimizer(f: Callable[[FunctionGraph], object]) -> FromFunctionOptimizer:
     """Decorate a function of a FunctionGraph to make it an Optimizer."""
     return FromFunctionOptimizer(f)
 
 
-class SeqOptimizer(Optimizer, list):
+class SeqOptimizer(Optimizer, list[Optimizer]):
     """Several passes, one after another."""
 
     __hash__ = object.__hash__  # type: ignore[assignment]
 
-    def __init__(self, *opts: Any, failure_callback: Any = None) -> None:
+    def __init__(self, *opts: Any, failure_callback: FailureCallback | None = None) -> None:
         list.__init__(self, opts[0] if len(opts) == 1 and type(opts[0]) in (list, tuple) else opts)
         self.failure_callback = failure_callback
 
-    def parts(self) -> Sequence[Any]:
+    def parts(self) -> Sequence[Named]:
         return self
 
     def apply(self, fgraph: FunctionGraph) -> None:
@@ -113,7 +127,7 @@ class SeqOptimizer(Optimizer, list):
                 fgraph.profile.stages.append((str(step), seconds, size, len(fgraph.apply_nodes)))
 
     @staticmethod
-    def warn(exc: Exception, sequence: Any, optimizer: Any) -> None:
+    def warn(exc: Exception, sequence: object, optimizer: object) -> None:
         """A failure callback that obeys ``config.on_opt_error``."""
         report_failure(exc, optimizer)
 
@@ -124,16 +138,16 @@ class LocalOptimizer(Named):
     #: Whether it changes values on purpose, so that DebugMode should not compare them.
     is_approximate = False
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
+    def __init_subclass__(cls, **kwargs: object) -> None:
         super().__init_subclass__(**kwargs)
         if "transform" in vars(cls):
             cls.transform = graph_optional(cls.transform, 2)  # type: ignore[method-assign]
 
-    def tracks(self) -> Sequence[Any] | None:
+    def tracks(self) -> Sequence[Track] | None:
         """Return the ops and op classes that this may rewrite, or None for all."""
         return None
 
-    def transform(self, node: Apply) -> Any:
+    def transform(self, node: Apply) -> Replacements:
         """Return replacements for the outputs (a list, or a dict from old to new), or None."""
         raise NotImplementedError(f"{self} has no transform")
 
@@ -141,16 +155,21 @@ class LocalOptimizer(Named):
 class FromFunctionLocalOptimizer(LocalOptimizer):
     """A rewrite given as a function of the node."""
 
-    def __init__(self, fn: Callable[..., Any], tracks: Any = None, requirements: Any = ()) -> None:
+    def __init__(
+        self,
+        fn: Transform,
+        tracks: Sequence[Track] | None = None,
+        requirements: Iterable[Requirement] = (),
+    ) -> None:
         self.fn, self._tracks, self.requirements = fn, tracks, requirements
         self.name, self.__name__, self.__doc__ = fn.__name__, fn.__name__, fn.__doc__
         if takes_graph_first(fn, 1):
             self.fn = lambda node: fn(node.fgraph, node)
 
-    def tracks(self) -> Sequence[Any] | None:
+    def tracks(self) -> Sequence[Track] | None:
         return self._tracks
 
-    def transform(self, node: Apply) -> Any:
+    def transform(self, node: Apply) -> Replacements:
         return self.fn(node)
 
     def add_requirements(self, fgraph: FunctionGraph) -> None:
@@ -159,8 +178,8 @@ class FromFunctionLocalOptimizer(LocalOptimizer):
 
 
 def local_optimizer(
-    tracks: Sequence[Any] | None, inplace: bool = False, requirements: Sequence[Any] = ()
-) -> Callable[[Callable[[Apply], Any]], FromFunctionLocalOptimizer]:
+    tracks: Sequence[Track] | None, inplace: bool = False, requirements: Sequence[Requirement] = ()
+) -> Callable[[Transform], FromFunctionLocalOptimizer]:
     """Decorate a function of a node to make it a rewrite of the ops and op classes in `tracks`.
 
     A scalar op or its class also selects the nodes that apply it elementwise.
@@ -175,10 +194,10 @@ class _Dispatch:
 
     def __init__(self, rewrites: Iterable[LocalOptimizer]) -> None:
         self._rewrites = [(rewrite, *_classes_and_ops(rewrite.tracks())) for rewrite in rewrites]
-        self._found: dict[Any, tuple[list[LocalOptimizer], dict[Any, list[Any]]]] = {}
+        self._found: dict[tuple[type, type], _Candidates] = {}
 
-    def __call__(self, op: Any) -> list[LocalOptimizer]:
-        inner = op.scalar_op if getattr(op, "is_elementwise", False) else op
+    def __call__(self, op: Op) -> list[LocalOptimizer]:
+        inner = getattr(op, "scalar_op", op) if getattr(op, "is_elementwise", False) else op
         if (kinds := (type(op), type(inner))) not in self._found:
             self._found[kinds] = self._candidates(*kinds)
         candidates, only_for = self._found[kinds]
@@ -188,7 +207,7 @@ class _Dispatch:
             r for r in candidates if r not in only_for or op in only_for[r] or inner in only_for[r]
         ]
 
-    def _candidates(self, kind: type, inner: type) -> tuple[list[Any], dict[Any, list[Any]]]:
+    def _candidates(self, kind: type, inner: type) -> _Candidates:
         """Return the rewrites for ops of these classes, and which ops alone some of them track."""
         candidates, only_for = [], {}
         for rewrite, classes, ops in self._rewrites:
@@ -202,7 +221,7 @@ class _Dispatch:
         return candidates, only_for
 
 
-def _classes_and_ops(tracks: Sequence[Any] | None) -> tuple[tuple[type, ...], list[Any]]:
+def _classes_and_ops(tracks: Sequence[Track] | None) -> tuple[tuple[type, ...], list[Op]]:
     classes = [object if track is None else track for track in tracks or [None]]
     ops = [track for track in classes if not isinstance(track, type)]
     return tuple([track for track in classes if isinstance(track, type)]), ops
@@ -214,14 +233,14 @@ class LocalOptGroup(LocalOptimizer):
     def __init__(self, *optimizers: LocalOptimizer) -> None:
         self.opts, self._dispatch = optimizers, _Dispatch(optimizers)
 
-    def parts(self) -> Sequence[Any]:
+    def parts(self) -> Sequence[Named]:
         return self.opts
 
     def add_requirements(self, fgraph: FunctionGraph) -> None:
         for rewrite in self.opts:
             rewrite.add_requirements(fgraph)
 
-    def transform(self, node: Apply) -> Any:
+    def transform(self, node: Apply) -> Replacements:
         return next(filter(None, (r.transform(node) for r in self._dispatch(node.op))), None)
 
 
@@ -234,16 +253,16 @@ class _Worklist(Feature):
         self.fresh: list[Apply] = []
         self.imports, self.neighbours = imports, neighbours
 
-    def _add(self, node: Any) -> None:
+    def _add(self, node: Apply | Literal["output"]) -> None:
         if node != "output" and node not in self.waiting:
             self.waiting.add(node)
             self.fresh.append(node)
 
-    def on_import(self, function_graph: Any, node: Apply, reason: Any) -> None:
+    def on_import(self, function_graph: FunctionGraph, node: Apply, reason: object) -> None:
         if self.imports:
             self._add(node)
 
-    def on_prune(self, function_graph: Any, node: Apply, reason: Any) -> None:
+    def on_prune(self, function_graph: FunctionGraph, node: Apply, reason: object) -> None:
         # Many rewrites wait for a variable to have a single client.
         if self.neighbours:
             for var in node.inputs:
@@ -252,12 +271,12 @@ class _Worklist(Feature):
 
     def on_change_input(
         self,
-        function_graph: Any,
-        node: Any,
+        function_graph: FunctionGraph,
+        node: Apply | Literal["output"],
         i: int,
-        r: Symbolic,
-        new_r: Symbolic,
-        reason: Any = None,
+        r: Variable,
+        new_r: Variable,
+        reason: object = None,
     ) -> None:
         if self.neighbours and node != "output" and node not in self.waiting:
             self._add(node)
@@ -280,16 +299,26 @@ class _Worklist(Feature):
 class NavigatorOptimizer(Optimizer):
     """The base of passes that apply local rewrites node by node."""
 
-    failure_callback: Any = None
+    failure_callback: FailureCallback | None = None
 
     @staticmethod
-    def warn(exc: Exception, nav: Any, repl_pairs: Any, local_opt: Any, node: Any = None) -> None:
+    def warn(
+        exc: Exception,
+        nav: object,
+        repl_pairs: object,
+        local_opt: object,
+        node: Apply | None = None,
+    ) -> None:
         """A failure callback that obeys ``config.on_opt_error``."""
         report_failure(exc, local_opt, node)
 
     @staticmethod
     def warn_inplace(
-        exc: Exception, nav: Any, repl_pairs: Any, local_opt: Any, node: Any = None
+        exc: Exception,
+        nav: object,
+        repl_pairs: object,
+        local_opt: object,
+        node: Apply | None = None,
     ) -> None:
         """The same as `warn`, but silent when a feature merely refused the replacement."""
         if not isinstance(exc, InconsistencyError):
@@ -305,7 +334,7 @@ class NavigatorOptimizer(Optimizer):
         return fired
 
     def _try(self, fgraph: FunctionGraph, node: Apply, lopt: LocalOptimizer) -> bool:
-        pairs: list[tuple[Symbolic, Symbolic]] = []
+        pairs: list[tuple[Variable, Variable]] = []
         if fgraph.refused and (lopt, node) in fgraph.refused:
             return False
         try:
@@ -314,7 +343,7 @@ class NavigatorOptimizer(Optimizer):
                 return False
             found = (
                 result.items()
-                if isinstance(result, dict)
+                if isinstance(result, Mapping)
                 else zip(node.outputs, result, strict=True)
             )
             pairs = [
@@ -341,14 +370,14 @@ class TopoOptimizer(NavigatorOptimizer):
         local_opt: LocalOptimizer,
         order: str = "in_to_out",
         ignore_newtrees: bool = False,
-        failure_callback: Any = None,
+        failure_callback: FailureCallback | None = None,
     ) -> None:
         if order not in ("in_to_out", "out_to_in"):
             raise ValueError(f"order must be 'in_to_out' or 'out_to_in', got {order!r}")
         self.local_opt, self.order, self.ignore_newtrees = local_opt, order, ignore_newtrees
         self.failure_callback = failure_callback
 
-    def parts(self) -> Sequence[Any]:
+    def parts(self) -> Sequence[Named]:
         return [self.local_opt]
 
     def add_requirements(self, fgraph: FunctionGraph) -> None:
@@ -373,7 +402,10 @@ class OpKeyOptimizer(TopoOptimizer):
     """A TopoOptimizer, which visits only the nodes that its rewrite tracks anyway."""
 
     def __init__(
-        self, local_opt: LocalOptimizer, ignore_newtrees: bool = False, failure_callback: Any = None
+        self,
+        local_opt: LocalOptimizer,
+        ignore_newtrees: bool = False,
+        failure_callback: FailureCallback | None = None,
     ) -> None:
         super().__init__(local_opt, "in_to_out", ignore_newtrees, failure_callback)
 
@@ -400,9 +432,9 @@ class _Merger:
 
     def __init__(self, fgraph: FunctionGraph) -> None:
         self.fgraph = fgraph
-        self.nodes: dict[Any, Apply] = {}
-        self.constants: dict[Any, Constant] = {}
-        self.signatures: dict[Constant, Any] = {}
+        self.nodes: dict[Hashable, Apply] = {}
+        self.constants: dict[Hashable, Constant] = {}
+        self.signatures: dict[Constant, Hashable] = {}
 
     def visit(self, node: Apply) -> bool:
         """Merge the constant inputs of `node`, then `node`; tell whether it has gone."""
@@ -426,7 +458,7 @@ class _Merger:
         self.nodes[key] = node
         return False
 
-    def _replace(self, pairs: list[tuple[Symbolic, Symbolic]]) -> bool:
+    def _replace(self, pairs: list[tuple[Variable, Variable]]) -> bool:
         try:
             self.fgraph.replace_all_validate(pairs, "MergeOptimizer")
         except InconsistencyError:
@@ -455,8 +487,8 @@ class EquilibriumOptimizer(NavigatorOptimizer):
 
     def __init__(
         self,
-        optimizers: Iterable[Any],
-        failure_callback: Any = None,
+        optimizers: Iterable[Optimizer | LocalOptimizer],
+        failure_callback: FailureCallback | None = None,
         ignore_newtrees: bool = True,
         tracks_on_change_inputs: bool = False,
         max_use_ratio: float | None = None,
@@ -466,7 +498,7 @@ class EquilibriumOptimizer(NavigatorOptimizer):
         self.optimizers = [*optimizers, *(final_optimizers or ()), *(cleanup_optimizers or ())]
         self.failure_callback, self.max_use_ratio = failure_callback, max_use_ratio
 
-    def parts(self) -> Sequence[Any]:
+    def parts(self) -> Sequence[Named]:
         return self.optimizers
 
     def add_requirements(self, fgraph: FunctionGraph) -> None:
@@ -479,7 +511,7 @@ class EquilibriumOptimizer(NavigatorOptimizer):
         merges = any(isinstance(o, MergeOptimizer) for o in self.optimizers)
         merger = _Merger(fgraph) if merges else None
         limit = (self.max_use_ratio or config.optdb.max_use_ratio) * (len(fgraph.apply_nodes) + 20)
-        counts: Counter[Any] = Counter()
+        counts: Counter[Named] = Counter()
         work = _Worklist(nodes_in_order((), fgraph.outputs), True, True)
         fgraph.attach_feature(work)
         try:

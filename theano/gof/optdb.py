@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 from theano.gof.opt import (
     EquilibriumOptimizer,
+    FailureCallback,
     LocalOptGroup,
     LocalOptimizer,
     Optimizer,
     SeqOptimizer,
 )
+
+#: What a database holds.
+Entry: TypeAlias = "Optimizer | LocalOptimizer | DB"
 
 
 class Query:
@@ -76,10 +80,10 @@ class DB:
     name: str | None = None
 
     def __init__(self) -> None:
-        self._entries: dict[str, Any] = {}
+        self._entries: dict[str, Entry] = {}
         self._tags: dict[str, set[str]] = {}
 
-    def _add(self, name: str, obj: Any, tags: Iterable[str]) -> None:
+    def _add(self, name: str, obj: Entry, tags: Iterable[str]) -> None:
         if not isinstance(obj, (DB, Optimizer, LocalOptimizer)):
             raise TypeError(f"cannot register {obj!r}: it is neither an optimizer nor a database")
         if name in self._entries:
@@ -87,7 +91,7 @@ class DB:
         obj.name = name
         self._entries[name], self._tags[name] = obj, {name, *tags}
 
-    def register(self, name: str, obj: Any, *tags: Any) -> None:
+    def register(self, name: str, obj: Entry, *tags: str) -> None:
         """Add an optimizer or a database."""
         self._add(name, obj, tags)
 
@@ -139,31 +143,31 @@ class EquilibriumDB(DB):
         super().__init__()
 
     def register(
-        self, name: str, obj: Any, *tags: str, final_opt: bool = False, cleanup: bool = False
+        self, name: str, obj: Entry, *tags: str, final_opt: bool = False, cleanup: bool = False
     ) -> None:
         """Add a rewrite or a pass. Every pass runs again after the rewrites have settled."""
         self._add(name, obj, tags)
 
-    def _build(self, query: Query) -> Any:
+    def _build(self, query: Query) -> EquilibriumOptimizer:
         return EquilibriumOptimizer(super()._build(query), EquilibriumOptimizer.warn_inplace)
 
 
 class LocalGroupDB(DB):
     """Rewrites of which the first that applies to a node is used."""
 
-    def _build(self, query: Query) -> Any:
+    def _build(self, query: Query) -> LocalOptGroup:
         return LocalOptGroup(*super()._build(query))
 
 
 class SequenceDB(DB):
     """Passes that run in the order of their positions."""
 
-    def __init__(self, failure_callback: Any = SeqOptimizer.warn) -> None:
+    def __init__(self, failure_callback: FailureCallback | None = SeqOptimizer.warn) -> None:
         super().__init__()
         self.failure_callback = failure_callback
         self.__position__: dict[str, float] = {}
 
-    def register(self, name: str, obj: Any, position: float | str, *tags: str) -> None:  # type: ignore[override]
+    def register(self, name: str, obj: Entry, position: float | str, *tags: str) -> None:  # type: ignore[override]
         """Add a pass or a database at `position`, which may be "last"."""
         if position == "last":
             position = max(self.__position__.values(), default=-1) + 1
@@ -171,7 +175,7 @@ class SequenceDB(DB):
         self._add(name, obj, tags)
         self.__position__[name] = position
 
-    def _build(self, query: Query) -> Any:
+    def _build(self, query: Query) -> SeqOptimizer:
         steps = [(step, self.__position__[name]) for name, step in self._selected(query).items()]
         steps = sorted(steps + query.extra_optimizations, key=lambda pair: pair[1])
         kept = [step for step, position in steps if position < query.position_cutoff]

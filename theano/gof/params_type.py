@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from theano.gof.cwriter import CWriter
 from theano.gof.type import Type, checked_code
 
 
-class Params(dict):
+class Params(dict[str, Any]):
     """A value for each field of `params_type`, as an item and as an attribute. It cannot change."""
 
-    def __init__(self, params_type: ParamsType, **kwargs: Any) -> None:
+    __params_type__: ParamsType
+
+    def __init__(self, params_type: ParamsType, **kwargs: object) -> None:
         if not isinstance(params_type, ParamsType):
             raise TypeError(f"Params needs a ParamsType, got {params_type!r}")
         if kwargs.keys() != set(params_type.fields):
@@ -29,18 +32,18 @@ class Params(dict):
             raise AttributeError(f"these Params have no field {name!r}")
         return self[name]
 
-    def _refuse(self, *arguments: Any) -> None:
+    def _refuse(self, *arguments: object) -> None:
         raise NotImplementedError("Params cannot be changed")
 
     __setitem__ = __delitem__ = __setattr__ = _refuse
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return self.__params_type__.filter, (dict(self),)
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         kind = self.__params_type__
         return (
-            type(self) is type(other)
+            type(other) is type(self)
             and kind == other.__params_type__
             and kind.values_eq(self, other)
         )
@@ -61,7 +64,7 @@ class ParamsType(Type):
     The constants of the enumerations among the fields are attributes of this type.
     """
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, **kwargs: Type) -> None:
         if not kwargs:
             raise ValueError("a ParamsType needs at least one field")
         for field, kind in kwargs.items():
@@ -78,13 +81,13 @@ class ParamsType(Type):
         self._aliases = {alias: enum.fromalias(alias) for enum in enums for alias in enum.aliases}
         self.name = f"Params_{digest(self.fields, [str(kind) for kind in self.types])}"
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> float:
         if name not in vars(self).get("_constants", ()):
             raise AttributeError(f"this ParamsType has no attribute {name!r}")
         return self._constants[name]
 
-    def __eq__(self, other: Any) -> bool:
-        return type(self) is type(other) and (self.fields, self.types) == (
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and (self.fields, self.types) == (
             other.fields,
             other.types,
         )
@@ -95,36 +98,36 @@ class ParamsType(Type):
     def __repr__(self) -> str:
         return f"ParamsType<{', '.join(f'{f}:{kind}' for f, kind in zip(self.fields, self.types))}>"
 
-    def has_type(self, theano_type: Any) -> bool:
+    def has_type(self, theano_type: Type) -> bool:
         """Tell whether a field has this type."""
         return theano_type in self.types
 
-    def get_type(self, field_name: str) -> Any:
+    def get_type(self, field_name: str) -> Type:
         """Return the type of a field."""
         return self.types[self.fields.index(field_name)]
 
-    def get_field(self, theano_type: Any) -> str:
+    def get_field(self, theano_type: Type) -> str:
         """Return the first field, by the alphabet, that has this type."""
         return self.fields[self.types.index(theano_type)]
 
-    def get_enum(self, key: str) -> Any:
+    def get_enum(self, key: str) -> float:
         """Return the constant of this name, from any of the enumerations."""
         return self._constants[key]
 
-    def enum_from_alias(self, alias: str) -> Any:
+    def enum_from_alias(self, alias: str) -> float:
         """Return the constant of this alias, or of this name."""
         return self._aliases[alias] if alias in self._aliases else self._constants[alias]
 
-    def extended(self, **kwargs: Any) -> ParamsType:
+    def extended(self, **kwargs: Type) -> ParamsType:
         """Return this type with further fields."""
         return ParamsType(**{**dict(zip(self.fields, self.types)), **kwargs})
 
-    def get_params(self, *objects: Any, **kwargs: Any) -> Params:
+    def get_params(self, *objects: object, **kwargs: object) -> Params:
         """Return Params taken from the attributes of `objects` and the keywords; the last wins."""
         found = {f: getattr(obj, f) for obj in objects for f in self.fields if hasattr(obj, f)}
         return self.filter({**found, **kwargs}, allow_downcast=True)
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Params:
         if not isinstance(data, Params if strict else dict):
             if strict:
                 raise TypeError(f"{self} is strict: it needs Params, got a {type(data).__name__}")
@@ -135,10 +138,10 @@ class ParamsType(Type):
             self, **{f: kind.filter(given[f], strict, allow_downcast) for f, kind in pairs}
         )
 
-    def values_eq(self, a: Any, b: Any) -> bool:
+    def values_eq(self, a: Mapping[str, object], b: Mapping[str, object]) -> bool:
         return all(kind.values_eq(a[f], b[f]) for f, kind in zip(self.fields, self.types))
 
-    def values_eq_approx(self, a: Any, b: Any) -> bool:
+    def values_eq_approx(self, a: Mapping[str, object], b: Mapping[str, object]) -> bool:
         return all(kind.values_eq_approx(a[f], b[f]) for f, kind in zip(self.fields, self.types))
 
     def c_headers(self) -> list[str]:
@@ -194,6 +197,6 @@ class ParamsType(Type):
     def c_cleanup(self, name: str, sub: dict[str, str]) -> str:
         return f"delete {name};"
 
-    def c_code_cache_version(self) -> tuple[Any, ...]:
+    def c_code_cache_version(self) -> tuple[object, ...]:
         versions = tuple(kind.c_code_cache_version() for kind in self.types)
         return versions if all(versions) else ()

@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from theano.gof.graph import Apply, Constant, Symbolic, Variable, postorder
-from theano.gof.opt import LocalOptGroup, LocalOptimizer
+from theano.gof.graph import Apply, Constant, Variable, postorder
+from theano.gof.op import Op
+from theano.gof.opt import LocalOptGroup, LocalOptimizer, Replacements, Track
+
+#: See `PatternSub`.
+Pattern: TypeAlias = Sequence[Any] | dict[str, Any] | str | complex | Variable
+_Bound: TypeAlias = dict[str, Variable]
 
 
 class OpSub(LocalOptimizer):
     """Applies `op2` where `op1` was applied. With `transfer_tags`, the tags are kept."""
 
-    def __init__(self, op1: Any, op2: Any, transfer_tags: bool = True) -> None:
+    def __init__(self, op1: Op, op2: Op, transfer_tags: bool = True) -> None:
         self.op1, self.op2, self.transfer_tags = op1, op2, transfer_tags
 
-    def tracks(self) -> Sequence[Any]:
+    def tracks(self) -> Sequence[Track]:
         return [self.op1]
 
-    def transform(self, node: Apply) -> Any:
+    def transform(self, node: Apply) -> Replacements:
         if node.op != self.op1:
             return None
         twin = self.op2.make_node(*node.inputs)
@@ -37,20 +42,20 @@ class OpSub(LocalOptimizer):
 class OpRemove(LocalOptimizer):
     """Puts the inputs of `op` in the place of its outputs."""
 
-    def __init__(self, op: Any) -> None:
+    def __init__(self, op: Op) -> None:
         self.op = op
 
-    def tracks(self) -> Sequence[Any]:
+    def tracks(self) -> Sequence[Track]:
         return [self.op]
 
-    def transform(self, node: Apply) -> Any:
+    def transform(self, node: Apply) -> Replacements:
         return node.inputs[: len(node.outputs)] if node.op == self.op else None
 
     def __str__(self) -> str:
         return self.name or f"{self.op}(x) -> x"
 
 
-def _text(pattern: Any) -> str:
+def _text(pattern: Pattern) -> str:
     if isinstance(pattern, dict):
         return _text(pattern["pattern"])
     if isinstance(pattern, (list, tuple)):
@@ -58,7 +63,7 @@ def _text(pattern: Any) -> str:
     return str(pattern)
 
 
-def _names(pattern: Any) -> set[str]:
+def _names(pattern: Pattern) -> set[str]:
     if isinstance(pattern, dict):
         if "pattern" not in pattern:
             raise KeyError(f"a dict in a pattern needs the key 'pattern': {pattern}")
@@ -68,7 +73,7 @@ def _names(pattern: Any) -> set[str]:
     return {pattern} if isinstance(pattern, str) else set()
 
 
-def _holds_only(var: Symbolic, number: float) -> bool:
+def _holds_only(var: Variable, number: object) -> bool:
     while var.owner and getattr(var.owner.op, "only_moves_axes", False):
         var = var.owner.inputs[0]
     # A longer array would also decide the shape of the result.
@@ -91,14 +96,14 @@ class PatternSub(LocalOptimizer):
 
     def __init__(
         self,
-        in_pattern: Any,
-        out_pattern: Any,
+        in_pattern: Pattern,
+        out_pattern: Pattern,
         allow_multiple_clients: bool = False,
-        skip_identities_fn: Callable[[Symbolic], Symbolic] | None = None,
+        skip_identities_fn: Callable[[Variable], Variable | None] | None = None,
         name: str | None = None,
         pdb: bool = False,
-        tracks: Sequence[Any] = (),
-        get_nodes: Callable[[Apply], Sequence[Any]] | None = None,
+        tracks: Sequence[Track] = (),
+        get_nodes: Callable[[Apply], Sequence[Apply | Literal["output"]]] | None = None,
         values_eq_approx: Callable[[Any, Any], bool] | None = None,
     ) -> None:
         root = in_pattern.get("pattern") if isinstance(in_pattern, dict) else in_pattern
@@ -115,40 +120,49 @@ class PatternSub(LocalOptimizer):
         self.name, self.pdb, self._tracks, self.get_nodes = name, pdb, tracks, get_nodes
         self.values_eq_approx, self.__name__ = values_eq_approx, str(self)
 
-    def tracks(self) -> Sequence[Any]:
+    def tracks(self) -> Sequence[Track]:
         return self._tracks or [self.op]
 
-    def transform(self, node: Apply) -> Any:
+    def transform(self, node: Apply) -> Replacements:
         if self.get_nodes is None:
             return self._rewrite(node)
         for candidate in self.get_nodes(node):
             if candidate != "output" and (new := self._rewrite(candidate)):
-                return dict(zip(candidate.outputs, new))
+                return {old: var for old, var in zip(candidate.outputs, new) if var is not None}
         return None
 
-    def _rewrite(self, node: Apply) -> list[Symbolic] | None:
+    def _rewrite(self, node: Apply) -> list[Variable | None] | None:
         bound = self._match(self.in_pattern, node.out, {}, True) if node.op == self.op else None
         if bound is None:
             return None
         if self.pdb:
             breakpoint()
-        new = self._build(self.out_pattern, bound)
+        built = self._build(self.out_pattern, bound)
         try:
-            new = node.out.type.filter_variable(new)
+            new = node.out.type.filter_variable(built)
         except TypeError:
             return None  # the rule does not hold for these types
         if self.values_eq_approx:
             new.tag.values_eq_approx = self.values_eq_approx
         return [new if out is node.out else None for out in node.outputs]
 
-    def _match(self, pattern: Any, var: Symbolic, bound: Any, may_share: bool) -> Any:
+    def _match(
+        self, pattern: Pattern, var: Variable, bound: _Bound, may_share: bool
+    ) -> _Bound | None:
         """Return `bound` with the names that the match adds, or None."""
         found = self._match_here(pattern, var, bound, may_share)
-        if found is None and self.skip and (other := self.skip(var)) not in (None, var):
+        if (
+            found is None
+            and self.skip
+            and (other := self.skip(var)) is not None
+            and other is not var
+        ):
             return self._match(pattern, other, bound, may_share)
         return found
 
-    def _match_here(self, pattern: Any, var: Symbolic, bound: Any, may_share: bool) -> Any:
+    def _match_here(
+        self, pattern: Pattern, var: Variable, bound: _Bound, may_share: bool
+    ) -> _Bound | None:
         if isinstance(pattern, str):
             return {**bound, pattern: var} if bound.get(pattern, var) is var else None
         if isinstance(pattern, dict):
@@ -167,11 +181,12 @@ class PatternSub(LocalOptimizer):
         if not may_share and var.fgraph and len(var.clients) > 1:
             return None
         for part, operand in zip(pattern[1:], node.inputs):
-            if (bound := self._match(part, operand, bound, self.allow_multiple_clients)) is None:
+            if (more := self._match(part, operand, bound, self.allow_multiple_clients)) is None:
                 return None
+            bound = more
         return bound
 
-    def _build(self, pattern: Any, bound: dict[str, Symbolic]) -> Any:
+    def _build(self, pattern: Pattern, bound: dict[str, Variable]) -> object:
         if isinstance(pattern, (list, tuple)):
             return pattern[0](*[self._build(part, bound) for part in pattern[1:]])
         if isinstance(pattern, Constant):
@@ -182,13 +197,13 @@ class PatternSub(LocalOptimizer):
         return self.name or f"{_text(self.in_pattern)} -> {_text(self.out_pattern)}"
 
 
-def pre_greedy_local_optimizer(*args: Any) -> Symbolic:
+def pre_greedy_local_optimizer(*args: Any) -> Variable:
     """Given rewrites and a variable outside any FunctionGraph, return it rewritten from the leaves.
 
     Each node is offered to the rewrites once. A FunctionGraph may come first, and is not used.
     """
     rewrites, out = args[-2:]
-    built: dict[Symbolic, Symbolic] = {}
+    built: dict[Variable, Variable] = {}
     for old in postorder([out], lambda v: v.owner.inputs if v.owner and not v.fgraph else ()):
         if old.owner is None or old.fgraph or old in built:
             continue
@@ -196,9 +211,9 @@ def pre_greedy_local_optimizer(*args: Any) -> Symbolic:
         results = node.outputs
         for rewrite in rewrites:
             if found := LocalOptGroup(rewrite).transform(node):
-                results = [found.get(x, x) for x in results] if isinstance(found, dict) else found
-                node = results[0].owner
-                if node is None or node.outputs != list(results):
+                new = [found.get(x) for x in results] if isinstance(found, Mapping) else found
+                results = [x if y is None else y for x, y in zip(results, new)]
+                if results[0].owner is None or (node := results[0].owner).outputs != results:
                     break
         built.update(zip(old.owner.outputs, results))
     return built.get(out, out)

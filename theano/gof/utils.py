@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, overload
 
-from theano.gof.hints import FilePath, Generic, TypeVar
+from theano.gof.hints import FilePath, Generic, Pairs, TypeVar
 
 if TYPE_CHECKING:
     from theano.gof.graph import Variable
@@ -166,7 +166,7 @@ def as_list(value: object) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
-def as_pairs(pairs: Mapping[T, U] | Iterable[tuple[T, U]] | None) -> list[tuple[T, U]]:
+def as_pairs(pairs: Pairs[T, U] | None) -> list[tuple[T, U]]:
     """Return the items of a mapping, the pairs of an iterable, or nothing for None."""
     if pairs is None:
         return []
