@@ -30,4 +30,4 @@ class OrderedUpdates(OrderedDict[SharedVariable, Any]):
         return combined
 
     def __radd__(self, other: Pairs[SharedVariable, object]) -> OrderedUpdates:
-        return OrderedUpdates(other) + self
+        return OrderedUpdates(as_pairs(other)) + self

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import threading
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from theano.gof.op import Cell
+from theano.gof.hints import Cell
 from theano.native import runtime
 
 
@@ -14,23 +15,30 @@ class PythonCaller:
 
     trust_input = False
     fn: Any
-    _bind: Any
-    _call_for_subset: Any
-    _filter: Any
+
+    if TYPE_CHECKING:
+
+        def _bind(
+            self, args: tuple[object, ...], kwargs: Mapping[str, object] | None
+        ) -> tuple[object, ...]: ...
+        def _call_for_subset(
+            self, args: tuple[object, ...], kwargs: Mapping[str, Any]
+        ) -> object: ...
+        def _filter(self, slot: int, value: object) -> object: ...
 
     def _link(
         self,
         cells: list[Cell],
-        arguments: list[Any],
+        arguments: list[tuple[object, bool, bool]],
         outputs: list[Cell],
         single: bool,
-        pack: Any,
-        absent: Any,
+        pack: Callable[[list[object]], object] | None,
+        absent: object,
     ) -> None:
         self._calling = cells, arguments, outputs, single, pack, absent
         self._lock = threading.RLock()
 
-    def __call__(*args: Any, **kwargs: Any) -> Any:
+    def __call__(*args: Any, **kwargs: object) -> Any:
         self = args[0]  # an input may be named self
         if "output_subset" in kwargs:
             return self._call_for_subset(args[1:], kwargs)
@@ -51,4 +59,7 @@ class PythonCaller:
         return results[0] if single else pack(results) if pack else results
 
 
-Caller: Any = runtime.Caller if runtime else PythonCaller
+if TYPE_CHECKING:
+    Caller = PythonCaller
+else:
+    Caller = runtime.Caller if runtime else PythonCaller

@@ -9,14 +9,14 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 
 from theano.gof.compare import is_same_graph
-from theano.gof.graph import Constant, Symbolic
+from theano.gof.graph import Constant, Variable
 from theano.gradient.backward import zero_gradient
 from theano.gradient.route import connection_pattern
 
 
 def inner_inputs(
-    outer: Sequence[Symbolic],
-) -> tuple[list[Symbolic], list[tuple[Symbolic, Symbolic]]]:
+    outer: Sequence[Variable],
+) -> tuple[list[Variable], list[tuple[Variable, Variable]]]:
     """Return an input for each of `outer`, and the pairs that turn its graph into the inner one."""
     inputs = [var.type(var.name) for var in outer]
     for var, inner in zip(outer, inputs):
@@ -25,16 +25,16 @@ def inner_inputs(
     return inputs, [(var, vars(x.tag).get("stands_for", x)) for var, x in zip(outer, inputs)]
 
 
-def _constants(inputs: Sequence[Symbolic]) -> dict[int, Symbolic]:
+def _constants(inputs: Sequence[Variable]) -> dict[int, Constant]:
     return {k: x.tag.stands_for for k, x in enumerate(inputs) if "stands_for" in vars(x.tag)}
 
 
 def unfixed(
-    inputs: Sequence[Symbolic], given: Sequence[Symbolic], varied: Container[int] = ()
-) -> list[tuple[Symbolic, Symbolic]]:
+    inputs: Sequence[Variable], given: Sequence[Variable], varied: Container[int] = ()
+) -> list[tuple[Variable, Variable]]:
     """Pair with its inner input each constant that is not what is `given`, or that is `varied`."""
 
-    def holds(var: Symbolic, constant: Symbolic) -> bool:
+    def holds(var: Variable, constant: Constant) -> bool:
         return isinstance(var, Constant) and (var.data is constant.data or var.equals(constant))
 
     return [
@@ -45,13 +45,13 @@ def unfixed(
 
 
 def outer_pairs(
-    inputs: Sequence[Symbolic], given: Sequence[Symbolic]
-) -> list[tuple[Symbolic, Symbolic]]:
+    inputs: Sequence[Variable], given: Sequence[Variable]
+) -> list[tuple[Variable, Variable]]:
     """Return the pairs that turn an expression of `inputs` into one of what they are `given`."""
     return [*zip(inputs, given), *((c, given[k]) for k, c in _constants(inputs).items())]
 
 
-def inner_connections(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> list[list[bool]]:
+def inner_connections(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[list[bool]]:
     """Return which `outputs` each of `inputs` affects, itself or as the constant it stands for."""
     constants = _constants(inputs)
     rows = connection_pattern([*inputs, *constants.values()], outputs)
@@ -60,7 +60,9 @@ def inner_connections(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -
     return rows[: len(inputs)]
 
 
-def without_idle_tangents(given: Sequence[Symbolic], points: Sequence[Symbolic]) -> list[Symbolic]:
+def without_idle_tangents(
+    given: Sequence[Variable], points: Sequence[Variable | None]
+) -> list[Variable | None]:
     """Return `points`, with None in place of the zeros that ``Rop`` supplies for constants."""
     return [
         None

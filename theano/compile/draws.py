@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from theano.compile.substitute import Substitution
 from theano.gof.compare import equal_computations
-from theano.gof.graph import Apply, Symbolic, new_nodes, nodes_in_order
+from theano.gof.graph import Apply, Variable, new_nodes, nodes_in_order
 
 
 @contextlib.contextmanager
@@ -30,23 +30,24 @@ def is_replay(node: Apply) -> bool:
     return "is_replay" in vars(node.tag)
 
 
-def _next_states(state: Symbolic, node: Apply) -> list[Symbolic]:
+def _next_states(state: Variable, node: Apply) -> list[Variable]:
+    if not hasattr(node.op, "next_state"):
+        return []
     found = [node.op.next_state(node, k) for k, x in enumerate(node.inputs) if x is state]
     return [var for var in found if var is not None]
 
 
-def is_advance(state: Symbolic, update: Symbolic) -> bool:
+def is_advance(state: Variable, update: Variable | None) -> bool:
     """Tell whether `state` is that of a random stream, and `update` what a draw leaves of it."""
     node = getattr(update, "owner", None)
     return (
         getattr(state.tag, "is_rng", False)
         and node is not None
-        and hasattr(node.op, "next_state")
         and any(var is update for var in _next_states(state, node))
     )
 
 
-def draws_anew(outputs: Sequence[Symbolic]) -> bool:
+def draws_anew(outputs: Sequence[Variable]) -> bool:
     """Tell whether `outputs` need a draw without a state, which differs each time that it runs."""
     return any(getattr(node.op, "draws_anew", False) for node in nodes_in_order((), outputs))
 
@@ -55,7 +56,7 @@ class Draws:
     """The nodes that draw, among those that have been added."""
 
     def __init__(self, nodes: Iterable[Apply] = ()) -> None:
-        self._readers: dict[Symbolic, dict[Apply, None]] = {}
+        self._readers: dict[Variable, dict[Apply, None]] = {}
         for node in nodes:
             self.add(node)
 
@@ -64,18 +65,18 @@ class Draws:
         for var in node.inputs if hasattr(node.op, "next_state") else ():
             self._readers.setdefault(var, {})[node] = None
 
-    def readers(self, state: Symbolic) -> Collection[Apply]:
+    def readers(self, state: Variable) -> Collection[Apply]:
         """Return the nodes that are given `state`."""
         return self._readers.get(state, ())
 
-    def after(self, state: Symbolic) -> Symbolic | None:
+    def after(self, state: Variable) -> Variable | None:
         """Return `state` beyond every sample that the nodes take from it, or None for no draw."""
         ends = [
             (is_replay(node), end)
             for node in self.readers(state)
             for end in _next_states(state, node)
         ]
-        distinct: list[Symbolic] = []
+        distinct: list[Variable] = []
         for end in [end for replays, end in ends if not replays] or [end for _, end in ends[:1]]:
             if not any(equal_computations([end], [other]) for other in distinct):
                 distinct.append(end)

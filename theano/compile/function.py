@@ -5,33 +5,36 @@ from __future__ import annotations
 import copy
 import pickle
 from collections import deque
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from theano.compile.draws import Draws, is_advance
-from theano.compile.function_module import Function
-from theano.compile.io import In, Out, as_input, checked_update
+from theano.compile.function_module import Function, ProfileLike
+from theano.compile.io import In, InputLike, Out, Outputs, as_input, checked_update
 from theano.compile.maker import FunctionMaker
+from theano.compile.mode import ModeLike
 from theano.compile.sharedvalue import SharedVariable
 from theano.compile.substitute import Substitution
 from theano.gof.files import replacing
-from theano.gof.graph import Constant, Symbolic, compile_for_eval, postorder
+from theano.gof.graph import Constant, Variable, compile_for_eval, postorder
+from theano.gof.hints import FilePath, Pairs, TypeVar
 from theano.gof.pickling import omitting_tags
 from theano.gof.utils import as_list, as_pairs, collector_paused
 
+Key = TypeVar("Key", bound=Hashable)
+
 
 def function(
-    inputs: Any,
-    outputs: Any = None,
-    mode: Any = None,
-    updates: Any = None,
-    givens: Any = None,
-    no_default_updates: Any = False,
+    inputs: Sequence[InputLike],
+    outputs: Outputs | Mapping[Key, Variable | Out] | None = None,
+    mode: ModeLike = None,
+    updates: Pairs[Variable, object] | None = None,
+    givens: Pairs[Variable, object] | None = None,
+    no_default_updates: bool | Sequence[Variable] = False,
     accept_inplace: bool = False,
     name: str | None = None,
     rebuild_strict: bool = True,
     allow_input_downcast: bool | None = None,
-    profile: Any = None,
+    profile: ProfileLike = None,
     on_unused_input: str | None = None,
 ) -> Function:
     """Compile a callable that computes `outputs` from `inputs`.
@@ -52,7 +55,7 @@ def function(
         by default ``config.profile``.
     :param on_unused_input: "raise", "warn" or "ignore"; by default ``config.on_unused_input``.
     """
-    keys = None
+    keys: list[Hashable] | None = None
     if isinstance(outputs, Mapping):
         keys, outputs = list(outputs), list(outputs.values())
     return pfunc(
@@ -62,19 +65,19 @@ def function(
 
 
 def pfunc(
-    params: Any,
-    outputs: Any = None,
-    mode: Any = None,
-    updates: Any = None,
-    givens: Any = None,
-    no_default_updates: Any = False,
+    params: Sequence[InputLike],
+    outputs: Outputs | None = None,
+    mode: ModeLike = None,
+    updates: Pairs[Variable, object] | None = None,
+    givens: Pairs[Variable, object] | None = None,
+    no_default_updates: bool | Sequence[Variable] = False,
     accept_inplace: bool = False,
     name: str | None = None,
     rebuild_strict: bool = True,
     allow_input_downcast: bool | None = None,
-    profile: Any = None,
+    profile: ProfileLike = None,
     on_unused_input: str | None = None,
-    output_keys: list[Any] | None = None,
+    output_keys: list[Hashable] | None = None,
 ) -> Function:
     """The same as `function`, with the keys of a dict of outputs given apart."""
     if not isinstance(params, (list, tuple)):
@@ -87,7 +90,7 @@ def pfunc(
         for spec in inputs:
             if spec.update is not None:
                 spec.update = checked_update(spec.variable, rebuild(spec.update))
-        results = [_output(out, rebuild) for out in ([] if outputs is None else as_list(outputs))]
+        results = [_output(out, rebuild) for out in _listed(outputs)]
         roots = [out.variable for out in results]
         roots += [spec.update for spec in inputs if spec.update is not None]
         inputs += _shared_inputs(
@@ -100,20 +103,20 @@ def pfunc(
 
 
 def function_dump(
-    filename: Any,
-    inputs: Any,
-    outputs: Any = None,
-    mode: Any = None,
-    updates: Any = None,
-    givens: Any = None,
-    no_default_updates: Any = False,
+    filename: FilePath,
+    inputs: Sequence[InputLike],
+    outputs: Outputs | Mapping[Key, Variable | Out] | None = None,
+    mode: ModeLike = None,
+    updates: Pairs[Variable, object] | None = None,
+    givens: Pairs[Variable, object] | None = None,
+    no_default_updates: bool | Sequence[Variable] = False,
     accept_inplace: bool = False,
     name: str | None = None,
     rebuild_strict: bool = True,
     allow_input_downcast: bool | None = None,
-    profile: Any = None,
+    profile: ProfileLike = None,
     on_unused_input: str | None = None,
-    extra_tag_to_remove: Any = None,
+    extra_tag_to_remove: str | Sequence[str] | None = None,
 ) -> None:
     """Pickle the arguments of `function`, so that ``function(**loaded)`` repeats a compilation.
 
@@ -126,7 +129,7 @@ def function_dump(
         pickle.dump(arguments, file)
 
 
-def _explicit_input(spec: Any, allow_downcast: bool | None) -> In:
+def _explicit_input(spec: InputLike, allow_downcast: bool | None) -> In:
     spec = copy.copy(as_input(spec))
     if isinstance(spec.variable, SharedVariable):
         raise TypeError(
@@ -140,14 +143,18 @@ def _explicit_input(spec: Any, allow_downcast: bool | None) -> In:
     return spec
 
 
-def _output(spec: Any, rebuild: Substitution) -> Out:
+def _listed(outputs: Outputs | None) -> list[Variable | Out]:
+    return [] if outputs is None else as_list(outputs)
+
+
+def _output(spec: Variable | Out, rebuild: Substitution) -> Out:
     spec = spec if isinstance(spec, Out) else Out(spec)
     return Out(rebuild(spec.variable), spec.borrow)
 
 
-def checked_updates(updates: Any) -> dict[Symbolic, Symbolic]:
+def checked_updates(updates: Pairs[Variable, object] | None) -> dict[Variable, Variable]:
     """Return pairs of a shared variable and its next value as a dict, each of the right type."""
-    checked = {}
+    checked: dict[Variable, Variable] = {}
     for variable, update in as_pairs(updates):
         if not isinstance(variable, SharedVariable):
             raise TypeError(f"only a shared variable can be updated, and {variable!r} is not one")
@@ -158,10 +165,10 @@ def checked_updates(updates: Any) -> dict[Symbolic, Symbolic]:
 
 
 def _shared_inputs(
-    roots: list[Symbolic],
+    roots: list[Variable],
     explicit: Iterable[In],
-    updates: dict[Symbolic, Symbolic],
-    no_default_updates: Any,
+    updates: dict[Variable, Variable],
+    no_default_updates: bool | Sequence[Variable],
     rebuild: Substitution,
 ) -> list[In]:
     """Return an input for each shared variable that is updated, or that something needs."""
@@ -171,7 +178,7 @@ def _shared_inputs(
     pending, seen = deque([*roots, *updates]), set(stop)
     draws, states = Draws(), deque[In]()
 
-    def parents(var: Symbolic) -> list[Symbolic]:
+    def parents(var: Variable) -> list[Variable]:
         if var.owner is None:
             return []
         draws.add(var.owner)
@@ -180,6 +187,7 @@ def _shared_inputs(
     while pending or states:
         if not pending:  # every draw is known by now
             for spec in [states.popleft() for _ in range(len(states))]:
+                assert spec.update is not None
                 state, stated = spec.variable, rebuild(spec.update)
                 # The caller's own update holds, if it comes from a draw of this graph.
                 holds = state in updates and stated.owner in draws.readers(state)
@@ -205,19 +213,19 @@ def _shared_inputs(
 
 
 @compile_for_eval.fill
-def _compile_for_eval(inputs: list[Symbolic], output: Symbolic) -> Function:
+def _compile_for_eval(inputs: list[Variable], output: Variable) -> Function:
     return function(inputs, output)
 
 
 def rebuild_collect_shared(
-    outputs: Any,
-    inputs: Any = None,
-    replace: Any = None,
-    updates: Any = None,
+    outputs: Outputs | None,
+    inputs: Iterable[Variable] | None = None,
+    replace: Pairs[Variable, object] | None = None,
+    updates: Pairs[Variable, object] | None = None,
     rebuild_strict: bool = True,
     copy_inputs_over: bool = True,
-    no_default_updates: Any = False,
-) -> tuple[list[Symbolic], Any, list[Any]]:
+    no_default_updates: bool | Sequence[Variable] = False,
+) -> tuple[list[Variable], Outputs, Sequence[object]]:
     """Copy a graph as `function` does, and return its inputs, its outputs and a list of four.
 
     Those are the map from each variable to its copy, the updates as a dict and as pairs, and the
@@ -228,8 +236,7 @@ def rebuild_collect_shared(
     )
     given = [rebuild(var) for var in inputs or ()]
     results = [
-        _output(out, rebuild) if isinstance(out, Out) else rebuild(out)
-        for out in ([] if outputs is None else as_list(outputs))
+        _output(out, rebuild) if isinstance(out, Out) else rebuild(out) for out in _listed(outputs)
     ]
     roots = [out.variable if isinstance(out, Out) else out for out in results]
     shared = _shared_inputs(

@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from theano.compile.caller import Caller
 from theano.compile.io import In, Out
+from theano.compile.sharedvalue import SharedVariable
 from theano.compile.substitute import Substitution
 from theano.configdefaults import config
 from theano.gof.container import Container
 from theano.gof.failure import extend_message
+from theano.gof.graph import Variable
+from theano.gof.hints import Cell, Pairs
 from theano.gof.nativeop import layout_of
-from theano.gof.op import Cell
 from theano.gof.trace import creation_site
+from theano.gof.utils import as_pairs
 
+if TYPE_CHECKING:
+    from theano.compile.maker import FunctionMaker
+    from theano.compile.profiling import ProfileStats
+
+#: Whether to profile a function, or under which title, or where.
+ProfileLike: TypeAlias = "bool | str | ProfileStats | None"
 _ABSENT, _AMBIGUOUS = object(), -1
 
 
@@ -24,11 +33,11 @@ class _Lookup:
     """An input's container, or its value, by position, name or variable."""
 
     def __init__(
-        self, containers: list[Container], positions: dict[Any, int], values: bool
+        self, containers: list[Container], positions: dict[Hashable, int], values: bool
     ) -> None:
         self._containers, self._positions, self._values = containers, positions, values
 
-    def position(self, key: Any) -> int:
+    def position(self, key: Hashable) -> int:
         """Return the position of the input that `key` stands for."""
         position = self._positions.get(key)
         if position is None:
@@ -37,24 +46,24 @@ class _Lookup:
             raise TypeError(f"this function has several inputs named {key!r}")
         return position
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: Hashable) -> Any:
         container = self._containers[self.position(key)]
         return container.value if self._values else container
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: Hashable, value: object) -> None:
         if not self._values:
             raise TypeError("a function's containers cannot be replaced; set their values")
         self._containers[self.position(key)].value = value
 
-    def __contains__(self, key: Any) -> bool:
+    def __contains__(self, key: Hashable) -> bool:
         return key in self._positions
 
 
-def _positions(inputs: list[In]) -> dict[Any, int]:
-    positions: dict[Any, int] = {}
+def _positions(inputs: list[In]) -> dict[Hashable, int]:
+    positions: dict[Hashable, int] = {}
     # The name of an input that can be given in a call hides that of a shared variable.
     for implicit in (True, False):
-        names: dict[Any, int] = {}
+        names: dict[Hashable, int] = {}
         for position, spec in enumerate(inputs):
             if bool(spec.implicit) == implicit:
                 positions[position] = positions[spec.variable] = position
@@ -81,14 +90,14 @@ class Function(Caller):
         fn: Any,
         input_storage: list[Container],
         output_storage: list[Container],
-        maker: Any,
+        maker: FunctionMaker,
         *,
-        indices: Any = None,
+        indices: Sequence[object] | None = None,
         outputs: list[Out] | None = None,
-        defaults: Any = None,
+        defaults: Sequence[tuple[bool, bool, object]] | None = None,
         unpack_single: bool | None = None,
         return_none: bool | None = None,
-        output_keys: list[Any] | None = None,
+        output_keys: list[Hashable] | None = None,
         name: str | None = None,
     ) -> None:
         positions = _positions(maker.inputs)
@@ -117,12 +126,12 @@ class Function(Caller):
         self._named = {k for k in positions if isinstance(k, str) and not hasattr(self, k)}
 
     @property
-    def indices(self) -> Any:
+    def indices(self) -> Sequence[object]:
         """For each input, its In, None, and a list of that In: the form of earlier releases."""
         return self._indices or [(spec, None, [spec]) for spec in self.maker.inputs]
 
     @property
-    def defaults(self) -> list[tuple[bool, bool, Any]]:
+    def defaults(self) -> list[tuple[bool, bool, object]]:
         """For each input: whether it is required, whether a call restores it, and to what."""
         restored = [
             spec.value is not None and spec.update is None and not isinstance(spec.value, Container)
@@ -134,17 +143,19 @@ class Function(Caller):
         ]
 
     @property
-    def finder(self) -> Any:
+    def finder(self) -> _Lookup:
         """The same as ``container``."""
         return self.container
 
-    def _packer(self, returns_none: bool) -> Any:
+    def _packer(self, returns_none: bool) -> Callable[[list[object]], object] | None:
         keys = self.output_keys
         if keys is not None:
             return lambda results: dict(zip(keys, results))
         return (lambda results: None) if returns_none else None
 
-    def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any] | None) -> tuple[Any, ...]:
+    def _bind(
+        self, args: tuple[object, ...], kwargs: Mapping[str, object] | None
+    ) -> tuple[object, ...]:
         """Return a value, or `_ABSENT`, for each input that can be given."""
         count = len(self._explicit)
         if len(args) > count:
@@ -162,7 +173,7 @@ class Function(Caller):
                 raise TypeError(f"Missing required input: {self.maker.inputs[position].variable}")
         return tuple(values)
 
-    def _call_for_subset(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+    def _call_for_subset(self, args: tuple[object, ...], kwargs: Mapping[str, Any]) -> object:
         """Call a function, compiled at its first use, that has the updates and some outputs."""
         named = dict(kwargs)
         subset, maker, keys = named.pop("output_subset"), self.maker, self.output_keys
@@ -180,7 +191,7 @@ class Function(Caller):
         parts[subset].trust_input = self.trust_input
         return parts[subset](*args, **named)
 
-    def _filter(self, slot: int, value: Any) -> Any:
+    def _filter(self, slot: int, value: object) -> object:
         position = self._explicit[slot]
         fgraph = self.maker.fgraph
         users = () if value is not None else fgraph.uses[fgraph.inputs[position]]
@@ -199,10 +210,10 @@ class Function(Caller):
     def _title(self) -> str:
         return f'the function "{self.name}"' if self.name else "the function"
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: Hashable) -> Any:
         return self.value[key]
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: Hashable, value: object) -> None:
         self.value[key] = value
 
     def __getattr__(self, name: str) -> Any:
@@ -210,7 +221,7 @@ class Function(Caller):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return self.value[name]
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name in vars(self).get("_named", ()):
             self.value[name] = value
         else:
@@ -220,35 +231,38 @@ class Function(Caller):
         """Release the memory that is kept for intermediate results."""
         self.fn.plan.release()
 
-    def get_shared(self) -> list[Any]:
+    def get_shared(self) -> list[SharedVariable]:
         """Return the shared variables that the function uses."""
-        return [spec.variable for spec in self.maker.inputs if spec.shared]
+        return [cast("SharedVariable", spec.variable) for spec in self.maker.inputs if spec.shared]
 
     def copy(
         self,
         share_memory: bool = False,
-        swap: Mapping[Any, Any] | None = None,
+        swap: Pairs[SharedVariable, SharedVariable] | None = None,
         delete_updates: bool = False,
         name: str | None = None,
-        profile: Any = None,
+        profile: ProfileLike = None,
     ) -> Function:
         """Return a function on the same shared variables, but for those that `swap` replaces.
 
         Large buffers come from one pool anyway, so `share_memory` has no effect.
         """
-        maker, swap = self.maker, dict(swap or {})
-        for variable in swap.keys() - set(self.get_shared()):
+        maker = self.maker
+        swapped: dict[Variable, SharedVariable] = dict(as_pairs(swap))
+        for variable in swapped.keys() - set(self.get_shared()):
             raise ValueError(
                 f"cannot swap {variable}: it is not a shared variable of this function"
             )
-        rebuild = Substitution(swap, True, [spec.variable for spec in maker.inputs])
+        rebuild = Substitution(swapped, True, [spec.variable for spec in maker.inputs])
         inputs, cells = [copy.copy(spec) for spec in maker.inputs], []
         for spec, container in zip(inputs, self.input_storage):
-            if spec.variable in swap:
-                spec.variable, spec.value = swap[spec.variable], swap[spec.variable].container
+            if (other := swapped.get(spec.variable)) is not None:
+                spec.variable, spec.value = other, other.container
             spec.update = None if delete_updates or spec.update is None else rebuild(spec.update)
-            is_shared = isinstance(spec.value, Container)
-            cells.append(spec.value.storage if is_shared else copy.deepcopy(container.storage))
+            value = spec.value
+            cells.append(
+                value.storage if isinstance(value, Container) else copy.deepcopy(container.storage)
+            )
         outputs = [Out(rebuild(out.variable), out.borrow) for out in maker.outputs]
         form = outputs if isinstance(maker.orig_outputs, list) else next(iter(outputs), None)
         options = maker.mode, maker.accept_inplace, "ignore", maker.output_keys, name or self.name
@@ -258,7 +272,7 @@ class Function(Caller):
 
     __copy__ = copy
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         cells = [container.storage for container in self.input_storage]
         return _unpickle, (self.maker, cells, self.name, self.trust_input)
 
@@ -268,7 +282,7 @@ class ProfiledFunction(Function):
 
     _is_warm = False
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
         start = perf_counter()
         results = super().__call__(*args, **kwargs)
         if profile := self.profile:
@@ -280,7 +294,9 @@ class ProfiledFunction(Function):
         return results
 
 
-def _restore(maker: Any, cells: list[Cell], name: str | None, trust_input: bool) -> Function:
+def _restore(
+    maker: FunctionMaker, cells: list[Cell], name: str | None, trust_input: bool
+) -> Function:
     function = maker.create(cells)
     function.name, function.trust_input = name, trust_input
     return function

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias, cast
 
 from theano.gof.container import Container
-from theano.gof.graph import Symbolic, Variable
+from theano.gof.graph import Variable
 from theano.gof.pickling import Versioned
 
 
@@ -20,10 +21,10 @@ class In(Versioned):
 
     def __init__(
         self,
-        variable: Symbolic,
+        variable: Variable,
         name: str | None = None,
-        value: Any = None,
-        update: Symbolic = None,
+        value: object = None,
+        update: object = None,
         mutable: bool | None = None,
         strict: bool = False,
         allow_downcast: bool | None = None,
@@ -58,8 +59,8 @@ class Param(In):
 
     def __init__(
         self,
-        variable: Symbolic,
-        default: Any = None,
+        variable: Variable,
+        default: object = None,
         name: str | None = None,
         mutable: bool = False,
         strict: bool = False,
@@ -80,7 +81,7 @@ class Out(Versioned):
     """
 
     def __init__(
-        self, variable: Symbolic, borrow: bool = False, return_internal_type: bool = False
+        self, variable: Variable, borrow: bool = False, return_internal_type: bool = False
     ) -> None:
         if not isinstance(variable, Variable):
             raise TypeError(f"an output of a function must be a Variable, got {variable!r}")
@@ -93,7 +94,13 @@ class Out(Versioned):
 SymbolicInput, SymbolicOutput = In, Out
 
 
-def checked_update(variable: Symbolic, update: Any) -> Symbolic:
+#: See `as_input`.
+InputLike: TypeAlias = In | Variable | Sequence[Any]
+#: The outputs of a function.
+Outputs: TypeAlias = Variable | Out | Sequence[Variable | Out]
+
+
+def checked_update(variable: Variable, update: object) -> Variable:
     """Return `update` as a variable with the type of `variable`."""
     try:
         return variable.type.filter_variable(update)
@@ -103,12 +110,12 @@ def checked_update(variable: Symbolic, update: Any) -> Symbolic:
         ) from None
 
 
-def as_input(spec: Any) -> In:
+def as_input(spec: InputLike) -> In:
     """Return an In for a variable, or for ``([name,] variable or (variable, update)[, value])``."""
     if isinstance(spec, In):
         return spec
     if not isinstance(spec, (list, tuple)):
-        return In(spec)
+        return In(cast("Variable", spec))
     name, rest = (spec[0], spec[1:]) if spec and isinstance(spec[0], str) else (None, spec)
     if len(rest) not in (1, 2):
         raise TypeError(f"cannot read {spec!r} as an input: expected ([name,] variable[, value])")

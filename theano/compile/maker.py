@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from time import perf_counter
 from typing import Any
 
 from theano.compile.copies import deep_copy_op
-from theano.compile.function_module import Function, ProfiledFunction
+from theano.compile.function_module import Function, ProfiledFunction, ProfileLike
 from theano.compile.io import In, Out
-from theano.compile.mode import get_mode
+from theano.compile.mode import ModeLike, get_mode
 from theano.compile.profiling import as_profile
 from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof.container import Container
 from theano.gof.destroyhandler import DestroyHandler, destroyed_positions, view_roots
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Constant, Symbolic, nodes_in_order
-from theano.gof.op import Cell
+from theano.gof.graph import Constant, Variable, nodes_in_order
+from theano.gof.hints import Cell
 from theano.gof.pickling import FORMAT_VERSION, check_version
 from theano.gof.toolbox import PreserveNames
 from theano.gof.trace import not_recording, warn_user
@@ -38,13 +38,13 @@ class FunctionMaker:
     def __init__(
         self,
         inputs: Sequence[In],
-        outputs: Any,
-        mode: Any = None,
+        outputs: Out | Sequence[Out] | None,
+        mode: ModeLike = None,
         accept_inplace: bool = False,
         on_unused_input: str | None = None,
-        output_keys: list[Any] | None = None,
+        output_keys: list[Hashable] | None = None,
         name: str | None = None,
-        profile: Any = None,
+        profile: ProfileLike = None,
         is_inner: bool = False,
     ) -> None:
         start = perf_counter()
@@ -73,15 +73,18 @@ class FunctionMaker:
             self.profile.optimizer_time += perf_counter() - copied
             self.profile.compile_time += perf_counter() - start
 
-    expanded_inputs = property(lambda self: self.inputs, doc="The same as ``inputs``.")
+    @property
+    def expanded_inputs(self) -> list[In]:
+        """The same as ``inputs``."""
+        return self.inputs
 
     def _copy_graph(self) -> FunctionGraph:
         variables = [spec.variable for spec in self.inputs]
         if len(set(variables)) < len(variables):
             twice = next(var for var in variables if variables.count(var) > 1)
             raise UnusedInputError(f"The variable {twice} is listed twice among the inputs.")
-        updated = [i for i, spec in enumerate(self.inputs) if spec.update is not None]
-        results = [out.variable for out in self.outputs] + [self.inputs[i].update for i in updated]
+        updated = {i: spec.update for i, spec in enumerate(self.inputs) if spec.update is not None}
+        results = [*(out.variable for out in self.outputs), *updated.values()]
         mapping = dict(enumerate(updated, len(self.outputs)))
         return FunctionGraph(variables, results, [PreserveNames()], update_mapping=mapping)
 
@@ -123,7 +126,7 @@ class FunctionMaker:
         order = nodes_in_order((), fgraph.outputs)
         roots, viewed = view_roots(order, through_destroyers=True), view_roots(order)
         specs = dict(zip(fgraph.inputs, self.inputs))
-        borrowed_by_all: dict[Symbolic, bool] = {}
+        borrowed_by_all: dict[Variable, bool] = {}
         # Updates choose first, so that one made in place keeps its memory.
         for position in [*fgraph.update_mapping, *range(len(self.outputs))]:
             var, is_update = fgraph.outputs[position], position in fgraph.update_mapping
@@ -162,7 +165,7 @@ class FunctionMaker:
         kind = ProfiledFunction if self.profile else Function
         return kind(vm, containers, results[: len(self.outputs)], self)
 
-    def __getstate__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> tuple[object, ...]:
         # Only the graph as the user wrote it is stored, so a later release can optimize it anew.
         return (
             FORMAT_VERSION,

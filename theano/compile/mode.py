@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from theano.configdefaults import config
 from theano.gof.destroyhandler import DestroyHandler
 from theano.gof.fg import FunctionGraph
+from theano.gof.hints import HasItems, TypeVar
 from theano.gof.link import CLinker, Linker, OpWiseCLinker, PerformLinker, VM_Linker
 from theano.gof.opt import MergeOptimizer, Optimizer, optimizer
 from theano.gof.optdb import EquilibriumDB, Query, SequenceDB
 from theano.gof.pickling import FORMAT_VERSION, check_version
+
+if TYPE_CHECKING:
+    from theano.compile.profiling import ProfileStats
+
+T = TypeVar("T")
+#: Each is the thing itself, or its name.
+ModeLike: TypeAlias = "Mode | str | None"
+LinkerLike: TypeAlias = Linker | str | None
+OptimizerLike: TypeAlias = Optimizer | Query | str | None
 
 predefined_linkers: dict[str, Linker] = {
     "py": PerformLinker(),
@@ -24,7 +34,7 @@ predefined_linkers: dict[str, Linker] = {
     "cvm_nogc": VM_Linker(use_cloop=True, allow_gc=False),
 }
 
-predefined_optimizers: dict[str | None, Query] = {
+_QUERIES: dict[str | None, Query] = {
     None: Query([]),
     "None": Query([]),
     "merge": Query(["merge"]),
@@ -36,9 +46,9 @@ predefined_optimizers: dict[str | None, Query] = {
     "o3": Query(["fast_run"], exclude=["inplace"]),
     "o4": Query(["fast_run"]),
 }
+predefined_optimizers: dict[str | None, Query | Optimizer] = dict(_QUERIES)
 OPT_NONE, OPT_MERGE, OPT_FAST_COMPILE, OPT_FAST_RUN, OPT_STABILIZE, OPT_O2, OPT_O3 = (
-    predefined_optimizers[name]
-    for name in "None merge fast_compile fast_run stabilize o2 o3".split()
+    _QUERIES[name] for name in "None merge fast_compile fast_run stabilize o2 o3".split()
 )
 OPT_FAST_RUN_STABLE, OPT_UNSAFE = OPT_FAST_RUN, OPT_O3.including("unsafe")
 
@@ -67,12 +77,13 @@ optdb.register("add_destroy_handler", add_destroy_handler, 49.5, "fast_run", "in
 optdb.register("merge3", MergeOptimizer(), 100, "fast_run", "merge")
 
 
-def _look_up(table: dict[Any, Any], key: Any, what: str) -> Any:
+def _look_up(table: HasItems[str | None, T], key: T | str | None, what: str) -> T:
     if not (key is None or isinstance(key, str)):
         return key
-    if key not in table:
-        raise ValueError(f"there is no {what} named {key!r}; choose from {[k for k in table if k]}")
-    return table[key]
+    named = dict(table.items())
+    if key not in named:
+        raise ValueError(f"there is no {what} named {key!r}; choose from {[k for k in named if k]}")
+    return named[key]
 
 
 class Mode:
@@ -81,7 +92,7 @@ class Mode:
     What is not given comes from ``config``. The optimizer may also be a Query of `optdb`.
     """
 
-    def __init__(self, linker: Any = None, optimizer: Any = "default") -> None:
+    def __init__(self, linker: LinkerLike = None, optimizer: OptimizerLike = "default") -> None:
         self.provided_linker = config.linker if linker is None else linker
         self.provided_optimizer = config.optimizer if optimizer == "default" else optimizer
         self.linker = _look_up(predefined_linkers, self.provided_linker, "linker")
@@ -90,15 +101,14 @@ class Mode:
     @property
     def optimizer(self) -> Optimizer:
         """The optimizer, with whatever `optdb` holds now."""
-        return (
-            optdb.query(self._optimizer) if isinstance(self._optimizer, Query) else self._optimizer
-        )
+        given = self._optimizer
+        return cast("Optimizer", optdb.query(given)) if isinstance(given, Query) else given
 
     def optimize(self, fgraph: FunctionGraph) -> None:
         """Optimize the graph of a function."""
         self.optimizer.optimize(fgraph)
 
-    def new_profile(self, name: str | None) -> Any:
+    def new_profile(self, name: str | None) -> ProfileStats | None:
         """Return the ProfileStats for a function that asks for none, or None."""
         return None
 
@@ -110,7 +120,7 @@ class Mode:
         """Return this mode without the stages of `optdb` from `position` on."""
         return self._refined("stopping_at", position)
 
-    def _refined(self, method: str, *arguments: Any) -> Mode:
+    def _refined(self, method: str, *arguments: object) -> Mode:
         if not isinstance(self._optimizer, Query):
             raise TypeError(f"{method} needs a mode whose optimizer is a name or a Query")
         return self.clone(optimizer=getattr(self._optimizer, method)(*arguments))
@@ -131,7 +141,7 @@ class Mode:
         """Return this mode with further ``(optimizer, position)`` pairs."""
         return self._refined("register", *optimizations)
 
-    def clone(self, optimizer: Any = "") -> Mode:
+    def clone(self, optimizer: OptimizerLike = "") -> Mode:
         """Return a copy of this mode, with another `optimizer` if one is given."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
@@ -140,7 +150,7 @@ class Mode:
         )
         return twin
 
-    def __getstate__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> tuple[object, ...]:
         return FORMAT_VERSION, {
             k: v for k, v in vars(self).items() if k not in ("linker", "_optimizer")
         }
@@ -175,7 +185,7 @@ def register_linker(name: str, linker: Linker) -> None:
         raise ValueError(f"a linker named {name!r} already exists")
 
 
-def register_optimizer(name: str, opt: Any) -> None:
+def register_optimizer(name: str, opt: Optimizer | Query) -> None:
     """Let `name` stand for the optimizer or Query `opt` in a Mode."""
     if predefined_optimizers.setdefault(name, opt) is not opt:
         raise ValueError(f"an optimizer named {name!r} already exists")
@@ -188,7 +198,7 @@ def register_mode(name: str, mode: Mode) -> None:
     predefined_modes[name] = mode
 
 
-def get_mode(orig_string: Any) -> Mode:
+def get_mode(orig_string: ModeLike) -> Mode:
     """Return the mode of this name, or ``config.mode`` for None, refined by the flags."""
     if isinstance(orig_string, Mode):
         return orig_string
@@ -197,9 +207,11 @@ def get_mode(orig_string: Any) -> Mode:
         raise TypeError(f"a mode must be a Mode or its name, got {name!r}")
     if name in _MADE_ON_DEMAND and name not in predefined_modes:
         module, maker = _MADE_ON_DEMAND[name]
-        mode = getattr(importlib.import_module(f"theano.compile.{module}"), maker)()
+        mode: Mode = getattr(importlib.import_module(f"theano.compile.{module}"), maker)()
     else:
-        mode = _look_up({**_MADE_ON_DEMAND, **predefined_modes}, name, "mode")
+        # The former are listed for the sake of the message.
+        known = cast("dict[str, Mode]", _MADE_ON_DEMAND) | predefined_modes
+        mode = _look_up(known, name, "mode")
     for method in ("excluding", "including", "requiring"):
         if tags := getattr(config, f"optimizer_{method}"):
             mode = getattr(mode, method)(*tags.split(":"))

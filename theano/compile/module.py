@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
 
 from theano.compile.function import function
 from theano.compile.io import In, as_input
+from theano.compile.mode import ModeLike
 from theano.compile.module_instance import (
     ComponentDictInstance,
     ComponentInstance,
@@ -18,12 +19,13 @@ from theano.compile.module_instance import (
 from theano.compile.sharedvalue import SharedVariable
 from theano.gof import graph
 from theano.gof.container import Container
-from theano.gof.graph import Constant, Symbolic, Variable
+from theano.gof.graph import Constant, Variable
+from theano.gof.hints import Pairs
 from theano.gof.pickling import Versioned
 from theano.gof.utils import as_list, as_pairs
 
 #: The Container of each variable, and the instance of each module, during one ``make``.
-Memo = dict[Any, Any]
+Memo: TypeAlias = dict[Any, Any]
 
 
 class AllocationError(Exception):
@@ -36,17 +38,17 @@ class Component(Versioned):
     def allocate(self, memo: Memo) -> None:
         """Add to `memo` a Container for each variable that this stores."""
 
-    def build(self, mode: Any, memo: Memo) -> Any:
+    def build(self, mode: ModeLike, memo: Memo) -> object:
         """Return the counterpart of this that works on the containers of `memo`."""
         raise NotImplementedError(f"{type(self).__name__} must define build")
 
-    def make_no_init(self, mode: Any = None) -> Any:
+    def make_no_init(self, mode: ModeLike = None) -> Any:
         """Allocate the storage, and build."""
         memo: Memo = {}
         self.allocate(memo)
         return self.build(mode, memo)
 
-    def make(self, *args: Any, mode: Any = None, **kwargs: Any) -> Any:
+    def make(self, *args: object, mode: ModeLike = None, **kwargs: object) -> Any:
         """Return a new instance, whose ``initialize`` has been called with these arguments."""
         made = self.make_no_init(mode)
         if hasattr(made, "initialize"):
@@ -59,38 +61,38 @@ class Component(Versioned):
 class External(Component):
     """A variable, `r`, for which nothing is stored. It shows as None in an instance."""
 
-    def __init__(self, r: Symbolic) -> None:
+    def __init__(self, r: Variable) -> None:
         if not isinstance(r, Variable):
             raise TypeError(f"{type(self).__name__} needs a variable, got {r!r}")
         self.r = r
 
-    def build(self, mode: Any, memo: Memo) -> Any:
+    def build(self, mode: ModeLike, memo: Memo) -> object:
         return memo.get(self.r)
 
 
 class Member(Component):
     """A variable, `r`, for which each instance stores a value. A shared one keeps its own."""
 
-    def __init__(self, r: Symbolic) -> None:
+    def __init__(self, r: Variable) -> None:
         if not isinstance(r, Variable) or r.owner or isinstance(r, Constant):
             raise TypeError(f"a Member must be a variable that nothing computes, got {r!r}")
-        self.r: Symbolic = r
+        self.r: Variable = r
 
     def allocate(self, memo: Memo) -> None:
-        is_shared = isinstance(self.r, SharedVariable)
-        memo.setdefault(self.r, self.r.container if is_shared else Container(self.r, [None]))
+        r = self.r
+        memo.setdefault(r, r.container if isinstance(r, SharedVariable) else Container(r, [None]))
 
-    def build(self, mode: Any, memo: Memo) -> Any:
+    def build(self, mode: ModeLike, memo: Memo) -> object:
         return memo[self.r]
 
 
 class Literal(Component):
     """Something that is not symbolic, of which each instance has a copy."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = value
 
-    def build(self, mode: Any, memo: Memo) -> Any:
+    def build(self, mode: ModeLike, memo: Memo) -> object:
         # A copy of a random stream, say, must still reach the states that the methods use.
         return copy.deepcopy(self.value, {id(v): v for v in memo if isinstance(v, Variable)})
 
@@ -102,7 +104,13 @@ class Method(Component):
     stored value is not read. `mode` overrides the one given to ``make``.
     """
 
-    def __init__(self, inputs: Any, outputs: Any, updates: Any = None, mode: Any = None) -> None:
+    def __init__(
+        self,
+        inputs: Any,
+        outputs: Any,
+        updates: Pairs[object, object] | None = None,
+        mode: ModeLike = None,
+    ) -> None:
         self.inputs, self.outputs, self.mode = inputs, outputs, mode
         self.updates = {_unwrapped(var): new for var, new in as_pairs(updates)}
 
@@ -110,7 +118,7 @@ class Method(Component):
         given = [] if self.inputs is None else as_list(self.inputs)
         return [as_input(_unwrapped(spec)) for spec in given]
 
-    def _needed(self) -> list[Symbolic]:
+    def _needed(self) -> list[Variable]:
         """Return the variables that are read, other than arguments and constants."""
         outputs = list(self.outputs.values()) if isinstance(self.outputs, dict) else self.outputs
         results = [getattr(x, "variable", x) for x in (*as_list(outputs), *self.updates.values())]
@@ -123,7 +131,7 @@ class Method(Component):
             if isinstance(var, SharedVariable):
                 Member(var).allocate(memo)
 
-    def build(self, mode: Any, memo: Memo) -> Any:
+    def build(self, mode: ModeLike, memo: Memo) -> object:
         inputs = self._arguments()
         arguments = {spec.variable for spec in inputs}
         for var in dict.fromkeys([*self._needed(), *self.updates]):
@@ -140,16 +148,16 @@ class Method(Component):
         made = function(inputs, self.outputs, self.mode or mode, shared, on_unused_input="ignore")
         return MethodInstance(made, [memo[var] for var in self._needed()])
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> object:
         raise TypeError("a Method is symbolic; call it on the instance that make() returns")
 
 
 class Composite(Component):
     """The base of components that hold others."""
 
-    InstanceType: Any
+    InstanceType: type[ComponentInstance]
 
-    def parts(self) -> dict[Any, Component]:
+    def parts(self) -> Mapping[Hashable, Component]:
         """Return the components, by key."""
         raise NotImplementedError
 
@@ -159,9 +167,9 @@ class Composite(Component):
             for part in self.parts().values():
                 part.allocate(memo)
 
-    def build(self, mode: Any, memo: Memo) -> Any:
+    def build(self, mode: ModeLike, memo: Memo) -> object:
         if memo.get(self) is None:
-            items: dict[Any, Any] = {}
+            items: dict[Hashable, object] = {}
             memo[self] = self.InstanceType(self, items)
             items.update({key: part.build(mode, memo) for key, part in self.parts().items()})
         return memo[self]
@@ -170,12 +178,14 @@ class Composite(Component):
 class ComponentDict(Composite):
     """A dict that holds something symbolic."""
 
-    InstanceType: Any = ComponentDictInstance
+    InstanceType: type[ComponentInstance] = ComponentDictInstance
 
-    def __init__(self, components: Any = ()) -> None:
+    def __init__(
+        self, components: Mapping[Hashable, object] | Iterable[tuple[Hashable, object]] = ()
+    ) -> None:
         self.components = dict(components)
 
-    def parts(self) -> dict[Any, Component]:
+    def parts(self) -> Mapping[Hashable, Component]:
         return {key: wrap(part) for key, part in self.components.items()}
 
 
@@ -184,7 +194,7 @@ class ComponentList(ComponentDict):
 
     InstanceType = ComponentListInstance
 
-    def __init__(self, components: Any = ()) -> None:
+    def __init__(self, components: Iterable[object] = ()) -> None:
         super().__init__(enumerate(components))
 
 
@@ -195,13 +205,13 @@ class Module(Composite):
     module, that has a method ``x``.
     """
 
-    InstanceType: Any = ModuleInstance
+    InstanceType: type[ComponentInstance] = ModuleInstance
 
-    def __init__(self, **attributes: Any) -> None:
+    def __init__(self, **attributes: object) -> None:
         for name, value in attributes.items():
             setattr(self, name, value)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if isinstance(value, External):
             vars(self).setdefault("_externals", []).append(value.r)
         value = _unwrapped(value)
@@ -209,7 +219,7 @@ class Module(Composite):
             value.name = name
         super().__setattr__(name, value)
 
-    def parts(self) -> dict[Any, Component]:
+    def parts(self) -> Mapping[Hashable, Component]:
         externals = vars(self).get("_externals", ())
         return {
             name: External(value) if any(value is x for x in externals) else wrap(value)
@@ -217,15 +227,17 @@ class Module(Composite):
             if name not in ("_externals", "InstanceType")
         }
 
-    def _instance_initialize(self, obj: Any, init: Any = None, **values: Any) -> None:
+    def _instance_initialize(
+        self, obj: ComponentInstance, init: Mapping[str, object] | None = None, **values: object
+    ) -> None:
         ComponentInstance.initialize(obj, {**(init or {}), **values})
 
 
-def _unwrapped(x: Any) -> Any:
+def _unwrapped(x: object) -> Any:
     return x.r if isinstance(x, (Member, External)) else x
 
 
-def _leaves(x: Any) -> Iterator[Any]:
+def _leaves(x: object) -> Iterator[object]:
     if isinstance(x, (list, tuple, dict)):
         for item in x.values() if isinstance(x, dict) else x:
             yield from _leaves(item)
@@ -233,7 +245,7 @@ def _leaves(x: Any) -> Iterator[Any]:
         yield x
 
 
-def wrap(x: Any) -> Component:
+def wrap(x: object) -> Component:
     """Return `x` as a Component."""
     if isinstance(x, Component):
         return x
@@ -242,5 +254,5 @@ def wrap(x: Any) -> Component:
     if isinstance(x, Variable):
         return External(x) if x.owner else Member(x)
     if any(isinstance(leaf, (Component, Variable)) for leaf in _leaves(x)):
-        return ComponentDict(x) if isinstance(x, dict) else ComponentList(x)
+        return ComponentDict(x) if isinstance(x, dict) else ComponentList(as_list(x))
     return Literal(x)

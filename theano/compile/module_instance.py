@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from theano.gof.container import Container
@@ -14,10 +14,10 @@ from theano.gof.pickling import Versioned
 class MethodInstance(Versioned):
     """A Method, made: a `function` that is called once the `members` that it reads have values."""
 
-    def __init__(self, function: Any, members: list[Container]) -> None:
+    def __init__(self, function: Callable[..., object], members: list[Container]) -> None:
         self.function, self.members = function, members
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
         for member in self.members:
             if member.storage[0] is None:
                 raise ValueError(f"the member {member.name or member.type} has no value yet")
@@ -32,16 +32,16 @@ class MethodInstance(Versioned):
 class ComponentInstance(Versioned):
     """What was built from each part of `component`, by key. A member shows as its value."""
 
-    _items: dict[Any, Any]
+    _items: dict[Hashable, object]
 
-    def __init__(self, component: Any, items: dict[Any, Any]) -> None:
+    def __init__(self, component: object, items: dict[Hashable, object]) -> None:
         vars(self).update(component=component, _items=items)
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: Hashable) -> Any:
         item = self._items[key]
         return item.value if isinstance(item, Container) else item
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: Hashable, value: object) -> None:
         if key not in self._items:
             raise KeyError(f"there is no {key!r} to set; choose from {list(self._items)}")
         item = self._items[key]
@@ -54,16 +54,16 @@ class ComponentInstance(Versioned):
         else:
             self._items[key] = value
 
-    def initialize(self, init: Any = None, **values: Any) -> None:
+    def initialize(self, init: Any = None, **values: object) -> Any:
         """Set the items that the mapping `init` and the keywords name."""
         for key, value in {**(init or {}), **values}.items():
             self[key] = value
 
 
-class ComponentDictInstance(ComponentInstance, Mapping[Any, Any]):
+class ComponentDictInstance(ComponentInstance, Mapping[Hashable, Any]):
     """A dict of components, made."""
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Hashable]:
         return iter(self._items)
 
     def __len__(self) -> int:
@@ -77,13 +77,13 @@ class ComponentListInstance(ComponentInstance):
         found = range(len(self))[key]
         return [self[k] for k in found] if isinstance(key, slice) else super().__getitem__(found)
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: Any, value: object) -> None:
         super().__setitem__(range(len(self))[key], value)
 
     def __len__(self) -> int:
         return len(self._items)
 
-    def initialize(self, init: Any = None) -> None:  # type: ignore[override]
+    def initialize(self, init: Sequence[object] | None = None) -> None:  # type: ignore[override]
         """Set each item to its value in the sequence `init`."""
         if init is not None and len(init) != len(self):
             raise ValueError(f"got {len(init)} values for a list of {len(self)} components")
@@ -95,7 +95,7 @@ class ModuleInstance(ComponentInstance):
 
     component: Any
 
-    def initialize(self, *args: Any, **kwargs: Any) -> Any:
+    def initialize(self, *args: object, **kwargs: object) -> Any:
         """Call the module's ``_instance_initialize``."""
         return self.component._instance_initialize(self, *args, **kwargs)
 
@@ -110,11 +110,11 @@ class ModuleInstance(ComponentInstance):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return functools.partial(method, self)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name in vars(self).get("_items", ()):
             self[name] = value
         else:
             super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._items]
+        return [*super().__dir__(), *map(str, self._items)]

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from theano.compile.mode import Mode
-from theano.gof.graph import Apply, Symbolic
+from theano.compile.mode import LinkerLike, Mode, OptimizerLike
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Cell, Thunk
 from theano.gof.link import VM_Linker
 from theano.gof.op import CellMap
 from theano.gof.utils import takes_graph_first
 from theano.gof.vm import VM
 from theano.printing.tree import debugprint
 
-Callback = Callable[..., Any]
+Callback: TypeAlias = Callable[..., object]
 
 
 class MonitoringLinker(VM_Linker):
@@ -26,14 +27,14 @@ class MonitoringLinker(VM_Linker):
         super().__init__()
         self.before, self.after = before, after
 
-    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Any]) -> VM:
+    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
         machine = super().make_vm(order, storage_map, outputs)
         machine.thunks[:] = map(
             self._watched, range(len(order)), machine.nodes, list(machine.thunks)
         )
         return machine
 
-    def _watched(self, position: int, node: Apply, thunk: Any) -> Callable[[], None]:
+    def _watched(self, position: int, node: Apply, thunk: Thunk) -> Callable[[], None]:
         before, after = (
             partial(call, self.fgraph) if call and takes_graph_first(call, 3) else call
             for call in (self.before, self.after)
@@ -59,8 +60,8 @@ class MonitorMode(Mode):
         self,
         pre_func: Callback | None = None,
         post_func: Callback | None = None,
-        optimizer: Any = "default",
-        linker: Any = None,
+        optimizer: OptimizerLike = "default",
+        linker: LinkerLike = None,
     ) -> None:
         if linker is not None:
             raise ValueError("MonitorMode brings its own linker")
@@ -68,29 +69,29 @@ class MonitorMode(Mode):
         super().__init__(MonitoringLinker(pre_func, post_func), optimizer)
 
 
-def numbers_in(value: Any) -> Iterator[np.ndarray]:
+def numbers_in(value: object) -> Iterator[np.ndarray]:
     """Yield the arrays of floating-point or complex numbers that a value of any type holds."""
     if isinstance(value, (list, tuple)):
         for item in value:
             yield from numbers_in(item)
-    elif hasattr(value, "tocoo"):
+    elif hasattr(value, "tocoo") and hasattr(value, "data"):
         yield from numbers_in(value.data)
     elif hasattr(value, "__array__") or isinstance(value, (float, complex)):
         if (array := np.asarray(value)).dtype.kind in "fc":
             yield array
 
 
-def contains_nan(arr: Any, node: Any = None, var: Any = None) -> bool:
+def contains_nan(arr: object, node: Apply | None = None, var: Variable | None = None) -> bool:
     """Tell whether a value of any type holds a NaN. `node` and `var` have no effect."""
     return any(np.isnan(x).any() for x in numbers_in(arr))
 
 
-def contains_inf(arr: Any, node: Any = None, var: Any = None) -> bool:
+def contains_inf(arr: object, node: Apply | None = None, var: Variable | None = None) -> bool:
     """Tell whether a value of any type holds an infinity. `node` and `var` have no effect."""
     return any(np.isinf(x).any() for x in numbers_in(arr))
 
 
-def is_uninitialised(var: Symbolic) -> bool:
+def is_uninitialised(var: Variable) -> bool:
     """Tell whether the items of `var` are whatever its memory held."""
     return getattr(getattr(var.owner, "op", None), "leaves_uninitialised", False)
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from theano.compile.mode import Mode
+from theano.compile.mode import LinkerLike, Mode, OptimizerLike
 from theano.compile.monitormode import MonitoringLinker, is_uninitialised, numbers_in
 from theano.configdefaults import config
-from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.graph import Apply, Constant, Variable
+from theano.gof.hints import Thunk
 from theano.gof.laziness import certain_inputs
 from theano.gof.trace import format_trace, trace_of, warn_user
 
@@ -22,19 +21,19 @@ class _Guard:
     def __init__(self, nan: bool, inf: bool, big: bool) -> None:
         self.nan, self.inf, self.big = nan, inf, big
 
-    def before(self, position: int, node: Apply, thunk: Any) -> None:
+    def before(self, position: int, node: Apply, thunk: Thunk) -> None:
         """Check the inputs that no node has computed, but for the constants."""
         for var, cell in zip(certain_inputs(node), getattr(thunk, "inputs", ())):
             if var.owner is None and not isinstance(var, Constant):
                 self._check(var, cell[0], f"the input {var} of {node}", node)
 
-    def after(self, position: int, node: Apply, thunk: Any) -> None:
+    def after(self, position: int, node: Apply, thunk: Thunk) -> None:
         """Check the outputs."""
         for k, (var, cell) in enumerate(zip(node.outputs, getattr(thunk, "outputs", ()))):
             if not is_uninitialised(var):
                 self._check(var, cell[0], f"output {k} of {node}", node)
 
-    def _check(self, var: Symbolic, value: Any, where: str, node: Apply) -> None:
+    def _check(self, var: Variable, value: object, where: str, node: Apply) -> None:
         if not vars(var.tag).get("nan_guard_mode_check", True):
             return
         found: dict[str, None] = {}
@@ -66,8 +65,8 @@ class NanGuardMode(Mode):
         nan_is_error: bool | None = None,
         inf_is_error: bool | None = None,
         big_is_error: bool | None = None,
-        optimizer: Any = "default",
-        linker: Any = None,
+        optimizer: OptimizerLike = "default",
+        linker: LinkerLike = None,
     ) -> None:
         given = {"nan": nan_is_error, "inf": inf_is_error, "big": big_is_error}
         guard = _Guard(

@@ -5,9 +5,8 @@ from __future__ import annotations
 import atexit
 import functools
 from collections.abc import Callable
-from typing import Any
 
-from theano.compile.mode import Mode
+from theano.compile.mode import LinkerLike, Mode, OptimizerLike
 from theano.compile.profile_report import grouped, memory_report, node_name, op_name, seconds_of
 from theano.compile.profiling import NodeTime, ProfileStats
 from theano.configdefaults import config
@@ -16,7 +15,7 @@ from theano.configdefaults import config
 class ProfileMode(Mode):
     """Profiles each function compiled in it, or in a mode derived from it."""
 
-    def __init__(self, linker: Any = None, optimizer: Any = "default") -> None:
+    def __init__(self, linker: LinkerLike = None, optimizer: OptimizerLike = "default") -> None:
         super().__init__(linker, optimizer)
         self.profiles: list[ProfileStats] = []
 
@@ -60,7 +59,7 @@ class ProfileMode(Mode):
             if stats.records_memory:
                 print("\n".join(memory_report(stats, _limit("n_apply_to_print", n_apply_to_print))))
 
-    def print_diff_summary(self, other: ProfileMode, **kwargs: Any) -> None:
+    def print_diff_summary(self, other: ProfileMode, **kwargs: int | None) -> None:
         """Print by how much each op takes longer here than in `other`.
 
         The keyword `n_ops_to_print` limits the lines; `n_apply_to_print` has no effect.
@@ -81,7 +80,7 @@ class ProfileMode(Mode):
 
 
 def _limit(flag: str, given: int | None) -> int:
-    return getattr(config.ProfileMode, flag) if given is None else given
+    return int(getattr(config.ProfileMode, flag)) if given is None else given
 
 
 def _print_ranking(

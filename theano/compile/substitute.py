@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import overload
 
-from theano.gof.graph import Symbolic, Variable, postorder
+from theano.compile.sharedvalue import SharedVariable
+from theano.gof.graph import Variable, VariableT, postorder
+from theano.gof.hints import Pairs
 from theano.gof.utils import as_list, as_pairs, collector_paused
 
 
@@ -17,31 +19,32 @@ class Substitution:
 
     def __init__(
         self,
-        pairs: Any,
+        pairs: Pairs[Variable, object] | None,
         strict: bool,
-        inputs: Iterable[Symbolic] = (),
+        inputs: Iterable[Variable] = (),
         copy_nodes: bool = False,
         copy_leaves: bool = False,
     ) -> None:
         self.strict, self.copy_nodes, self.copy_leaves = strict, copy_nodes, copy_leaves
-        self.built: dict[Symbolic, Symbolic] = {}
+        self.built: dict[Variable, Variable] = {}
         for old, new in as_pairs(pairs):
             if not isinstance(old, Variable):
                 raise TypeError(f"only a Variable can be replaced, got {old!r}")
             if old in self.built:
                 raise ValueError(f"{old} is given two replacements")
             try:
-                keep = isinstance(new, Variable) and not strict
-                self.built[old] = new if keep else old.type.filter_variable(new)
+                if strict or not isinstance(new, Variable):
+                    new = old.type.filter_variable(new)
+                self.built[old] = new
             except TypeError as error:
                 raise TypeError(f"Cannot replace {old}: {error}") from None
         for var in inputs:
             self.built.setdefault(var, var)
 
-    def __call__(self, root: Symbolic) -> Symbolic:
+    def __call__(self, root: Variable) -> Variable:
         built = self.built
 
-        def parents(var: Symbolic) -> list[Symbolic]:
+        def parents(var: Variable) -> list[Variable]:
             return [v for v in var.owner.inputs if v not in built] if var.owner else []
 
         for var in postorder([] if root in built else [root], parents):
@@ -57,13 +60,29 @@ class Substitution:
         return built[root]
 
 
+@overload
 def clone(
-    output: Any,
-    replace: Any = None,
+    output: VariableT,
+    replace: Pairs[Variable, object] | None = ...,
+    strict: bool = ...,
+    share_inputs: bool = ...,
+    copy_inputs: bool | None = ...,
+) -> VariableT: ...
+@overload
+def clone(
+    output: Sequence[VariableT],
+    replace: Pairs[Variable, object] | None = ...,
+    strict: bool = ...,
+    share_inputs: bool = ...,
+    copy_inputs: bool | None = ...,
+) -> list[VariableT]: ...
+def clone(
+    output: Variable | Sequence[Variable],
+    replace: Pairs[Variable, object] | None = None,
     strict: bool = True,
     share_inputs: bool = True,
     copy_inputs: bool | None = None,
-) -> Any:
+) -> Variable | Sequence[Variable]:
     """Return a copy of `output`, a variable or a list, with the pairs of `replace` swapped in.
 
     Unless `strict`, replacements may have other types. Unless `share_inputs`, the inputs and the
@@ -91,10 +110,18 @@ def _copy_replacements(rebuild: Substitution) -> None:
 
 def _copy_default_updates(rebuild: Substitution) -> None:
     """Give each copied shared variable a copy of its default update."""
-    done: set[Symbolic] = set()
-    while more := [v for v in rebuild.built if hasattr(v, "default_update") and v not in done]:
+    done: set[Variable] = set()
+    while more := [
+        v
+        for v in rebuild.built
+        if isinstance(v, SharedVariable) and hasattr(v, "default_update") and v not in done
+    ]:
         done.update(more)
         for var in more:
             twin, update = rebuild.built[var], var.default_update
-            if getattr(twin, "container", None) is var.container and update is not None:
+            if (
+                isinstance(twin, SharedVariable)
+                and twin.container is var.container
+                and update is not None
+            ):
                 twin.default_update = rebuild(update) if isinstance(update, Variable) else update

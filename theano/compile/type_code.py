@@ -7,32 +7,40 @@ compiled code is not kept.
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
 
+from theano.gof.graph import Apply
 from theano.gof.nativeop import TypeCode, register_type_code
+from theano.gof.type import Type
 
 
-def register_view_op_c_code(type: Any, code: str, version: Any = ()) -> None:
+def register_view_op_c_code(type: type[Type], code: str, version: tuple[object, ...] = ()) -> None:
     """Give the code that makes the output a view of the input."""
     register_type_code("ViewOp", type, TypeCode(code, version))
 
 
-def register_deep_copy_op_c_code(typ: Any, code: str, version: Any = ()) -> None:
+def register_deep_copy_op_c_code(
+    typ: type[Type], code: str, version: tuple[object, ...] = ()
+) -> None:
     """Give the code that copies the input."""
     register_type_code("DeepCopyOp", typ, TypeCode(code, version))
 
 
-def register_shape_c_code(type: Any, code: str, version: Any = ()) -> None:
+def register_shape_c_code(type: type[Type], code: str, version: tuple[object, ...] = ()) -> None:
     """Give the code that stores the shape of the input in an int64 vector."""
     register_type_code("Shape", type, TypeCode(code, version))
 
 
-def register_shape_i_c_code(typ: Any, code: str, check_input: str, version: Any = ()) -> None:
+def register_shape_i_c_code(
+    typ: type[Type], code: str, check_input: str, version: tuple[object, ...] = ()
+) -> None:
     """Give the code that stores the length of axis ``%(i)s``. `check_input` runs before it."""
     register_type_code("Shape_i", typ, TypeCode(f"{check_input}\n{code}", version))
 
 
-def register_rebroadcast_c_code(typ: Any, code: str, version: Any = ()) -> None:
+def register_rebroadcast_c_code(
+    typ: type[Type], code: str, version: tuple[object, ...] = ()
+) -> None:
     """Give the code that fails unless axis ``%(axis)s`` has length one.
 
     The type's values must be Python objects: the output is a new reference to the input.
@@ -42,7 +50,10 @@ def register_rebroadcast_c_code(typ: Any, code: str, version: Any = ()) -> None:
 
 
 def register_specify_shape_c_code(
-    typ: Any, code: str, version: Any = (), c_support_code_apply: Any = None
+    typ: type[Type],
+    code: str,
+    version: tuple[object, ...] = (),
+    c_support_code_apply: str | Callable[[Apply, str], str] | None = None,
 ) -> None:
     """Give the code that checks the input against the vector ``%(shape)s``, and views it."""
     register_type_code("SpecifyShape", typ, TypeCode(code, version, c_support_code_apply or ""))

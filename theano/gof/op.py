@@ -24,7 +24,7 @@ from theano.gof.type import CLinkerObject
 from theano.gof.utils import Hook, MethodNotDefined, accepts, graph_optional, overrides
 
 if TYPE_CHECKING:
-    from theano.gof.type import Type
+    from theano.gof.type import Type, Typed
 
 #: The class of what calling an op returns.
 R = TypeVar("R", bound=Variable, default=V, covariant=True)
@@ -317,6 +317,14 @@ class Op(PureOp[V, R], CLinkerOp[V]):
 
         thunk.__dict__.update(inputs=inputs, outputs=outputs, lazy=False)
         return thunk
+
+
+class KeepsType:
+    """A mixin that tells type checkers that an op's result has the type of its one input."""
+
+    if TYPE_CHECKING:
+
+        def __call__(self, x: Typed[V], /) -> V: ...
 
 
 def outputs_of(op: PureOp[VariableT, Variable], *inputs: object) -> list[VariableT]:

@@ -4,25 +4,43 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
 
-from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.graph import Apply, Variable, VariableT
 from theano.gradient.markers import disconnected_type, is_disconnected, is_null
 from theano.gradient.route import Route, connections
 
+#: The gradient for each output that the seeds depend on, by position. None is zero.
+Totals: TypeAlias = Mapping[int, Variable | None]
 
-def is_discrete(var: Symbolic) -> bool:
+
+class Guard(Protocol):
+    """The condition of a lazy branch, outside of which a gradient is zero."""
+
+    def around(self, var: Variable, term: Variable) -> Variable:
+        """Return the gradient for `var` that is `term` if the branch is taken."""
+
+    def summed(self, var: Variable, parts: Sequence[tuple[Any, Variable]]) -> Variable:
+        """Return the sum of gradients for `var`, each of which is given with its guard."""
+
+
+def added(terms: Iterable[Variable]) -> Variable:
+    """Return the sum of some derivatives. A type that has any knows how to add them."""
+    return functools.reduce(operator.add, terms)
+
+
+def is_discrete(var: Variable) -> bool:
     """Tell whether `var` holds integers or booleans."""
     return getattr(var.type, "dtype", "").startswith(("int", "uint", "bool"))
 
 
-def has_holes(gradient: Symbolic) -> bool:
+def has_holes(gradient: Variable) -> bool:
     """Tell whether `gradient` may have zeros for items that the cost does not use at all."""
     return "has_holes" in gradient.tag.__dict__
 
 
-def with_holes(gradient: Symbolic, marks: bool = True) -> Symbolic:
+def with_holes(gradient: VariableT, marks: bool = True) -> VariableT:
     """Return `gradient`, and if `marks`, let `has_holes` say so from now on."""
     if marks:
         gradient.tag.has_holes = True
@@ -39,10 +57,10 @@ class Backward(Route):
 
     def __init__(
         self,
-        seeds: dict[Symbolic, Symbolic],
-        wrt: Sequence[Symbolic],
-        constants: Iterable[Symbolic],
-        known: Collection[Symbolic] = (),
+        seeds: dict[Variable, Variable],
+        wrt: Sequence[Variable],
+        constants: Iterable[Variable],
+        known: Collection[Variable] = (),
     ) -> None:
         super().__init__(seeds, wrt, constants)
         self.known = known
@@ -54,7 +72,7 @@ class Backward(Route):
             elif step in self.terms and self.stand_ins[step] not in known:
                 self.terms.setdefault(self.stand_ins[step], []).extend(self.terms[step])
 
-    def total(self, var: Symbolic) -> Symbolic | None:
+    def total(self, var: Variable) -> Variable | None:
         """Return the gradient for `var`, or None if it is zero or disconnected."""
         terms = self.terms.get(var)
         if not terms:
@@ -71,7 +89,7 @@ class Backward(Route):
         if not reached or self.depends.isdisjoint(node.inputs):
             return
         # An integer result is a step function of the inputs.
-        totals = {
+        totals: Totals = {
             k: None if is_discrete(node.outputs[k]) else self.total(node.outputs[k])
             for k in reached
         }
@@ -99,7 +117,7 @@ class Backward(Route):
                         term = guard.around(var, term)
                     self.terms.setdefault(var, []).append(term)
 
-    def _ask_op(self, node: Apply, totals: dict[int, Symbolic], wanted: list[int]) -> Sequence[Any]:
+    def _ask_op(self, node: Apply, totals: Totals, wanted: list[int]) -> Sequence[Variable]:
         output_grads = []
         for k, out in enumerate(node.outputs):
             total = totals.get(k)
@@ -114,14 +132,15 @@ class Backward(Route):
         return gradients
 
 
-def pulled_back(node: Apply, output_grads: list[Symbolic], wanted: list[int]) -> Sequence[Any]:
+def pulled_back(node: Apply, output_grads: list[Variable], wanted: list[int]) -> Sequence[Variable]:
     """Return the op's gradients. One that holds a graph is told which inputs are `wanted`."""
-    if hasattr(node.op, "L_op_for"):
-        return node.op.L_op_for(wanted, list(node.inputs), list(node.outputs), output_grads)
-    return node.op.L_op(list(node.inputs), list(node.outputs), output_grads)
+    op = node.op
+    pull = functools.partial(op.L_op_for, wanted) if hasattr(op, "L_op_for") else op.L_op
+    gradients: Sequence[Variable] = pull(list(node.inputs), list(node.outputs), output_grads)
+    return gradients
 
 
-def _guard_of(term: Symbolic) -> tuple[Any, Symbolic]:
+def _guard_of(term: Variable) -> tuple[Guard | None, Variable]:
     """Split a gradient that is zero unless a lazy branch is taken into its guard and its value.
 
     The value is differentiated further inside the guard, so that a branch which is not taken is
@@ -131,9 +150,9 @@ def _guard_of(term: Symbolic) -> tuple[Any, Symbolic]:
     return split(term.owner) if split else (None, term)
 
 
-def _unguarded(totals: dict[int, Symbolic]) -> tuple[list[Any], dict[int, Symbolic]]:
+def _unguarded(totals: Totals) -> tuple[list[Guard], Totals]:
     """Return the guards that all of `totals` share, outermost first, and what is inside them."""
-    guards: list[Any] = []
+    guards: list[Guard] = []
     while True:
         parts = {k: _guard_of(total) for k, total in totals.items() if total is not None}
         guard, *others = {guard for guard, _ in parts.values()}
@@ -143,31 +162,31 @@ def _unguarded(totals: dict[int, Symbolic]) -> tuple[list[Any], dict[int, Symbol
         totals = {**totals, **{k: value for k, (_, value) in parts.items()}}
 
 
-def _summed(var: Symbolic, terms: list[Symbolic]) -> Symbolic:
+def _summed(var: Variable, terms: list[Variable]) -> Variable:
     if len(terms) == 1:
         return terms[0]
     parts = [_guard_of(term) for term in terms]
     guard = next((guard for guard, _ in parts if guard), None)
-    total = guard.summed(var, parts) if guard else functools.reduce(operator.add, terms)
+    total = guard.summed(var, parts) if guard else added(terms)
     return with_holes(total, all(map(has_holes, terms)))
 
 
-def summed_by_key(pairs: Iterable[tuple[Symbolic, Symbolic]]) -> dict[Symbolic, Symbolic]:
+def summed_by_key(pairs: Iterable[tuple[Variable, Variable]]) -> dict[Variable, Variable]:
     """Return, for each variable that comes first in some of `pairs`, the sum of their seconds."""
-    totals: dict[Symbolic, Symbolic] = {}
+    totals: dict[Variable, Variable] = {}
     for var, term in pairs:
-        totals[var] = totals[var] + term if var in totals else term
+        totals[var] = added([totals[var], term]) if var in totals else term
     return totals
 
 
-def zero_gradient(var: Symbolic) -> Symbolic:
+def zero_gradient(var: Variable) -> Variable:
     """Return a gradient of zeros for `var`."""
     return (
         var.type.zero_gradient(var) if hasattr(var.type, "zero_gradient") else disconnected_type()
     )
 
 
-def _checked(node: Apply, position: int, term: Any) -> Symbolic:
+def _checked(node: Apply, position: int, term: object) -> Variable:
     var, source = node.inputs[position], f"the grad of {node.op} for input {position}"
     if not isinstance(term, Variable):
         raise TypeError(
@@ -177,12 +196,12 @@ def _checked(node: Apply, position: int, term: Any) -> Symbolic:
     if is_disconnected(term) or is_null(term):
         return term
     if is_discrete(term):
-        raise TypeError(f"{source} has the dtype {term.dtype}, but a gradient is never an integer")
+        raise TypeError(f"{source} is a {term.type}, but a gradient is never an integer")
     if getattr(term, "ndim", None) != getattr(var, "ndim", None):
         raise ValueError(f"{source} has the type {term.type}, but that input is a {var.type}")
     return conformed(var, term)
 
 
-def conformed(var: Symbolic, term: Symbolic) -> Symbolic:
+def conformed(var: Variable, term: Variable) -> Variable:
     """Return `term` with the type that a derivative for `var` has."""
     return var.type.conform_gradient(term) if hasattr(var.type, "conform_gradient") else term

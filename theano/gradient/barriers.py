@@ -2,46 +2,49 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from theano.compile.copies import ViewOp
-from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.graph import Apply, V, Variable
+from theano.gof.op import KeepsType
+from theano.gof.type import Typed
 from theano.gradient.backward import zero_gradient
 from theano.gradient.markers import disconnected, grad_undefined
 
 
-class ZeroGrad(ViewOp):
+class ZeroGrad(KeepsType, ViewOp):
     """The identity, with a gradient of zero."""
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Variable], output_grads: list[Variable]) -> list[Variable]:
         return [zero_gradient(inputs[0])]
 
 
-class DisconnectedGrad(ViewOp):
+class DisconnectedGrad(KeepsType, ViewOp):
     """The identity, through which no gradient flows."""
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         """The input counts as having no effect."""
         return [[False]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Variable], output_grads: list[Variable]) -> list[Variable]:
         return disconnected(1)
 
 
-class UndefinedGrad(ViewOp):
+class UndefinedGrad(KeepsType, ViewOp):
     """The identity, through which it is an error to differentiate."""
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Variable], output_grads: list[Variable]) -> list[Variable]:
         return [grad_undefined(self, 0, inputs[0])]
 
 
-class Steering(ViewOp):
+class Steering(KeepsType, ViewOp):
     """The identity, with numbers, arrays or variables in its ``__props__``."""
 
-    def _props(self) -> tuple[Any, ...]:
-        def key(x: Any) -> Any:
+    def _props(self) -> tuple[object, ...]:
+        def key(x: object) -> object:
             return x if np.isscalar(x) else id(x)
 
         return tuple(map(key, super()._props()))
@@ -60,10 +63,12 @@ class GradClip(Steering):
             )
         self.clip_lower_bound, self.clip_upper_bound = bounds
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Variable], output_grads: list[Any]) -> list[Variable]:
         return [output_grads[0].clip(self.clip_lower_bound, self.clip_upper_bound)]
 
-    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
+    def R_op(
+        self, inputs: list[Variable], eval_points: list[Variable | None]
+    ) -> Sequence[Variable | None]:
         return list(eval_points)
 
 
@@ -72,10 +77,10 @@ class GradScale(Steering):
 
     __props__ = ("multiplier",)
 
-    def __init__(self, multiplier: Any) -> None:
+    def __init__(self, multiplier: object) -> None:
         self.multiplier = multiplier
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Variable], output_grads: list[Any]) -> list[Variable]:
         return [output_grads[0] * self.multiplier]
 
 
@@ -84,11 +89,11 @@ zero_grad = consider_constant = ZeroGrad()
 disconnected_grad, undefined_grad = DisconnectedGrad(), UndefinedGrad()
 
 
-def grad_clip(x: Symbolic, lower_bound: float, upper_bound: float) -> Symbolic:
+def grad_clip(x: Typed[V], lower_bound: float, upper_bound: float) -> V:
     """Return `x`; the gradient that flows back through it is limited to this range."""
     return GradClip(lower_bound, upper_bound)(x)
 
 
-def grad_scale(x: Symbolic, multiplier: float) -> Symbolic:
+def grad_scale(x: Typed[V], multiplier: float) -> V:
     """Return `x`; the gradient that flows back through it is multiplied."""
     return GradScale(multiplier)(x)

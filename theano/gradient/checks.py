@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from theano.compile.copies import deep_copy_op
 from theano.compile.function import function
+from theano.compile.function_module import Function
+from theano.compile.mode import ModeLike
 from theano.compile.sharedvalue import shared
 from theano.compile.substitute import clone
 from theano.gof.destroyhandler import destroyed_positions
-from theano.gof.graph import nodes_in_order
+from theano.gof.graph import Variable, nodes_in_order
+from theano.gof.hints import Array
+from theano.gof.utils import as_list
 from theano.gradient.derivatives import grad
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 # For each dtype: the step, and the tolerance of verify_grad.
 _PRECISION = {"float16": (1e-1, 5e-2), "float32": (3e-3, 1e-2), "float64": (1e-6, 1e-4)}
@@ -37,7 +44,7 @@ class GradientError(Exception):
         )
 
 
-def _coarsest(dtypes: Sequence[Any]) -> tuple[float, float]:
+def _coarsest(dtypes: Sequence[object]) -> tuple[float, float]:
     return max(_PRECISION.get(str(dtype), _PRECISION["float64"]) for dtype in dtypes)
 
 
@@ -45,10 +52,14 @@ class numeric_grad:
     """Estimates the gradient, `gf`, of the scalar function `f` at `pt` by central differences."""
 
     def __init__(
-        self, f: Callable[..., Any], pt: Any, eps: float | None = None, out_type: str | None = None
+        self,
+        f: Callable[..., Any],
+        pt: ArrayLike | Sequence[ArrayLike],
+        eps: float | None = None,
+        out_type: str | None = None,
     ) -> None:
         single = not isinstance(pt, (list, tuple))
-        point = [np.array(p) for p in ([pt] if single else pt)]
+        point = [np.array(p) for p in as_list(pt)]
         eps = eps or _coarsest([out_type, *(p.dtype for p in point)])[0]
         estimates = [np.zeros(p.shape) for p in point]
         for value, estimate in zip(point, estimates):
@@ -62,12 +73,12 @@ class numeric_grad:
         self.gf: Any = estimates[0] if single else estimates
 
     @staticmethod
-    def abs_rel_err(a: Any, b: Any) -> tuple[Any, Any]:
+    def abs_rel_err(a: Array, b: Array) -> tuple[Array, Array]:
         """Return ``|a - b|``, and that divided by ``|a| + |b|``."""
         error = np.asarray(abs(a - b))
         return error, np.asarray(error / np.maximum(abs(a) + abs(b), 1e-8))
 
-    def abs_rel_errors(self, g_pt: Sequence[Any]) -> list[tuple[Any, Any]]:
+    def abs_rel_errors(self, g_pt: Sequence[Array]) -> list[tuple[Array, Array]]:
         """Return `abs_rel_err` between each of `g_pt` and its estimate."""
         given, wanted = ([np.shape(g) for g in side] for side in (g_pt, self.gf))
         if given != wanted:
@@ -75,7 +86,7 @@ class numeric_grad:
         return [self.abs_rel_err(a, b) for a, b in zip(g_pt, self.gf)]
 
     def max_err(
-        self, g_pt: Sequence[Any], abs_tol: float, rel_tol: float
+        self, g_pt: Sequence[Array], abs_tol: float, rel_tol: float
     ) -> tuple[int, int, float, float]:
         """Return the argument, position, absolute and relative error of the worst item."""
         worst, score = (0, 0, 0.0, 0.0), -1.0
@@ -87,7 +98,7 @@ class numeric_grad:
         return worst
 
 
-def _compiled(inputs: list[Any], outputs: list[Any], mode: Any) -> Callable[..., Any]:
+def _compiled(inputs: Sequence[Variable], outputs: Sequence[Variable], mode: ModeLike) -> Function:
     """Compile a graph in which each op that works in place is given a copy to overwrite."""
     outputs = clone(outputs)
     for node in nodes_in_order((), outputs):
@@ -98,14 +109,14 @@ def _compiled(inputs: list[Any], outputs: list[Any], mode: Any) -> Callable[...,
 
 def verify_grad(
     fun: Callable[..., Any],
-    pt: Sequence[Any],
+    pt: Sequence[ArrayLike],
     n_tests: int = 2,
-    rng: Any = None,
+    rng: np.random.RandomState | np.random.Generator | None = None,
     eps: float | None = None,
     out_type: str | None = None,
     abs_tol: float | None = None,
     rel_tol: float | None = None,
-    mode: Any = None,
+    mode: ModeLike = None,
     cast_to_output_type: bool = False,
     no_debug_ref: bool = True,
 ) -> None:

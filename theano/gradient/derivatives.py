@@ -4,23 +4,33 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, overload
+from typing import Any, TypeAlias, cast, overload
 
-from theano.gof.graph import Constant, Symbolic, V, Variable, VariableT, inputs, postorder
+from theano.gof.graph import Constant, V, Variable, VariableT, inputs, postorder
 from theano.gof.trace import creation_site, warn_user
 from theano.gof.type import Typed
 from theano.gof.utils import as_list, collector_paused
-from theano.gradient.backward import Backward, conformed, is_discrete, summed_by_key, zero_gradient
+from theano.gradient.backward import (
+    Backward,
+    added,
+    conformed,
+    is_discrete,
+    summed_by_key,
+    zero_gradient,
+)
 from theano.gradient.forward import Forward
 from theano.gradient.markers import (
     DisconnectedInputError,
     disconnected_type,
     is_disconnected,
     is_null,
+    refuse_null,
 )
 
+Variables: TypeAlias = Variable | Sequence[Variable]
 
-def format_as(use_list: bool, use_tuple: bool, outputs: Any) -> Any:
+
+def format_as(use_list: bool, use_tuple: bool, outputs: object) -> object:
     """Return `outputs` as a list, as a tuple, or as its only item."""
     if use_list or use_tuple:
         return (list if use_list else tuple)(as_list(outputs))
@@ -28,7 +38,7 @@ def format_as(use_list: bool, use_tuple: bool, outputs: Any) -> Any:
     return only
 
 
-def like(model: Any, outputs: list[Any]) -> Any:
+def like(model: object, outputs: Sequence[object]) -> Any:
     """Return `outputs` in the form of `model`: a list, a tuple or a single item."""
     return format_as(isinstance(model, list), isinstance(model, tuple), outputs)
 
@@ -40,18 +50,19 @@ def check_choice(name: str, value: str, *choices: str) -> str:
     return str(value).lower()
 
 
-def variable_list(values: Any, role: str) -> list[Symbolic]:
+def variable_list(values: object, role: str) -> list[Variable]:
     """Return a variable, or a sequence of them, as a list."""
-    for value in (items := as_list(values)):
+    items: list[Any] = as_list(values)
+    for value in items:
         if not isinstance(value, Variable):
             raise TypeError(f"{role} must be a Variable or a list of them, got {value!r}")
     return items
 
 
 def _seeds(
-    cost: Symbolic, known_grads: Mapping[Symbolic, Symbolic] | None
-) -> dict[Symbolic, Symbolic]:
-    seeds = {}
+    cost: Variable | None, known_grads: Mapping[VariableT, Variable] | None
+) -> dict[Variable, Variable]:
+    seeds: dict[Variable, Variable] = {}
     for var, seed in (known_grads or {}).items():
         variable_list([var, seed], "each key and value of known_grads")
         if is_disconnected(seed):
@@ -66,10 +77,10 @@ def _seeds(
     if cost is not None:
         if getattr(cost, "ndim", None) != 0 or not isinstance(cost, Variable):
             raise TypeError(f"the cost must be a scalar, got {getattr(cost, 'type', cost)}")
-        if cost.dtype.startswith("complex"):
+        if getattr(cost.type, "dtype", "").startswith("complex"):
             raise TypeError("the cost must be real; differentiate its real or imaginary part")
         if cost not in seeds:
-            seeds[cost] = cost.type.unit_gradient(cost)
+            seeds[cost] = cast("Any", cost.type).unit_gradient(cost)
     return seeds
 
 
@@ -104,7 +115,7 @@ def grad(
     known_grads: Mapping[VariableT, Variable] | None = None,
     return_disconnected: str = "zero",
     null_gradients: str = "raise",
-) -> Any:
+) -> object:
     """Return the gradient of the scalar `cost` for each of `wrt`, in the form of `wrt`.
 
     :param consider_constant: variables through which nothing flows back.
@@ -122,16 +133,16 @@ def grad(
 
 
 def _gradients(
-    cost: Symbolic,
-    wrt: Any,
-    consider_constant: Any,
+    cost: Variable | None,
+    wrt: object,
+    consider_constant: Iterable[Variable] | None,
     disconnected_inputs: str,
     add_names: bool,
-    given: Mapping[Symbolic, Symbolic] | None,
+    given: Mapping[VariableT, Variable] | None,
     return_disconnected: str = "zero",
     null_gradients: str = "raise",
-    known: Collection[Symbolic] = (),
-) -> Any:
+    known: Collection[Variable] = (),
+) -> object:
     """The same as `grad`. Only the gradients `given` for the variables `known` are complete."""
     policy = check_choice("disconnected_inputs", disconnected_inputs, "raise", "warn", "ignore")
     absent = check_choice(
@@ -142,7 +153,7 @@ def _gradients(
     constants = variable_list(
         [] if consider_constant is None else list(consider_constant), "consider_constant"
     )
-    results = []
+    results: list[Variable | None] = []
     with collector_paused():
         seeds = _seeds(cost, given)
         backward, ordered = Backward(seeds, variables, constants, known), _InputOrder(cost)
@@ -152,8 +163,8 @@ def _gradients(
                 results.append(_stand_in_for_disconnected(var, absent))
                 continue
             result = backward.total(var) or zero_gradient(var)
-            if is_null(result) and null_gradients == "raise":
-                raise result.type.error(f"Cannot differentiate for {var}: {result.type.why_null}")
+            if null_gradients == "raise":
+                refuse_null(result, "for {}", var)
             result = ordered(var, result)
             if add_names and cost is not None and cost.name and var.name and result.owner:
                 result.name = f"(d{cost.name}/d{var.name})"
@@ -161,7 +172,7 @@ def _gradients(
     return like(wrt, results)
 
 
-def _is_free(var: Symbolic) -> bool:
+def _is_free(var: Variable) -> bool:
     return var.owner is None and not isinstance(var, Constant) and not hasattr(var, "container")
 
 
@@ -172,7 +183,7 @@ class _InputOrder:
     first operands first, so the lists agree if those lead from the gradient to the cost.
     """
 
-    def __init__(self, cost: Symbolic) -> None:
+    def __init__(self, cost: Variable | None) -> None:
         self.cost, self.leads = cost, {cost: True}
 
     @functools.cached_property
@@ -180,7 +191,7 @@ class _InputOrder:
         """Whether the cost has several free inputs."""
         return self.cost is not None and sum(map(_is_free, inputs([self.cost]))) > 1
 
-    def __call__(self, var: Symbolic, gradient: Symbolic) -> Symbolic:
+    def __call__(self, var: Variable, gradient: Variable) -> Variable:
         if not (_is_free(var) and hasattr(gradient.type, "after") and self.matters):
             return gradient
         path, step = [], gradient
@@ -191,7 +202,7 @@ class _InputOrder:
         return gradient if found else gradient.type.after(self.cost, gradient)
 
 
-def _report_disconnected(var: Symbolic, policy: str) -> None:
+def _report_disconnected(var: Variable, policy: str) -> None:
     message = (
         f"grad was asked for the gradient for {var}, but the cost does not depend on its values. "
         f"Pass disconnected_inputs='ignore' to get zeros.{creation_site(var)}"
@@ -206,7 +217,7 @@ def _report(message: str, policy: str) -> None:
         warn_user(message)
 
 
-def _stand_in_for_disconnected(var: Symbolic, choice: str) -> Symbolic:
+def _stand_in_for_disconnected(var: Variable, choice: str) -> Variable | None:
     return (
         zero_gradient(var)
         if choice == "zero"
@@ -216,13 +227,13 @@ def _stand_in_for_disconnected(var: Symbolic, choice: str) -> Symbolic:
     )
 
 
-def _eval_points(variables: list[Symbolic], points: Any) -> list[Symbolic]:
-    points = [points] if not isinstance(points, (list, tuple)) else list(points)
-    if len(points) != len(variables):
-        raise ValueError(f"there are {len(variables)} variables but {len(points)} eval_points")
+def _eval_points(variables: list[Variable], given: object) -> list[Variable]:
+    values: list[object] = as_list(given)
+    if len(values) != len(variables):
+        raise ValueError(f"there are {len(variables)} variables but {len(values)} eval_points")
     points = [
         p if isinstance(p, Variable) else var.type.filter_variable(p)
-        for var, p in zip(variables, points)
+        for var, p in zip(variables, values)
     ]
     for k, (var, point) in enumerate(zip(variables, points)):
         if getattr(var, "ndim", None) != getattr(point, "ndim", None):
@@ -230,26 +241,58 @@ def _eval_points(variables: list[Symbolic], points: Any) -> list[Symbolic]:
     return points
 
 
+@overload
 def Lop(
-    f: Any,
-    wrt: Any,
-    eval_points: Any,
-    consider_constant: Any = None,
+    f: Variables,
+    wrt: Typed[V],
+    eval_points: object,
+    consider_constant: Iterable[Variable] | None = ...,
+    disconnected_inputs: str = ...,
+) -> V: ...
+@overload
+def Lop(
+    f: Variables,
+    wrt: Sequence[Typed[V]],
+    eval_points: object,
+    consider_constant: Iterable[Variable] | None = ...,
+    disconnected_inputs: str = ...,
+) -> list[V]: ...
+def Lop(
+    f: Variables,
+    wrt: object,
+    eval_points: object,
+    consider_constant: Iterable[Variable] | None = None,
     disconnected_inputs: str = "raise",
-) -> Any:
+) -> object:
     """Return `eval_points` times the Jacobian of `f` for `wrt`, in the form of `wrt`."""
     outputs = variable_list(f, "f")
     known = summed_by_key(zip(outputs, _eval_points(outputs, eval_points)))
     return _gradients(None, wrt, consider_constant, disconnected_inputs, True, known)
 
 
+@overload
 def Rop(
-    f: Any,
-    wrt: Any,
-    eval_points: Any,
+    f: Typed[V],
+    wrt: Variables,
+    eval_points: object,
+    disconnected_outputs: str = ...,
+    return_disconnected: str = ...,
+) -> V: ...
+@overload
+def Rop(
+    f: Sequence[Typed[V]],
+    wrt: Variables,
+    eval_points: object,
+    disconnected_outputs: str = ...,
+    return_disconnected: str = ...,
+) -> list[V]: ...
+def Rop(
+    f: object,
+    wrt: Variables,
+    eval_points: object,
     disconnected_outputs: str = "raise",
     return_disconnected: str = "zero",
-) -> Any:
+) -> object:
     """Return the Jacobian of `f` for `wrt` times `eval_points`, in the form of `f`.
 
     The options say what happens to a result that does not depend on `wrt`, as those of `grad` do.
@@ -263,7 +306,8 @@ def Rop(
     with collector_paused():
         forward = Forward(outputs, summed_by_key((var, conformed(var, p)) for var, p in points))
     # The gradient of a linear cost depends on no value, but it is computed from `wrt` all the same.
-    results, reached = [], set(variables)
+    results: list[Variable | None] = []
+    reached = set(variables)
     if not forward.depends.issuperset(outputs):
         for var in postorder(outputs, lambda v: v.owner.inputs if v.owner else ()):
             reached.update([var] if var.owner and not reached.isdisjoint(var.owner.inputs) else [])
@@ -281,8 +325,12 @@ def Rop(
 
 
 def subgraph_grad(
-    wrt: Any, end: Any, start: Any = None, cost: Symbolic = None, details: bool = False
-) -> Any:
+    wrt: Variables,
+    end: Variables,
+    start: Mapping[VariableT, Variable] | None = None,
+    cost: Variable | None = None,
+    details: bool = False,
+) -> tuple[Any, ...]:
     """Differentiate the part of a graph that lies after the variables `end`.
 
     The gradient comes from `cost`, from `start`, a map from variables to their gradients, or from
@@ -296,7 +344,7 @@ def subgraph_grad(
     from_start = None if start is None else grad(None, wrt + end, known_grads=start, **options)
     from_cost = None if cost is None else grad(cost, wrt + end, **options)
     total = (
-        [a + b for a, b in zip(from_start, from_cost)]
+        [added(pair) for pair in zip(from_start, from_cost)]
         if from_start and from_cost
         else from_start or from_cost or []
     )

@@ -4,29 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import TypeVar
 from theano.gof.op import PureOp, derived_R_op
 from theano.gof.utils import overrides
 from theano.gradient.backward import (
     Backward,
+    added,
     conformed,
     is_discrete,
     pulled_back,
     summed_by_key,
     zero_gradient,
 )
-from theano.gradient.markers import is_disconnected, is_null
+from theano.gradient.markers import is_disconnected, refuse_null
 from theano.gradient.route import Route
 
+Term = TypeVar("Term", bound=Variable | None)
 
-def _defined(term: Symbolic, node: Apply) -> Symbolic:
-    if term is not None and is_null(term):
-        raise term.type.error(f"Cannot differentiate {node.op} forwards: {term.type.why_null}")
+
+def _defined(term: Term, node: Apply) -> Term:
+    refuse_null(term, "{} forwards", node.op)
     return term
 
 
 @derived_R_op.fill
-def transposed_gradient(node: Apply, tangents: Sequence[Symbolic]) -> list[Symbolic]:
+def transposed_gradient(node: Apply, tangents: Sequence[Variable | None]) -> list[Variable | None]:
     """Return the tangent of each output of `node`, or None for zero.
 
     The gradient is linear in the gradients of the outputs, and its own gradient for those is the
@@ -55,7 +58,7 @@ class Forward(Route):
     `tangents` lacks the variables whose tangent is zero.
     """
 
-    def __init__(self, results: Sequence[Symbolic], directions: dict[Symbolic, Symbolic]) -> None:
+    def __init__(self, results: Sequence[Variable], directions: dict[Variable, Variable]) -> None:
         super().__init__(results, list(directions))
         self.tangents = dict(directions)
         for step in self.steps:
@@ -64,10 +67,12 @@ class Forward(Route):
             else:
                 self._add(step, self.tangents.get(self.stand_ins[step]))
 
-    def _add(self, var: Symbolic, tangent: Symbolic) -> None:
+    def _add(self, var: Variable, tangent: Variable | None) -> None:
         if tangent is not None and not is_disconnected(tangent) and not is_discrete(var):
             tangent = conformed(var, tangent)
-            self.tangents[var] = self.tangents[var] + tangent if var in self.tangents else tangent
+            self.tangents[var] = (
+                added([self.tangents[var], tangent]) if var in self.tangents else tangent
+            )
 
     def _push_forward(self, node: Apply) -> None:
         tangents = [self.tangents.get(var) for var in node.inputs]
@@ -87,5 +92,5 @@ class Forward(Route):
             self._add(out, _defined(tangent, node))
 
 
-def _zero_or_none(var: Symbolic) -> Symbolic:
+def _zero_or_none(var: Variable) -> Variable | None:
     return None if is_discrete(var) or is_disconnected(zero := zero_gradient(var)) else zero

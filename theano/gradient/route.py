@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, TypeAlias, cast
 
 from theano.configdefaults import config
 from theano.configparser import change_flags
-from theano.gof.graph import Apply, Symbolic, ancestors, nodes_in_order, postorder
+from theano.gof.graph import Apply, Variable, ancestors, nodes_in_order, postorder
 from theano.gof.op import with_test_values
 from theano.gof.trace import not_recording
 from theano.gof.utils import Hook
 
 #: Given a variable, returns an equal expression that is safer to differentiate, or None.
-stable_form = Hook("stable_form")
+stable_form: Hook[[Variable], Variable | None] = Hook("stable_form")
+Step: TypeAlias = Apply | Variable
 
 
 def connections(node: Apply) -> Sequence[Sequence[bool]]:
@@ -28,13 +29,13 @@ def connections(node: Apply) -> Sequence[Sequence[bool]]:
     return pattern
 
 
-def _stable_form(var: Symbolic) -> Symbolic | None:
+def _stable_form(var: Variable) -> Variable | None:
     if config.compute_test_value == "off":
         return stable_form(var)
     # The search also builds on the inner variables of loops, which have no test values.
     with change_flags(compute_test_value="off"):
         form = stable_form(var)
-    return with_test_values([form])[0]
+    return None if form is None else with_test_values([form])[0]
 
 
 class Route:
@@ -46,68 +47,75 @@ class Route:
 
     def __init__(
         self,
-        results: Iterable[Symbolic],
-        wrt: Sequence[Symbolic],
-        constants: Iterable[Symbolic] = (),
+        results: Iterable[Variable],
+        wrt: Sequence[Variable],
+        constants: Iterable[Variable] = (),
     ) -> None:
         results, self.constants = list(results), set(constants)
         self.depends = set(wrt)
         self._pinned = {*wrt, *results, *self.constants}
         self._known = set(ancestors(results, self.constants))
-        self.stand_ins: dict[Symbolic, Symbolic] = {}
+        self.stand_ins: dict[Variable, Variable] = {}
+        self._examined: set[Variable] = set()
         written = set(self._known)
         self.steps = list(postorder(self._steps_of(results), self._earlier_steps))
         self._merge_twins(written)
         for step in self.steps:
             self._mark_dependence(step)
 
-    def _merge_twins(self, written: set[Symbolic]) -> None:
+    def _merge_twins(self, written: set[Variable]) -> None:
         """Let one node stand in for a loop and for the twins of it that stable forms have made."""
-        groups: dict[Any, list[Apply]] = {}
-        for step in self.steps if any(x is not None for x in self.stand_ins.values()) else ():
+        groups: dict[Hashable, list[Apply]] = {}
+        for step in self.steps if self.stand_ins else ():
             if isinstance(step, Apply) and hasattr(step.op, "twin_key"):
                 groups.setdefault(step.op.twin_key(step), []).append(step)
-        instead: dict[Any, list[Any]] = {}
+        instead: dict[Step, list[Step]] = {}
         for first, *others in groups.values():
             if others and any(written.isdisjoint(twin.outputs) for twin in (first, *others)):
-                merged = first.op.merged([first, *others])
+                merged = cast("Any", first.op).merged([first, *others])
                 free = {old: new for old, new in merged.items() if old not in self.constants}
                 self.stand_ins.update(free)
                 nodes = dict.fromkeys(new.owner for new in merged.values())
-                instead |= dict.fromkeys(others, []) | {first: [*nodes, *free]}
+                instead.update(dict.fromkeys(others, []))
+                instead[first] = [*nodes, *free]
         if instead:
             self.steps = [new for step in self.steps for new in instead.get(step, [step])]
 
-    def _steps_of(self, variables: Iterable[Symbolic]) -> list[Any]:
-        inner = [var for var in variables if var.owner and var not in self.constants]
-        return [var if self._stand_in(var) else var.owner for var in inner]
+    def _steps_of(self, variables: Iterable[Variable]) -> list[Step]:
+        return [
+            var if self._has_stand_in(var) else var.owner
+            for var in variables
+            if var.owner and var not in self.constants
+        ]
 
-    def _earlier_steps(self, step: Any) -> list[Any]:
+    def _earlier_steps(self, step: Step) -> list[Step]:
         return self._steps_of(step.inputs if isinstance(step, Apply) else [self.stand_ins[step]])
 
-    def _stand_in(self, var: Symbolic) -> Symbolic | None:
-        """Return the stable form of `var`, unless it skips a variable that the caller named."""
-        if var not in self.stand_ins:
+    def _has_stand_in(self, var: Variable) -> bool:
+        """Look for a stable form of `var` that skips no variable which the caller named."""
+        if var not in self._examined:
+            self._examined.add(var)
             with not_recording():
                 form = _stable_form(var)
-            self.stand_ins[var] = None if form is None or self._skips_pinned(var, form) else form
-        return self.stand_ins[var]
+            if form is not None and not self._skips_pinned(var, form):
+                self.stand_ins[var] = form
+        return var in self.stand_ins
 
-    def _skips_pinned(self, var: Symbolic, form: Symbolic) -> bool:
+    def _skips_pinned(self, var: Variable, form: Variable) -> bool:
         fresh = list(
             postorder([form], lambda v: v.owner.inputs if v.owner and v not in self._known else ())
         )
         reused = self._known.intersection(fresh)
         self._known.update(fresh)
         skipped = postorder(
-            var.owner.inputs,
+            var.owner.inputs if var.owner else (),
             lambda v: (
                 v.owner.inputs if v.owner and v not in reused and v not in self._pinned else ()
             ),
         )
         return any(v in self._pinned and v not in reused for v in skipped)
 
-    def _mark_dependence(self, step: Any) -> None:
+    def _mark_dependence(self, step: Step) -> None:
         if not isinstance(step, Apply):
             if self.stand_ins[step] in self.depends:
                 self.depends.add(step)
@@ -117,7 +125,7 @@ class Route:
                     self.depends.update(out for out, linked in zip(step.outputs, row) if linked)
 
 
-def connection_pattern(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> list[list[bool]]:
+def connection_pattern(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[list[bool]]:
     """Return, for each of `inputs`, which of `outputs` depend on its values."""
     # Each variable carries a bit for each input that reaches it.
     sources = {var: 1 << k for k, var in enumerate(inputs)}

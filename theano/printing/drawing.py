@@ -6,13 +6,13 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from theano.gof.destroyhandler import destroyed_positions
-from theano.gof.graph import Apply, Constant, Symbolic, ancestors
+from theano.gof.graph import Apply, Constant, Variable, ancestors
 from theano.printing.subjects import Subject
 
-Attributes = dict[str, str]
+Attributes: TypeAlias = dict[str, str]
 
 #: The colour of each node whose op has one of these words in its name.
 OP_COLOURS = {
@@ -37,7 +37,7 @@ _ROLE_COLOURS = {
 _SPECIAL = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "&": "&amp;"}
 
 
-def quoted(text: Any) -> str:
+def quoted(text: object) -> str:
     """Return a string of the dot language that Graphviz shows as `text`."""
     characters = (_SPECIAL.get(c) or (c if c.isprintable() else "?") for c in str(text))
     return f'"{"".join(characters)}"'
@@ -60,7 +60,7 @@ class Drawing:
 
     def __init__(self, subject: Subject, style: Style, prefix: str = "n") -> None:
         self.subject, self.style, self._prefix = subject, style, prefix
-        self.names: dict[Any, str] = {}
+        self.names: dict[Apply | Variable, str] = {}
         self.shapes: dict[str, Attributes] = {}
         self.arrows: list[tuple[str, str, Attributes]] = []
         self.clusters: dict[str, list[str]] = {}
@@ -68,10 +68,11 @@ class Drawing:
         self._used = {var for node in nodes for var in node.inputs}
         for position, node in enumerate(nodes):
             self._add_node(node, position)
-        for var in [*subject.outputs, *(subject.fgraph.inputs if subject.fgraph else ())]:
+        inputs = subject.fgraph.inputs if subject.fgraph else []
+        for var in [*subject.outputs, *inputs]:
             self._source(var)
         for output, position in (subject.fgraph.update_mapping if subject.fgraph else {}).items():
-            ends = self.names[subject.outputs[output]], self.names[subject.fgraph.inputs[position]]
+            ends = self.names[subject.outputs[output]], self.names[inputs[position]]
             self.arrows.append(
                 (*ends, {"label": "update", "style": "dashed", "constraint": "false"})
             )
@@ -85,7 +86,9 @@ class Drawing:
             level = {var.owner for node in level if node for var in node.inputs} - near
         return [node for node in self.subject.nodes() if node in near]
 
-    def _add(self, item: Any, shape: str, label: str, suffix: str, colour: str | None) -> str:
+    def _add(
+        self, item: Apply | Variable, shape: str, label: str, suffix: str, colour: str | None
+    ) -> str:
         limit = max(self.style.max_label_size - len(suffix), 4)
         label = label if len(label) <= limit else label[: limit - 3] + "..."
         name = self.names[item] = f"{self._prefix}{len(self.names)}"
@@ -114,29 +117,33 @@ class Drawing:
                 number = {"label": str(k)} if len(node.outputs) > 1 else {}
                 self.arrows.append((name, self._add_variable(var), number))
 
-    def role(self, var: Symbolic) -> str:
+    def role(self, var: Variable) -> str:
         """Say what part `var` plays: a key of the table of colours, or "result"."""
         if var.owner is None:
             is_shared = hasattr(var, "container")
             return "constant" if isinstance(var, Constant) else "shared" if is_shared else "input"
         return "output" if var in self._outputs else "result" if var in self._used else "unused"
 
-    def _add_variable(self, var: Symbolic) -> str:
+    def _add_variable(self, var: Variable) -> str:
         known = var.name or (str(var) if isinstance(var, Constant) else "")
         lines = [known] if var.name and self.style.names_alone else [known, _type_text(var)]
         suffix = f" id={len(self.names)}" if self.style.with_ids else ""
         colour = _ROLE_COLOURS.get(self.role(var))
         return self._add(var, "box", "\n".join(filter(None, lines)), suffix, colour)
 
-    def _source(self, var: Symbolic) -> str:
-        return self.names.get(var) or self.names.get(var.owner) or self._add_variable(var)
+    def _source(self, var: Variable) -> str:
+        return (
+            self.names.get(var)
+            or (var.owner and self.names.get(var.owner))
+            or self._add_variable(var)
+        )
 
     def frame_branches(self, node: Apply) -> None:
         """Put a frame around what each branch of the conditional `node` needs, and both do."""
         otherwise, then = (
             {var.owner for var in ancestors(side) if var.owner}
             - {var.owner for var in ancestors(node.inputs[:1])}
-            for side in node.op.branch_inputs(node)
+            for side in cast("Any", node.op).branch_inputs(node)
         )
         groups = {"then": then - otherwise, "else": otherwise - then, "both": then & otherwise}
         for title, members in groups.items():
@@ -164,7 +171,7 @@ def _statements(lines: Iterable[str]) -> str:
     return "".join(f"  {line};\n" for line in lines)
 
 
-def _type_text(var: Symbolic) -> str:
+def _type_text(var: Variable) -> str:
     return re.sub(r"^TensorType\((.*)\)$", r"\1", str(var.type))
 
 

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
-from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.graph import Apply, Variable
+from theano.gof.op import Op
+
+#: How a node is written: texts, and the variables that stand between them.
+Pieces: TypeAlias = Sequence[str | Variable]
 
 
-def separated(items: list[Any], separator: str) -> list[Any]:
+def separated(items: Pieces, separator: str) -> list[str | Variable]:
     """Return `items` with `separator` between them."""
     return [piece for item in items for piece in (separator, item)][1:]
 
@@ -20,7 +25,7 @@ class FunctionPrinter:
     def __init__(self, *names: str) -> None:
         self.names = names
 
-    def pieces(self, node: Apply, index: int) -> list[Any]:
+    def pieces(self, node: Apply, index: int) -> Pieces:
         """Return the strings and variables that stand for output `index` of `node`."""
         return [f"{self.names[index]}(", *separated(node.inputs, ", "), ")"]
 
@@ -31,7 +36,7 @@ class OperatorPrinter:
     def __init__(self, operator: str, precedence: float = 0, assoc: str = "left") -> None:
         self.operator = operator
 
-    def pieces(self, node: Apply, index: int) -> list[Any]:
+    def pieces(self, node: Apply, index: int) -> Pieces:
         """Return the strings and variables that stand for output `index` of `node`."""
         prefix = self.operator * (node.nin == 1)
         return [f"({prefix}", *separated(node.inputs, f" {self.operator} "), ")"]
@@ -40,10 +45,10 @@ class OperatorPrinter:
 class PatternPrinter:
     """Writes each output by a text, in which ``%(0)s`` stands for the first input."""
 
-    def __init__(self, *patterns: Any) -> None:
+    def __init__(self, *patterns: str | Sequence[str]) -> None:
         self.patterns = [p if isinstance(p, str) else p[0] for p in patterns]
 
-    def pieces(self, node: Apply, index: int) -> list[Any]:
+    def pieces(self, node: Apply, index: int) -> Pieces:
         """Return the strings and variables that stand for output `index` of `node`."""
         parts = re.split(r"%\((\d+)\)s", self.patterns[index])
         return [node.inputs[int(part)] if k % 2 else part for k, part in enumerate(parts)]
@@ -59,7 +64,9 @@ class PPrinter:
     def __init__(self) -> None:
         self.printers: list[tuple[Any, Any]] = []
 
-    def assign(self, condition: Any, printer: Any) -> None:
+    def assign(
+        self, condition: Op | Callable[[SimpleNamespace, Variable], object], printer: object
+    ) -> None:
         """Use `printer` for an op, or for the variables of which ``condition(state, var)`` holds.
 
         It is one of the printers here, or has a method ``process(var, state)`` that returns text.
@@ -72,28 +79,30 @@ class PPrinter:
         twin.printers += self.printers
         return twin
 
-    def _pieces(self, var: Symbolic) -> list[Any]:
-        node, state = var.owner, SimpleNamespace(pprinter=self)
+    def _pieces(self, var: Variable, node: Apply) -> Pieces:
+        state = SimpleNamespace(pprinter=self)
         for condition, printer in self.printers:
             if node.op == condition if hasattr(condition, "make_node") else condition(state, var):
                 is_ours = hasattr(printer, "pieces")
-                return printer.pieces(node, var.index) if is_ours else [printer.process(var, state)]
+                return list(
+                    printer.pieces(node, var.index) if is_ours else [printer.process(var, state)]
+                )
         if hasattr(node.op, "notation"):
-            return node.op.notation(node)
+            return list(node.op.notation(node))
         return [f"{node.op}(", *separated(node.inputs, ", "), ")"]
 
-    def process(self, variable: Symbolic, pstate: Any = None) -> str:
+    def process(self, variable: Variable, pstate: object = None) -> str:
         """Return `variable` as a formula."""
         if not isinstance(variable, Variable):
             raise TypeError(f"pp prints one variable, got {variable!r}")
         pieces = []
-        stack: list[Any] = [variable]
+        stack: list[str | Variable] = [variable]
         while stack:
             item = stack.pop()
             if isinstance(item, str) or item.owner is None or (item.name and item is not variable):
                 pieces.append(str(item))
             else:
-                stack += reversed(self._pieces(item))
+                stack += reversed(self._pieces(item, item.owner))
         return "".join(pieces)
 
     __call__ = process

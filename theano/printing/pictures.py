@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from theano.configdefaults import config
 from theano.gof.cmodule import make_compiledir
 from theano.gof.files import write_whole
 from theano.gof.graph import Apply
+from theano.gof.hints import FilePath
 from theano.gof.laziness import is_conditional
 from theano.printing.drawing import OP_COLOURS, Drawing, Style, render
 from theano.printing.subjects import Subject, inner_subject, subject_of
@@ -25,7 +25,7 @@ class Image(bytes):
         return bytes(self) if self.startswith(b"\x89PNG") else None
 
 
-def _path_for(outfile: Any, format: str) -> Path:
+def _path_for(outfile: FilePath | None, format: str) -> Path:
     if outfile is None:
         outfile = Path(make_compiledir(), f"theano.pydotprint.{config.device}")
     return Path(outfile if str(outfile).endswith(f".{format}") else f"{outfile}.{format}")
@@ -41,7 +41,7 @@ def _write(drawing: Drawing, path: Path, format: str, announce: bool, inner_too:
             _write(Drawing(inner, drawing.style), path.with_name(name), format, announce, True)
 
 
-def _conditional(subject: Subject, asked: Any) -> Apply:
+def _conditional(subject: Subject, asked: object) -> Apply:
     nodes = [node for node in subject.nodes() if is_conditional(node)]
     if isinstance(asked, Apply):
         nodes = [node for node in nodes if node is asked]
@@ -51,13 +51,13 @@ def _conditional(subject: Subject, asked: Any) -> Apply:
 
 
 def pydotprint(
-    fct: Any,
-    outfile: Any = None,
+    fct: object,
+    outfile: FilePath | None = None,
     compact: bool = True,
     format: str = "png",
     with_ids: bool = False,
     high_contrast: bool = True,
-    cond_highlight: Any = None,
+    cond_highlight: Apply | bool | None = None,
     colorCodes: Mapping[str, str] | None = None,
     max_label_size: int = 70,
     scan_graphs: bool = False,
@@ -100,8 +100,8 @@ def pydotprint(
 
 
 def pydotprint_variables(
-    vars: Any,
-    outfile: Any = None,
+    vars: object,
+    outfile: FilePath | None = None,
     format: str = "png",
     depth: int = -1,
     high_contrast: bool = True,

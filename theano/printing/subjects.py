@@ -6,18 +6,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic, Variable, nodes_in_order
+from theano.gof.graph import Apply, Variable, nodes_in_order
+from theano.gof.hints import Cell
 from theano.gof.utils import as_list
 
 
 class Subject:
     """The graph of `outputs`. With a `fgraph`, its nodes have an `order`, and perhaps times."""
 
-    def __init__(self, outputs: Sequence[Symbolic], fgraph: Any = None, vm: Any = None) -> None:
+    def __init__(
+        self, outputs: Sequence[Variable], fgraph: FunctionGraph | None = None, vm: Any = None
+    ) -> None:
         self.outputs, self.fgraph = list(outputs), fgraph
         ran = vm.nodes if vm and None not in vm.nodes else fgraph.toposort() if fgraph else ()
         self.order: dict[Apply, int] = {node: position for position, node in enumerate(ran)}
-        self.storage: Mapping[Symbolic, Any] = vm.storage_map if vm else {}
+        self.storage: Mapping[Variable, Cell] = vm.storage_map if vm else {}
         times = fgraph.profile.apply_time if fgraph and fgraph.profile else {}
         self.seconds: dict[Apply, float] = {node: times[node] for node in ran if node in times}
         self._total = sum(self.seconds.values())
@@ -31,11 +34,12 @@ class Subject:
         return self.seconds.get(node, 0) / (self._total or 1)
 
 
-def subjects_of(obj: Any, caller: str) -> list[Subject]:
+def subjects_of(obj: object, caller: str) -> list[Subject]:
     """Return a subject for `obj`, or for each of its items."""
     found = []
-    for item in as_list(obj):
-        graph: Any = getattr(getattr(item, "maker", None), "fgraph", item)
+    items: list[Any] = as_list(obj)
+    for item in items:
+        graph = getattr(getattr(item, "maker", None), "fgraph", item)
         if isinstance(graph, FunctionGraph):
             found.append(Subject(graph.outputs, graph, None if graph is item else item.fn))
         elif isinstance(item, (Variable, Apply)):
@@ -45,7 +49,7 @@ def subjects_of(obj: Any, caller: str) -> list[Subject]:
     return found
 
 
-def subject_of(obj: Any, caller: str) -> Subject:
+def subject_of(obj: object, caller: str) -> Subject:
     """Return one subject for all of `obj`."""
     parts = subjects_of(obj, caller)
     return parts[0] if len(parts) == 1 else Subject([x for part in parts for x in part.outputs])
@@ -53,7 +57,7 @@ def subject_of(obj: Any, caller: str) -> Subject:
 
 def inner_subject(node: Apply) -> Subject | None:
     """Return the graph that `node` holds, if any: as it runs, or else as it was written."""
-    op = node.op
+    op: Any = node.op
     if hasattr(op, "compiled_graph") and (fgraph := op.compiled_graph(node)):
         return Subject(fgraph.outputs, fgraph)
     if hasattr(getattr(op, "body", None), "outputs"):

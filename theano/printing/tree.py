@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import Literal, TextIO
 
 from theano.dialect import dialect
 from theano.gof.failure import describe_graph
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Node, Variable
 from theano.printing.subjects import Subject, inner_subject, subjects_of
 
 
@@ -25,7 +25,7 @@ class _Tree:
     """Writes lines. `labels` and `expanded` have the nodes that were named and that were opened."""
 
     def __init__(
-        self, ids: str, details: set[str], labels: dict[Any, str], expanded: dict[Any, str]
+        self, ids: str, details: set[str], labels: dict[Node, str], expanded: dict[Node, str]
     ) -> None:
         if ids not in ("CHAR", "int", "id", ""):
             raise ValueError(f"ids must be 'CHAR', 'int', 'id' or '', got {ids!r}")
@@ -34,7 +34,7 @@ class _Tree:
         #: The nodes met so far that hold a graph, and that graph.
         self.holders: list[tuple[Apply, Subject]] = []
 
-    def label(self, item: Any) -> str:
+    def label(self, item: Node) -> str:
         """Return the identifier of a node or a leaf, after a space."""
         if item not in self.labels:
             number = len(self.labels)
@@ -42,7 +42,7 @@ class _Tree:
             self.labels[item] = "" if name is None else dialect().node_id.format(name)
         return f" {self.labels[item]}".rstrip()
 
-    def _describe(self, var: Symbolic, subject: Subject) -> str:
+    def _describe(self, var: Variable, subject: Subject) -> str:
         node, kind = var.owner, f" <{var.type}>" if "type" in self.details else ""
         if node is None:
             text = f"{var}{self.label(var)}{kind}"
@@ -79,17 +79,17 @@ class _Tree:
 
 
 def debugprint(
-    obj: Any,
+    obj: object,
     depth: int = -1,
     print_type: bool = False,
-    file: Any = None,
+    file: TextIO | Literal["str"] | None = None,
     ids: str = "CHAR",
     stop_on_name: bool = False,
-    done: dict[Any, str] | None = None,
+    done: dict[Node, str] | None = None,
     print_storage: bool = False,
     print_clients: bool = False,
-    used_ids: dict[Any, str] | None = None,
-) -> Any:
+    used_ids: dict[Node, str] | None = None,
+) -> TextIO | str | None:
     """Print the graph of a variable, node, FunctionGraph or function, or of a list of them.
 
     A node that recurs is expanded once, and the graphs inside loops follow at the end. For a
@@ -122,4 +122,6 @@ def debugprint(
     return file
 
 
-describe_graph.fill(lambda node: debugprint(node, print_type=True, file="str", stop_on_name=True))
+@describe_graph.fill
+def _describe_graph(node: Apply) -> str:
+    return str(debugprint(node, print_type=True, file="str", stop_on_name=True))

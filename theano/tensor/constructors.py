@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from theano.configdefaults import config
@@ -31,14 +31,10 @@ class _Several(Protocol):
     def __call__(self, *names: str | int | Sequence[str]) -> list[Tensor]: ...
 
 
-def tensor(
-    dtype: DTypeLike,
-    broadcastable: Iterable[object],
-    name: str | None = None,
-    sparse_grad: bool = False,
-) -> Tensor:
-    """Return a variable of ``TensorType(dtype, broadcastable)``, called `name`."""
-    return TensorType(dtype, broadcastable, None, sparse_grad)(name)
+def tensor(*args: Any, **kwargs: Any) -> Tensor:
+    """Return a variable of ``TensorType(*args, **kwargs)``, called `name`."""
+    name = kwargs.pop("name", None)
+    return TensorType(*args, **kwargs)(name)
 
 
 def _several(make: Callable[[str | None], Tensor]) -> _Several:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from theano.gof.graph import Variable
 
 
 class DebugModeError(Exception):
     """The base class of DebugMode's findings. The keywords become attributes."""
 
-    def __init__(self, message: str = "", **facts: Any) -> None:
+    def __init__(self, message: str = "", **facts: object) -> None:
         super().__init__(message)
         vars(self).update(facts)
 
@@ -20,11 +20,11 @@ class DebugModeError(Exception):
 class BadThunkOutput(DebugModeError):
     """Two runs of a node on equal inputs gave the output `r` the values `val1` and `val2`."""
 
-    r: Any
+    r: Variable
 
     def offending_op(self) -> type:
         """Return the class of the op."""
-        return type(self.r.owner.op)
+        return type(self.r.owner and self.r.owner.op)
 
 
 class BadOptimization(DebugModeError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from theano.compile.debugmode.errors import StochasticOrder
@@ -11,12 +11,13 @@ from theano.compile.debugmode.nodes import CheckedThunk, check_value
 from theano.compile.debugmode.rewrites import EditLog, GraphEdit, check_edits
 from theano.compile.debugmode.values import snapshot
 from theano.compile.inner import HasInnerGraph
-from theano.compile.mode import Mode
+from theano.compile.mode import LinkerLike, Mode, OptimizerLike
 from theano.configdefaults import checked_storage_kinds, config
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Cell, Thunk
 from theano.gof.link import VM_Linker
-from theano.gof.op import Cell, CellMap
+from theano.gof.op import CellMap
 from theano.gof.utils import as_list
 from theano.gof.vm import VM, Loop, Plan
 
@@ -24,7 +25,7 @@ from theano.gof.vm import VM, Loop, Plan
 class _CheckingLoop(Loop):
     """Checks the inputs before the nodes run, and the rewrites before any update is stored."""
 
-    def __init__(self, plan: Plan, values: dict[Symbolic, Any], edits: list[GraphEdit]) -> None:
+    def __init__(self, plan: Plan, values: dict[Variable, object], edits: list[GraphEdit]) -> None:
         super().__init__(plan)
         self.values, self.edits = values, edits
 
@@ -54,7 +55,7 @@ def _as_written(node: Apply) -> list[GraphEdit]:
 class DebugLinker(VM_Linker):
     """Runs each node under the checks that the DebugMode of its graph asks for."""
 
-    values: dict[Symbolic, Any]
+    values: dict[Variable, object]
 
     def __init__(self) -> None:
         super().__init__(allow_gc=False)
@@ -62,7 +63,7 @@ class DebugLinker(VM_Linker):
     def __repr__(self) -> str:
         return "DebugLinker()"
 
-    def node_thunk(self, node: Apply, storage_map: CellMap, compute_map: CellMap) -> Any:
+    def node_thunk(self, node: Apply, storage_map: CellMap, compute_map: CellMap) -> Thunk:
         return CheckedThunk(node, storage_map, self.values, self.fgraph.mode)
 
     def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
@@ -88,16 +89,16 @@ class DebugMode(Mode):
 
     def __init__(
         self,
-        optimizer: Any = "fast_run",
+        optimizer: OptimizerLike = "fast_run",
         stability_patience: int | None = None,
         check_c_code: bool | None = None,
         check_py_code: bool | None = None,
         check_isfinite: bool | None = None,
-        check_preallocated_output: Any = None,
+        check_preallocated_output: str | Sequence[str] | None = None,
         require_matching_strides: int | None = None,
-        linker: Any = None,
+        linker: LinkerLike = None,
     ) -> None:
-        def chosen(value: Any, flag: str) -> Any:
+        def chosen(value: object, flag: str) -> Any:
             return getattr(config.DebugMode, flag) if value is None else value
 
         super().__init__(DebugLinker(), optimizer)
@@ -112,13 +113,13 @@ class DebugMode(Mode):
         if not (self.check_c_code or self.check_py_code):
             raise ValueError("DebugMode needs at least one of check_c_code and check_py_code")
 
-    def _logged(self, fgraph: Any) -> list[str]:
-        fgraph.edit_log = EditLog()
-        fgraph.attach_feature(fgraph.edit_log)
+    def _logged(self, fgraph: FunctionGraph) -> list[str]:
+        log = vars(fgraph)["edit_log"] = EditLog()
+        fgraph.attach_feature(log)
         self.optimizer.optimize(fgraph)
         fgraph.check_integrity()
         order = [f"run {type(node.op).__name__}" for node in fgraph.toposort()]
-        return [*fgraph.edit_log.steps(), *order]
+        return [*log.steps(), *order]
 
     def optimize(self, fgraph: FunctionGraph) -> None:
         twins = [fgraph.clone() for _ in range(self.stability_patience - 1)]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import inspect
 import itertools
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
@@ -28,25 +28,29 @@ from theano.compile.monitormode import is_uninitialised, numbers_in
 from theano.configdefaults import STORAGE_KINDS, config
 from theano.gof.cc import runs_in_c
 from theano.gof.destroyhandler import destroyed_positions
-from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.graph import Apply, Constant, Variable
+from theano.gof.hints import Array
 from theano.gof.laziness import is_conditional
 from theano.gof.nativeop import NativeOp
-from theano.gof.op import CellMap, thunk_for
+from theano.gof.op import CellMap, Op, thunk_for
 from theano.gof.trace import warn_user
 from theano.gof.utils import MethodNotDefined
+
+if TYPE_CHECKING:
+    from theano.compile.debugmode.mode import DebugMode
 
 _RUBBISH = 66
 
 
-def needed_positions(node: Apply, value_of: Callable[[Symbolic], Any]) -> list[int]:
+def needed_positions(node: Apply, value_of: Callable[[Variable], object]) -> list[int]:
     """Return the positions of the inputs that `node` reads, given how to get its condition."""
     if not is_conditional(node):
         return list(range(len(node.inputs)))
-    chosen = node.op.branch_inputs(node)[bool(value_of(node.inputs[0]))]
+    chosen = cast("Any", node.op).branch_inputs(node)[bool(value_of(node.inputs[0]))]
     return [k for k, var in enumerate(node.inputs) if k == 0 or var in chosen]
 
 
-def check_value(var: Symbolic, value: Any, where: str, must_be_finite: bool) -> None:
+def check_value(var: Variable, value: object, where: str, must_be_finite: bool) -> None:
     """Raise InvalidValueError unless `value` is one that `var` may have."""
     if not var.type.is_valid_value(value):
         problem = f"does not fit its type, {var.type}: {var.type.value_validity_msg(value)}"
@@ -57,23 +61,24 @@ def check_value(var: Symbolic, value: Any, where: str, must_be_finite: bool) -> 
     raise InvalidValueError(f"{where} {problem}", r=var, v=value)
 
 
-def _old_memory(kind: str, var: Symbolic, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
+def _old_memory(kind: str, broadcastable: Sequence[bool], model: Array) -> Iterator[np.ndarray]:
     """Yield arrays of one `kind` that an op might find where its output goes."""
+    shape = model.shape
 
-    def rubbish(lengths: Any, order: Any = "C") -> np.ndarray:
-        return np.full(lengths, _RUBBISH, var.type.dtype, order)
+    def rubbish(lengths: Sequence[int], order: Literal["C", "F"] = "C") -> np.ndarray:
+        return np.full(lengths, _RUBBISH, model.dtype, order)
 
     if kind in ("c_contiguous", "f_contiguous"):
-        yield rubbish(shape, kind[0].upper())
+        yield rubbish(shape, "C" if kind == "c_contiguous" else "F")
     elif kind == "strided":
         varied = min(len(shape), config.DebugMode.check_preallocated_output_ndim)
         for steps in itertools.product((-2, -1, 1, 2), repeat=varied):
             steps = (1,) * (len(shape) - varied) + steps
-            whole: Any = rubbish([n * abs(step) for n, step in zip(shape, steps)])
-            yield whole[(*[slice(None, None, step) for step in steps], ...)]
+            whole = rubbish([n * abs(step) for n, step in zip(shape, steps)])
+            yield whole[tuple([slice(None, None, step) for step in steps])] if steps else whole
     elif kind == "wrong_size":
         for axis, change in itertools.product(range(len(shape)), (1, -1)):
-            if not var.type.broadcastable[axis] and shape[axis] + change >= 0:
+            if not broadcastable[axis] and shape[axis] + change >= 0:
                 yield rubbish([n + change * (k == axis) for k, n in enumerate(shape)])
 
 
@@ -88,7 +93,7 @@ class _Run:
         self.name = f"the {'C' if self.in_c else 'Python'} code of {node.op}"
         self.must_be_finite = must_be_finite and not is_uninitialised(node.outputs[0])
 
-    def __call__(self, before: dict[int, Any]) -> list[Any]:
+    def __call__(self, before: dict[int, object]) -> list[object]:
         """Run, and return the outputs. `before` has a copy of each input that is read."""
         given = {k: self.cells[self.node.inputs[k]][0] for k in before}
         self.thunk()
@@ -99,7 +104,7 @@ class _Run:
             self._check_aliases(k, given, results)
         return results
 
-    def _check_inputs(self, given: dict[int, Any], before: dict[int, Any]) -> None:
+    def _check_inputs(self, given: dict[int, object], before: dict[int, object]) -> None:
         node = self.node
         allowed = [given[k] for k in destroyed_positions(node.op)]
         for k, value in given.items():
@@ -116,11 +121,11 @@ class _Run:
                 old_val=before[k],
                 new_val=snapshot(value),
             )
-            if isinstance(value, np.ndarray) and value.shape == before[k].shape:
+            if isinstance(value, np.ndarray) and value.shape == getattr(before[k], "shape", None):
                 value[...] = before[k]  # it may be the caller's array, or a shared variable's
             raise error
 
-    def _check_aliases(self, k: int, given: dict[int, Any], results: list[Any]) -> None:
+    def _check_aliases(self, k: int, given: dict[int, object], results: list[object]) -> None:
         node, var, value = self.node, self.node.outputs[k], results[k]
         maps = (getattr(node.op, name, {}) for name in ("view_map", "destroy_map"))
         declared = [given[i] for links in maps for i in links.get(k, ()) if i in given]
@@ -141,7 +146,7 @@ class _Run:
             warn_user(f"Output {k} of {self.name} is declared to reuse an input, and does not.")
 
 
-def _is_users(op: Any) -> bool:
+def _is_users(op: Op) -> bool:
     """Built-in ops copy where they cannot view, and choose their strides freely."""
     module = type(op).__module__
     return not isinstance(op, NativeOp) and (
@@ -157,7 +162,9 @@ class CheckedThunk:
 
     lazy = False
 
-    def __init__(self, node: Apply, cells: CellMap, values: dict[Symbolic, Any], mode: Any) -> None:
+    def __init__(
+        self, node: Apply, cells: CellMap, values: dict[Variable, object], mode: DebugMode
+    ) -> None:
         self.node, self.values, self.mode = node, values, mode
         self.inputs, self.outputs = (
             [cells[v] for v in side] for side in (node.inputs, node.outputs)
@@ -169,18 +176,18 @@ class CheckedThunk:
         self.kinds = STORAGE_KINDS if "ALL" in kinds else list(filter(None, kinds))
         self.reference = self._apart("py") if self.main.in_c and mode.check_py_code else None
         self.repeat = self._apart(impl) if self.kinds else None
-        self.previous: list[Any] = [None] * len(node.outputs)
+        self.previous: list[object] = [None] * len(node.outputs)
 
     def _apart(self, impl: str | None) -> _Run:
         cells: CellMap = {var: [None] for var in (*self.node.inputs, *self.node.outputs)}
         return _Run(self.node, cells, impl, self.mode.check_isfinite)
 
-    def _value(self, var: Symbolic) -> Any:
+    def _value(self, var: Variable) -> object:
         return (
             var.data if isinstance(var, Constant) and var not in self.values else self.values[var]
         )
 
-    def _inputs_before(self) -> dict[int, Any]:
+    def _inputs_before(self) -> dict[int, object]:
         before = {}
         for k in needed_positions(self.node, self._value):
             var, now = self.node.inputs[k], self.inputs[k][0]
@@ -197,7 +204,9 @@ class CheckedThunk:
                 )
         return before
 
-    def _on_copies(self, run: _Run, before: dict[int, Any], old: dict[int, Any]) -> list[Any]:
+    def _on_copies(
+        self, run: _Run, before: dict[int, object], old: dict[int, object]
+    ) -> list[object]:
         for k, value in before.items():
             run.cells[self.node.inputs[k]][0] = snapshot(value)
         for k, var in enumerate(self.node.outputs):
@@ -231,8 +240,8 @@ class CheckedThunk:
         self.previous = results
 
     def _offers(
-        self, kind: str, initial: list[Any], results: list[Any]
-    ) -> Iterator[dict[int, Any]]:
+        self, kind: str, initial: list[object], results: list[object]
+    ) -> Iterator[dict[int, object]]:
         op = self.node.op
         aliased = {*getattr(op, "view_map", ()), *getattr(op, "destroy_map", ())}
         for k, var in enumerate(self.node.outputs):
@@ -241,10 +250,11 @@ class CheckedThunk:
             if kind in ("initial", "previous"):
                 old = (initial if kind == "initial" else self.previous)[k]
                 yield from [] if old is None else [{k: snapshot(old)}]
-            elif var.type.array_layout():
-                yield from [{k: old} for old in _old_memory(kind, var, results[k].shape)]
+            elif layout := var.type.array_layout():
+                for array in _old_memory(kind, layout[1], np.asarray(results[k])):
+                    yield {k: array}
 
-    def _rounded_apart(self, k: int, a: Any, b: Any, before: dict[int, Any]) -> bool:
+    def _rounded_apart(self, k: int, a: Any, b: object, before: dict[int, object]) -> bool:
         """Tell whether two values of output `k` differ as those of sums in another order do."""
         var, reference = self.node.outputs[k], self.reference
         if not (reference and is_inexact(a)) or agree(var, a, b):
@@ -254,7 +264,7 @@ class CheckedThunk:
         size = max(abs(x[np.isfinite(x)]).max(initial=0) for x in arrays)
         limit = np.finfo(a.dtype).eps ** 0.5 * size
 
-        def noisy(rng: Any) -> Any:
+        def noisy(rng: np.random.Generator) -> object:
             noise = {self.node.inputs[i]: disturbed(x, rng) for i, x in before.items()}
             return self._on_copies(reference, {i: noise[self.node.inputs[i]] for i in before}, {})[
                 k
@@ -263,7 +273,12 @@ class CheckedThunk:
         return agree_but_for_noise(var, a, b, noisy, limit)
 
     def _compare(
-        self, first: str, a: list[Any], second: str, b: list[Any], excused: Any = None
+        self,
+        first: str,
+        a: list[object],
+        second: str,
+        b: list[object],
+        excused: Sequence[bool] | None = None,
     ) -> None:
         for k, var in enumerate(self.node.outputs):
             if not (is_uninitialised(var) or (excused and excused[k])) and not agree(
@@ -279,7 +294,7 @@ class CheckedThunk:
                     val2=b[k],
                 )
 
-    def _compare_strides(self, expected: list[Any], results: list[Any]) -> None:
+    def _compare_strides(self, expected: list[object], results: list[object]) -> None:
         op, level = self.node.op, self.mode.require_matching_strides
         if (
             not level
@@ -288,7 +303,7 @@ class CheckedThunk:
         ):
             return
         for k, (a, b) in enumerate(zip(expected, results)):
-            if isinstance(a, np.ndarray) and a.size:
+            if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and a.size:
                 if any(n > 1 and s != t for n, s, t in zip(a.shape, a.strides, b.strides)):
                     message = (
                         f"Output {k} of {op} has strides {a.strides} in Python, {b.strides} in C."

@@ -7,7 +7,8 @@ checked from the last to the first, and the first mismatch met is truly that rew
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from theano.compile.debugmode.values import (
 )
 from theano.compile.inner import HasInnerGraph
 from theano.compile.monitormode import is_uninitialised
-from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply, Constant, Variable
 from theano.gof.laziness import certain_inputs
 from theano.gof.op import evaluate
 from theano.gof.toolbox import Feature
@@ -34,19 +36,19 @@ _UNKNOWN = object()
 class GraphEdit(NamedTuple):
     """For `reason`, input `position` of `client` went from `old` to `new`."""
 
-    client: Any
+    client: Apply | Literal["output"]
     position: int
-    old: Symbolic
-    new: Symbolic
-    reason: Any
+    old: Variable
+    new: Variable
+    reason: object
 
 
-def _kind(item: Any) -> str:
+def _kind(item: object) -> str:
     op = getattr(getattr(item, "owner", item), "op", None)
     return type(getattr(op, "scalar_op", op)).__name__ if op else "a leaf"
 
 
-def _reason_text(reason: Any) -> str:
+def _reason_text(reason: object) -> str:
     """A rewrite may be registered under another name than its function's."""
     own = getattr(reason, "__name__", None)
     return str(reason) if own in (None, str(reason)) else f"{reason} ({own})"
@@ -60,12 +62,12 @@ class EditLog(Feature):
 
     def on_change_input(
         self,
-        function_graph: Any,
-        node: Any,
+        function_graph: FunctionGraph,
+        node: Apply | Literal["output"],
         i: int,
-        r: Symbolic,
-        new_r: Symbolic,
-        reason: Any = None,
+        r: Variable,
+        new_r: Variable,
+        reason: object = None,
     ) -> None:
         if reason == "revert":
             self.edits.pop()
@@ -87,7 +89,9 @@ class _Evaluator:
     With `rng`, it disturbs each result by about as much as rounding does.
     """
 
-    def __init__(self, values: dict[Symbolic, Any], rng: Any = None) -> None:
+    def __init__(
+        self, values: dict[Variable, object], rng: np.random.Generator | None = None
+    ) -> None:
         self.values, self.rng = dict(values), rng
         # A node that was merged into another must not run again: it might print, or draw.
         # One with an inner graph does, since only then is that run as it was written.
@@ -97,10 +101,10 @@ class _Evaluator:
             if not isinstance(node.op, HasInnerGraph)
         }
 
-    def _key(self, node: Apply) -> tuple[Any, ...]:
+    def _key(self, node: Apply) -> tuple[object, ...]:
         return node.op, *[id(self.values.get(var, var)) for var in node.inputs]
 
-    def has_read(self, client: Any, position: int) -> bool:
+    def has_read(self, client: Apply | Literal["output"], position: int) -> bool:
         """Tell whether `client` has been computed, and needed its input at `position` for that."""
         if client == "output":
             return True
@@ -108,7 +112,7 @@ class _Evaluator:
             return False
         return position in needed_positions(client, self)
 
-    def __call__(self, root: Symbolic) -> Any:
+    def __call__(self, root: Variable) -> Any:
         values, stack = self.values, [root]
         while stack:
             var, node = stack[-1], stack[-1].owner
@@ -126,7 +130,7 @@ class _Evaluator:
                     values.update(zip(node.outputs, self._outputs(node, needed)))
         return values[root]
 
-    def _outputs(self, node: Apply, needed: list[Symbolic]) -> list[Any]:
+    def _outputs(self, node: Apply, needed: list[Variable]) -> Sequence[object]:
         key, unknown = self._key(node), [_UNKNOWN] * len(node.outputs)
         if any(self.values[x] is _UNKNOWN for x in needed):
             return unknown
@@ -140,10 +144,12 @@ class _Evaluator:
         return self.results[key]
 
 
-def _is_more_accurate(edit: GraphEdit, old: Any, new: Any, values: dict[Symbolic, Any]) -> bool:
+def _is_more_accurate(
+    edit: GraphEdit, old: object, new: object, values: dict[Variable, object]
+) -> bool:
     """Tell whether `old` differs from `new` only where it overflowed, or was lost to rounding."""
 
-    def noisy(rng: Any) -> Any:
+    def noisy(rng: np.random.Generator) -> object:
         inputs = (var for var in values if not var.owner and not isinstance(var, Constant))
         return _Evaluator({var: disturbed(values[var], rng) for var in inputs}, rng)(edit.old)
 
@@ -163,7 +169,7 @@ def _is_only_trimmed(edit: GraphEdit, value_of: _Evaluator) -> bool:
     )
 
 
-def check_edits(edits: list[GraphEdit], values: dict[Symbolic, Any]) -> None:
+def check_edits(edits: list[GraphEdit], values: dict[Variable, object]) -> None:
     """Raise BadOptimization if an edit changed a value, given the `values` of a whole call."""
     value_of, checked = _Evaluator(values), set()
     for edit in reversed(edits):

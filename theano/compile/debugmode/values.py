@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Symbolic
+from theano.gof.graph import Variable
+from theano.gof.hints import Array
 
 # An algorithm's error may be this many times what disturbing its inputs does in so many tries.
 _NOISE_MARGIN, _NOISY_RUNS = 300, 4
 
 
-def snapshot(value: Any) -> Any:
+def snapshot(value: object) -> object:
     """Return a copy of `value`, or the value itself if it cannot be copied."""
     try:
         return copy.deepcopy(value)
@@ -22,7 +23,7 @@ def snapshot(value: Any) -> Any:
         return value
 
 
-def agree(var: Symbolic, a: Any, b: Any, exactly: bool = False) -> bool:
+def agree(var: Variable, a: object, b: object, exactly: bool = False) -> bool:
     """Tell whether two values of `var` are equal, by default up to rounding.
 
     A type under which a value differs from its own copy cannot tell, and is believed.
@@ -41,7 +42,7 @@ def is_inexact(value: Any) -> bool:
     return (isinstance(value, np.ndarray) or hasattr(value, "tocsr")) and value.dtype.kind in "fc"
 
 
-def disturbed(value: Any, rng: Any) -> Any:
+def disturbed(value: Any, rng: np.random.Generator) -> Any:
     """Return `value`, with noise the size of rounding errors if it is inexact."""
     if not is_inexact(value):
         return value
@@ -52,10 +53,10 @@ def disturbed(value: Any, rng: Any) -> Any:
 
 
 def agree_but_for_noise(
-    var: Symbolic,
+    var: Variable,
     a: Any,
     b: Any,
-    noisy_a: Callable[[Any], Any],
+    noisy_a: Callable[[np.random.Generator], Any],
     limit: float = np.inf,
     a_may_overflow: bool = False,
 ) -> bool:
@@ -68,10 +69,10 @@ def agree_but_for_noise(
     shape, rng = a.shape, np.random.default_rng(0)
     places = None if isinstance(a, np.ndarray) else (abs(a) + abs(b)).nonzero()
 
-    def items(value: Any) -> Any:
+    def items(value: Any) -> Array:
         return value if places is None else np.asarray(value.tocsr()[places]).ravel()
 
-    def agree_outside(excused: Any) -> bool:
+    def agree_outside(excused: Array) -> bool:
         rest = np.where(excused, b, a)
         return agree(var, rest, b) if places is None else np.allclose(rest, b, equal_nan=True)
 
@@ -87,7 +88,7 @@ def agree_but_for_noise(
     return agree_outside(excused)
 
 
-def share_memory(var: Symbolic, a: Any, b: Any) -> bool:
+def share_memory(var: Variable, a: object, b: object) -> bool:
     """Tell whether `a`, a value of `var`, overlaps `b`."""
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
         return np.shares_memory(a, b)
@@ -95,7 +96,7 @@ def share_memory(var: Symbolic, a: Any, b: Any) -> bool:
     return bool(test and b is not None and test(a, b))
 
 
-def _summary(value: Any) -> str:
+def _summary(value: object) -> str:
     if not isinstance(value, np.ndarray):
         return repr(value)[:500]
     items = np.array2string(value, threshold=20, edgeitems=2)
