@@ -7,10 +7,10 @@ import os
 import runpy
 import sys
 import traceback
-from typing import Any
+from types import TracebackType
 
 from theano.dialect import DIALECTS
-from theano.legacy import habits, hook, libraries
+from theano.legacy import hook, libraries
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -24,15 +24,15 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _report(kind: Any, error: BaseException, trace: Any) -> None:
+def _report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
     """Print a traceback without the launcher's own frames."""
     report = traceback.TracebackException(kind, error, trace)
-    ours, part = (os.path.dirname(__file__), "<frozen "), report
-    while part:
-        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(ours)]
-        part = part.__cause__ or part.__context__  # type: ignore[assignment]
-    if trace.tb_frame.f_code.co_filename.endswith("theano-run"):
+    if report.stack and report.stack[0].filename.endswith(("theano-run", "<string>")):
         del report.stack[0]
+    ours, parts = (os.path.dirname(__file__), "<frozen "), [report]
+    for part in parts:
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(ours)]
+        parts += filter(None, [part.__cause__ or part.__context__])
     sys.stderr.writelines(report.format())
 
 
@@ -53,13 +53,13 @@ def main() -> int:
     if not args.module and not os.path.isfile(command[0]):
         parser.error(f"there is no file {command[0]}")
     sys.argv, sys.excepthook = command, _report
-    sys.path.insert(
-        0, os.getcwd() if args.module else os.path.dirname(os.path.realpath(command[0]))
-    )
+    home = os.getcwd() if args.module else os.path.dirname(os.path.realpath(command[0]))
+    sys.path.insert(0, home)
     # pytest would load test files past the hook, in order to rewrite their assertions.
     os.environ["PYTEST_ADDOPTS"] = f"--assert=plain {os.environ.get('PYTEST_ADDOPTS', '')}"
     script = command[0].replace(".", os.sep) + ".py" if args.module else command[0]
-    habits.say(hook.choose(script if os.path.isfile(script) else None, args.compat, args.python))
+    chosen = hook.choose(script if os.path.isfile(script) else None, args.compat, args.python)
+    print(f"theano-run: {chosen}", file=sys.stderr)
     if args.module:
         runpy.run_module(command[0], run_name="__main__", alter_sys=True)
     else:

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+Function = Callable[..., Any]
 
 #: Installed packages that are old, beside those that say that they require Theano.
 OLD_PACKAGES = """
     arviz blocks downhill exoplanet fuel keras keras_applications keras_preprocessing
     lasagne nolearn picklable_itertools pylearn2 pymc3 pymc3_ext theanets
 """.split()
-#: The Python of each file that the launcher has loaded, or been asked about. 0 means not old.
-AGES: dict[str, int] = {}
 #: What the command line and the main script have settled: under None for all, or for one project.
 SETTLED: dict[Path | None, int] = {}
 
@@ -61,9 +60,8 @@ def evidence(source: str) -> tuple[int | None, int | None]:
         return 3, 3
     if _NAMES_OF_2.search(code) and not _ALLOWS_FOR_3.search(code):
         return 2, 2
-    return None, 3 if _LEANS_TO_3.search(
-        code if prints_as_2 else code.replace("print", "")
-    ) else None
+    leans_to_3 = _LEANS_TO_3.search(code if prints_as_2 else code.replace("print", ""))
+    return None, 3 if leans_to_3 else None
 
 
 @functools.cache
@@ -92,24 +90,21 @@ def project_of(folder: Path) -> Path:
     return project_of(folder.parent) if (folder / "__init__.py").exists() else folder
 
 
-def _walk(project: Path) -> Iterator[Path]:
+def files_of(project: Path) -> list[Path]:
+    """Return a sample of the Python files of `project`, those nearest to its top."""
     # A mere folder may hold unrelated projects, so only its packages count.
     is_repository = any((project / name).exists() for name in (".git", "setup.py"))
-    folders = [project]
+    folders, files = [project], []
     for folder in folders:
-        yield from sorted(folder.glob("*.py"))
+        files += sorted(folder.glob("*.py"))
         folders += [
             inner
-            for inner in sorted(folder.glob("[!.]*"))
+            for inner in sorted(folder.glob("[!.]*") if len(files) < 150 else [])
             if os.path.isdir(inner) and not inner.is_symlink()
             if is_repository or os.path.exists(inner / "__init__.py")
             if not os.path.exists(inner / "pyvenv.cfg") and len(folders) < 500
         ]
-
-
-def files_of(project: Path) -> list[Path]:
-    """Return a sample of the Python files of `project`, those nearest to its top."""
-    return list(itertools.islice(_walk(project), 150))
+    return files[:150]
 
 
 @functools.cache
@@ -136,9 +131,12 @@ def python_of(filename: str) -> int:
     return SETTLED.get(project) or _majority(project)
 
 
-def age(filename: Any) -> int:
-    """Return `python_of` a file, which is worked out only once."""
-    if filename not in AGES:
-        AGES[filename] = 0  # while the search itself uses what is patched
-        AGES[filename] = python_of(os.fspath(filename))
-    return AGES[filename]
+class _Ages(dict[str, int]):
+    def __missing__(self, filename: str) -> int:
+        self[filename] = 0  # while the search itself uses what is patched
+        self[filename] = python_of(filename)
+        return self[filename]
+
+
+#: `python_of` each file, which is worked out only once.
+AGES = _Ages()

@@ -4,29 +4,28 @@ from __future__ import annotations
 
 import importlib
 import re
-from typing import Any
+import traceback
+from types import FrameType
 
-from theano.legacy.ages import age, source_of
+from theano.legacy.ages import AGES, source_of
 
 _REFUSAL = re.compile(r"(?i)\b(raise (?!\S*skip)|assert |exit\()[^\n]*\n?[^\n]*(gpu|dnn|cuda)")
 
 
-def _has_fallback(frame: Any) -> bool:
+def _has_fallback(frame: FrameType) -> bool:
     """Tell whether the import that runs `frame` is written so that it may fail."""
-    frame = frame.f_back
-    while frame and not age(frame.f_code.co_filename):
-        frame = frame.f_back
-    lines = source_of(frame.f_code.co_filename).split("\n") if frame else []
-    if not lines[1:]:
+    callers = (caller for caller, _ in traceback.walk_stack(frame) if caller is not frame)
+    if not (old := next((caller for caller in callers if AGES[caller.f_code.co_filename]), None)):
         return False
-    before = "\n".join(lines[max(frame.f_lineno - 4, 0) : frame.f_lineno - 1])
-    after = "\n".join(lines[frame.f_lineno : frame.f_lineno + 6])
+    lines = source_of(old.f_code.co_filename).split("\n")
+    before = "\n".join(lines[max(old.f_lineno - 4, 0) : old.f_lineno - 1])
+    after = "\n".join(lines[old.f_lineno : old.f_lineno + 6])
     handler = re.search(r"(?m)^\s*except(.*ImportError.*| *):.*\n?.*", after)
     is_caught = "try:" in before and handler and not re.search(r"\braise\b|exit\(", handler[0])
     return bool(is_caught or re.search(r"with .*ImportError", before))
 
 
-def demands_gpu(frame: Any) -> bool:
+def demands_gpu(frame: FrameType) -> bool:
     """Tell whether the code that asks for a GPU in `frame` would give up on hearing of none.
 
     If so, the CPU stands in from now on. Code that has a way of its own without one keeps to that.
@@ -39,4 +38,4 @@ def demands_gpu(frame: Any) -> bool:
         return False
     presence = importlib.import_module("theano.gpu.presence")
     presence.stand_in()
-    return presence.cpu_stands_in()
+    return bool(presence.cpu_stands_in())

@@ -6,7 +6,9 @@ A key is a module or ``module:Class``. A row is what takes the place of a name t
 
 from __future__ import annotations
 
+import collections
 import importlib
+import inspect
 import io
 import logging
 import os
@@ -14,39 +16,54 @@ import sys
 import types
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from theano.legacy import habits, python2
+from theano.legacy import children, demands, habits, python2
+from theano.legacy.ages import Function
 from theano.legacy.habits import sized
 
 
 class Changed(NamedTuple):
     """A function that is still there. `call` gets it, and then the arguments."""
 
-    call: Callable[..., Any]
+    call: Function
 
 
-class Claimed(NamedTuple):
-    """The answer about a GPU for code that would give up on the true one."""
+class Decided(NamedTuple):
+    """A value that is still there. `choose` gets the frame that asks, and may give another."""
 
-    value: Any
+    choose: Callable[[types.FrameType], object]
 
 
-def _moved(source: str, names: str) -> dict[str, Any]:
+def _claimed(value: object) -> Decided:
+    """Return the answer about a GPU for code that would give up on the true one."""
+    return Decided(lambda frame: demands.demands_gpu(frame) and value)
+
+
+def _moved(source: str, names: str) -> dict[str, object]:
     """Each of `names` is ``old`` or ``old=new``, and is now found in the module `source`."""
     return {entry.split("=")[0]: f"{source}:{entry.split('=')[-1]}" for entry in names.split()}
 
 
-def _changed(call: Callable[..., Any], names: str) -> dict[str, Any]:
+def _changed(call: Function, names: str) -> dict[str, object]:
     return dict.fromkeys(names.split(), Changed(call))
+
+
+def _loaders(load: Function) -> dict[str, object]:
+    loads = Changed(lambda f, data, **keys: load(f, io.BytesIO(python2.as_bytes(data)), **keys))
+    return {"load": Changed(load), "loads": loads}
 
 
 _ABSTRACT = """
     Callable Container Hashable Iterable Iterator Mapping MutableMapping MutableSequence
     MutableSet Sequence Set Sized
 """
+_ASSERTIONS = dict(
+    assert_="assertTrue", assertEquals="assertEqual", assertRaisesRegexp="assertRaisesRegex"
+)
 _RENAMED_IN_NUMPY = """
     float_=float64 complex_=complex128 cfloat=complex128 longfloat=longdouble string_=bytes_
     unicode_=str_ bool8=bool_ int0=intp Inf=inf Infinity=inf infty=inf PINF=inf NaN=nan NAN=nan
@@ -57,34 +74,41 @@ _IN_SCIPY = """
     absolute arange array asarray concatenate cos diag dot exp eye float32 float64 inf linspace log
     mean nan newaxis ones pi random sin sqrt std sum tanh where zeros
 """
+_SELECTION = "sklearn.cross_validation sklearn.grid_search sklearn.learning_curve"
 _ALL_SIZES = sized(0)
-_SAMPLERS = {"rand randn permutation": 0, "uniform normal binomial randint": 2, "random choice": 0}
-_RANDOM = {name: sized(first) for names, first in _SAMPLERS.items() for name in names.split()}
-_RANDOM["choice"] = sized(1, 2)
+_RANDOM = {
+    **dict.fromkeys(["rand", "randn", "random", "permutation"], _ALL_SIZES),
+    **dict.fromkeys(["uniform", "normal", "binomial", "randint"], sized(2)),
+    "choice": sized(1, 2),
+}
 _AS_CURRENT = Changed(lambda function, *args, **options: function(*args, **options))
+_ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
 _PICKLE = {
-    "load": Changed(habits.load_pickle),
-    "loads": Changed(habits.from_bytes(habits.load_pickle)),
-    "dump": Changed(habits.dump_pickle),
+    **_loaders(habits.load_pickle),
+    "dump": Changed(lambda f, obj, file, *args, **keys: f(obj, habits.binary(file), *args, **keys)),
     "dumps": _AS_CURRENT,  # which finds a function by its name, and must see the real one
 }
-_HAS_GPU = dict.fromkeys(["cuda_available", "cuda_enabled", "pygpu_activated"], Claimed(True))
-_HAS_DNN = dict.fromkeys(["dnn_available", "dnn_present"], Claimed(lambda *context: True))
+_HAS_GPU = dict.fromkeys(["cuda_available", "cuda_enabled", "pygpu_activated"], _claimed(True))
+_HAS_DNN = dict.fromkeys(["dnn_available", "dnn_present"], _claimed(lambda *context: True))
 
-REMOVED: dict[str, dict[str, Any]] = {
+REMOVED: dict[str, dict[str, object]] = {
     # Python
     "_ast": {"Num": "ast:Constant"},
     "collections": _moved("collections.abc", _ABSTRACT),
+    "configparser": _moved("configparser", "SafeConfigParser=ConfigParser"),
     "distutils.version": dict.fromkeys(["LooseVersion", "StrictVersion"], habits.version_numbers),
     "fractions": _moved("math", "gcd"),
     "imp": {"load_source": habits.load_source, "reload": "importlib:reload"},
-    "inspect": {"getargspec": habits.getargspec, "ArgSpec": habits.ArgSpec},
+    "inspect": {
+        "getargspec": lambda f: _ArgSpec(*inspect.getfullargspec(f)[:4]),
+        "ArgSpec": _ArgSpec,
+    },
     "pickle": _PICKLE,
     "_pickle": _PICKLE,
     "pkg_resources": {
         "parse_version": habits.version_numbers,
         "resource_string": "pkgutil:get_data",
-        "get_distribution": "importlib.metadata:distribution",
+        "get_distribution": habits.distribution,
         "DistributionNotFound": "importlib.metadata:PackageNotFoundError",
         "resource_filename": lambda package, name: os.path.join(
             os.path.dirname(importlib.import_module(package).__file__ or ""), name
@@ -95,7 +119,9 @@ REMOVED: dict[str, dict[str, Any]] = {
         **_changed(sized(0), "randint randrange"),
     },
     "random:Random": {"sample": Changed(lambda f, rng, x, k: f(rng, habits.listed(x), k))},
+    "sys": {"executable": Decided(lambda frame: children.python)},
     "time": _moved("time", "clock=perf_counter"),
+    "unittest:TestCase": {old: property(attrgetter(new)) for old, new in _ASSERTIONS.items()},
     # NumPy
     "numpy": {
         **_moved("builtins", "int float complex object str unicode=str"),
@@ -106,7 +132,7 @@ REMOVED: dict[str, dict[str, Any]] = {
         **_changed(sized(1, 2), "reshape tile repeat"),
         **_changed(sized(2, 3), "linspace"),
         **_changed(habits.array, "array asarray"),
-        **_changed(habits.joined, "hstack vstack stack"),
+        **_changed(lambda f, xs, *a, **k: f(habits.listed(xs), *a, **k), "hstack vstack stack"),
         **_changed(habits.save_arrays, "save savez savez_compressed"),
         "atleast_1d": Changed(habits.boxed),
         "set_printoptions": Changed(habits.print_options),
@@ -151,25 +177,31 @@ REMOVED: dict[str, dict[str, Any]] = {
         )
     },
     "matplotlib.style": {"core": "matplotlib.style:"},
+    "nose.tools": _moved(
+        "nose.tools", "assert_raises_regexp=assert_raises_regex assert_equals=assert_equal"
+    ),
     "pandas:DataFrame": {"as_matrix": lambda frame: frame.to_numpy()},
-    "sklearn.cross_validation": {name: habits.folds(name) for name in ("KFold", "StratifiedKFold")},
-    "yaml": _changed(habits.load_yaml, "load load_all"),
+    "sklearn.cross_validation": {k: partial(habits.folds, k) for k in ("KFold", "StratifiedKFold")},
+    "yaml": _changed(
+        lambda f, stream, Loader=None: f(stream, Loader or sys.modules["yaml"].Loader),
+        "load load_all",
+    ),
     # The original Theano's accidents, and its GPU
     "theano.tensor.var:_tensor_py_operators": {
         "__getitem__": Changed(habits.new_axes),
         "reshape": Changed(habits.loose_reshape),
     },
-    "theano.configparser:TheanoConfigParser": {"device": Claimed("gpu")},
+    "theano.gpuarray.opt": dict.fromkeys(
+        ["gpu_optimizer", "gpu_optimizer2"], habits.UnusedRewrites()
+    ),
+    "theano.configparser:TheanoConfigParser": {"device": _claimed("gpu")},
     **{f"theano.{package}": _HAS_GPU for package in ("gpuarray", "sandbox.cuda")},
     **{f"theano.{package}.dnn": _HAS_DNN for package in ("gpuarray", "sandbox.cuda")},
 }
 
 #: Rows that hold only for Python 2, and there come first.
-REMOVED_IN_3: dict[str, dict[str, Any]] = {
-    "pickle": {
-        "load": Changed(habits.load_pickle2),
-        "loads": Changed(habits.from_bytes(habits.load_pickle2)),
-    },
+REMOVED_IN_3: dict[str, dict[str, object]] = {
+    "pickle": _loaders(habits.load_pickle2),
     "bz2": _changed(python2.opened, "BZ2File"),
     "codecs": _changed(
         lambda f, name: lambda stream, *errors: f(name)(getattr(stream, "buffer", stream), *errors),
@@ -207,28 +239,20 @@ REMOVED_IN_3: dict[str, dict[str, Any]] = {
 
 #: Modules that are gone, and where their names are now, apart from those that have a row.
 MODULES = {
-    "climate": None,  # which theanets imports, and which can no longer be installed
-    "distutils": None,
-    "distutils.version": None,
-    "imp": None,
-    "numpy.distutils": None,
-    "pkg_resources": None,
-    "scipy.misc": None,
-    "sklearn.externals.joblib": "joblib",
-    "sklearn.externals.six": "six",
-    **{
-        f"sklearn.{name}": "sklearn.model_selection"
-        for name in ("cross_validation", "grid_search", "learning_curve")
-    },
+    # theanets imports climate, which can no longer be installed.
+    **dict.fromkeys("climate distutils distutils.version imp numpy.distutils".split(), ""),
+    **dict.fromkeys(["pkg_resources", "scipy.misc"], ""),
+    **{f"sklearn.externals.{name}": name for name in ("joblib", "six")},
+    **dict.fromkeys(_SELECTION.split(), "sklearn.model_selection"),
 }
 
 #: The same for types that cannot be patched: an attribute, its type, and what gives its value.
-METHODS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
+METHODS: dict[str, tuple[type, Function]] = {
     "reshape": (np.ndarray, lambda a: partial(_ALL_SIZES, a.reshape)),
     "tostring": (np.ndarray, lambda a: a.tobytes),
-    "ptp": (np.ndarray, python2.bound(np.ptp)),
+    "ptp": (np.ndarray, lambda a: partial(np.ptp, a)),
     **{
-        name: (np.random.RandomState, lambda rng, n=name: partial(_RANDOM[n], getattr(rng, n)))  # type: ignore[misc]
+        name: (np.random.RandomState, lambda rng, n=name: partial(_RANDOM[n], getattr(rng, n)))
         for name in _RANDOM
     },
 }

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import operator
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,10 @@ from theano.legacy import habits, names, python2
 from theano.tensor.var import _tensor_py_operators as Tensor
 
 _REAL = (np.floating, np.integer)
+_METHODS = {3: names.METHODS, 2: names.METHODS | python2.METHODS}
 
 
-def _old_index(index: Any) -> Any:
+def _old_index(index: object) -> Any:
     """Take a list of slices for a tuple, and a float for an integer."""
     if isinstance(index, slice):
         ends = (index.start, index.stop, index.step)
@@ -25,7 +28,7 @@ def _old_index(index: Any) -> Any:
     return tuple(map(_old_index, index)) if isinstance(index, tuple) else habits.whole(index)
 
 
-def item(x: Any, index: Any) -> Any:
+def item(x: Any, index: object) -> object:
     """``x[index]``."""
     try:
         return x[index]
@@ -35,7 +38,7 @@ def item(x: Any, index: Any) -> Any:
     return x[_old_index(index)]
 
 
-def store(value: Any, x: Any, index: Any) -> None:
+def store(value: object, x: Any, index: object) -> None:
     """``x[index] = value``. An array of one item went into the place of a number."""
     try:
         x[index] = value
@@ -49,73 +52,63 @@ def store(value: Any, x: Any, index: Any) -> None:
 class _Target:
     __slots__ = ("array",)
 
-    def __init__(self, array: ndarray) -> None:
+    def __init__(self, array: object) -> None:
         self.array = array
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: object) -> object:
         return item(self.array, index)
 
-    def __setitem__(self, index: Any, value: Any) -> None:
+    def __setitem__(self, index: object, value: object) -> None:
         store(value, self.array, index)
 
 
-def target(x: Any) -> Any:
+def target(x: object) -> object:
     """What stands for `x` in ``x[index] += value`` and other assignments."""
     return _Target(x) if isinstance(x, ndarray) else x
 
 
-def attribute(x: Any, name: str, is_python2: bool) -> Any:
+def attribute(x: object, name: str, python: int) -> object:
     """``x.name``, for the methods of built-in types, which cannot be patched."""
-    for table in (python2.METHODS, names.METHODS) if is_python2 else (names.METHODS,):
-        if name in table and isinstance(x, table[name][0]):
-            return table[name][1](x)
-    return getattr(x, name)
+    kind, old = _METHODS[python][name]
+    return old(x) if isinstance(x, kind) else getattr(x, name)
 
 
-def _kept_narrow(a: Any, b: Any, result: Any) -> Any:
+def _narrow(operation: Callable[[Any, Any], object]) -> Callable[[object, object], object]:
     """A float64 scalar did not widen a float32 array before NumPy 2."""
-    array, scalar = (a, b) if type(a) is ndarray else (b, a)
-    if type(scalar) is not ndarray and isinstance(scalar, _REAL) and type(array) is ndarray:
-        if array.ndim and array.dtype.kind == "f":
-            return result.astype(array.dtype, copy=False)
-    return result
+
+    def old(a: object, b: object) -> object:
+        result = operation(a, b)
+        if type(result) is ndarray:
+            array, scalar = (a, b) if type(a) is ndarray else (b, a)
+            if isinstance(scalar, _REAL) and type(array) is ndarray:
+                if array.ndim and array.dtype.kind == "f":
+                    return result.astype(array.dtype, copy=False)
+        return result
+
+    return old
 
 
-def times(a: Any, b: Any) -> Any:
-    """``a * b``."""
-    result = a * b
-    return _kept_narrow(a, b, result) if type(result) is ndarray else result
-
-
-def over(a: Any, b: Any) -> Any:
-    """``a / b``."""
-    result = a / b
-    return _kept_narrow(a, b, result) if type(result) is ndarray else result
+times, over = _narrow(operator.mul), _narrow(operator.truediv)
 
 
 def _is_integer(x: Any) -> bool:
     if isinstance(x, (list, tuple)):
         x = x[0] if x and all(map(_is_integer, x)) else None
-    if isinstance(x, (ndarray, np.generic)):  # pandas and sparse matrices never floored
-        return x.dtype.kind in "biu"
-    return isinstance(x, int) or (isinstance(x, Tensor) and np.dtype(x.dtype).kind in "biu")
+    # Sparse matrices and pandas never floored.
+    has_dtype = isinstance(x, (ndarray, np.generic, Tensor))
+    return np.dtype(x.dtype).kind in "biu" if has_dtype else isinstance(x, int)
 
 
-def divide(a: Any, b: Any, in_place: bool = False) -> Any:
+def divide(a: Any, b: object, in_place: bool = False) -> object:
     """``a / b`` or ``a /= b`` of Python 2."""
     if type(a) is int and type(b) is int:
         return a // b
-    floors = type(b) is not float and _is_integer(a) and _is_integer(b)
-    if not in_place:
-        return a // b if floors else over(a, b)
-    if floors:
-        a //= b
-    else:
-        a /= b
-    return a
+    if type(b) is not float and _is_integer(a) and _is_integer(b):
+        return operator.ifloordiv(a, b) if in_place else a // b
+    return operator.itruediv(a, b) if in_place else over(a, b)
 
 
-def divide_in(owner: Any, key: Any, is_item: bool, b: Any) -> None:
+def divide_in(owner: Any, key: str, is_item: bool, b: object) -> None:
     """``owner[key] /= b`` or ``owner.key /= b`` of Python 2."""
     if is_item:
         owner[key] = divide(owner[key], b, True)
@@ -123,13 +116,12 @@ def divide_in(owner: Any, key: Any, is_item: bool, b: Any) -> None:
         setattr(owner, key, divide(getattr(owner, key), b, True))
 
 
-def number(kind: Any, x: Any) -> Any:
+def number(kind: object, x: object) -> object:
     """The argument of ``float`` or ``int``, which took any array of one item."""
-    is_single = isinstance(x, ndarray) and x.size == 1 and kind in (float, int)
-    return x.reshape(()) if is_single else x
+    return x.reshape(()) if isinstance(x, ndarray) and x.size == 1 and kind in (float, int) else x
 
 
-def formatted(text: Any, values: Any) -> Any:
+def formatted(text: str, values: object) -> str:
     """``text % values``."""
     try:
         return text % values
@@ -149,13 +141,21 @@ def truth(x: Any) -> bool:
         raise
 
 
-def whole(x: Any) -> Any:
+def whole(x: object) -> object:
     """What stands for `x` in ``if x == None``: an array of numbers was unequal as a whole."""
-    is_numbers = isinstance(x, ndarray) and x.dtype.kind in "biufc"
-    return (object() if x.size else []) if is_numbers else x
+    return (object() if x.size else []) if isinstance(x, ndarray) and x.dtype.kind in "biufc" else x
 
 
-def import_all(name: str, namespace: dict[str, Any]) -> None:
+def execute(source: str) -> None:
+    """``exec(source)``. Until Python 3.13, a later ``eval`` in the function saw what it defined."""
+    frame = sys._getframe(1)
+    if isinstance(frame.f_locals, dict):
+        return exec(source, frame.f_globals, frame.f_locals)
+    exec(source, frame.f_globals, after := dict(frame.f_locals))
+    python2.keep_new(frame, after)
+
+
+def import_all(name: str, namespace: dict[str, object]) -> None:
     """``from numpy import *``, which brought the lost names, and left ``max`` and its kin alone."""
     module = importlib.import_module(name)
     offered = {*getattr(module, "__all__", dir(module)), *names.REMOVED["numpy"]}
@@ -166,7 +166,7 @@ def import_all(name: str, namespace: dict[str, Any]) -> None:
             namespace[key] = getattr(module if hasattr(module, key) else np, key)
 
 
-def builtin(value: Any, name: str) -> Any:
+def builtin(value: object, name: str) -> object:
     """Return Python 2's function `name` if `value` is Python 3's, and not one of the program's."""
     return python2.CHANGED[name] if value is python2.BUILTINS[name] else value
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import builtins
 import codecs
-import collections.abc
+import collections
 import contextlib
 import decimal
 import functools
@@ -19,20 +19,21 @@ import itertools
 import operator
 import sys
 import types
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
+from typing import IO, Any
 
-from theano.legacy.ages import AGES, age
+from theano.legacy import bridges
+from theano.legacy.ages import AGES, Function
 
 BUILTINS = vars(builtins)
 
 
-def as_bytes(x: Any) -> Any:
+def as_bytes(x: object) -> Any:
     """Return the bytes of a string, and anything else as it is."""
     return x.encode("utf-8", "surrogateescape") if isinstance(x, str) else x
 
 
-def as_string(x: Any) -> Any:
+def as_string(x: object) -> object:
     """Return bytes as a string of Python 2, and anything else as it is."""
     return x.decode("ascii", "surrogateescape") if isinstance(x, bytes) else x
 
@@ -40,36 +41,36 @@ def as_string(x: Any) -> Any:
 class File:
     """A binary file that takes strings too, and gives them to Python 2, whatever its `mode`."""
 
-    def __init__(self, raw: Any, mode: str = "b") -> None:
+    def __init__(self, raw: IO[bytes], mode: str = "b") -> None:
         self.buffer, self._mode = raw, mode
 
-    def _given(self, data: bytes) -> Any:
+    def _given(self, data: bytes) -> object:
         caller = sys._getframe(2)
-        python = age(caller.f_code.co_filename)
+        python = AGES[caller.f_code.co_filename]
         if python == 2 or caller.f_globals.get("__name__") in ("csv", "configparser"):
             return as_string(data.replace(b"\r\n", b"\n") if "U" in self._mode else data)
         # The mode made no difference, so the readers of archives and images were given any.
         return data.decode("utf-8", "surrogateescape") if python and "b" not in self._mode else data
 
-    def read(self, *size: int) -> Any:
+    def read(self, *size: int) -> object:
         return self._given(self.buffer.read(*size))
 
-    def readline(self, *size: int) -> Any:
+    def readline(self, *size: int) -> object:
         return self._given(self.buffer.readline(*size))
 
-    def readlines(self, *hint: int) -> Any:
+    def readlines(self, *hint: int) -> object:
         return list(map(self._given, self.buffer.readlines(*hint)))
 
-    def getvalue(self) -> Any:
-        return self._given(self.buffer.getvalue())
+    def getvalue(self) -> object:
+        return self._given(self.__getattr__("getvalue")())
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         return self._given(next(self.buffer))
 
-    def write(self, data: Any) -> int:
+    def write(self, data: str | bytes) -> int:
         return self.buffer.write(as_bytes(data))
 
-    def writelines(self, lines: Any) -> None:
+    def writelines(self, lines: Iterable[str | bytes]) -> None:
         self.buffer.writelines(map(as_bytes, lines))
 
     def __enter__(self) -> File:
@@ -84,7 +85,9 @@ class File:
     __iter__ = xreadlines = __enter__
 
 
-def opened(opener: Any, name: Any, mode: str = "r", *args: Any, **options: Any) -> Any:
+def opened(
+    opener: Function, name: object, mode: str = "r", *args: object, **options: object
+) -> object:
     """Call `opener` as Python 2 called ``open``, ``gzip.open`` and their kin."""
     if options.keys() & {"encoding", "newline"}:  # only Python 3 has these
         return opener(name, mode, *args, **options)
@@ -93,37 +96,37 @@ def opened(opener: Any, name: Any, mode: str = "r", *args: Any, **options: Any) 
 
 
 class _AnyFile(type):
-    def __instancecheck__(cls, x: Any) -> bool:
+    def __instancecheck__(cls, x: object) -> bool:
         return isinstance(x, (File, io.IOBase))
 
-    def __call__(cls, *args: Any, **options: Any) -> Any:
+    def __call__(cls, *args: object, **options: object) -> object:
         return opened(open, *args, **options)
 
 
 class _AnyText(type):
-    def __instancecheck__(cls, x: Any) -> bool:
+    def __instancecheck__(cls, x: object) -> bool:
         return isinstance(x, str) and x == x.encode("utf-8", "ignore").decode()
 
-    def __call__(cls, x: Any = "", *codec: str, **options: str) -> str:
+    def __call__(cls, x: object = "", *codec: str, **options: str) -> object:
         return _decode(x, *codec, **options) if codec or options else str(x)
 
 
-def _decode(x: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
+def _decode(x: object, encoding: str = "utf-8", errors: str = "strict") -> object:
     return as_string(codecs.decode(as_bytes(x), encoding, errors))
 
 
-def _encode(x: str, encoding: str = "utf-8", errors: str = "surrogateescape") -> Any:
+def _encode(x: str, encoding: str = "utf-8", errors: str = "surrogateescape") -> object:
     return as_string(x.encode(encoding, errors))
 
 
-def _translate(x: str, table: Any, deleted: str = "") -> str:
+def _translate(x: str, table: dict[int, str] | None, deleted: str = "") -> str:
     return x.translate({**(table or {}), **dict.fromkeys(map(ord, deleted))})
 
 
 _after_comma: set[int] = set()
 
 
-def print_(newline: bool, file: Any, *values: Any) -> None:
+def print_(newline: bool, file: IO[str] | None, *values: object) -> None:
     """The print statement. After a final comma, the next one continues the line."""
     file = sys.stdout if file is None else file
     for value in values:
@@ -135,7 +138,9 @@ def print_(newline: bool, file: Any, *values: Any) -> None:
         _after_comma.discard(id(file))
 
 
-def exception(kind: Any, value: Any, traceback: Any = None) -> BaseException:
+def exception(
+    kind: type[BaseException], value: object, traceback: types.TracebackType | None = None
+) -> BaseException:
     """What ``raise kind, value, traceback`` raised."""
     if not isinstance(value, BaseException):
         value = kind(*(value if isinstance(value, tuple) else () if value is None else [value]))
@@ -145,7 +150,7 @@ def exception(kind: Any, value: Any, traceback: Any = None) -> BaseException:
 _RENAMED_METHODS = "div:truediv rdiv:rtruediv idiv:itruediv nonzero:bool"
 
 
-def old_class(cls: Any) -> Any:
+def old_class(cls: object) -> object:
     """Give a class the special methods that Python 3 looks for."""
     if not isinstance(cls, type):
         return cls
@@ -163,7 +168,9 @@ def old_class(cls: Any) -> Any:
     return cls
 
 
-def _run(mode: str, source: Any, *spaces: Any, filename: str = "<Python 2>") -> Any:
+def _run(
+    mode: str, source: Any, *spaces: dict[str, object], filename: str = "<Python 2>"
+) -> object:
     from theano.legacy.translate import translated
 
     frame = sys._getframe(2)
@@ -177,9 +184,8 @@ def _run(mode: str, source: Any, *spaces: Any, filename: str = "<Python 2>") -> 
     if spaces:
         return eval(source, {**GONE, **spaces[0]} if mode == "eval" else spaces[0], *spaces[1:])
     if mode == "eval":
-        return eval(
-            source, frame.f_globals, collections.ChainMap(frame.f_locals, frame.f_globals, GONE)
-        )
+        visible = collections.ChainMap(frame.f_locals, frame.f_globals, GONE)
+        return eval(source, frame.f_globals, visible)
     if frame.f_locals is frame.f_globals:
         return eval(source, frame.f_globals)
     before = dict(frame.f_locals)
@@ -191,23 +197,32 @@ def _run(mode: str, source: Any, *spaces: Any, filename: str = "<Python 2>") -> 
                 f"exec cannot set the variable {name!r} of a function in Python 3; assign to it",
                 (code.co_filename, frame.f_lineno, None, None),
             )
+    keep_new(frame, after)
+    return None
 
 
-def _execfile(path: str, *spaces: Any) -> None:
+def keep_new(frame: types.FrameType, names: dict[str, object]) -> None:
+    """Leave in a function's `frame`, for ``eval`` and ``locals``, the `names` that it lacks."""
+    code = frame.f_code
+    for name in names.keys() - {*code.co_varnames, *code.co_cellvars, *code.co_freevars}:
+        frame.f_locals[name] = names[name]
+
+
+def _execfile(path: str, *spaces: dict[str, object]) -> None:
     with open(path, "rb") as file:
         _run("exec", file.read(), *spaces, filename=path)
 
 
-def _map(function: Any, *sequences: Any) -> list[Any]:
+def _map(function: Function | None, *sequences: Iterable[object]) -> list[object]:
     rows = itertools.zip_longest(*sequences)
     return [function(*row) if function else row if len(row) > 1 else row[0] for row in rows]
 
 
-def _filter(function: Any, items: Any) -> Any:
+def _filter(function: Function | None, items: Iterable[object]) -> object:
     kept = list(filter(function, items))
-    return (
-        "".join(kept) if isinstance(items, str) else tuple(kept) if type(items) is tuple else kept
-    )
+    if isinstance(items, str):
+        return "".join(map(str, kept))
+    return tuple(kept) if type(items) is tuple else kept
 
 
 def _round(x: Any, ndigits: int = 0) -> float:
@@ -218,42 +233,39 @@ def _round(x: Any, ndigits: int = 0) -> float:
     return float(exact.quantize(unit, decimal.ROUND_HALF_UP, decimal.Context(999)))
 
 
-def _sorted(items: Any, cmp: Any = None, key: Any = None, reverse: bool = False) -> list[Any]:
+def _sorted(
+    items: Iterable[object], cmp: Function | None = None, key: Any = None, reverse: bool = False
+) -> list[object]:
     ordered = functools.cmp_to_key(cmp) if cmp else None
     by = (lambda x: ordered(key(x))) if ordered and key else ordered or key
     return sorted(items, key=by, reverse=reverse)
 
 
-def _sort(items: list[Any], *args: Any, **options: Any) -> None:
+def _sort(items: list[object], *args: Any, **options: Any) -> None:
     items[:] = _sorted(items, *args, **options)
 
 
-def _listed(function: Any) -> Any:
+def _listed(function: Function) -> Function:
     return lambda *args: list(function(*args))
 
 
-def _entries(prefix: str, name: str, mapping: Any) -> Any:
+def _entries(prefix: str, name: str, mapping: object) -> object:
     """Return ``keys``, ``iteritems`` or the like, unless `mapping` has its own."""
     own = getattr(mapping, prefix + name, None)
     if (prefix and own) or not callable(method := getattr(mapping, name)):
         return own
 
-    def entries(*args: Any) -> Any:
+    def entries(*args: object) -> object:
         view = method(*args)
         if prefix:
             return iter(view) if prefix == "iter" else view
-        return list(view) if issubclass(type(view), collections.abc.MappingView) else view
+        return list(view) if issubclass(type(view), MappingView) else view
 
     return entries
 
 
-def bound(function: Callable[..., Any]) -> Callable[[Any], Any]:
-    """Return what makes `function` a method of an object."""
-    return lambda x: functools.partial(function, x)
-
-
 #: Python 3 has these names, with another meaning.
-CHANGED: dict[str, Any] = {
+CHANGED: dict[str, object] = {
     "range": _listed(range),
     "zip": _listed(zip),
     "map": _map,
@@ -269,7 +281,7 @@ CHANGED: dict[str, Any] = {
     "input": lambda *prompt: _run("eval", input(*prompt)),
 }
 #: Python 3 lacks these.
-GONE: dict[str, Any] = {
+GONE: dict[str, object] = {
     "xrange": range,
     "long": int,
     "basestring": str,
@@ -281,37 +293,28 @@ GONE: dict[str, Any] = {
     "execfile": _execfile,
     "unicode": _AnyText("unicode", (), {}),
     "file": _AnyFile("file", (), {}),
-    "cmp": lambda a, b: int(a > b) - int(a < b),
+    "cmp": bridges.cmp,
     "apply": lambda function, args=(), options=None: function(*args, **(options or {})),
     "reload": lambda module: module if module is sys else importlib.reload(module),
 }
 #: For each attribute, the type that had it, and what gives its value.
-METHODS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
+METHODS: dict[str, tuple[Any, Function]] = {
     **{
-        prefix + name: (collections.abc.Mapping, functools.partial(_entries, prefix, name))
+        prefix + name: (Mapping, functools.partial(_entries, prefix, name))
         for prefix in ("", "iter", "view")
         for name in ("keys", "values", "items")
     },
-    "has_key": (collections.abc.Mapping, lambda d: d.__contains__),
-    "next": (collections.abc.Iterator, lambda x: getattr(x, "next", x.__next__)),
-    "sort": (list, bound(_sort)),
-    "decode": (str, bound(_decode)),
-    "encode": (str, bound(_encode)),
-    "translate": (str, bound(_translate)),
+    "has_key": (Mapping, lambda d: d.__contains__),
+    "next": (Iterator, lambda x: getattr(x, "next", x.__next__)),
+    "sort": (list, _sort.__get__),
+    "decode": (str, _decode.__get__),
+    "encode": (str, _encode.__get__),
+    "translate": (str, _translate.__get__),
     "message": (BaseException, lambda e: getattr(e, "message", e.args[0] if e.args else "")),
     "im_func": (types.MethodType, lambda method: method.__func__),
     "im_self": (types.MethodType, lambda method: method.__self__),
     **{
-        f"func_{name}": (collections.abc.Callable, operator.attrgetter(f"__{name}__"))
+        f"func_{name}": (Callable, operator.attrgetter(f"__{name}__"))
         for name in ("name", "code", "defaults", "globals")
     },
 }
-#: The modules that were renamed.
-MODULES = dict(
-    pair.split(":")
-    for pair in """
-    cPickle:pickle Queue:queue ConfigParser:configparser __builtin__:builtins copy_reg:copyreg
-    StringIO:io cStringIO:io urllib2:urllib.request urlparse:urllib.parse commands:subprocess
-    thread:_thread Tkinter:tkinter HTMLParser:html.parser httplib:http.client exceptions:builtins
-    """.split()
-)

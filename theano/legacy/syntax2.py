@@ -2,43 +2,53 @@
 
 from __future__ import annotations
 
+import ast
 import codecs
+import io
 import re
-from typing import Any
+from tokenize import detect_encoding
 
 from fissix import pygram, pytree
+from fissix.fixes.fix_imports import MAPPING
 from fissix.pgen2 import driver, parse, token, tokenize
+from fissix.pytree import Base, Leaf
 
+#: The modules that were renamed.
+MODULES: dict[str, str] = MAPPING | {"urllib2": "urllib.request", "exceptions": "builtins"}
 #: A parameter that was a tuple is renamed to this and the hexadecimal form of its text.
-TUPLE = "_tuple_"
+_TUPLE = "_tuple_"
+_SYMBOLS = pygram.python_symbols
+_FUTURES = re.compile(r"(?m)^from +__future__ +import +(\([^)]*|(?:.*\\\n)*.*)")
 _STRING = re.compile(r"""(?s)(\w*)("{3}|'{3}|["'])(.*)\2""")
 
 
-def _enclose(first: Any, last: Any, before: str, after: str) -> None:
+def tuple_parameters(parameters: ast.arguments) -> list[tuple[str, str]]:
+    """Return the name and the old text of each parameter that was a tuple."""
+    names = [each.arg for each in parameters.args if each.arg.startswith(_TUPLE)]
+    return [(name, bytes.fromhex(name.removeprefix(_TUPLE)).decode()) for name in names]
+
+
+def _enclose(first: Base, last: Base, before: str, after: str) -> None:
     next(first.leaves()).value = before + next(first.leaves()).value
     list(last.leaves())[-1].value += after
 
 
-def _string(leaf: Any, encoding: str, is_text: bool) -> str:
-    """Return a literal in which each byte past ASCII is a surrogate, as `strings2` has them."""
-    match: Any = _STRING.fullmatch(leaf.value)
-    prefix, quote, body = match[1].lower(), match[2], match[3]
+def _string(leaf: Leaf, encoding: str, is_text: bool) -> str:
+    """Return a literal in which each byte past ASCII is a surrogate, as `python2` has them."""
+    prefix, quote, body = map(str, _STRING.findall(leaf.value)[0])
+    prefix = prefix.lower()
     if "u" in prefix or "f" in prefix or (is_text and "b" not in prefix):
         return prefix.replace("u", "") + quote + body + quote
     if body.isascii() and not re.search(r"\\[x0-7uUN]", body):
         return prefix.replace("b", "") + quote + body + quote
-    data: Any = body.encode(encoding, "surrogateescape")
+    data = body.encode(encoding, "surrogateescape")
     data = data if "r" in prefix else codecs.escape_decode(data)[0]
-    is_docstring = pytree.type_repr(leaf.parent.type) == "simple_stmt"
-    text = (
-        data.decode(encoding, "replace")
-        if is_docstring
-        else data.decode("ascii", "surrogateescape")
-    )
+    is_docstring = leaf.parent.type == _SYMBOLS.simple_stmt
+    text = data.decode(*(encoding, "replace") if is_docstring else ("ascii", "surrogateescape"))
     return repr(text) + "\\\n''" * body.count("\n")
 
 
-def _print(node: Any) -> None:
+def _print(node: Base) -> None:
     keyword, *rest = list(node.children) or [node]
     newline = not rest or rest[-1].type != token.COMMA
     keyword.value = f"__old__.print_({newline},"
@@ -49,14 +59,12 @@ def _print(node: Any) -> None:
     _enclose(node, node, "", ")")
 
 
-def _statement(kind: str, node: Any) -> None:
+def _statement(kind: str, node: Base) -> None:
     parts = node.children
     commas = [part for part in parts if part.type == token.COMMA]
     if kind == "print_stmt":
         _print(node)
-    elif kind == "exec_stmt" and (
-        len(parts) > 2 or not re.fullmatch(r"\(.*\)", str(parts[1]).strip())
-    ):
+    elif kind == "exec_stmt" and (parts[2:] or not re.fullmatch(r"\s*\(.*\)\s*", str(parts[1]))):
         _enclose(parts[1], node, "(", ")")
         if len(parts) > 2:
             parts[2].value = ","
@@ -69,12 +77,12 @@ def _statement(kind: str, node: Any) -> None:
     elif kind == "testlist_safe":
         _enclose(node, node, "(", ")")
     elif kind in ("tfpdef", "vfpdef") and "fplist" not in str(pytree.type_repr(node.parent.type)):
-        name = TUPLE + "".join(leaf.value for leaf in node.leaves()).encode().hex()
+        name = _TUPLE + "".join(leaf.value for leaf in node.leaves()).encode().hex()
         for leaf in node.leaves():
             leaf.value, name = name, ""
 
 
-def _parsed(source: str, filename: str, prints: bool) -> Any:
+def _parsed(source: str, filename: str, prints: bool) -> Base:
     grammar = pygram.python_grammar if prints else pygram.python_grammar_no_print_statement
     try:
         return driver.Driver(grammar, pytree.convert).parse_string(source + "\n")
@@ -88,11 +96,14 @@ def _parsed(source: str, filename: str, prints: bool) -> Any:
     raise SyntaxError("this cannot be read as Python 2", (filename, line, None, text))
 
 
-def modernized(source: str, filename: str, encoding: str) -> str:
+def modernized(source: bytes | str, filename: str) -> str:
     """Return `source` in the syntax of Python 3, or raise a SyntaxError with its file and line."""
-    futures = " ".join(
-        re.findall(r"(?m)^from +__future__ +import +(\([^)]*|(?:.*\\\n)*.*)", source)
-    )
+    encoding = "utf-8"
+    if isinstance(source, bytes):
+        found = detect_encoding(io.BytesIO(source.decode("utf-8", "replace").encode()).readline)[0]
+        source = io.TextIOWrapper(io.BytesIO(source), found, "replace").read()
+        encoding = found.removesuffix("-sig")
+    futures = " ".join(_FUTURES.findall(source))
     prints = "print_function" not in futures
     try:
         tree = _parsed(source, filename, prints)
@@ -116,10 +127,6 @@ def modernized(source: str, filename: str, encoding: str) -> str:
             node.value = "!="
         elif node.type == token.NAME and node.value in ("async", "await"):
             node.value += "_"
-        elif (
-            prints
-            and node.value == "print"
-            and node.parent.type != pygram.python_symbols.print_stmt
-        ):
+        elif prints and node.value == "print" and node.parent.type != _SYMBOLS.print_stmt:
             _print(node)
     return str(tree)

@@ -100,8 +100,26 @@ CASES = {
         "1",
     ),
     "pkg_resources": (
-        "import pkg_resources; print(pkg_resources.get_distribution('numpy').version == np.__version__)",
-        "True",
+        "import pkg_resources; d = pkg_resources.get_distribution('numpy')\n"
+        "print(d.version == np.__version__, np.__file__.startswith(d.location))",
+        "True True",
+    ),
+    "assertions": (
+        "import unittest; t = unittest.TestCase(); t.assert_(1); print(fails(lambda: t.assertEquals(1, 2)))",
+        "AssertionError",
+    ),
+    "exec": (
+        "def f(n):\n exec('import os.path; n = 2'); return eval('os.path.basename(\"a/b\")'), n\nprint(*f(1))",
+        "b 1",
+    ),
+    "taken_names": (
+        "def f(i, x):\n int = a[i] * x; return int\nprint(f(1, 2), f(1.0, 2.0), f([slice(1)], a[0]))",
+        "[ 6  8 10] [ 6.  8. 10.] [[0 1 4]]",
+    ),
+    "gpu_rewrites": (
+        "table = theano.gpuarray.opt.gpu_optimizer; table.remove_tags('a', 'b')\n"
+        "del table.__db__['a']; print(list(table.__db__.items()))",
+        "[]",
     ),
     "column": (
         "print(T.dcol()[:, None].ndim, T.dmatrix()[:, None].ndim, T.drow()[None].ndim)",

@@ -94,6 +94,19 @@ def test_children_run_python_2(tmp_path, method):
     assert done.stdout == "[0, 0, 1, 1]\n", done.stderr
 
 
+def test_a_program_that_is_started_by_python_has_the_launcher(tmp_path):
+    (tmp_path / "child.py").write_text(
+        "import sys, theano\nprint sys.argv[1:], theano.config.compat"
+    )
+    (tmp_path / "old.py").write_text(
+        "import os, subprocess, sys\nos.system('python -u child.py \"a b\"')\n"
+        "subprocess.call([sys.executable, '-m', 'child'])\n"
+        "sys.exit(subprocess.call([sys.executable, '-c', 'exit(3)']))"
+    )
+    done = launch(tmp_path, "--compat", "1.0", "old.py")
+    assert (done.stdout, done.returncode) == ("['a b'] 1.0\n[] 1.0\n", 3), done.stderr
+
+
 def test_flags_that_the_program_sets_before_its_import_hold(tmp_path):
     (tmp_path / "old.py").write_text(
         "import os\nos.environ['THEANO_FLAGS'] = 'floatX=float32,device=gpu99'\n"

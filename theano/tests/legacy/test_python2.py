@@ -72,6 +72,7 @@ CASES = {
         """,
         "3 2 0 4",
     ),
+    "exec_then_eval": ("def f():\n exec 'import os'; return eval('os.curdir')\nprint f()", "."),
     "byte_strings": (
         """
         # coding: utf-8
