@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import islice
+from typing import TYPE_CHECKING
 
 import theano.tensor as T
 from theano.compile.substitute import Substitution
@@ -11,11 +12,10 @@ from theano.gof.graph import Symbolic
 from theano.scan_module.body import Arguments, Body, Carry, Emit, conformed_to, row_of
 from theano.scan_module.op import Scan
 
+if TYPE_CHECKING:
+    from theano.legacy.records import Record
+
 _LABEL = "a state of a saved scan"
-
-
-def _taken(items: Iterator[Any], count: int) -> list[Any]:
-    return [next(items) for _ in range(count)]
 
 
 class _Window:
@@ -26,11 +26,8 @@ class _Window:
     """
 
     def __init__(self, buffer: Symbolic, taps: Sequence[int], slots: Sequence[int]) -> None:
-        first = min(taps)
-        self.buffer, self.reads, self.writes = (
-            buffer,
-            *([k - first for k in s] for s in (taps, slots)),
-        )
+        self.buffer, first = buffer, min(taps)
+        self.reads, self.writes = [k - first for k in taps], [k - first for k in slots]
         self.depth = max(self.reads + self.writes)
         self.rows = [row_of(buffer) for _ in range(self.depth + 1)]
 
@@ -40,26 +37,24 @@ class _Window:
         return [conformed_to(row.type, written.get(k, row)) for k, row in enumerate(self.rows)]
 
 
-def restored_loop(op: Any, n_steps: Symbolic, *inputs: Symbolic) -> list[Symbolic]:
+def restored_loop(op: Record, n_steps: Symbolic, *inputs: Symbolic) -> list[Symbolic]:
     """Return the outputs of the saved Scan `op`."""
     given, n_steps, both = iter(inputs), T.as_tensor_variable(n_steps), op.n_mit_mot
     sequences, buffers, shared, _ = (
-        _taken(given, n) for n in (op.n_seqs, len(op.tap_array), op.n_shared_outs, op.n_nit_sot)
+        [*islice(given, n)] for n in (op.n_seqs, len(op.tap_array), op.n_shared_outs, op.n_nit_sot)
     )
     invariants = list(given)
     slots = [*op.mit_mot_out_slices, *[[0]] * (len(buffers) - both)]
     windows = [_Window(*each) for each in zip(buffers, op.tap_array, slots)]
-    rows, states, fixed = (
-        [*map(row_of, sequences)],
-        *([x.type() for x in s] for s in (shared, invariants)),
-    )
+    rows = [*map(row_of, sequences)]
+    states, fixed = [x.type() for x in shared], [x.type() for x in invariants]
     values = [*rows, *(w.rows[k] for w in windows for k in w.reads), *states, *fixed]
     pairs = [(old, conformed_to(old.type, new)) for old, new in zip(op.inputs, values, strict=True)]
     results = map(Substitution(pairs, True, copy_nodes=True), op.outputs)
 
     afters = [window.after(results) for window in windows]
     emitted = [after[0 if k < both else -1] for k, after in enumerate(afters)]
-    emitted += _taken(results, op.n_nit_sot)
+    emitted += islice(results, op.n_nit_sot)
     carries = [Carry(*pair, _LABEL) for w, a in zip(windows, afters) for pair in zip(w.rows, a[1:])]
     carries += [Carry(var, conformed_to(var.type, next(results)), None) for var in states]
     rows += [window.rows[-1] for window in windows[:both]]
@@ -72,7 +67,7 @@ def restored_loop(op: Any, n_steps: Symbolic, *inputs: Symbolic) -> list[Symboli
 
     finals, filled = iter(loop.finals), []
     for k, (window, stack) in enumerate(zip(windows, loop.stacks)):
-        lasts, buffer, depth = _taken(finals, window.depth), window.buffer, window.depth
+        lasts, buffer, depth = [*islice(finals, window.depth)], window.buffer, window.depth
         parts = [stack, *map(T.shape_padleft, lasts), buffer[loop.steps + depth :]]
         filled.append(T.concatenate(parts if k < both else [buffer[:depth], stack]))
     return [*filled, *loop.stacks[len(windows) :], *finals]

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
+import operator
 import pickle
 import pkgutil
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from theano import gradient, sparse
 from theano import tensor as T
 from theano.compile.substitute import Substitution
-from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.op import Op
 from theano.gof.type import generic
 from theano.ifelse import IfElse
+from theano.legacy.ages import Function
 from theano.legacy.old_loops import restored_loop
 from theano.printing.op import Print
 from theano.sandbox.multinomial import MultinomialFromUniform
@@ -24,17 +24,21 @@ from theano.scalar.base import ScalarOp
 from theano.scalar.composite import Composite
 from theano.scalar.operators import ops
 from theano.tensor.indices import described, filled
-from theano.tensor.shape import Assert, MakeVector, Shape_i
+
+if TYPE_CHECKING:
+    from theano.legacy.records import Record
+
+_Shape = tuple[int, ...] | None
 
 
 class HeldSlice(Op):
     """Holds the bounds of a slice until the op that indexes by it is restored."""
 
-    def make_node(self, *bounds: Any) -> Apply:
+    def make_node(self, *bounds: Variable) -> Apply:
         return Apply(self, bounds, [generic()])
 
 
-def _unknown(op: Any, why: str = "") -> pickle.UnpicklingError:
+def _unknown(op: Record, why: str = "") -> pickle.UnpicklingError:
     return pickle.UnpicklingError(
         f"cannot restore the op {op.origin} saved by the original Theano{why}"
     )
@@ -50,7 +54,7 @@ SCALAR_FUNCTIONS = {
 _SCALAR_OPS = {type(each).__name__: each for each in vars(ops).values()} | SCALAR_FUNCTIONS
 
 
-def _scalar_function(op: Any) -> Any:
+def _scalar_function(op: Record | ScalarOp) -> Function:
     if isinstance(op, ScalarOp):
         return op
     name = type(op).__name__
@@ -63,7 +67,7 @@ def _scalar_function(op: Any) -> Any:
     return _SCALAR_OPS[name]
 
 
-def _plain(var: Symbolic) -> Any:
+def _plain(var: Symbolic) -> object:
     """Return a part of an index as Python would have it."""
     op = var.owner and var.owner.op
     if isinstance(op, HeldSlice):
@@ -73,27 +77,16 @@ def _plain(var: Symbolic) -> Any:
     return var.owner.inputs[0] if isinstance(op, T.ScalarFromTensor) else T.as_tensor_variable(var)
 
 
-def _part(op: Any, x: Symbolic, *index: Symbolic) -> Symbolic:
+def _part(op: Record, x: Symbolic, *index: Symbolic) -> Symbolic:
     parts = tuple(map(_plain, index))
     return x[filled(described(op.idx_list), parts) if "idx_list" in vars(op) else parts]
 
 
-def _updated(op: Any, x: Symbolic, y: Symbolic, *index: Symbolic) -> Symbolic:
+def _updated(op: Record, x: Symbolic, y: Symbolic, *index: Symbolic) -> Symbolic:
     return T.inc_subtensor(_part(op, x, *index), y, set_instead_of_inc=op.set_instead_of_inc)
 
 
-def _axis(op: Any, given: tuple[Symbolic, ...]) -> Any:
-    """An axis was an input in one release, and an attribute in the other."""
-    return given[0].data if given else op.axis
-
-
-def _reduced(name: str, *options: str) -> Callable[..., Symbolic]:
-    return lambda op, x: getattr(T, name)(
-        x, op.axis, **{option: vars(op).get(option) for option in options}
-    )
-
-
-def _random(op: Any, *inputs: Symbolic) -> Any:
+def _random(op: Record, *inputs: Symbolic) -> object:
     fn, outtype, _, added = vars(op).get("state") or (op.fn, op.outtype, False, op.ndim_added)
     if isinstance(fn, type):
         fn = getattr(T.raw_random, fn.__name__, None)
@@ -102,7 +95,7 @@ def _random(op: Any, *inputs: Symbolic) -> Any:
     return T.raw_random.RandomFunction(fn, outtype, False, added)(*inputs)
 
 
-def _spread(x: Symbolic, logical: Any, actual: Any, is_top: bool = True) -> Symbolic:
+def _spread(x: Symbolic, logical: _Shape, actual: _Shape, is_top: bool = True) -> Symbolic:
     """Return images of the `actual` shape with zeros between their items, in the `logical` one."""
     if logical is None or actual is None or tuple(logical[-2:]) == tuple(actual[-2:]):
         return x
@@ -114,16 +107,16 @@ def _spread(x: Symbolic, logical: Any, actual: Any, is_top: bool = True) -> Symb
     return T.set_subtensor(blank[(..., *index)], x)
 
 
-def _old_convolution(op: Any, x: Symbolic, w: Symbolic) -> Symbolic:
+def _old_convolution(op: Record, x: Symbolic, w: Symbolic) -> Symbolic:
     x = _spread(x, op.imshp_logical, op.imshp)
     w = _spread(w, op.kshp_logical, op.kshp, op.kshp_logical_top_aligned)
     return T.nnet.conv2d(x, w, border_mode=op.out_mode, subsample=(op.dx, op.dy))
 
 
-def _pooling(name: str) -> Callable[..., Symbolic]:
+def _pooling(name: str) -> Function:
     """The window was an attribute before release 0.9, and an input since."""
 
-    def build(op: Any, *inputs: Symbolic) -> Symbolic:
+    def build(op: Record, *inputs: Symbolic) -> Symbolic:
         saved = vars(op)
         sizes = [op.ds, saved.get("st"), saved.get("padding")] if "ds" in saved else []
         options = {key: saved[key] for key in ("mode", "ndim") if key in saved}
@@ -133,25 +126,27 @@ def _pooling(name: str) -> Callable[..., Symbolic]:
     return build
 
 
-def _normalized(op: Any, x: Symbolic, scale: Symbolic, bias: Symbolic, *rest: Symbolic) -> Any:
+def _normalized(
+    op: Record, x: Symbolic, scale: Symbolic, bias: Symbolic, *rest: Symbolic
+) -> object:
     if type(op).__name__.endswith("Train"):
         return T.nnet.bn.batch_normalization_train(x, scale, bias, op.axes, *rest)
     return T.nnet.bn.batch_normalization_test(x, scale, bias, rest[0], rest[1], op.axes, rest[2])
 
 
-def _normalization_gradient(op: Any, *inputs: Symbolic) -> list[Symbolic]:
+def _normalization_gradient(op: Record, *inputs: Symbolic) -> list[Symbolic]:
     x, gz, scale, mean, invstd, _ = inputs
     unit = (x - mean) * invstd
     centred = gz - gz.mean(op.axes, keepdims=True) - unit * (gz * unit).mean(op.axes, keepdims=True)
     return [scale * invstd * centred, *(g.sum(op.axes, keepdims=True) for g in (gz * unit, gz))]
 
 
-def _inner_graph(op: Any, *inputs: Symbolic) -> list[Symbolic]:
+def _inner_graph(op: Record, *inputs: Symbolic) -> list[Symbolic]:
     inner = inner_graph(op)
     return list(map(Substitution(zip(inner[0], inputs, strict=True), False), inner[1]))
 
 
-def inner_graph(op: Any) -> tuple[list[Symbolic], list[Symbolic]]:
+def inner_graph(op: Record) -> tuple[list[Symbolic], list[Symbolic]]:
     """Return the inputs and outputs of the graph that the saved `op` holds, if any."""
     saved = vars(op)
     prefix = next((p for p in ("local_", "new_") if f"{p}outputs" in saved), "")
@@ -162,71 +157,57 @@ def _lines(indptr: Symbolic) -> Symbolic:
     return T.repeat(T.arange(indptr.shape[0] - 1), T.diff(indptr))
 
 
-def _sparse_product_gradient(op: Any, indices: Any, indptr: Any, b: Symbolic, gz: Symbolic) -> Any:
+def _sparse_product_gradient(op: Record, *inputs: Symbolic) -> Symbolic:
+    indices, indptr, b, gz = inputs
     step = 1 if type(op).__name__.endswith("CSR") else -1
     rows, columns = (_lines(indptr), indices)[::step]
     return (gz[rows] * b[columns]).sum(1)
 
 
-def _gradient_of_entries(op: Any, *parts: Symbolic) -> Symbolic:
+def _gradient_of_entries(op: Record, *parts: Symbolic) -> Symbolic:
     """Both matrices have one format, whichever it is, so both can be read as CSR."""
     (_, indices, indptr, shape), gz = parts[:4], parts[4:7]
     as_rows = sparse.CSR(*gz, T.stack([indptr.shape[0] - 1, shape.max()]))
     return sparse.get_item_2lists(as_rows, _lines(indptr), indices)
 
 
-def _printed(op: Any, x: Symbolic) -> Symbolic:
+def _printed(op: Record, x: Symbolic) -> Symbolic:
     is_users = not op.global_fn.__module__.startswith("theano.")
     return Print(op.message, op.attrs, *[op.global_fn] * is_users)(x)
 
 
 #: The sparse package has ops of the same names as the dense one.
-_SPARSE_RULES: dict[str, Any] = {
+_SPARSE_RULES: dict[str, Function] = {
     "CSMGrad": _gradient_of_entries,
     "GetItemListGrad": lambda op, *xs: sparse.get_item_list.grad(list(xs[:-1]), [xs[-1]])[0],
     "GetItem2ListsGrad": lambda op, *xs: sparse.get_item_2lists.grad(list(xs[:-1]), [xs[-1]])[0],
     **dict.fromkeys(["StructuredDotGradCSC", "StructuredDotGradCSR"], _sparse_product_gradient),
 }
-#: Ops without attributes, and the function of ``theano.tensor`` that takes the same inputs.
+#: Ops, the function of ``theano.tensor`` that takes the same inputs, and the options they saved.
 _FUNCTIONS = """
     Alloc=alloc BatchedDot=batched_dot Det=nlinalg.det Dot=dot Join=join LogSoftmax=nnet.logsoftmax
     CrossentropyCategorical1Hot=nnet.categorical_crossentropy MatrixInverse=nlinalg.matrix_inverse
     Shape=shape Softmax=nnet.softmax SpecifyShape=specify_shape ScalarFromTensor=scalar_from_tensor
-    TensorFromScalar=tensor_from_scalar SortOp=sort ArgSortOp=argsort Diag=diag
+    TensorFromScalar=tensor_from_scalar SortOp=sort ArgSortOp=argsort Diag=diag Eye=eye,dtype
+    Sum=sum,axis,dtype,acc_dtype Prod=prod,axis,dtype,acc_dtype All=all,axis Any=any,axis
+    Argmax=argmax,axis Reshape=reshape,ndim Flatten=flatten,outdim ARange=arange,dtype Tri=tri,dtype
+    ExtractDiag=diagonal,offset,axis1,axis2 CumsumOp=cumsum,axis CumprodOp=cumprod,axis
+    RepeatOp=repeat,axis
 """
-_RULES: dict[str, Any] = {
+_RULES: dict[str, Function] = {
     "Elemwise": lambda op, *inputs: _scalar_function(op.scalar_op)(*inputs),
     "DimShuffle": lambda op, x: x.dimshuffle(op.new_order),
-    "Sum": _reduced("sum", "dtype", "acc_dtype"),
-    "Prod": _reduced("prod", "dtype", "acc_dtype"),
-    "All": _reduced("all"),
-    "Any": _reduced("any"),
-    "Argmax": _reduced("argmax"),
     "CAReduce": lambda op, x: T.CAReduce(_scalar_function(op.scalar_op), op.axis)(x),
-    "MaxAndArgmax": lambda op, x, *axis: T.max_and_argmax(x, _axis(op, axis)),
+    # The axis was an input in one release, and an attribute in the other.
+    "MaxAndArgmax": lambda op, x, *axis: T.max_and_argmax(x, axis[0].data if axis else op.axis),
     "Subtensor AdvancedSubtensor AdvancedSubtensor1 AdvancedBooleanSubtensor": _part,
     "IncSubtensor AdvancedIncSubtensor AdvancedIncSubtensor1 AdvancedBooleanIncSubtensor": _updated,
     "MakeSlice": lambda op, *bounds: HeldSlice()(*bounds),
-    "MakeVector": lambda op, *items: MakeVector(op.dtype)(*items),
-    "Shape_i": lambda op, x: Shape_i(op.i)(x),
-    "Reshape": lambda op, x, shape: x.reshape(shape, op.ndim),
-    "Flatten": lambda op, x: x.flatten(op.outdim),
     "Rebroadcast": lambda op, x: T.Rebroadcast(*op.axis.items())(x),
     "AllocEmpty": lambda op, *lengths: T.zeros(lengths, op.dtype),
-    "ARange": lambda op, start, stop, step: T.arange(start, stop, step, op.dtype),
-    "Eye": lambda op, n, m, k: T.eye(n, m, k, op.dtype),
-    "Tri": lambda op, n, m, k: T.tri(n, m, k, op.dtype),
     "Split": lambda op, x, axis, sizes: T.split(x, sizes, op.len_splits, axis),
     "Nonzero": lambda op, x: T.nonzero(x, return_matrix=True),
-    "ExtractDiag": lambda op, x: x.diagonal(
-        *(vars(op).get(name, n) for name, n in (("offset", 0), ("axis1", 0), ("axis2", 1)))
-    ),
     "AllocDiag": lambda op, x: T.diag(x, vars(op).get("offset", 0)),
-    "CumOp": lambda op, x: (T.cumsum if op.mode == "add" else T.cumprod)(x, op.axis),
-    "CumsumOp": lambda op, x: T.cumsum(x, op.axis),
-    "CumprodOp": lambda op, x: T.cumprod(x, op.axis),
-    "RepeatOp": lambda op, x, repeats: T.repeat(x, repeats, op.axis),
-    "Assert": lambda op, *inputs: Assert(vars(op).get("msg", "Theano Assert failed!"))(*inputs),
     "Cholesky": lambda op, x: T.slinalg.Cholesky(op.lower)(x),
     "Solve": lambda op, a, b: T.slinalg.Solve(op.A_structure, op.lower)(a, b),
     "ProdWithoutZeros": lambda op, x: T.elemwise.ProdWithoutZeros(op.axis, op.dtype)(x),  # type: ignore[attr-defined]
@@ -266,12 +247,12 @@ _INCIDENTAL = """
 """.split()
 
 
-def _accepted(kind: Any, options: dict[str, Any]) -> dict[str, Any]:
+def _accepted(kind: type, options: dict[str, object]) -> dict[str, object]:
     names = inspect.signature(kind).parameters.keys() | getattr(kind, "defaults", {}).keys()
     return {name: value for name, value in options.items() if name in names}
 
 
-def own_op(op: Any) -> Any:
+def own_op(op: Record) -> Any:
     """Return our op of the same path, made from the saved one's attributes if they all fit."""
     name = type(op).__name__
     if name == "Elemwise" and not vars(op).get("destroy_map"):
@@ -293,7 +274,7 @@ def own_op(op: Any) -> Any:
     return kind(**{k: v for k, v in options.items() if k not in ("inplace", "destructive")})
 
 
-def applied(node: Apply) -> Any:
+def applied(node: Apply[Variable, Any]) -> object:
     """Return what the old `node` computes, given that its inputs have been restored."""
     op, name = node.op, type(node.op).__name__
     if isinstance(op, Op):  # the user's own, or one that the user holds too
@@ -302,5 +283,7 @@ def applied(node: Apply) -> Any:
     if rule := (_SPARSE_RULES if is_sparse else _RULE_OF).get(name):
         return rule(op, *node.inputs)
     if name in _FUNCTION_OF and not is_sparse:
-        return functools.reduce(getattr, _FUNCTION_OF[name].split("."), T)(*node.inputs)  # type: ignore[operator]
+        function, *keys = _FUNCTION_OF[name].split(",")
+        options = {key: vars(op)[key] for key in keys if key in vars(op)}
+        return operator.attrgetter(function)(T)(*node.inputs, **options)
     return (_scalar_function(op) if ".scalar." in op.origin else own_op(op))(*node.inputs)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 import theano.tensor as T
 from theano.gof.graph import Symbolic
@@ -14,30 +13,37 @@ from theano.tensor import nnet, picking, subtensor
 from theano.tensor.recipes import recipe
 
 
-def _updated(x: Any, y: Any, *index: Any, inplace: bool, set_instead_of_inc: bool) -> Symbolic:
+def _updated(
+    x: Symbolic, y: Symbolic, *index: Symbolic, inplace: bool, set_instead_of_inc: bool
+) -> Symbolic:
     return T.inc_subtensor(T.getitem(x, index), y, inplace, set_instead_of_inc)
 
 
-def _product_without_zeros(x: Any, axis: Any, dtype: Any, acc_dtype: Any) -> Symbolic:
+def _product_without_zeros(
+    x: Symbolic, axis: int | None, dtype: str | None, acc_dtype: str | None
+) -> Symbolic:
     product = T.prod(T.switch(T.eq(x, 0), T.ones_like(x), x), axis, dtype, acc_dtype=acc_dtype)
     return T.switch(T.any(x, axis), product, T.zeros_like(product))
 
 
-def crossentropy_categorical_1hot_grad(g_y: Any, coding_dist: Any, true_one_of_n: Any) -> Symbolic:
+def crossentropy_categorical_1hot_grad(
+    g_y: Symbolic, coding_dist: Symbolic, true_one_of_n: Symbolic
+) -> Symbolic:
     """Return the gradient for the distributions, given that of their cross-entropies."""
     p = T.as_tensor_variable(coding_dist)
     index = T.arange(p.shape[0]), true_one_of_n
     return T.inc_subtensor(p.zeros_like()[index], -g_y / p[index])
 
 
-def crossentropy_softmax_1hot_with_bias_dx(dy: Any, sm: Any, y_idx: Any) -> Symbolic:
+def crossentropy_softmax_1hot_with_bias_dx(dy: Symbolic, sm: Symbolic, y_idx: Symbolic) -> Symbolic:
     """Return the gradient for the scores under the softmax `sm`, given that of the costs."""
     dy, sm = T.as_tensor_variable(dy), T.as_tensor_variable(sm)
     return T.inc_subtensor((T.shape_padright(dy) * sm)[T.arange(sm.shape[0]), y_idx], -dy)
 
 
-def _skewed(x: Symbolic, i0: Any, i1: Any) -> Symbolic:
+def diagonal_subtensor(x: Symbolic, i0: int, i1: int, inplace: bool = False) -> Symbolic:
     """Along the axes `i0` and `i1`, item (r, c) of the result is x[r + n - 1 - c, c]."""
+    x = T.as_tensor_variable(x)
     axes = [int(T.get_scalar_constant_value(axis)) for axis in (i0, i1)]
     order = [*axes, *(axis for axis in range(x.ndim) if axis not in axes)]
     moved = x.dimshuffle(order)
@@ -46,38 +52,37 @@ def _skewed(x: Symbolic, i0: Any, i1: Any) -> Symbolic:
     return picked.dimshuffle(np.argsort(order).tolist())
 
 
-def diagonal_subtensor(x: Any, i0: Any, i1: Any, inplace: bool = False) -> Symbolic:
-    """Return the band of whole antidiagonals of the axes `i0` and `i1`, one in each row."""
-    return _skewed(T.as_tensor_variable(x), i0, i1)
-
-
-def inc_diagonal_subtensor(x: Any, i0: Any, i1: Any, amt: Any, inplace: bool = False) -> Symbolic:
+def inc_diagonal_subtensor(
+    x: Symbolic, i0: int, i1: int, amt: Symbolic, inplace: bool = False
+) -> Symbolic:
     """Return a copy of `x` in which `amt` is added to its `diagonal_subtensor`."""
     x = T.as_tensor_variable(x)
     blank = x.zeros_like()
-    return x + T.Lop(_skewed(blank, i0, i1), blank, T.as_tensor_variable(amt))
+    return x + T.Lop(diagonal_subtensor(blank, i0, i1), blank, T.as_tensor_variable(amt))
 
 
-def _prepend(mat: Any, val: Any) -> Symbolic:
+def _prepend(mat: Symbolic, val: float) -> Symbolic:
     return nnet.prepend_scalar_to_each_row(val, mat)
 
 
-def _unravel(indices: Any, dims: Any, ndim: int | None, order: str) -> list[Symbolic]:
-    return list(T.unravel_index(indices, dims, order, ndim))
-
-
-def _ravel(*inputs: Any, mode: Any, order: str) -> Symbolic:
+def _ravel(*inputs: Symbolic, mode: str, order: str) -> Symbolic:
     return T.ravel_multi_index(inputs[:-1], inputs[-1], mode, order)
 
 
-def mod_check(x: Any, y: Any) -> Symbolic:
+def _unravel(indices: Symbolic, dims: Symbolic, ndim: int | None, order: str) -> list[Symbolic]:
+    return list(T.unravel_index(indices, dims, order, ndim))
+
+
+def mod_check(x: Symbolic, y: Symbolic) -> Symbolic:
     """Return ``x % y``, for real numbers."""
     if any(T.as_tensor_variable(v).dtype in T.complex_dtypes for v in (x, y)):
         raise ComplexError("complex numbers have no remainder")
     return x % y
 
 
-def _allclose(a: Any, b: Any, rtol: float | None = None, atol: float | None = None) -> bool:
+def _allclose(
+    a: ArrayLike, b: ArrayLike, rtol: float | None = None, atol: float | None = None
+) -> bool:
     is_narrow = any(np.asarray(x).dtype.name in ("float32", "complex64") for x in (a, b))
     default = 1e-5 if is_narrow else 1e-8
     return np.allclose(a, b, 1e-5 if rtol is None else rtol, default if atol is None else atol)

@@ -14,7 +14,7 @@ from theano.gof.pickling import adopt_unversioned
 reader: ContextVar[Any] = ContextVar("reader", default=None)
 
 
-def without_internals(state: dict[str, Any]) -> dict[str, Any]:
+def without_internals(state: dict[str, object]) -> dict[str, object]:
     """Return the attributes of an old variable, but for those that only the original understood."""
     if "tag" in state:
         for name in ("trace", "values_eq_approx", "unique_value"):
@@ -23,7 +23,7 @@ def without_internals(state: dict[str, Any]) -> dict[str, Any]:
 
 
 @adopt_unversioned.fill
-def _adopt(obj: Any, state: Any) -> None:
+def _adopt(obj: object, state: object) -> None:
     if reader.get() is not None and isinstance(state, dict):  # of a library's own subclass
         reader.get().is_old = True
     elif not (isinstance(obj, (SharedVariable, Container)) and isinstance(state, dict)):

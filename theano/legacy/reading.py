@@ -14,7 +14,7 @@ class _OwnUnpickler(pickle.Unpickler):
 
     names_theano = False
 
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         if module.split(".")[0] == "theano":
             self.names_theano = True
             if is_old_name(name) or getattr(resolved(module, name), "__module__", None) != module:
@@ -56,12 +56,12 @@ def rewindable(file: IO[bytes]) -> IO[bytes]:
     return file if hasattr(file, "seekable") and file.seekable() else Rewindable(file)
 
 
-def hooked(kind: type, name: str, hook: Any) -> Any:
+def hooked(kind: type, name: str, hook: object) -> type:
     """Return `kind` with `hook`, if any, as a method. Python 3.13.0 refuses it on an instance."""
     return type(kind.__name__, (kind,), {name: staticmethod(hook)}) if hook else kind
 
 
-def read_pickle(file: IO[bytes], persistent_load: Any = None, **options: Any) -> Any:
+def read_pickle(file: IO[bytes], persistent_load: object = None, **options: object) -> object:
     """Load the pickle at the position of `file`, which can seek, and leave the file after it."""
     start = file.tell()
     own = hooked(_OwnUnpickler, "persistent_load", persistent_load)(file, **options)
@@ -75,10 +75,8 @@ def read_pickle(file: IO[bytes], persistent_load: Any = None, **options: Any) ->
     old = hooked(OldUnpickler, "persistent_load", persistent_load)(file, **options)
     try:
         return old.load()
-    except OwnFormat:
-        pass
-    except Exception:
-        if old.is_old:
+    except Exception as error:
+        if old.is_old and not isinstance(error, OwnFormat):
             raise
     # It is ours after all: it has a fault, or names a class that has moved since.
     file.seek(start)

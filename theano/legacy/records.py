@@ -8,9 +8,10 @@ from __future__ import annotations
 import functools
 import importlib
 import pickle
+import pkgutil
 import types
 from collections import deque
-from typing import Any
+from typing import IO, Any
 
 from theano.compile.copies import view_op
 from theano.compile.function_module import Function
@@ -20,53 +21,34 @@ from theano.compile.mode import Mode
 from theano.compile.sharedvalue import SharedVariable
 from theano.configparser import change_flags
 from theano.gof.container import Container
-from theano.gof.graph import Apply, Constant, Symbolic, Variable, new_nodes, postorder
+from theano.gof.graph import Apply, Symbolic, Variable, new_nodes, postorder
 from theano.gof.pickling import Versioned
 from theano.gof.trace import not_recording
-from theano.gof.type import Generic
 from theano.gof.utils import Scratchpad, as_list
-from theano.gradient.markers import DisconnectedType, NullType
 from theano.legacy.old_ops import SCALAR_FUNCTIONS, applied, inner_graph, own_op
 from theano.legacy.parameters import reader as current_reader
 from theano.legacy.parameters import without_internals
 from theano.sandbox.rng_mrg import MRG_RandomStreams
-from theano.scalar.types import Scalar, ScalarConstant, ScalarVariable
-from theano.sparse.type import (
-    SparseConstant,
-    SparseTensorSharedVariable,
-    SparseType,
-    SparseVariable,
-)
-from theano.tensor.raw_random import RandomStateType
 from theano.tensor.shape import patternbroadcast
-from theano.tensor.shared_randomstreams import RandomStateSharedVariable, RandomStreams
-from theano.tensor.sharedvar import ScalarSharedVariable, TensorSharedVariable
+from theano.tensor.shared_randomstreams import RandomStreams
 from theano.tensor.type import TensorType
-from theano.tensor.var import TensorConstant, TensorVariable
-from theano.typed_list import TypedListConstant, TypedListType, TypedListVariable
 
-_SAME_NAME = [
-    Apply, Constant, Container, Generic, MRG_RandomStreams, RandomStateSharedVariable,
-    RandomStateType, RandomStreams, Scalar, ScalarConstant, ScalarSharedVariable, ScalarVariable,
-    SharedVariable, TensorConstant, TensorSharedVariable, TensorType, TensorVariable, Variable,
-    SparseConstant, SparseTensorSharedVariable, SparseType, SparseVariable,
-    DisconnectedType, NullType, TypedListConstant, TypedListType, TypedListVariable,
-]  # fmt: skip
+_PATHS = """
+    gof.Apply gof.Constant gof.Container gof.Generic gof.Variable compile.SharedVariable
+    gof.null_type.NullType gradient.DisconnectedType sandbox.rng_mrg.MRG_RandomStreams scalar.Scalar
+    scalar.ScalarConstant scalar.ScalarVariable sparse.SparseConstant sparse.SparseType
+    sparse.SparseVariable sparse.sharedvar.SparseTensorSharedVariable tensor.TensorConstant
+    tensor.TensorType tensor.TensorVariable tensor.raw_random.RandomStateType
+    tensor.shared_randomstreams.RandomStateSharedVariable tensor.shared_randomstreams.RandomStreams
+    tensor.sharedvar.ScalarSharedVariable tensor.sharedvar.TensorSharedVariable
+    typed_list.TypedListConstant typed_list.TypedListType typed_list.TypedListVariable
+"""
 #: What becomes of a record, by the name of its class. What was on a GPU comes to the CPU.
-_CLASSES: dict[str, type] = (
-    {cls.__name__: cls for cls in _SAME_NAME}
-    | {
-        f"{device}{suffix}": cls
-        for device in ("CudaNdarray", "GpuArray")
-        for suffix, cls in [
-            ("Type", TensorType),
-            ("Variable", TensorVariable),
-            ("Constant", TensorConstant),
-            ("SharedVariable", TensorSharedVariable),
-        ]
-    }
-    | {"NoneTypeT": Generic, "SliceType": Generic, "SliceConstant": Constant}
-)
+_CLASSES = {p.rpartition(".")[2]: pkgutil.resolve_name(f"theano.{p}") for p in _PATHS.split()}
+for _end in ("Type", "Variable", "Constant", "SharedVariable"):
+    _CLASSES |= dict.fromkeys([f"CudaNdarray{_end}", f"GpuArray{_end}"], _CLASSES[f"Tensor{_end}"])
+_CLASSES |= dict.fromkeys(["NoneTypeT", "SliceType"], _CLASSES["Generic"])
+_CLASSES["SliceConstant"] = _CLASSES["Constant"]
 
 
 class OwnFormat(Exception):
@@ -80,7 +62,7 @@ def is_old_name(name: str) -> bool:
     )
 
 
-def resolved(module: str, name: str) -> Any:
+def resolved(module: str, name: str) -> object:
     """Return what this path names here, or None."""
     try:
         return getattr(importlib.import_module(module), name, None)
@@ -94,13 +76,13 @@ class Record:
     origin: str
     reader: OldUnpickler
 
-    def __init__(self, *args: Any) -> None:
+    def __init__(self, *args: object) -> None:
         pass
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"this {self.origin}, saved by the original Theano, has no {name!r}")
 
-    def __setstate__(self, state: Any) -> None:
+    def __setstate__(self, state: object) -> None:
         name, reader = type(self).__name__, self.reader
         if isinstance(state, tuple) and name in _CLASSES:
             raise OwnFormat
@@ -110,18 +92,18 @@ class Record:
             reader.is_old |= issubclass(_CLASSES[name], (Variable, Versioned))  # ours save a tuple
             _become(self)
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: object, value: object) -> None:
         pass  # of mappings that only the original's compiler used
 
 
 class OldUnpickler(pickle.Unpickler):
     """Loads a pickle that the original wrote."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.made: list[Any] = []
+    def __init__(self, file: IO[bytes], **options: Any) -> None:
+        super().__init__(file, **options)
+        self.made: list[object] = []
         self._stand_in = functools.cache(self._new_class)
-        self._restored: set[Any] = set()
+        self._restored: set[Variable] = set()
         self._functions: dict[int, tuple[Any, ...]] = {}
         #: Whether the pickle has shown itself to be the original's.
         self.is_old = False
@@ -129,7 +111,7 @@ class OldUnpickler(pickle.Unpickler):
     def _new_class(self, module: str, name: str) -> type:
         return type(name, (Record,), {"origin": f"{module}.{name}", "reader": self})
 
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         if module.split(".")[0] != "theano":
             return super().find_class(module, name)
         found = resolved(module, name)
@@ -147,7 +129,7 @@ class OldUnpickler(pickle.Unpickler):
         is_function = callable(found) and not isinstance(found, type) and name.islower()
         return found if is_function else self._stand_in(module, name)
 
-    def load(self) -> Any:
+    def load(self) -> object:
         token = current_reader.set(self)
         try:
             holder = [super().load()]
@@ -158,7 +140,7 @@ class OldUnpickler(pickle.Unpickler):
         self._restore_all(holder)
         return holder[0]
 
-    def _restore_all(self, result: Any) -> None:
+    def _restore_all(self, result: object) -> None:
         """Restore what the user can reach from `result`, or raise."""
         seen, stack = {}, [result]
         while stack:
@@ -169,14 +151,15 @@ class OldUnpickler(pickle.Unpickler):
                     seen[id(item)] = item
                     stack += self._parts(item)
 
-    def _parts(self, item: Any) -> list[Any]:
+    def _parts(self, item: Any) -> list[object]:
         """Finish `item`, and return what it holds."""
         if id(item) in self._functions:
             self._link(*self._functions[id(item)])
             return [*item.maker.inputs, *item.maker.outputs]
-        for key, value in _entries(item):
-            if (plain := _class_or_function(value)) is not None:
-                item[key] = plain
+        if isinstance(item, (dict, list)):
+            for key, value in list(item.items() if isinstance(item, dict) else enumerate(item)):
+                if (plain := _class_or_function(value)) is not None:
+                    item[key] = plain
         if isinstance(item, Record):
             _become_other(item)
         elif isinstance(item, type) and issubclass(item, Record):
@@ -210,14 +193,19 @@ class OldUnpickler(pickle.Unpickler):
         holders = [op for op in (node.op, vars(node.op).get("scalar_op")) if isinstance(op, Record)]
         return self._pending([*node.inputs, *(x for op in holders for x in inner_graph(op)[1])])
 
-    def _blank_function(self, *saved: Any) -> Function:
+    def _blank_function(self, *saved: object) -> Function:
         """It is linked later, if the user can reach it: the original's loops hold functions too."""
         blank = Function.__new__(Function)
         self._functions[id(blank)] = blank, *saved
         return blank
 
     def _link(
-        self, blank: Function, maker: Any, containers: Any, values: Any, trust_input: bool = False
+        self,
+        blank: Function,
+        maker: Record,
+        containers: list[Container],
+        values: object,
+        trust_input: bool = False,
     ) -> None:
         outputs = [out.variable for out in maker.outputs]
         self._restore([*outputs, *(s.update for s in maker.inputs if s.update is not None)])
@@ -238,7 +226,7 @@ class OldUnpickler(pickle.Unpickler):
         blank.trust_input = trust_input
 
 
-def _maker(saved: dict[str, Any]) -> Any:
+def _maker(saved: dict[str, object]) -> object:
     """Return a maker of release 0.8 or earlier, which saved the arguments of its constructor."""
     outputs = saved["outputs"]
     is_single = outputs is not None and not isinstance(outputs, (list, tuple))
@@ -246,17 +234,7 @@ def _maker(saved: dict[str, Any]) -> Any:
     return types.SimpleNamespace(**saved | forms | {"outputs": as_list(outputs or [])})
 
 
-def _entries(item: Any) -> list[tuple[Any, Any]]:
-    return list(
-        item.items()
-        if isinstance(item, dict)
-        else enumerate(item)
-        if isinstance(item, list)
-        else ()
-    )
-
-
-def _class_or_function(value: Any) -> Any:
+def _class_or_function(value: object) -> object:
     """Return our class or function for a reference that no record can turn into, or else None."""
     if isinstance(value, type) and issubclass(value, Record):
         return _CLASSES.get(value.__name__) or resolved(*value.origin.rsplit(".", 1))
@@ -283,9 +261,7 @@ def _become(record: Any) -> None:
         _become(kind)  # a type without attributes is never given a state
     cls, state = _CLASSES[type(record).__name__], without_internals(vars(record))
     if cls is TensorType:
-        state = vars(
-            TensorType(state.get("dtype", "float32"), state["broadcastable"], state.get("name"))
-        )
+        state = vars(cls(state.get("dtype", "float32"), state["broadcastable"], state.get("name")))
     elif cls.__name__ == "SparseType":
         state = vars(cls(state["format"], state["dtype"]))
     elif issubclass(cls, Variable):
@@ -304,18 +280,14 @@ def _rebuild(node: Apply) -> list[Symbolic]:
             if isinstance(old.type, TensorType):
                 results[k] = patternbroadcast(results[k].astype(old.dtype), old.broadcastable)
     for old, new in zip(node.outputs, results, strict=True):
+        is_new = isinstance(new, Variable) and new.owner in made
         if (
-            isinstance(new, Variable)
-            and new.owner in made
+            is_new
             and new.owner.outputs[new.index] is new
-            and not _is_used(new, made)
+            and not any(new in n.inputs for n in made)
         ):
             old.owner, old.index, new.owner.outputs[new.index] = new.owner, new.index, old
         else:
             old.owner = None
             Apply(view_op, [new], [old])
     return node.outputs
-
-
-def _is_used(var: Symbolic, nodes: set[Apply]) -> bool:
-    return any(var in node.inputs for node in nodes)

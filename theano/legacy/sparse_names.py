@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Any
+
+import scipy.sparse
 
 from theano.sparse import elemwise
 from theano.tensor.recipes import recipe
@@ -26,7 +27,7 @@ for _name, _function in dict(
         globals().update({_class: recipe(_class, _function), f"{_name}_s_{_second}": _function})
 
 
-def hash_from_sparse(data: Any) -> str:
+def hash_from_sparse(data: scipy.sparse.csr_matrix) -> str:
     """Return a digest of a compressed sparse matrix, as it is stored."""
     arrays = b"".join(part.tobytes() for part in (data.data, data.indices, data.indptr))
     return hashlib.sha256(f"{data.format}{data.shape}{data.dtype}".encode() + arrays).hexdigest()

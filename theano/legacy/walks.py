@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import TypeVar
 
 from theano.gof import graph
-from theano.gof.graph import Symbolic
+from theano.gof.graph import Variable
 from theano.gradient.markers import NullType
 
+Item = TypeVar("Item")
 null_type = NullType()
 
 
 def walk(
-    nodes: Iterable[Any],
-    expand: Callable[[Any], Any],
+    nodes: Iterable[Item],
+    expand: Callable[[Item], Iterable[Item] | None],
     bfs: bool = True,
     return_children: bool = False,
-    hash_fn: Callable[[Any], Any] = id,
-) -> Iterator[Any]:
+    hash_fn: Callable[[Item], object] = id,
+) -> Iterator[object]:
     """Yield what is reachable through `expand`, each paired with its expansion if asked."""
     pending, seen = deque(nodes), {}
     while pending:
@@ -30,17 +31,21 @@ def walk(
             pending.extend(children or ())
 
 
-def ancestors(graphs: Iterable[Symbolic], blockers: Any = None) -> Iterator[Symbolic]:
+def ancestors(
+    graphs: Iterable[Variable], blockers: Iterable[Variable] | None = None
+) -> Iterator[Variable]:
     """Yield the variables and all they are computed from, without looking past `blockers`."""
     return iter(graph.ancestors(graphs, blockers))
 
 
-def graph_inputs(graphs: Iterable[Symbolic], blockers: Any = None) -> Iterator[Symbolic]:
+def graph_inputs(
+    graphs: Iterable[Variable], blockers: Iterable[Variable] | None = None
+) -> Iterator[Variable]:
     """Yield the ancestors that have no owner."""
     return iter(graph.inputs(graphs, blockers))
 
 
-def _between(function: Callable[..., Any]) -> Callable[..., Iterator[Any]]:
+def _between(function: Callable[..., Iterable[object]]) -> Callable[..., Iterator[object]]:
     return lambda ins, outs: iter(function(list(ins), list(outs)))
 
 
@@ -49,10 +54,10 @@ vars_between, orphans_between, applys_between = map(
 )
 
 
-def view_roots(r: Symbolic) -> list[Symbolic]:
+def view_roots(r: Variable) -> list[Variable]:
     """Return the variables whose memory `r` is a view of, or `r` itself."""
 
-    def viewed(var: Symbolic) -> list[Symbolic]:
+    def viewed(var: Variable) -> list[Variable]:
         positions = getattr(var.owner and var.owner.op, "view_map", {}).get(var.index, ())
         return [var.owner.inputs[k] for k in positions]
 
