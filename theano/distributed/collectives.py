@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import TypeAlias, overload
 
 import numpy as np
 
 from theano.compile.function import function
 from theano.compile.mode import optdb
-from theano.distributed.job import agree, communicator, rank, size
+from theano.compile.sharedvalue import SharedVariable
+from theano.distributed.job import agree, peers, rank, size
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, Op
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell, Thunk
+from theano.gof.op import CellMap, Op, outputs_of
 from theano.gof.opt import optimizer
 from theano.gof.toolbox import Feature
 from theano.gof.utils import as_list
@@ -20,19 +23,24 @@ from theano.gradient.derivatives import check_choice, like
 from theano.gradient.markers import grad_not_implemented, is_disconnected
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.logic import switch
+from theano.scalar.operators import TensorLike
 from theano.tensor.io import sorted_nodes
 from theano.tensor.messages import MOST_BYTES, mpi
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 #: Arrays below this size share a message. For a larger one, copying costs more than a message.
 PACKED_BYTES = 1 << 16
+
+#: What is not taken for a list of operands.
+One: TypeAlias = Variable | Array | complex
+Operands: TypeAlias = One | Sequence[TensorLike]
 
 _serials = itertools.count()
 
 
 def messages(arrays: list[np.ndarray]) -> list[list[int]]:
     """Return the positions of the arrays that go into each message."""
-    groups: dict[Any, list[int]] = {}
+    groups: dict[str | int, list[int]] = {}
     for k, x in enumerate(arrays):
         groups.setdefault(x.dtype.name if x.nbytes < PACKED_BYTES else k, []).append(k)
     return list(groups.values())
@@ -43,7 +51,7 @@ def _ordered(bits: np.ndarray) -> np.ndarray:
     return np.where(bits < 0, bits ^ np.iinfo(bits.dtype).max, bits)
 
 
-class Collective(Op):
+class Collective(Op[Tensor]):
     """Combines each input over the ranks by `how`: "sum", "max", "min" or "broadcast".
 
     A broadcast takes the value of `root`. A sum with a `root` gives zeros on the other ranks.
@@ -53,7 +61,7 @@ class Collective(Op):
     def __init__(self, how: str, root: int | None = None) -> None:
         self.how, self.root, self.serial = how, root, next(_serials)
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: TensorLike) -> Apply[Tensor]:
         variables = [as_tensor_variable(x) for x in inputs]
         kinds = {"broadcast": "biufc", "sum": "iufc"}.get(self.how, "iuf")
         for x in variables:
@@ -61,7 +69,7 @@ class Collective(Op):
                 raise TypeError(f"MPI cannot take the {self.how} of {x}, a {x.type}; cast it")
         return Apply(self, variables, [x.type() for x in variables])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         arrays = [np.asarray(x) for x in inputs]
         if self.root is not None and not 0 <= self.root < size():
             raise ValueError(f"the root is rank {self.root}, but the job has {size()} ranks")
@@ -88,35 +96,42 @@ class Collective(Op):
             own, part = message[start : start + length], result[start : start + length]
             if self.how == "broadcast":
                 part[:] = own
-                communicator().Bcast(part.view("uint8"), self.root)
+                peers().Bcast(part.view("uint8"), self.root or 0)
             else:
-                communicator().Allreduce(own, part, getattr(mpi(), self.how.upper()))
+                peers().Allreduce(own, part, getattr(mpi(), self.how.upper()))
         if self.how == "sum" and self.root not in (None, rank()):
             result[:] = 0
         return result
 
-    def make_thunk(self, node: Apply, *args: Any, **kwargs: Any) -> Any:
+    def make_thunk(
+        self,
+        node: Apply[Tensor],
+        storage_map: CellMap,
+        compute_map: CellMap,
+        no_recycling: Collection[Variable],
+        impl: str | None = None,
+    ) -> Thunk:
         # If no pass has ordered the collectives, `agree` must notice when they come out of turn.
-        others = node.fgraph.apply_nodes if getattr(node, "fgraph", None) else ()
+        others = node.fgraph.apply_nodes if node.fgraph else ()
         node.tag.turn = sum(0 <= _serial(other) < self.serial for other in others)
-        return super().make_thunk(node, *args, **kwargs)
+        return super().make_thunk(node, storage_map, compute_map, no_recycling, impl)
 
-    def do_constant_folding(self, node: Apply) -> bool:
+    def do_constant_folding(self, node: Apply[Tensor]) -> bool:
         return False
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """Each output comes from its own input."""
-        return np.eye(len(node.inputs), dtype=bool).tolist()
+        return [[j == k for j in range(node.nout)] for k in range(node.nin)]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         if self.how in ("max", "min"):
             return [grad_not_implemented(self, k, x) for k, x in enumerate(inputs)]
         how = "broadcast" if self.how == "sum" and self.root is not None else "sum"
         given = [g for g in output_grads if not is_disconnected(g)]
-        results = iter(Collective(how, self.root)(*given, return_list=True))
+        results = iter(outputs_of(Collective(how, self.root), *given))
         return [g if is_disconnected(g) else next(results) for g in output_grads]
 
     def __str__(self) -> str:
@@ -150,11 +165,11 @@ def order_collectives(fgraph: FunctionGraph) -> None:
 optdb.register("order_collectives", order_collectives, 49.4, "fast_run", "fast_compile", "merge")
 
 
-def _applied(op: Collective, x: Any) -> list[Symbolic]:
-    return op(*as_list(x), return_list=True) if as_list(x) else []
+def _applied(op: Collective, x: Operands) -> list[Tensor]:
+    return outputs_of(op, *as_list(x)) if as_list(x) else []
 
 
-def _reduced_dtypes(x: Symbolic, op: str) -> tuple[str, str]:
+def _reduced_dtypes(x: Tensor, op: str) -> tuple[str, str]:
     """Return the dtype in which `x` travels, and that of the result, which is as for an axis."""
     result = getattr(x.flatten(), op)().dtype
     if op == "mean" and KIND[x.dtype] in "biu":
@@ -162,7 +177,11 @@ def _reduced_dtypes(x: Symbolic, op: str) -> tuple[str, str]:
     return {"bool": "int8", "float16": "float32"}.get(result, result), result
 
 
-def allreduce(x: Any, op: str = "sum") -> Any:
+@overload
+def allreduce(x: One, op: str = ...) -> Tensor: ...
+@overload
+def allreduce(x: Sequence[TensorLike], op: str = ...) -> Sequence[Tensor]: ...
+def allreduce(x: Operands, op: str = "sum") -> object:
     """Return the "sum", "mean", "max" or "min" over the ranks of a variable, or of each of a list.
 
     The dtype is that of the same reduction along an axis, so a sum of narrow integers is wide.
@@ -178,12 +197,22 @@ def allreduce(x: Any, op: str = "sum") -> Any:
     return like(x, [y.astype(dtype) for y, (_, dtype) in zip(results, dtypes)])
 
 
-def broadcast(x: Any, root: int = 0) -> Any:
+@overload
+def broadcast(x: One, root: int = ...) -> Tensor: ...
+@overload
+def broadcast(x: Sequence[TensorLike], root: int = ...) -> Sequence[Tensor]: ...
+def broadcast(x: Operands, root: int = 0) -> object:
     """Return the value on rank `root` of a variable, or of each of a list. Shapes must agree."""
     return like(x, _applied(Collective("broadcast", root), x))
 
 
-def average_gradients(gradients: Any, weight: Any = None) -> Any:
+@overload
+def average_gradients(gradients: One, weight: TensorLike | None = ...) -> Tensor: ...
+@overload
+def average_gradients(
+    gradients: Sequence[TensorLike], weight: TensorLike | None = ...
+) -> Sequence[Tensor]: ...
+def average_gradients(gradients: Operands, weight: TensorLike | None = None) -> object:
     """Return the mean over the ranks of each gradient.
 
     If the shards of a batch differ in size, give this rank's number of rows as `weight`.
@@ -202,7 +231,7 @@ def average_gradients(gradients: Any, weight: Any = None) -> Any:
     return like(gradients, means)
 
 
-def synchronize(variables: Any, root: int = 0) -> None:
+def synchronize(variables: SharedVariable | Sequence[SharedVariable], root: int = 0) -> None:
     """Give shared variables, now, the values that they have on rank `root`."""
     variables = as_list(variables)
     function([], updates=list(zip(variables, broadcast(variables, root))))()

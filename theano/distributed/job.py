@@ -7,23 +7,31 @@ import functools
 import hashlib
 import os
 import sys
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from theano.configdefaults import thread_count
+from theano.gof.hints import Array, TypeVar
 from theano.tensor.messages import is_launched, mpi
+from theano.tensor.var import Tensor
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+Rows = TypeVar("Rows", bound=Tensor | Array | Sequence[object])
 
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
 
 
 @functools.cache
-def communicator() -> Any:
+def communicator() -> Intracomm | None:
     """Return the communicator of our collectives, or None if this is the only rank."""
     if "mpi4py.MPI" not in sys.modules and not is_launched():
         return None
-    world = mpi().COMM_WORLD
+    world: Intracomm = mpi().COMM_WORLD
     if world.size == 1:
         if any(os.environ.get(name, "1") != "1" for name in _SIZE_VARIABLES):
             raise RuntimeError(
@@ -36,23 +44,29 @@ def communicator() -> Any:
     return world.Dup()
 
 
+def peers() -> Intracomm:
+    """Return the `communicator` of a job that is known to have several ranks."""
+    return cast("Intracomm", communicator())
+
+
 def rank() -> int:
     """Return the number of this process, from 0."""
-    return 0 if communicator() is None else communicator().rank
+    return 0 if communicator() is None else peers().rank
 
 
 def size() -> int:
     """Return the number of ranks: 1 without ``mpiexec``."""
-    return 1 if communicator() is None else communicator().size
+    return 1 if communicator() is None else peers().size
 
 
-def shard(data: Any) -> Any:
+def shard(data: Rows) -> Rows:
     """Return this rank's rows of an array or a variable. Shards differ by one row at most."""
-    length = data.shape[0] if hasattr(data, "shape") else len(data)
-    return data[length * rank() // size() : length * (rank() + 1) // size()]
+    rows: Any = data  # its length, and so each bound, is symbolic if it is
+    length = rows.shape[0] if hasattr(rows, "shape") else len(rows)
+    return cast("Rows", rows[length * rank() // size() : length * (rank() + 1) // size()])
 
 
-def _share_cores(world: Any) -> None:
+def _share_cores(world: Intracomm) -> None:
     """Divide the cores among the ranks that may run on them, unless the user has chosen."""
     is_known = hasattr(os, "sched_getaffinity")
     cores = os.sched_getaffinity(0) if is_known else set(range(os.cpu_count() or 1))
@@ -76,10 +90,10 @@ def _digest(step: str) -> np.ndarray:
 def agree(step: str) -> None:
     """Raise RuntimeError on every rank unless all of them are about to take the same `step`."""
     extremes = np.empty(2, "int64")
-    communicator().Allreduce(_digest(step), extremes, mpi().MAX)
+    peers().Allreduce(_digest(step), extremes, mpi().MAX)
     if extremes[0] != -extremes[1]:
         first: dict[str, int] = {}
-        for number, theirs in enumerate(communicator().allgather(step)):
+        for number, theirs in enumerate(peers().allgather(step)):
             first.setdefault(theirs, number)
         lines = "".join(f"\n  rank {number}: {theirs}" for theirs, number in first.items())
         raise RuntimeError(f"the ranks are out of step. They have reached:{lines}")

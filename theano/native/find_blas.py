@@ -10,7 +10,7 @@ import os
 import shlex
 import sys
 import warnings
-from typing import Any
+from types import ModuleType
 
 from theano.configdefaults import config
 from theano.native import runtime
@@ -34,7 +34,7 @@ def _address(libraries: list[ctypes.CDLL], name: str) -> int:
     return ctypes.cast(found, ctypes.c_void_p).value or 0 if found else 0
 
 
-def _cython_blas() -> Any:
+def _cython_blas() -> ModuleType:
     """Load SciPy's table of routines without ``scipy.linalg``, which takes five times as long."""
     name = "scipy.linalg.cython_blas"
     if name in sys.modules:
