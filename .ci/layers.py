@@ -37,9 +37,9 @@ LAYER_OF = {prefix: layer for layer, text in LAYERS.items() for prefix in text.s
 LEGACY_USERS = {"theano.startup", "theano.misc.pkl_utils"}
 #: Patterns of the messages about what is still being untied.
 KNOWN = [
-    r"theano/(legacy/|scalar/|sparse/|tensor/)?__init__.py",
+    r"theano/(legacy/|scalar/|sparse/)?__init__.py",
     r"theano/misc/(check_blas|elemwise_openmp_speedup).py",
-    r"a cycle: .*(legacy.translate|profile_report|gof.pickling|gof.compiler -> theano.native)",
+    r"a cycle: .*(legacy.translate|profile_report|gof.compiler -> theano.native)",
 ]
 
 Graph = dict[str, set[str]]

@@ -17,7 +17,7 @@ from theano.compile.substitute import Substitution
 from theano.gof.files import replacing
 from theano.gof.graph import Constant, Variable, compile_for_eval, postorder
 from theano.gof.hints import FilePath, Pairs, TypeVar
-from theano.gof.pickling import omitting_tags
+from theano.gof.privacy import omitting_tags
 from theano.gof.utils import as_list, as_pairs, collector_paused
 
 Key = TypeVar("Key", bound=Hashable)

@@ -8,7 +8,7 @@ from typing import Any
 from theano.compile.memory import Footprint
 from theano.compile.profiling import NodeTime, ProfileStats
 from theano.configdefaults import config
-from theano.printing.tree import debugprint
+from theano.gof.tree import debugprint
 
 Lines = Iterator[str]
 

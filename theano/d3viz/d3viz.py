@@ -10,9 +10,9 @@ from typing import Any
 from theano.d3viz.formatting import PyDotFormatter
 from theano.gof.files import write_whole
 from theano.gof.graph import Apply
+from theano.gof.subjects import inner_subject
 from theano.gof.trace import format_trace, trace_of
 from theano.printing.drawing import Drawing, render
-from theano.printing.subjects import inner_subject
 
 
 def _made_at(var: Any) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from theano.gof.subjects import subject_of
 from theano.printing.drawing import Drawing, Style, quoted
-from theano.printing.subjects import subject_of
 
 
 class PyDotFormatter:

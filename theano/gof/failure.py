@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from theano.configdefaults import config
 from theano.gof.graph import Apply
 from theano.gof.trace import format_trace, trace_of
-from theano.gof.utils import Hook
+from theano.gof.tree import debugprint
 
-describe_graph: Hook[[Apply], str] = Hook("describe_graph")
 _SHOWN_ITEMS = 5
 
 
@@ -39,7 +38,8 @@ def blame_node(error: BaseException, node: Apply, values: Sequence[object]) -> N
     trace = (locate and locate(node, values)) or trace_of(node.outputs[0])
     lines.append(format_trace(trace))
     if config.exception_verbosity == "high":
-        lines.append(f"\nDebugprint of the apply node:\n{describe_graph(node)}")
+        tree = debugprint(node, print_type=True, file="str", stop_on_name=True)
+        lines.append(f"\nDebugprint of the apply node:\n{tree}")
     else:
         lines.append("\nHINT: the flag exception_verbosity=high also prints this node's graph.")
     extend_message(error, "\n".join(lines))

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast, overload
 from theano.configdefaults import config
 from theano.gof.hints import Generic, TypeVar
 from theano.gof.pickling import graph_state, restore_graph_state
+from theano.gof.privacy import AWAITING
+from theano.gof.trace import creation_site
 from theano.gof.utils import Hook, Scratchpad
 
 if TYPE_CHECKING:
@@ -34,7 +36,6 @@ VariableT = TypeVar("VariableT", bound="Variable")
 Orderings: TypeAlias = Mapping["Apply", Iterable["Apply"]]
 
 compile_for_eval: Hook[[list[Variable], Variable], Callable[..., object]] = Hook("compile_for_eval")
-test_value_of: Hook[[Variable], object] = Hook("test_value_of")
 _serial_numbers = itertools.count()
 
 #: What ``Apply.run_params`` returns for an op without parameters.
@@ -211,7 +212,25 @@ class Variable(Node):
 
     def get_test_value(self) -> Any:
         """Return the value that stands for this variable while the graph is built."""
-        return test_value_of(self)
+        return get_test_value(self)
+
+    def _compute_test_value_again(self, tag: Scratchpad) -> None:
+        """Give this loaded variable its test value, and `tag`, which is its own or a clone's."""
+
+        def awaits(x: Variable) -> bool:
+            return AWAITING in vars(x.tag) and "test_value" not in vars(x.tag)
+
+        def owners(variables: Iterable[Variable]) -> list[Apply]:
+            return [x.owner for x in variables if x.owner is not None and awaits(x)]
+
+        for node in postorder(owners([self]), lambda node: owners(node.inputs)):
+            values = node.op._run_once(node, [get_test_value(x) for x in node.inputs])
+            for out, value in zip(node.outputs, values):
+                if awaits(out):
+                    out.tag.test_value = value
+                    del vars(out.tag)[AWAITING]
+        if "test_value" in vars(self.tag):
+            tag.test_value = self.tag.test_value
 
     def eval(self, inputs_to_values: Mapping[VariableT, object] | None = None) -> Any:
         """Compute this variable. The function is compiled once for each set of inputs."""
@@ -270,6 +289,29 @@ class Constant(Variable):
         return (
             f"{type(self).__name__}{{{text if len(text) <= 20 else text[:10] + '..' + text[-10:]}}}"
         )
+
+
+class TestValueError(ValueError, AttributeError):
+    """A variable has no test value."""
+
+    __test__ = False
+
+
+def get_test_value(v: object) -> Any:
+    """Return the value that stands for `v` while the graph is built."""
+    if not isinstance(v, Variable):
+        return v
+    if isinstance(v, Constant):
+        return v.data
+    if hasattr(v, "container"):
+        return v.container.storage[0]
+    if not hasattr(v.tag, "test_value"):
+        raise TestValueError(f"{v} has no test value (tag.test_value){creation_site(v)}")
+    try:
+        return v.type.filter(v.tag.test_value)
+    except TypeError as error:
+        message = f"the test value of {v} does not fit its type: {error}{creation_site(v)}"
+        raise TypeError(message) from None
 
 
 def graph_of(part: Node) -> FunctionGraph:

@@ -10,16 +10,16 @@ from theano.configdefaults import config
 from theano.gof.facts import Facts
 from theano.gof.graph import (
     Apply,
-    Constant,
     NoParams,
     V,
     Variable,
     VariableT,
     postorder,
-    test_value_of,
 )
+from theano.gof.graph import TestValueError as TestValueError
+from theano.gof.graph import get_test_value as get_test_value
 from theano.gof.hints import Cell, Generic, Thunk, TypeVar
-from theano.gof.trace import add_tag_trace, creation_site, is_recording, warn_user
+from theano.gof.trace import add_tag_trace, is_recording, warn_user
 from theano.gof.type import CLinkerObject
 from theano.gof.utils import Hook, MethodNotDefined, accepts, graph_optional, overrides
 
@@ -250,6 +250,9 @@ class PureOp(Facts, Generic[V, R]):
             if method and (adapted := graph_optional(method, count)) is not method:
                 setattr(cls, name, adapted)
 
+    def _run_once(self, node: Apply[V], values: Sequence[object]) -> list[object]:
+        return evaluate(node, values)
+
     add_tag_trace = staticmethod(add_tag_trace)
 
     @staticmethod
@@ -363,32 +366,6 @@ def evaluate(node: Apply, values: Sequence[object]) -> list[Any]:
             raise
         thunk_for(node, storage, computed, [], None)()
     return [storage[out][0] for out in node.outputs]
-
-
-class TestValueError(ValueError, AttributeError):
-    """A variable has no test value."""
-
-    __test__ = False
-
-
-def get_test_value(v: object) -> Any:
-    """Return the value that stands for `v` while the graph is built."""
-    if not isinstance(v, Variable):
-        return v
-    if isinstance(v, Constant):
-        return v.data
-    if hasattr(v, "container"):
-        return v.container.storage[0]
-    if not hasattr(v.tag, "test_value"):
-        raise TestValueError(f"{v} has no test value (tag.test_value){creation_site(v)}")
-    try:
-        return v.type.filter(v.tag.test_value)
-    except TypeError as error:
-        message = f"the test value of {v} does not fit its type: {error}{creation_site(v)}"
-        raise TypeError(message) from None
-
-
-test_value_of.fill(get_test_value)
 
 
 def compute_test_value(node: Apply) -> None:

@@ -7,27 +7,23 @@ time pickle follows ``owner.inputs``, all of them are in its memo.
 
 from __future__ import annotations
 
-import contextlib
 import pickle
 import re
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
 from typing import Any, SupportsIndex, TypeVar
 
-from theano.gof.trace import without_folders
-from theano.gof.utils import Hook, restore_test_value, stored_tags
+from theano.gof.privacy import AWAITING, omitted
+from theano.gof.utils import Hook
 
 FORMAT_VERSION = 1
 Instance = TypeVar("Instance")
 #: Gives an object the state that the original Theano saved for it, or refuses.
-adopt_unversioned = Hook("adopt_unversioned")
+adopt_unversioned: Hook[[object, object], None] = Hook("adopt_unversioned")
 
 _local = threading.local()
 #: Keys in the state of a variable: its test value, or that it had one which can be computed again.
 _STARTING_POINT, _HAD_TEST_VALUE = "starting point", "had test value"
-#: The tag that holds a loaded variable until its test value is asked for.
-_AWAITING = "_awaits_test_value"
 
 
 def check_version(version: Any, what: str) -> None:
@@ -76,27 +72,6 @@ class _Ancestors:
         return list, (order[:-1],)
 
 
-@contextlib.contextmanager
-def omitting_tags(names: Sequence[str]) -> Iterator[None]:
-    """Leave the tags `names` out of the graphs that this thread pickles meanwhile."""
-    before, _local.omitted = getattr(_local, "omitted", ()), names
-    try:
-        yield
-    finally:
-        _local.omitted = before
-
-
-@stored_tags.fill
-def _stored_tags(tags: dict[str, Any]) -> dict[str, Any]:
-    """A stored graph holds the model, and neither the user's data nor the names of folders."""
-    omitted = [*getattr(_local, "omitted", ()), "test_value", _AWAITING]
-    return {
-        name: without_folders(value) if name in ("trace", "step_traces") else value
-        for name, value in tags.items()
-        if name not in omitted
-    }
-
-
 def _of_test_value(obj: Any) -> dict[str, Any]:
     """Return what the state of `obj` says of its test value.
 
@@ -104,38 +79,14 @@ def _of_test_value(obj: Any) -> dict[str, Any]:
     no other record of where a random variable starts.
     """
     tags = vars(obj.tag)
-    if tags.keys().isdisjoint(("test_value", _AWAITING)):
+    if tags.keys().isdisjoint(("test_value", AWAITING)):
         return {}
-    if "test_value" in getattr(_local, "omitted", ()):
+    if "test_value" in omitted.names:
         return {}
     if getattr(obj, "owner", None) is not None:
         return {_HAD_TEST_VALUE: True}
     is_ours = re.match(r"theano\.(?!tests)", type(obj).__module__) or hasattr(obj, "container")
     return {} if is_ours or "test_value" not in tags else {_STARTING_POINT: tags["test_value"]}
-
-
-@restore_test_value.fill
-def _compute_again(tags: dict[str, Any]) -> None:
-    """Give a loaded variable the test value that it had, if its inputs have theirs by now."""
-    if _AWAITING not in tags:
-        return
-    from theano.gof.graph import postorder
-    from theano.gof.op import evaluate, get_test_value
-
-    def awaiting(variables: Sequence[Any]) -> list[Any]:
-        return [
-            x
-            for x in variables
-            if x.owner is not None and _AWAITING in vars(x.tag) and "test_value" not in vars(x.tag)
-        ]
-
-    loaded = tags[_AWAITING]  # these tags may be a clone's
-    for var in postorder(awaiting([loaded]), lambda x: awaiting(x.owner.inputs)):
-        values = evaluate(var.owner, [get_test_value(x) for x in var.owner.inputs])
-        var.tag.test_value = values[var.index]
-        del vars(var.tag)[_AWAITING]
-    if "test_value" in vars(loaded.tag):
-        tags["test_value"] = loaded.tag.test_value
 
 
 def graph_state(obj: Any, node: Any) -> tuple[Any, ...]:
@@ -159,7 +110,7 @@ def restore_graph_state(obj: Any, state: tuple[Any, ...]) -> None:
     if _STARTING_POINT in state[-1]:
         obj.tag.test_value = obj.__dict__.pop(_STARTING_POINT)
     if obj.__dict__.pop(_HAD_TEST_VALUE, False) and "test_value" not in vars(obj.tag):
-        vars(obj.tag)[_AWAITING] = obj
+        vars(obj.tag)[AWAITING] = obj
 
 
 def new_instance(cls: type[Instance], version: int) -> Instance:

@@ -5,11 +5,9 @@ from __future__ import annotations
 import contextlib
 import functools
 import linecache
-import ntpath
 import os
 import sys
 import threading
-import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -100,23 +98,6 @@ def copy_stack_trace(from_var: Variable | Sequence[Variable], to_var: Targets) -
     for var in targets:
         var.tag.trace = [*trace_of(var), *(s for s in stacks if s not in trace_of(var))]
     return to_var
-
-
-@functools.lru_cache(maxsize=4096)
-def _stored_frame(path: str, number: int, function: str) -> tuple[str, int, str, str]:
-    # The source is left empty: a file of this name where the graph is loaded may be another one.
-    return ntpath.basename(path), number, function, ""
-
-
-def without_folders(trace: object) -> object:
-    """Return a trace, or a dict of them, with the name of each file in place of its path."""
-    if isinstance(trace, dict):
-        return {key: without_folders(each) for key, each in trace.items()}
-    if not isinstance(trace, (list, tuple, traceback.FrameSummary)):
-        return trace
-    if len(trace) == 4 and isinstance(trace[0], str):
-        return _stored_frame(trace[0], trace[1], trace[2])
-    return [without_folders(each) for each in trace]
 
 
 def format_trace(trace: list[Stack], heading: str = "Backtrace when the node is created") -> str:

@@ -10,6 +10,7 @@ import hashlib
 import importlib
 import inspect
 import itertools
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, overload
 
 from theano.gof.hints import FilePath, Generic, Pairs, TypeVar
+from theano.gof.privacy import AWAITING, stored_tags
 
 if TYPE_CHECKING:
     from theano.gof.graph import Variable
@@ -33,12 +35,12 @@ class MethodNotDefined(NotImplementedError):
 class Scratchpad:
     """A bag of attributes: the ``tag`` of variables and nodes.
 
-    A copy has them all. A pickle lacks what is private to the user: see ``gof/pickling.py``.
+    A copy has them all. A pickle lacks what is private to the user: see ``gof/privacy.py``.
     """
 
     def __getattr__(self, name: str) -> Any:
-        if name == "test_value":
-            restore_test_value(vars(self))
+        if name == "test_value" and AWAITING in vars(self):
+            vars(self)[AWAITING]._compute_test_value_again(self)
         if name not in vars(self):
             raise AttributeError(f"this tag has no attribute {name!r}")
         return vars(self)[name]
@@ -105,8 +107,12 @@ class Hook(Generic[P, T]):
         return self.function(*args, **kwargs)
 
 
-stored_tags: Hook[[dict[str, object]], dict[str, object]] = Hook("stored_tags")
-restore_test_value: Hook[[dict[str, object]], None] = Hook("restore_test_value")
+def exported_by(package: str) -> Callable[[str], Any]:
+    """Return the function that looks up a name in the facade `package`, once that is imported.
+
+    A class of variables has methods that apply ops, whose modules in turn import that class.
+    """
+    return vars(sys.modules[package]).__getitem__
 
 
 @contextlib.contextmanager

@@ -41,7 +41,7 @@ PATHS: dict[str, str] = {
     "configparser": "configsources: TheanoConfigWarning=ConfigWarning",
     "breakpoint": "tests.breakpoint",
     "printing": """printing.formula: FunctionPrinter OperatorPrinter PatternPrinter PPrinter;
-        printing.summaries; printing.tree: char_from_number=letters""",
+        printing.summaries; gof.tree: char_from_number=letters""",
     "gradient": """gradient.barriers: consider_constant_=consider_constant zero_grad_=zero_grad
         disconnected_grad_=disconnected_grad undefined_grad_=undefined_grad""",
     # Python 2 and 3

@@ -16,7 +16,7 @@ import numpy as np
 
 from theano.compile.sharedvalue import SharedVariable
 from theano.gof.files import replacing
-from theano.gof.pickling import omitting_tags
+from theano.gof.privacy import omitting_tags
 from theano.legacy.reading import Rewindable, hooked, read_pickle, rewindable
 from theano.misc import archives
 from theano.misc.archives import PICKLE

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 from theano.gof.destroyhandler import destroyed_positions
 from theano.gof.graph import Apply, Constant, Variable, ancestors
-from theano.printing.subjects import Subject
+from theano.gof.subjects import Subject
 
 Attributes: TypeAlias = dict[str, str]
 

@@ -11,8 +11,8 @@ from theano.gof.files import write_whole
 from theano.gof.graph import Apply
 from theano.gof.hints import FilePath
 from theano.gof.laziness import is_conditional
+from theano.gof.subjects import Subject, inner_subject, subject_of
 from theano.printing.drawing import OP_COLOURS, Drawing, Style, render
-from theano.printing.subjects import Subject, inner_subject, subject_of
 
 
 class Image(bytes):

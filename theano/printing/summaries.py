@@ -11,7 +11,7 @@ import numpy as np
 
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array
-from theano.printing.tree import letters
+from theano.gof.tree import letters
 
 pydot_imported = importlib.util.find_spec("pydot") is not None
 

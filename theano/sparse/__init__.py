@@ -159,8 +159,6 @@ from theano.sparse.type import (
     sparse_formats,
 )
 from theano.sparse.type import sparse_constructor as shared
-from theano.sparse.type import sparse_function as _sparse_function
 
 float_dtypes = ["float32", "float64"]
 continuous_dtypes, discrete_dtypes = float_dtypes + complex_dtypes, integer_dtypes
-_sparse_function.fill(globals().__getitem__)

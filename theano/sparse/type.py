@@ -14,7 +14,7 @@ from theano.configdefaults import config
 from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.trace import add_tag_trace
 from theano.gof.type import Type
-from theano.gof.utils import Hook
+from theano.gof.utils import exported_by
 from theano.scalar import dtypes
 from theano.scalar.operators import Conditions
 from theano.scalar.weak import as_truth
@@ -25,7 +25,7 @@ from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
 
 #: Returns the function of ``theano.sparse`` that has a given name.
-sparse_function = Hook("sparse_function")
+sparse_function = exported_by("theano.sparse")
 
 sparse_formats = ["csc", "csr"]
 all_dtypes = set(dtypes.all_dtypes) - {"bool", "float16"}

@@ -94,6 +94,7 @@ from theano.tensor.diagonals import (
     triu,
 )
 from theano.tensor.elemwise import Elemwise
+from theano.tensor.exact import exactly as _exactly
 from theano.tensor.extra_ops import (
     bartlett,
     bincount,
@@ -220,7 +221,6 @@ from theano.tensor.math import (
     xor,
     zeros_like,
 )
-from theano.tensor.numpy_calls import tensor_function as _tensor_function
 from theano.tensor.picking import (
     Nonzero,
     choose,
@@ -317,5 +317,3 @@ from theano.tensor.var import (
     as_tensor_variable,
     constant,
 )
-
-_tensor_function.fill(globals().__getitem__)

@@ -9,10 +9,8 @@ from theano.scalar import logic, spans
 from theano.scalar.dtypes import KIND
 from theano.scalar.weak import weak_of
 from theano.tensor.shape import require
-from theano.tensor.type import narrowed
 
 
-@narrowed.fill
 def exactly(x: Symbolic, dtype: str) -> Symbolic:
     """Return `x` in `dtype`. A float may round it; an integer holds it, or raises ValueError."""
     record = weak_of(x)

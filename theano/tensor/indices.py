@@ -14,19 +14,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from theano.gof.graph import Constant, Symbolic, Variable
-from theano.gof.utils import Hook
+from theano.scalar import logic
 from theano.scalar.dtypes import KIND
 from theano.scalar.types import Scalar
 from theano.scalar.weak import is_truth
-from theano.tensor.shape import as_integer
+from theano.tensor.shape import as_integer, require, shape_i
 from theano.tensor.type_other import as_python
 from theano.tensor.var import as_tensor_variable, constant, holds_variables
 
 SCALAR, ARRAY = "scalar", "array"
 _LIMIT = 2**63 - 1
-
-#: Given x, the first axis that a mask covers and the mask, returns the index arrays it stands for.
-mask_to_arrays = Hook("mask_to_arrays")
 
 
 class TooManyIndices(IndexError, ValueError):
@@ -104,6 +101,14 @@ def _is_mask(part: Any) -> bool:
     return isinstance(part, Variable) and is_truth(part)
 
 
+def _mask_indices(x: Symbolic, first: int, mask: Symbolic) -> Sequence[Symbolic]:
+    if mask.ndim == 0:
+        raise TypeError('a lone truth value cannot be an index; for 0 or 1, use astype("int64")')
+    fits = [logic.eq(shape_i(mask, k), shape_i(x, first + k)) for k in range(mask.ndim)]
+    message = "a boolean index must have the shape of the axes that it indexes"
+    return require(mask, IndexError, message, *fits).nonzero()
+
+
 def _expanded(x: Symbolic, index: Any) -> Iterator[Any]:
     """Yield the parts of `index`, with the Ellipsis spelled out and masks as integer arrays."""
     is_sequence = isinstance(index, tuple) or (
@@ -124,7 +129,7 @@ def _expanded(x: Symbolic, index: Any) -> Iterator[Any]:
             width = x.ndim - sum(widths)
             yield from [slice(None)] * width if width else [part]
         else:
-            yield from mask_to_arrays(x, axis, part) if _is_mask(part) else [part]
+            yield from _mask_indices(x, axis, part) if _is_mask(part) else [part]
         axis += width
 
 

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from theano.gof.graph import Variable
-from theano.gof.utils import Hook
+from theano.gof.utils import exported_by
 from theano.scalar.operators import ops
 
 if TYPE_CHECKING:
     from theano.tensor.var import Tensor
 
 #: Returns the function of ``theano.tensor`` that has a given name.
-tensor_function: Hook[[str], Callable[..., Tensor]] = Hook("tensor_function")
+tensor_function: Callable[[str], Callable[..., Tensor]] = exported_by("theano.tensor")
 
 # Our function of each name takes NumPy's first so many arguments, and these options of its.
 _SAME_MEANING = {

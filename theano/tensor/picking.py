@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from theano.gof.graph import Apply, Symbolic
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.scalar import logic
 from theano.tensor.axes import one_axis, shape_padleft, shape_padright
 from theano.tensor.creation import alloc, arange
-from theano.tensor.indices import mask_to_arrays
 from theano.tensor.joining import stack
 from theano.tensor.shape import as_integer, flatten, lengths_of, require, shape_i, shape_vector
 from theano.tensor.static import is_one, uniform_value
@@ -56,15 +54,6 @@ def flatnonzero(a: Any) -> Symbolic:
 def nonzero_values(a: Any) -> Symbolic:
     """Return the items that are not zero, as a vector."""
     return flatten(a)[flatnonzero(a)]
-
-
-@mask_to_arrays.fill
-def _mask_indices(x: Symbolic, first: int, mask: Symbolic) -> Sequence[Symbolic]:
-    if mask.ndim == 0:
-        raise TypeError('a lone truth value cannot be an index; for 0 or 1, use astype("int64")')
-    fits = [logic.eq(shape_i(mask, k), shape_i(x, first + k)) for k in range(mask.ndim)]
-    message = "a boolean index must have the shape of the axes that it indexes"
-    return nonzero(require(mask, IndexError, message, *fits))
 
 
 def compress(condition: Any, x: Any, axis: Any = None) -> Symbolic:

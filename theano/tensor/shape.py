@@ -9,14 +9,14 @@ import numpy as np
 
 from theano.compile.copies import Identity
 from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import KIND, dtype_name, upcast
 from theano.tensor.axes import one_axis
 from theano.tensor.static import is_one, known_items, uniform_value
-from theano.tensor.type import TensorType, with_pattern
+from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable, constant
 from theano.tensor.widening import Views
 
@@ -331,7 +331,6 @@ class Rebroadcast(Views, Identity):
         return f"Rebroadcast{{{','.join(f'{a}:{int(flag)}' for a, flag in self.flags)}}}"
 
 
-@with_pattern.fill
 def patternbroadcast(x: Any, broadcastable: Iterable[Any]) -> Symbolic:
     """Return `x` with this broadcast pattern. Axes made broadcastable must have length one."""
     x, pattern = as_tensor_variable(x), tuple(map(bool, broadcastable))

@@ -10,19 +10,15 @@ import numpy as np
 from theano.configdefaults import config
 from theano.gof.graph import Variable
 from theano.gof.hints import Array, DTypeLike
-from theano.gof.utils import Hook
 from theano.scalar.dtypes import KIND, dtype_name
 from theano.scalar.operators import Numeric, NumericType
 from theano.scalar.types import Scalar
 from theano.scalar.weak import weak_of
+from theano.tensor.numpy_calls import tensor_function
 
 if TYPE_CHECKING:
     from theano.tensor.var import TensorVariable
 
-#: Gives a tensor another broadcast pattern.
-with_pattern: Hook[[TensorVariable, Sequence[bool]], TensorVariable] = Hook("with_pattern")
-#: Gives a tensor another dtype, after checking that its integers fit.
-narrowed: Hook[[TensorVariable, str], TensorVariable] = Hook("narrowed")
 
 _MAX_RANK = 64  # NumPy's
 _PATTERN_NAMES = {
@@ -149,20 +145,20 @@ class TensorType(NumericType["TensorVariable"]):
         if not is_tensor(var):
             return None
         if (record := weak_of(var)) and record.nominal == self.dtype != var.dtype:
-            var = narrowed(var, self.dtype)
+            var = tensor_function("_exactly")(var, self.dtype)
         given = var.type
         if type(given) is type(self) and (given.dtype, given.ndim) == (self.dtype, self.ndim):
             if all(
                 theirs or not ours for ours, theirs in zip(self.broadcastable, given.broadcastable)
             ):
-                return with_pattern(var, self.broadcastable)
+                return tensor_function("patternbroadcast")(var, self.broadcastable)
         return None
 
     def conform_gradient(self, term: Numeric) -> Numeric:
         if not is_tensor(term):
             return term
         converted = cast("TensorVariable", super().conform_gradient(term))
-        return with_pattern(converted, self.broadcastable)
+        return tensor_function("patternbroadcast")(converted, self.broadcastable)
 
     def array_layout(self) -> tuple[int, tuple[bool, ...]] | None:
         return np.dtype(self.dtype).num, self.broadcastable

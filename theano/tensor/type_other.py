@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
-from theano.gof.op import Cell, Op
+from theano.gof.graph import Apply, Constant, Variable
+from theano.gof.hints import Array, Cell
+from theano.gof.op import Op
 from theano.gof.type import Generic, SingletonType
 from theano.tensor.shape import as_integer
 from theano.tensor.type import TensorType
+from theano.tensor.var import Tensor
 
 _FARTHEST = 2**63 - 1
 
@@ -19,7 +22,9 @@ _FARTHEST = 2**63 - 1
 class NoneTypeT(Generic):
     """The type whose only value is None."""
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(
+        self, data: object, strict: bool = False, allow_downcast: bool | None = None
+    ) -> None:
         if data is not None:
             raise TypeError(f"expected None, got {data!r}")
 
@@ -27,7 +32,7 @@ class NoneTypeT(Generic):
 class SliceConstant(Constant):
     """A fixed slice."""
 
-    def signature(self) -> Any:
+    def signature(self) -> Hashable:
         return self.type, self.data.start, self.data.stop, self.data.step
 
 
@@ -36,7 +41,9 @@ class SliceType(SingletonType):
 
     Constant = SliceConstant
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(
+        self, data: object, strict: bool = False, allow_downcast: bool | None = None
+    ) -> slice:
         if not isinstance(data, slice):
             raise TypeError(f"expected a slice, got {data!r}")
         return data
@@ -49,7 +56,7 @@ none_type_t, slicetype = NoneTypeT(), SliceType()
 NoneConst = Constant(none_type_t, None, "NoneConst")
 
 
-def is_none(value: Any) -> bool:
+def is_none(value: object) -> bool:
     """Tell whether `value` is None, or a constant that holds it."""
     return (value.data if isinstance(value, Constant) else value) is None
 
@@ -59,12 +66,12 @@ class MakeSlice(Op):
 
     __props__ = ()
 
-    def make_node(self, slc: Any, stop: Any = None, step: Any = None) -> Apply:  # type: ignore[override]
+    def make_node(self, slc: object, stop: object = None, step: object = None) -> Apply:
         bounds = (slc.start, slc.stop, slc.step) if isinstance(slc, slice) else (slc, stop, step)
         inputs = [NoneConst if is_none(b) else as_integer(b, "a bound of a slice") for b in bounds]
         return Apply(self, inputs, [slicetype()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply, inputs: list[Array | None], output_storage: list[Cell]) -> None:
         output_storage[0][0] = slice(*(None if x is None else int(x) for x in inputs))
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
@@ -72,15 +79,15 @@ class MakeSlice(Op):
         return [[False]] * 3
 
 
-class SliceBounds(Op):
+class SliceBounds(Op[Variable, Tensor]):
     """The start, stop and step of a slice, with a bound beyond any axis where it has None."""
 
     __props__ = ()
 
-    def make_node(self, part: Symbolic) -> Apply:  # type: ignore[override]
+    def make_node(self, part: Variable) -> Apply:
         return Apply(self, [part], [TensorType("int64", ())() for _ in range(3)])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply, inputs: list[slice], output_storage: list[Cell]) -> None:
         (part,) = inputs
         step = 1 if part.step is None else part.step
         ends = (0, _FARTHEST, 1) if step > 0 else (_FARTHEST, -_FARTHEST, 1)
@@ -96,7 +103,7 @@ class SliceBounds(Op):
 make_slice = MakeSlice()
 
 
-def as_python(part: Any) -> Any:
+def as_python(part: object) -> Any:
     """Return a part of an index that is a symbolic slice or None as a Python slice or None."""
     if not (isinstance(part, Variable) and isinstance(part.type, (SliceType, NoneTypeT))):
         return part

@@ -7,29 +7,43 @@ Beside a float that the user chose, they count as the dtype that the manual give
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias, cast
 
 from theano.configdefaults import config
 from theano.configparser import change_flags
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply
 from theano.gof.op import Op, applied_node
 from theano.scalar import spans
 from theano.scalar.dtypes import KIND, int_dtypes, upcast
 from theano.scalar.spans import Span
-from theano.scalar.weak import COUNT, LITERAL, NUMBER, TRUTH, Weak, marked, passed_on, weak_of
-from theano.tensor.var import as_tensor_variable
+from theano.scalar.weak import (
+    COUNT,
+    LITERAL,
+    NUMBER,
+    TRUTH,
+    Weak,
+    dtype_of,
+    marked,
+    passed_on,
+    weak_of,
+)
+from theano.tensor.var import Tensor, as_tensor_variable
 
 _REAL_PARTS = {"complex64": "float32", "complex128": "float64"}
+
+
+#: Given the spans of an op's operands, returns that of its result.
+SpanRule: TypeAlias = Callable[..., Span]
 
 
 class Computes:
     """A mixin for ops whose result is made from the inputs at `operand_range`, in their dtype."""
 
     operand_range = slice(None)
-    span: Any = staticmethod(spans.unknown)
+    span: SpanRule = staticmethod(spans.unknown)
 
-    def operands(self, inputs: Sequence[Any]) -> slice | None:
+    def operands(self, inputs: Sequence[object]) -> slice | None:
         """Return `operand_range`."""
         return self.operand_range
 
@@ -38,14 +52,14 @@ class Moves(Computes):
     """A mixin for ops whose result holds items of their first input, or of other operands."""
 
     operand_range = slice(1)
-    span: Any = staticmethod(spans.union)
+    span: SpanRule = staticmethod(spans.union)
     keeps_truth = True
 
 
 class Copies(Moves):
     """A mixin for ops that move items without looking at them, and add none of their own."""
 
-    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+    def copied_inputs(self, node: Apply[Tensor], index: int) -> dict[int, Tensor]:
         """Return the operands."""
         return dict(list(enumerate(node.inputs))[self.operand_range])
 
@@ -53,7 +67,7 @@ class Copies(Moves):
 class Views:
     """A mixin for ops whose results are views of their first input."""
 
-    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+    def copied_inputs(self, node: Apply[Tensor], index: int) -> dict[int, Tensor]:
         """Return the first input."""
         return {0: node.inputs[0]}
 
@@ -61,8 +75,10 @@ class Views:
 class Application:
     """`op`, about to be applied to `inputs`, of which those at `positions` are its operands."""
 
-    def __init__(self, op: Any, inputs: list[Any], positions: range, options: Any) -> None:
-        self.op, self.inputs, self.options = op, inputs, options
+    def __init__(
+        self, op: Op, inputs: list[Any], positions: range, options: dict[str, object]
+    ) -> None:
+        self.op, self.inputs, self.positions, self.options = op, inputs, positions, options
         self.weak: dict[int, Weak] = {}
         self.chosen: list[str] = []
         convert = getattr(op, "as_operand", as_tensor_variable)
@@ -73,11 +89,11 @@ class Application:
             else:
                 self.chosen.append(x.type.dtype)
 
-    def _node(self, changes: dict[int, Symbolic] | None = None) -> Apply:
+    def _node(self, changes: dict[int, Tensor] | None = None) -> Apply[Tensor]:
         inputs = [changes.get(k, x) for k, x in enumerate(self.inputs)] if changes else self.inputs
-        return self.op.make_node(*inputs, **self.options)
+        return cast("Apply[Tensor]", self.op.make_node(*inputs, **self.options))
 
-    def _casts(self, dtype: str, positions: Any) -> dict[int, Symbolic]:
+    def _casts(self, dtype: str, positions: Iterable[int]) -> dict[int, Tensor]:
         """Return these operands in `dtype`, which a real one meets as its real part."""
         casts = {}
         for k in positions:
@@ -87,7 +103,7 @@ class Application:
                 casts[k] = x.astype(target)
         return casts
 
-    def _in_dtype(self, node: Apply, dtype: str) -> Apply:
+    def _in_dtype(self, node: Apply[Tensor], dtype: str) -> Apply[Tensor]:
         """Return `node`, or else another whose result has `dtype`."""
         if node.outputs[0].dtype != dtype:
             return self._node(self._casts(dtype, self.weak))
@@ -96,7 +112,7 @@ class Application:
             return self._node(self._casts(dtype, rounded))
         return node
 
-    def _trial(self, has_chosen_float: bool) -> tuple[Apply, str]:
+    def _trial(self, has_chosen_float: bool) -> tuple[Apply[Tensor], str]:
         """Return a first node, and the dtype that the manual gives its result."""
         narrow = {
             k: marked(self.inputs[k].type.clone(dtype=record.nominal).make_variable(), record)
@@ -114,7 +130,7 @@ class Application:
         dtype = nominal if has_chosen_float else upcast(nominal, config.floatX)
         return self._node(self._casts(dtype, self.weak)), nominal
 
-    def _comparison(self) -> Apply:
+    def _comparison(self) -> Apply[Tensor]:
         """As in NumPy, a literal is compared in the dtype of the float that it meets."""
         literals = [k for k, record in self.weak.items() if record.role == LITERAL]
         others = [x.dtype for k, x in enumerate(self.inputs) if k not in literals]
@@ -127,7 +143,7 @@ class Application:
         is_narrower = KIND[dtype] in "fc" and common != dtype and bool(self.chosen)
         return self._node(self._casts(dtype, literals) if is_narrower else None)
 
-    def node(self) -> Apply:
+    def node(self) -> Apply[Tensor]:
         """Return the node, with a record on its results if they are weak too."""
         if not self.weak:
             return self._node()
@@ -154,13 +170,14 @@ class Application:
         role = COUNT if roles & {TRUTH, COUNT} and not self.chosen else NUMBER
         return self._widened(node, nominal, TRUTH if only_truths and self.op.keeps_truth else role)
 
-    def _widened(self, node: Apply, nominal: str, role: str) -> Apply:
+    def _widened(self, node: Apply[Tensor], nominal: str, role: str) -> Apply[Tensor]:
         given = iter(self.chosen)
         operands = [
             self.weak[k].span if k in self.weak else spans.of_dtype(next(given))
-            for k in range(len(self.inputs))[self.op.operands(self.inputs)]
+            for k in self.positions
         ]
-        rule, dtype = self.op.span, node.outputs[0].dtype
+        rule: SpanRule = getattr(self.op, "span", spans.unknown)
+        dtype = node.outputs[0].dtype
         span = rule(*operands) if all(each.grain for each in operands) else spans.UNKNOWN
         if KIND[nominal] in "iu":
             dtype, span = _integer_for(span, dtype if KIND[dtype] in "iu" else "int64")
@@ -194,7 +211,7 @@ def record_for(dtype: str, record: Weak) -> Weak | None:
     return None if is_widest and dtype == record.nominal and record.role == NUMBER else record
 
 
-def widened(var: Symbolic) -> Symbolic:
+def widened(var: Tensor) -> Tensor:
     """Return `var` in a dtype that has room for whatever may be computed from it, if it is weak."""
     record = weak_of(var)
     if record is None:
@@ -208,17 +225,17 @@ def widened(var: Symbolic) -> Symbolic:
     return marked(var.astype(dtype), record_for(dtype, wide))
 
 
-class _Gathering(Moves, Op):
+class _Gathering(Moves, Op[Tensor]):
     """Stands for any op that puts items of all its inputs into one result."""
 
     operand_range = slice(None)
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: Tensor) -> Apply[Tensor]:
         dtype = upcast(*(x.dtype for x in inputs))
         return Apply(self, inputs, [inputs[0].type.clone(dtype=dtype).make_variable()])
 
 
-def together(parts: Sequence[Symbolic]) -> tuple[list[Symbolic], Weak | None]:
+def together(parts: Sequence[Tensor]) -> tuple[list[Tensor], Weak | None]:
     """Return `parts` in one dtype, and the record of a variable that holds items of them all."""
     (result,) = _Gathering().node_for(*parts).outputs
     dtype, record = result.dtype, weak_of(result)
@@ -226,12 +243,12 @@ def together(parts: Sequence[Symbolic]) -> tuple[list[Symbolic], Weak | None]:
 
 
 @applied_node.fill
-def _applied_node(op: Any, inputs: Sequence[Any], options: dict[str, Any]) -> Apply:
+def _applied_node(op: Op, inputs: Sequence[object], options: dict[str, object]) -> Apply:
     part = op.operands(inputs)
     if part is not None:
         return Application(op, list(inputs), range(len(inputs))[part], options).node()
     node = op.make_node(*inputs, **options)
     for result, source in node.op.item_sources(node):
-        if (record := passed_on(source)) and getattr(result.type, "dtype", None) == source.dtype:
+        if (record := passed_on(source)) and dtype_of(result) == dtype_of(source):
             marked(result, record)
     return node

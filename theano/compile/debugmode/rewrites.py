@@ -28,7 +28,7 @@ from theano.gof.laziness import certain_inputs
 from theano.gof.op import evaluate
 from theano.gof.toolbox import Feature
 from theano.gof.trace import format_trace, trace_of
-from theano.printing.tree import debugprint
+from theano.gof.tree import debugprint
 
 _UNKNOWN = object()
 

@@ -6,9 +6,8 @@ import sys
 from typing import Literal, TextIO
 
 from theano.dialect import dialect
-from theano.gof.failure import describe_graph
 from theano.gof.graph import Apply, Node, Variable
-from theano.printing.subjects import Subject, inner_subject, subjects_of
+from theano.gof.subjects import Subject, inner_subject, subjects_of
 
 
 def letters(number: int) -> str:
@@ -120,8 +119,3 @@ def debugprint(
         return text
     (file or sys.stdout).write(text)
     return file
-
-
-@describe_graph.fill
-def _describe_graph(node: Apply) -> str:
-    return str(debugprint(node, print_type=True, file="str", stop_on_name=True))
