@@ -90,7 +90,7 @@ class frozendict(collections.UserDict[Hashable, object]):
 
     __setitem__ = __delitem__ = None  # type: ignore[assignment]
 
-    def __hash__(self) -> int:  # type: ignore[override]
+    def __hash__(self) -> int:
         return hash(frozenset(self.items()))
 
 

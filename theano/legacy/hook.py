@@ -59,7 +59,7 @@ def _old_code(name: str, path: str) -> CodeType:
     return code
 
 
-def _get_code(self: SourceFileLoader, fullname: str | None) -> CodeType | None:
+def _get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
     """Every source file comes this way, also one that is loaded by its path, as nose's are."""
     path = os.fspath(self.path)
     return _old_code(self.name, path) if ages.AGES[path] else _current_code(self, fullname)
@@ -174,7 +174,7 @@ def enable(compat: str | None = None, python: int | None = None) -> None:
     # Old code writes the repr of numbers to its data files, and "np.float64(1.0)" is no number.
     np.set_printoptions(legacy="1.25")
     sys.meta_path.insert(0, _Hook())
-    SourceFileLoader.get_code = _get_code  # type: ignore[method-assign]
+    SourceFileLoader.get_code = _get_code  # type: ignore[method-assign, assignment]
     for name in patches.WAITING & sys.modules.keys():
         patches.apply_rows(sys.modules[name], name)
     # A child that is not forked unpickles this data before it runs the program again.

@@ -38,9 +38,9 @@ class Decided(NamedTuple):
     choose: Callable[[types.FrameType], object]
 
 
-def _claimed(value: object) -> Decided:
+def _claimed(value: object, names: str) -> dict[str, object]:
     """Return the answer about a GPU for code that would give up on the true one."""
-    return Decided(lambda frame: demands.demands_gpu(frame) and value)
+    return dict.fromkeys(names.split(), Decided(lambda frame: demands.demands_gpu(frame) and value))
 
 
 def _moved(source: str, names: str) -> dict[str, object]:
@@ -88,8 +88,8 @@ _PICKLE = {
     "dump": Changed(lambda f, obj, file, *args, **keys: f(obj, habits.binary(file), *args, **keys)),
     "dumps": _AS_CURRENT,  # which finds a function by its name, and must see the real one
 }
-_HAS_GPU = dict.fromkeys(["cuda_available", "cuda_enabled", "pygpu_activated"], _claimed(True))
-_HAS_DNN = dict.fromkeys(["dnn_available", "dnn_present"], _claimed(lambda *context: True))
+_HAS_GPU = _claimed(True, "cuda_available cuda_enabled pygpu_activated")
+_HAS_DNN = _claimed(lambda *context: True, "dnn_available dnn_present")
 
 REMOVED: dict[str, dict[str, object]] = {
     # Python
@@ -187,14 +187,14 @@ REMOVED: dict[str, dict[str, object]] = {
         "load load_all",
     ),
     # The original Theano's accidents, and its GPU
-    "theano.tensor.var:_tensor_py_operators": {
+    "theano.tensor.methods:_tensor_py_operators": {
         "__getitem__": Changed(habits.new_axes),
         "reshape": Changed(habits.loose_reshape),
     },
     "theano.gpuarray.opt": dict.fromkeys(
         ["gpu_optimizer", "gpu_optimizer2"], habits.UnusedRewrites()
     ),
-    "theano.configparser:TheanoConfigParser": {"device": _claimed("gpu")},
+    "theano.configparser:TheanoConfigParser": _claimed("gpu", "device"),
     **{f"theano.{package}": _HAS_GPU for package in ("gpuarray", "sandbox.cuda")},
     **{f"theano.{package}.dnn": _HAS_DNN for package in ("gpuarray", "sandbox.cuda")},
 }

@@ -19,11 +19,11 @@ from theano.legacy.ages import Function
 from theano.legacy.old_loops import restored_loop
 from theano.printing.op import Print
 from theano.sandbox.multinomial import MultinomialFromUniform
-from theano.sandbox.rng_mrg import mrg_uniform
 from theano.scalar.base import ScalarOp
 from theano.scalar.composite import Composite
 from theano.scalar.operators import ops
 from theano.tensor.indices import described, filled
+from theano.tensor.random.mrg_uniform import mrg_uniform
 
 if TYPE_CHECKING:
     from theano.legacy.records import Record
@@ -45,7 +45,7 @@ def _unknown(op: Record, why: str = "") -> pickle.UnpicklingError:
 
 
 #: Scalar ops of the original that are functions of tensors here.
-SCALAR_FUNCTIONS = {
+SCALAR_FUNCTIONS: dict[str, Function] = {
     "GammaL": T.gammal,
     "GammaU": T.gammau,
     "UltraFastScalarSigmoid": T.nnet.ultra_fast_sigmoid,
@@ -119,7 +119,7 @@ def _pooling(name: str) -> Function:
     def build(op: Record, *inputs: Symbolic) -> Symbolic:
         saved = vars(op)
         sizes = [op.ds, saved.get("st"), saved.get("padding")] if "ds" in saved else []
-        options = {key: saved[key] for key in ("mode", "ndim") if key in saved}
+        options: dict[str, object] = {key: saved[key] for key in ("mode", "ndim") if key in saved}
         kind = getattr(T.signal.pool, name)
         return kind(op.ignore_border, **_accepted(kind, options))(*inputs, *sizes)
 
@@ -194,7 +194,7 @@ _FUNCTIONS = """
     ExtractDiag=diagonal,offset,axis1,axis2 CumsumOp=cumsum,axis CumprodOp=cumprod,axis
     RepeatOp=repeat,axis
 """
-_RULES: dict[str, Function] = {
+_RULES: dict[str, Any] = {
     "Elemwise": lambda op, *inputs: _scalar_function(op.scalar_op)(*inputs),
     "DimShuffle": lambda op, x: x.dimshuffle(op.new_order),
     "CAReduce": lambda op, x: T.CAReduce(_scalar_function(op.scalar_op), op.axis)(x),

@@ -12,7 +12,7 @@ import numpy as np
 from numpy import ndarray
 
 from theano.legacy import habits, names, python2
-from theano.tensor.var import _tensor_py_operators as Tensor
+from theano.tensor.methods import _tensor_py_operators as Tensor
 
 _REAL = (np.floating, np.integer)
 _METHODS = {3: names.METHODS, 2: names.METHODS | python2.METHODS}
@@ -103,9 +103,11 @@ def divide(a: Any, b: object, in_place: bool = False) -> object:
     """``a / b`` or ``a /= b`` of Python 2."""
     if type(a) is int and type(b) is int:
         return a // b
-    if type(b) is not float and _is_integer(a) and _is_integer(b):
-        return operator.ifloordiv(a, b) if in_place else a // b
-    return operator.itruediv(a, b) if in_place else over(a, b)
+    floors = type(b) is not float and _is_integer(a) and _is_integer(b)
+    if not in_place:
+        return a // b if floors else over(a, b)
+    update: Callable[[Any, Any], object] = operator.ifloordiv if floors else operator.itruediv
+    return update(a, b)
 
 
 def divide_in(owner: Any, key: str, is_item: bool, b: object) -> None:

@@ -14,7 +14,7 @@ from theano.gof.pickling import adopt_unversioned
 reader: ContextVar[Any] = ContextVar("reader", default=None)
 
 
-def without_internals(state: dict[str, object]) -> dict[str, object]:
+def without_internals(state: dict[str, Any]) -> dict[str, Any]:
     """Return the attributes of an old variable, but for those that only the original understood."""
     if "tag" in state:
         for name in ("trace", "values_eq_approx", "unique_value"):

@@ -99,8 +99,8 @@ class _AnyFile(type):
     def __instancecheck__(cls, x: object) -> bool:
         return isinstance(x, (File, io.IOBase))
 
-    def __call__(cls, *args: object, **options: object) -> object:
-        return opened(open, *args, **options)
+    def __call__(cls, name: str, mode: str = "r", buffering: int = -1) -> object:
+        return opened(open, name, mode, buffering)
 
 
 class _AnyText(type):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import pickle
+from collections.abc import Callable
 from typing import IO, Any
 
 from theano.legacy.records import OldUnpickler, OwnFormat, is_old_name, resolved
@@ -56,12 +57,12 @@ def rewindable(file: IO[bytes]) -> IO[bytes]:
     return file if hasattr(file, "seekable") and file.seekable() else Rewindable(file)
 
 
-def hooked(kind: type, name: str, hook: object) -> type:
+def hooked(kind: type, name: str, hook: Callable[..., object] | None) -> type:
     """Return `kind` with `hook`, if any, as a method. Python 3.13.0 refuses it on an instance."""
     return type(kind.__name__, (kind,), {name: staticmethod(hook)}) if hook else kind
 
 
-def read_pickle(file: IO[bytes], persistent_load: object = None, **options: object) -> object:
+def read_pickle(file: IO[bytes], persistent_load: Any = None, **options: object) -> object:
     """Load the pickle at the position of `file`, which can seek, and leave the file after it."""
     start = file.tell()
     own = hooked(_OwnUnpickler, "persistent_load", persistent_load)(file, **options)

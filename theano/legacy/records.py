@@ -275,10 +275,11 @@ def _become(record: Any) -> None:
 def _rebuild(node: Apply) -> list[Symbolic]:
     """Make the outputs of the old `node` those of nodes of ours, and return them."""
     with new_nodes() as made:
-        results = as_list(applied(node))
+        results: list[Symbolic] = as_list(applied(node))
         for k, old in enumerate(node.outputs):
             if isinstance(old.type, TensorType):
-                results[k] = patternbroadcast(results[k].astype(old.dtype), old.broadcastable)
+                same_dtype = results[k].astype(old.type.dtype)
+                results[k] = patternbroadcast(same_dtype, old.type.broadcastable)
     for old, new in zip(node.outputs, results, strict=True):
         is_new = isinstance(new, Variable) and new.owner in made
         if (

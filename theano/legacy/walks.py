@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from theano.gof import graph
 from theano.gof.graph import Variable
@@ -20,7 +20,7 @@ def walk(
     bfs: bool = True,
     return_children: bool = False,
     hash_fn: Callable[[Item], object] = id,
-) -> Iterator[object]:
+) -> Iterator[Any]:
     """Yield what is reachable through `expand`, each paired with its expansion if asked."""
     pending, seen = deque(nodes), {}
     while pending:
@@ -45,7 +45,7 @@ def graph_inputs(
     return iter(graph.inputs(graphs, blockers))
 
 
-def _between(function: Callable[..., Iterable[object]]) -> Callable[..., Iterator[object]]:
+def _between(function: Callable[..., Any]) -> Callable[..., Iterator[object]]:
     return lambda ins, outs: iter(function(list(ins), list(outs)))
 
 
@@ -57,7 +57,7 @@ vars_between, orphans_between, applys_between = map(
 def view_roots(r: Variable) -> list[Variable]:
     """Return the variables whose memory `r` is a view of, or `r` itself."""
 
-    def viewed(var: Variable) -> list[Variable]:
+    def viewed(var: Any) -> list[Variable]:
         positions = getattr(var.owner and var.owner.op, "view_map", {}).get(var.index, ())
         return [var.owner.inputs[k] for k in positions]
 
