@@ -229,7 +229,7 @@ class Function(Caller):
 
     def free(self) -> None:
         """Release the memory that is kept for intermediate results."""
-        self.fn.plan.release()
+        self.fn.bound.release()
 
     def get_shared(self) -> list[SharedVariable]:
         """Return the shared variables that the function uses."""

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Sequence
 from typing import Any
 
 from theano.compile.io import In, Out
 from theano.compile.maker import FunctionMaker
 from theano.compile.mode import FAST_COMPILE, Mode, get_mode
+from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Symbolic, nodes_in_order
-from theano.gof.link import Linker
-from theano.gof.op import CellMap, Op
-
-_linkers: weakref.WeakKeyDictionary[Apply, Linker] = weakref.WeakKeyDictionary()
+from theano.gof.op import Cell, CellMap, Op
+from theano.gof.plan import inner_plan
+from theano.gof.vm import VM
 
 
 class HasInnerGraph(Op):
@@ -27,26 +26,24 @@ class HasInnerGraph(Op):
         """Return the inputs and the outputs of the graph to compile."""
         raise NotImplementedError
 
-    def inner_linker(self, node: Apply) -> Linker:
-        """Return the linker of the optimized graph."""
-        if node not in _linkers:
-            mode = get_mode(self.mode or getattr(node.fgraph, "mode", None) or FAST_COMPILE)
-            inputs, outputs = self.inner_graph(node, mode)
-            around = getattr(node.fgraph, "profile", None)
-            profile = self.profile or (around.inside(node) if around else False)
-            _linkers[node] = FunctionMaker(
-                inputs, list(outputs), mode, True, "ignore", profile=profile, is_inner=True
-            ).linker
-        return _linkers[node]
+    def compile_inner(self, node: Apply) -> FunctionGraph:
+        mode = get_mode(self.mode or getattr(node.fgraph, "mode", None) or FAST_COMPILE)
+        inputs, outputs = self.inner_graph(node, mode)
+        around = getattr(node.fgraph, "profile", None)
+        profile = self.profile or (around.inside(node) if around else False)
+        return FunctionMaker(
+            inputs, list(outputs), mode, True, "ignore", profile=profile, is_inner=True
+        ).fgraph
 
-    def compiled_graph(self, node: Apply) -> Any:
-        """Return the optimized graph if `node` has been linked, or else None."""
-        return _linkers[node].fgraph if node in _linkers else None
+    def inner_machine(self, node: Apply, inputs: Sequence[Cell], outputs: Sequence[Cell]) -> VM:
+        """Return the machine that runs the graph on these cells."""
+        plan = inner_plan(node)
+        return plan.fgraph.mode.linker.accept(plan.fgraph).make_thunk(inputs, outputs, plan)[0]
 
-    def inner_thunk(self, node: Apply, storage_map: CellMap) -> Any:
+    def inner_thunk(self, node: Apply, storage_map: CellMap) -> VM:
         """Return the machine that runs the graph directly on the cells of `node`."""
-        cells = ([storage_map[var] for var in side] for side in (node.inputs, node.outputs))
-        return self.inner_linker(node).make_thunk(*cells)[0]
+        inputs, outputs = ([storage_map[v] for v in side] for side in (node.inputs, node.outputs))
+        return self.inner_machine(node, inputs, outputs)
 
     def do_constant_folding(self, node: Apply) -> bool:
         # Folding runs in Python, which a long loop would make far slower than running it in C.

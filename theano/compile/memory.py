@@ -2,45 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import itertools
+from collections.abc import Iterable, Mapping, Set
 
-from theano.gof.destroyhandler import view_roots
-from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.plan import Plan
 
 # The search for the best order keeps about this many partial orders over all its steps.
 _SEARCH_STATES = 20000
 
 
 class Footprint:
-    """The buffers that the nodes of `order` allocate. A view or an in-place result adds none."""
+    """The buffers that the steps of `plan` allocate. A view or an in-place result adds none."""
 
-    def __init__(
-        self, order: Sequence[Any], fgraph: FunctionGraph, sizes: Mapping[Symbolic, int]
-    ) -> None:
-        self.order, self.sizes = order, sizes
-        roots = view_roots(order, through_destroyers=True)
-        returned = {roots.get(var, var) for var in fgraph.outputs}
-        self.made = {node: [x for x in node.outputs if x not in roots] for node in order}
+    def __init__(self, plan: Plan, sizes: Mapping[Variable, int]) -> None:
+        order, returned = plan.nodes, plan.returned_buffers()
+        self.order, self.sizes, self.lifetimes = order, sizes, plan.lifetimes()
+        self.made = {node: [x for x in node.outputs if x in self.lifetimes] for node in order}
         #: The buffers that each node touches and that may be freed, and who touches each of them.
-        self.touched: dict[Apply, list[Symbolic]] = {}
-        self.users: dict[Symbolic, set[Apply]] = {}
+        self.touched: dict[Apply, list[Variable]] = {}
+        self.users: dict[Variable, set[Apply]] = {}
         for node in order:
-            buffers = dict.fromkeys(roots.get(x, x) for x in (*node.inputs, *node.outputs))
+            buffers = dict.fromkeys(map(plan.buffer, (*node.inputs, *node.outputs)))
             self.touched[node] = [x for x in buffers if x.owner and x not in returned]
             for buffer in self.touched[node]:
                 self.users.setdefault(buffer, set()).add(node)
-        extra = fgraph.orderings()
+        extra = plan.fgraph.orderings()
         self.before = {
             node: {*(x.owner for x in node.inputs if x.owner), *extra.get(node, ())}
             for node in order
         }
 
-    def _bytes(self, variables: Sequence[Symbolic]) -> int:
+    def _bytes(self, variables: Iterable[Variable]) -> int:
         return sum(self.sizes.get(var, 0) for var in variables)
 
-    def _step(self, node: Apply, done: Any, held: int) -> tuple[int, int]:
+    def _step(self, node: Apply, done: Set[Apply], held: int) -> tuple[int, int]:
         """Return the bytes held while `node`, the latest of `done`, runs, and afterwards."""
         during = held + self._bytes(self.made[node])
         return during, during - self._bytes(
@@ -49,17 +45,15 @@ class Footprint:
 
     def total(self) -> int:
         """Return the bytes held if nothing is freed."""
-        return sum(map(self._bytes, self.made.values()))
+        return self._bytes(self.lifetimes)
 
     def peak(self) -> int:
         """Return the most bytes held if each buffer is freed after its last use."""
-        done: set[Apply] = set()
-        peak = held = 0
-        for node in self.order:
-            done.add(node)
-            during, held = self._step(node, done, held)
-            peak = max(peak, during)
-        return peak
+        changes = [0] * (len(self.order) + 1)
+        for buffer, steps in self.lifetimes.items():
+            changes[steps.start] += self.sizes.get(buffer, 0)
+            changes[steps.stop] -= self.sizes.get(buffer, 0)
+        return max(itertools.accumulate(changes))
 
     def least_peak(self) -> tuple[int, bool]:
         """Return the lowest peak found among the valid orders, and whether all were considered."""

@@ -15,6 +15,7 @@ from theano.gof.link import VM_Linker
 from theano.gof.op import CellMap
 from theano.gof.tree import debugprint
 from theano.gof.utils import takes_graph_first
+from theano.gof.plan import Plan
 from theano.gof.vm import VM
 
 Callback: TypeAlias = Callable[..., object]
@@ -27,10 +28,10 @@ class MonitoringLinker(VM_Linker):
         super().__init__()
         self.before, self.after = before, after
 
-    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
-        machine = super().make_vm(order, storage_map, outputs)
+    def make_vm(self, plan: Plan, storage_map: CellMap, outputs: list[Cell]) -> VM:
+        machine = super().make_vm(plan, storage_map, outputs)
         machine.thunks[:] = map(
-            self._watched, range(len(order)), machine.nodes, list(machine.thunks)
+            self._watched, range(len(plan.nodes)), plan.nodes, list(machine.thunks)
         )
         return machine
 
@@ -93,7 +94,7 @@ def contains_inf(arr: object, node: Apply | None = None, var: Variable | None = 
 
 def is_uninitialised(var: Variable) -> bool:
     """Tell whether the items of `var` are whatever its memory held."""
-    return getattr(getattr(var.owner, "op", None), "leaves_uninitialised", False)
+    return var.owner is not None and var.owner.op.leaves_uninitialised
 
 
 def detect_nan(i: int, node: Apply, fn: Any) -> None:

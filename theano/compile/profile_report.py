@@ -143,12 +143,12 @@ def memory_report(stats: ProfileStats, limit: int) -> Lines:
     yield from _heading("Memory Profile")
     sizes = {var: size for var, (_, size) in stats.variable_sizes.items()}
     rows: list[list[Any]] = []
-    for plan in stats.plans:
-        nodes: list[Any] = plan.nodes
-        if None in nodes:
+    for bound in stats.bindings:
+        plan, nodes = bound.plan, bound.plan.nodes
+        if None in bound.nodes:
             yield "  Not measured: the whole graph is one C module."
             continue
-        footprint = Footprint(nodes, plan.fgraph, sizes)
+        footprint = Footprint(plan, sizes)
         yield f"  Inputs and shared variables: {sum(sizes.get(x, 0) for x in plan.fgraph.inputs)} B"
         yield f"  Peak of the rest, with allow_gc=True: {footprint.peak()} B"
         yield f"  Peak of the rest, with allow_gc=False: {footprint.total()} B"

@@ -20,11 +20,11 @@ from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.op import CellMap
 from theano.gof.trace import simple_extract_stack, trace_of
-from theano.gof.vm import Plan
+from theano.gof.vm import Binding
 
 _printed_at_exit: list[ProfileStats] = []
 
-_SUMMED = "fct_call_time fct_callcount compile_time optimizer_time linker_time plans".split()
+_SUMMED = "fct_call_time fct_callcount compile_time optimizer_time linker_time bindings".split()
 
 
 class NodeTime(NamedTuple):
@@ -65,7 +65,7 @@ class ProfileStats:
         self.ignore_first_call = config.profiling.ignore_first_call
         self.fct_call_time, self.fct_callcount = 0.0, 0
         self.compile_time = self.optimizer_time = self.linker_time = 0.0
-        self.plans: list[Plan] = []
+        self.bindings: list[Binding] = []
         #: The statistics of the graph inside each node that has one.
         self.inner: dict[Apply, ProfileStats] = {}
         #: The shape and the bytes of each variable, where it was largest.
@@ -102,11 +102,11 @@ class ProfileStats:
                 text = f"{node.op}({', '.join(operands)})"
                 self.upcasts.append((text, trace_of(node.outputs[0])))
 
-    def watch(self, plan: Plan) -> None:
-        """Have the VM of `plan` time itself and its thunks."""
-        self.plans.append(plan)
+    def watch(self, bound: Binding) -> None:
+        """Have the VM of `bound` time itself and its thunks."""
+        self.bindings.append(bound)
         if self.flag_time_thunks:
-            plan.clock = np.zeros((len(plan.thunks) + 1, 2))
+            bound.clock = np.zeros((len(bound.thunks) + 1, 2))
 
     def measuring(self, node: Apply, thunk: Any, storage_map: CellMap) -> Callable[[], None]:
         """Return a thunk that runs `thunk`, and notes the sizes of the node's values."""
@@ -125,17 +125,17 @@ class ProfileStats:
     def reset(self) -> None:
         """Forget the calls so far."""
         self.fct_call_time, self.fct_callcount = 0.0, 0
-        for plan in self.plans:
-            if plan.clock is not None:
-                plan.clock[:] = 0
+        for bound in self.bindings:
+            if bound.clock is not None:
+                bound.clock[:] = 0
         for stats in self.inner.values():
             stats.reset()
 
     def node_times(self) -> Iterator[NodeTime]:
         """Yield the measurements of each node, in the order of execution."""
-        for plan in self.plans:
-            for position, (node, thunk) in enumerate(zip(plan.nodes, plan.thunks)):
-                seconds, calls = (0, 0) if plan.clock is None else plan.clock[position]
+        for bound in self.bindings:
+            for position, (node, thunk) in enumerate(zip(bound.nodes, bound.thunks)):
+                seconds, calls = (0, 0) if bound.clock is None else bound.clock[position]
                 in_c = runs_in_c(inspect.unwrap(thunk))
                 yield NodeTime(node, position, float(seconds), int(calls), in_c)
 
@@ -164,17 +164,17 @@ class ProfileStats:
     @property
     def vm_call_time(self) -> float:
         """The time spent in the VM: that of the calls, less the handling of arguments."""
-        return float(sum(plan.clock[-1, 0] for plan in self.plans if plan.clock is not None))
+        return float(sum(bound.clock[-1, 0] for bound in self.bindings if bound.clock is not None))
 
     @property
     def vm_callcount(self) -> int:
         """How often the graph has run. For the body of a loop, that is the number of steps."""
-        return int(sum(plan.clock[-1, 1] for plan in self.plans if plan.clock is not None))
+        return int(sum(bound.clock[-1, 1] for bound in self.bindings if bound.clock is not None))
 
     @property
     def nb_nodes(self) -> int:
         """The number of nodes after optimization."""
-        return sum(len(plan.nodes) for plan in self.plans)
+        return sum(len(bound.nodes) for bound in self.bindings)
 
     def op_time(self) -> dict[Any, float]:
         """Return the time spent in each op."""

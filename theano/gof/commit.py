@@ -1,54 +1,89 @@
-"""Makes a call all or nothing, although it overwrites shared variables in place.
+"""Decides how a call stays all or nothing, although it overwrites shared variables in place.
 
-A built-in node that overwrites state is a commit: the C VM runs it last, once every commit has
-been checked. One that cannot wait that long works on a copy instead.
+A node that does so is a *commit*. Commits run last, and none starts until all have been checked
+and have their memory. The rewrite that makes nodes work in place and the plan both ask here.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from theano.gof.destroyhandler import destroyed_positions, view_roots
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
 from theano.gof.nativeop import NativeOp
-from theano.native import runtime
 
 
-def state_writers(fgraph: FunctionGraph, order: Sequence[Apply]) -> dict[Apply, list[Symbolic]]:
-    """Map each built-in node that overwrites an updated input to those of its inputs."""
-    state = {fgraph.inputs[position] for position in fgraph.update_mapping.values()}
-    roots, writers = view_roots(order), {}
-    for node in order:
-        overwritten = [node.inputs[i] for i in destroyed_positions(node.op)]
-        overwritten = [var for var in overwritten if roots.get(var, var) in state]
-        if overwritten and isinstance(node.op, NativeOp) and not node.op.advances_state:
-            writers[node] = overwritten
-    return writers
+def _overwrites(node: Apply) -> Sequence[tuple[int, int]]:
+    """Return the ``(output, input)`` positions that share memory, or could be made to."""
+    written = getattr(node.op, "destroy_map", None)
+    return [(out, of[0]) for out, of in written.items()] if written else node.op.inplace_pairs(node)
 
 
-def find_commits(
-    fgraph: FunctionGraph, thunks: dict[Apply, Any], writers: dict[Apply, list[Symbolic]]
-) -> dict[Apply, None]:
-    """Return, in order, the `writers` that can run last, and the nodes that must follow them."""
-    followers: dict[Apply, list[Apply]] = {}
-    for node, earlier in fgraph.orderings().items():
-        for other in earlier:
-            followers.setdefault(other, []).append(node)
-    can_wait: set[Apply] = set()
-    for node, thunk in reversed(thunks.items()):
-        if not isinstance(thunk, runtime.Thunk) or node.op.may_fail_midway(node):
-            continue
-        clients = [use for out in node.outputs for use in fgraph.uses[out] if use[0] != "output"]
-        # A commit is checked before any has run, so it may rely on another's result for its shape
-        # alone. That is so where it only overwrites it.
-        if all(i in destroyed_positions(client.op) for client, i in clients):
-            followers.setdefault(node, []).extend(client for client, _ in clients)
-            if can_wait.issuperset(followers[node]):
-                can_wait.add(node)
-    commits = can_wait.intersection(writers)
-    for node in thunks:
-        if node in commits:
-            commits.update(followers[node])
-    return dict.fromkeys(node for node in thunks if node in commits)
+class Ending:
+    """The nodes that can run last, among those of `fgraph` in their `order`.
+
+    A commit is checked before any has run, so it may rely on another's result for its shape alone.
+    That is so where it only overwrites it.
+    """
+
+    def __init__(self, fgraph: FunctionGraph, order: Sequence[Apply]) -> None:
+        self.fgraph, self.order = fgraph, order
+        self.states = {fgraph.inputs[position] for position in fgraph.update_mapping.values()}
+        #: For each node that can run last, those that must follow it.
+        self.followers: dict[Apply, list[Apply]] = {}
+        #: For each result of such a node, the state whose next value it becomes, if any.
+        self.becomes: dict[Variable, Variable | None] = {}
+        if not self.states:
+            return
+        self._updated = {fgraph.outputs[k]: fgraph.inputs[i] for k, i in fgraph.update_mapping.items()}
+        self._later: dict[Apply, list[Apply]] = {}
+        for node, earlier in fgraph.orderings().items():
+            for other in earlier:
+                self._later.setdefault(other, []).append(node)
+        for node in reversed(order):
+            self._consider(node)
+
+    def _consider(self, node: Apply) -> None:
+        followers, becomes = list(self._later.get(node, ())), {}
+        for var in node.outputs:
+            uses = self.fgraph.uses[var]
+            becomes[var] = self._updated.get(var)
+            for client, position in (use for use in uses if use[0] != "output"):
+                pairs = _overwrites(client) if len(uses) == 1 and client in self.followers else ()
+                out = next((out for out, i in pairs if i == position), None)
+                if out is None:
+                    return
+                followers.append(client)
+                becomes[var] = self.becomes[client.outputs[out]]
+        if all(other in self.followers for other in followers) and node.op.can_commit(node):
+            self.followers[node] = followers
+            self.becomes.update(becomes)
+
+    def makes_update(self, node: Apply) -> bool:
+        """Tell whether `node` can run last, and work on the next value of a state in place."""
+        updates = any(self.becomes.get(out) is not None for out in node.outputs)
+        return updates and bool(_overwrites(node))
+
+    def may_overwrite(self, node: Apply, output: int, var: Variable) -> bool:
+        """Tell whether result `output` of `node` may take the memory of its input `var`."""
+        is_update = self.becomes.get(node.outputs[output]) is var
+        return var not in self.states or is_update or node.op.advances_state
+
+    def writers(self) -> dict[Apply, tuple[Variable, ...]]:
+        """Map each built-in node that overwrites a state to those of its inputs."""
+        roots, writers = view_roots(self.order) if self.states else {}, {}
+        for node in self.order if self.states else ():
+            written = (node.inputs[i] for i in destroyed_positions(node.op))
+            states = tuple([var for var in written if roots.get(var, var) in self.states])
+            if states and isinstance(node.op, NativeOp) and not node.op.advances_state:
+                writers[node] = states
+        return writers
+
+    def commits(self, writers: Iterable[Apply]) -> list[Apply]:
+        """Return, in order, the `writers` that can run last, and the nodes that follow them."""
+        found = {node for node in writers if node in self.followers}
+        for node in self.order:
+            if node in found:
+                found.update(self.followers[node])
+        return [node for node in self.order if node in found]

@@ -59,6 +59,8 @@ class FunctionGraph:
     name: str | None = None
     #: Whether it is the graph inside an op.
     is_inner = False
+    #: The Plan, once the graph has been linked.
+    plan: Any = None
 
     # Supplied by the ReplaceValidate feature, which every graph has.
     validate: Callable[[], None]

@@ -1,8 +1,4 @@
-"""Which nodes run on every call, and which only when a condition selects their branch.
-
-An op is conditional if it has ``branch_inputs(node)``, which returns the inputs that are needed
-when its first input is zero, and those that are needed when it is not.
-"""
+"""Which nodes run on every call, and which only when a condition selects their branch."""
 
 from __future__ import annotations
 
@@ -18,7 +14,7 @@ _MOST_TRIGGERS = 8
 
 def is_conditional(node: Apply) -> bool:
     """Tell whether `node` needs only some of its inputs."""
-    return hasattr(node.op, "branch_inputs")
+    return node.op.branch_inputs(node) is not None
 
 
 def certain_inputs(node: Apply) -> Sequence[Symbolic]:

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from theano import native
 from theano.configdefaults import config
 from theano.gof import compiler
 from theano.gof.cc import Module
-from theano.gof.commit import find_commits, state_writers
 from theano.gof.container import Container
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Constant
-from theano.gof.kernels import Kernel, compile_kernels
+from theano.gof.kernels import compile_kernels
 from theano.gof.nativeop import NativeOp
 from theano.gof.op import Cell, CellMap, thunk_for
-from theano.gof.vm import CVM, VM, Loop, Plan, Storage, on_copies
+from theano.gof.plan import Plan
+from theano.gof.vm import CVM, VM, Binding, Loop, Storage
 
 Schedule = Callable[[FunctionGraph], list[Apply]]
 
@@ -40,40 +40,48 @@ class Linker:
         """Return the nodes in the order in which they will run."""
         return self._schedule(fgraph) if self._schedule else fgraph.toposort()
 
-    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
-        """Return the callable that runs `order` and stores the results in `outputs`."""
+    def make_vm(self, plan: Plan, storage_map: CellMap, outputs: list[Cell]) -> VM:
+        """Return the callable that follows `plan` and stores the results in `outputs`."""
         raise NotImplementedError
 
-    def make_plan(self, steps: Any, storage_map: CellMap, outputs: list[Cell]) -> Plan:
-        """Return the plan for `steps`, each a node and its thunk."""
+    def bind(
+        self,
+        plan: Plan,
+        thunks: Sequence[Callable[[], Any]],
+        storage_map: CellMap,
+        outputs: list[Cell],
+        commits: bool = False,
+    ) -> Binding:
+        """Return `plan` with these thunks and cells, timed if the graph has a profile."""
         allow_gc = config.allow_gc if self.allow_gc is None else self.allow_gc
-        plan = Plan(self.fgraph, steps, storage_map, outputs, allow_gc)
+        bound = Binding(plan, thunks, storage_map, outputs, allow_gc, commits)
         if self.fgraph.profile:
-            self.fgraph.profile.watch(plan)
-        return plan
+            self.fgraph.profile.watch(bound)
+        return bound
 
     def make_thunk(
         self,
         input_storage: Sequence[Cell] | None = None,
         output_storage: Sequence[Cell] | None = None,
+        plan: Plan | None = None,
     ) -> tuple[Any, list[Container], list[Container]]:
         """Return a callable without arguments, and the containers of its inputs and outputs."""
         fgraph = self.fgraph
+        plan = fgraph.plan = plan or Plan(fgraph, self.schedule(fgraph))
         storage_map = Storage(
             {v: [v.data if isinstance(v, Constant) else None] for v in fgraph.variables}
         )
         homes = list(input_storage or ([None] for _ in fgraph.inputs))
         # An inner graph's values are held by the call around it, and arguments by their caller.
         # But a loop returns to a cell at each step, so there even those are held.
-        has_loops = any(hasattr(node.op, "inner_linker") for node in fgraph.apply_nodes)
         has_state = any(cell[0] is not None for cell in homes)
-        if fgraph.is_inner or not (has_state or has_loops):
+        if fgraph.is_inner or not (has_state or plan.inner):
             storage_map.update(zip(fgraph.inputs, homes))
         else:
             storage_map.homes = homes
         outputs = list(output_storage or ([None] for _ in fgraph.outputs))
         return (
-            self.make_vm(self.schedule(fgraph), storage_map, outputs),
+            self.make_vm(plan, storage_map, outputs),
             [Container(var, cell) for var, cell in zip(fgraph.inputs, homes)],
             [Container(var, cell, readonly=True) for var, cell in zip(fgraph.outputs, outputs)],
         )
@@ -93,25 +101,20 @@ class Linker:
         return run
 
 
-def _build_kernels(order: list[Apply]) -> None:
+def _build_kernels(plan: Plan) -> None:
     if native.runtime is None:
         compiler.warn_once(
             f"Theano's C runtime is not built ({native.problem}), so everything runs in NumPy, "
             "more slowly. Install a C compiler, then install Theano again."
         )
         return
-    compile_kernels(filter(None, _kernels(order)))
-
-
-def _kernels(nodes: Iterable[Apply]) -> Iterator[Kernel | None]:
-    for node in nodes:
-        if isinstance(node.op, NativeOp):
-            yield node.op.kernel(node)
-        elif hasattr(node.op, "inner_linker"):
-            linker = node.op.inner_linker(node)
-            yield from (
-                () if getattr(linker, "impl", None) == "py" else _kernels(linker.fgraph.apply_nodes)
-            )
+    in_c = [
+        each
+        for each in plan.nested()
+        if each is plan or getattr(each.fgraph.mode.linker, "impl", None) != "py"
+    ]
+    nodes = (node for each in in_c for node in each.nodes if isinstance(node.op, NativeOp))
+    compile_kernels(filter(None, (node.op.kernel(node) for node in nodes)))
 
 
 def _reporting(thunk: Any, callback: Callable[..., Any], **context: Any) -> Callable[[], None]:
@@ -156,26 +159,21 @@ class VM_Linker(Linker):
         """Return the thunk of one node."""
         return thunk_for(node, storage_map, compute_map, [], self.impl)
 
-    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
+    def make_vm(self, plan: Plan, storage_map: CellMap, outputs: list[Cell]) -> VM:
         if self.impl != "py":
-            _build_kernels(order)
+            _build_kernels(plan)
         # Every node runs, in order, so a thunk that asks always finds its inputs computed.
-        computed = {var: [True] for var in storage_map}
-        thunks = {node: self.node_thunk(node, storage_map, computed) for node in order}
+        computed, nodes = {var: [True] for var in storage_map}, plan.nodes
+        thunks = [self.node_thunk(node, storage_map, computed) for node in nodes]
         if (profile := self.fgraph.profile) and profile.records_memory:
-            thunks = {node: profile.measuring(node, thunks[node], storage_map) for node in order}
+            thunks = [profile.measuring(*step, storage_map) for step in zip(nodes, thunks)]
         if self.callback:
             maps = {"storage_map": storage_map, "compute_map": computed}
-            thunks = {n: _reporting(thunks[n], self.callback, node=n, **maps) for n in order}
+            thunks = [_reporting(t, self.callback, node=n, **maps) for n, t in zip(nodes, thunks)]
         is_watched = self.callback or self.callback_input
         in_c = self.use_cloop and native.runtime is not None and not is_watched
-        writers = state_writers(self.fgraph, order)
-        commits = find_commits(self.fgraph, thunks, writers) if in_c and writers else {}
-        for node in writers.keys() - commits.keys():
-            thunks[node] = on_copies(thunks[node], [storage_map[var] for var in writers[node]])
-        order = [*(node for node in order if node not in commits), *commits]
-        plan = self.make_plan([(node, thunks[node]) for node in order], storage_map, outputs)
-        return CVM(plan, len(order) - len(commits)) if in_c else Loop(plan, self.callback_input)
+        bound = self.bind(plan, thunks, storage_map, outputs, commits=in_c)
+        return CVM(bound, bound.first_commit) if in_c else Loop(bound, self.callback_input)
 
 
 class PerformLinker(VM_Linker):
@@ -205,15 +203,9 @@ class CLinker(Linker):
     def __init__(self, schedule: Schedule | None = None) -> None:
         super().__init__(False, schedule)
 
-    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
+    def make_vm(self, plan: Plan, storage_map: CellMap, outputs: list[Cell]) -> VM:
         if not compiler.command():
             raise compiler.CompileError("linker='c' needs a compiler, and config.cxx names none")
-        steps = []
-        if order:
-            _build_kernels(order)
-            thunk = Module(order, self.fgraph.outputs).thunk(storage_map)
-            if state_writers(self.fgraph, order):
-                state = [self.fgraph.inputs[i] for i in self.fgraph.update_mapping.values()]
-                thunk = on_copies(thunk, [storage_map[var] for var in state])
-            steps.append((None, thunk))
-        return Loop(self.make_plan(steps, storage_map, outputs))
+        _build_kernels(plan)
+        thunks = [Module(plan.nodes, self.fgraph.outputs).thunk(storage_map)] if plan.nodes else []
+        return Loop(self.bind(plan.as_one_step(), thunks, storage_map, outputs))

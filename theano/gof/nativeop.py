@@ -72,6 +72,9 @@ class NativeOp(Op):
         """Tell whether an error can arise after writing has begun."""
         return False
 
+    def can_commit(self, node: Apply) -> bool:
+        return all(map(layout_of, [*node.inputs, *node.outputs])) and not self.may_fail_midway(node)
+
     def parallel_size(self, node: Apply) -> int:
         """Return the fewest items for which a loop of `node` uses threads."""
         return config.openmp_elemwise_minsize

@@ -58,8 +58,9 @@ def subject_of(obj: object, caller: str) -> Subject:
 def inner_subject(node: Apply) -> Subject | None:
     """Return the graph that `node` holds, if any: as it runs, or else as it was written."""
     op: Any = node.op
-    if hasattr(op, "compiled_graph") and (fgraph := op.compiled_graph(node)):
-        return Subject(fgraph.outputs, fgraph)
+    around = node.fgraph and node.fgraph.plan
+    if plan := around and around.inner.get(node):
+        return Subject(plan.fgraph.outputs, plan.fgraph)
     if hasattr(getattr(op, "body", None), "outputs"):
         return Subject(op.body.outputs())
     return Subject(op.outputs) if hasattr(op, "inner_graph") else None

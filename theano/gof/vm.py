@@ -1,10 +1,10 @@
-"""Virtual machines, and the plan that they follow."""
+"""Virtual machines, which follow a plan that is bound to thunks and cells."""
 
 from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat, zip_longest
 from time import perf_counter
 from typing import Any
@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from theano.gof.destroyhandler import destroyed_positions, view_roots
 from theano.gof.failure import blame_node
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply
-from theano.gof.laziness import Branches, is_conditional
+from theano.gof.graph import Apply, Variable
+from theano.gof.laziness import is_conditional
 from theano.gof.op import Cell, CellMap
+from theano.gof.plan import Plan
 from theano.native import runtime
 
 _OWN_THUNKS = (runtime.Thunk, runtime.Either, runtime.Stepper, runtime.VM) if runtime else ()
@@ -33,17 +33,16 @@ class Storage(dict):
     homes: Sequence[Cell] = ()
 
 
-class Plan:
-    """Everything that a VM does in one call, as lists of cells.
+class Binding:
+    """A plan with a thunk for each step, and with lists of cells in place of its variables.
 
     Before thunk i, ``emptied[i]`` are emptied. After it ``frees[i]`` are, but that the C VM leaves
     small arrays to be filled again. At the end each of `sources` is stored in its target, which
-    delivers the results and the updates, and `cleared` are emptied. A step's node is None if its
-    thunk runs the whole graph.
+    delivers the results and the updates, and `cleared` are emptied. `needs` are those of the steps,
+    each followed by the cell of its condition.
 
-    A thunk that `is_lazy` runs only on demand, and at most once a call. For a conditional thunk,
-    `needs` holds the positions of those that it demands if its condition is zero, the same if it
-    is not, and the condition's cell.
+    Only the runtime's thunks can be checked before they run, and only by a VM that `commits`.
+    Otherwise no step is a commit, and states are overwritten in copies.
     """
 
     #: None, or an array to which the VM adds seconds and runs: for each thunk, then for the whole.
@@ -51,64 +50,46 @@ class Plan:
 
     def __init__(
         self,
-        fgraph: FunctionGraph,
-        steps: Sequence[tuple[Apply | None, Callable[[], Any]]],
+        plan: Plan,
+        thunks: Sequence[Callable[[], Any]],
         storage_map: CellMap,
         output_cells: Sequence[Cell],
         allow_gc: bool,
+        commits: bool = False,
     ) -> None:
-        self.nodes, self.thunks = [node for node, _ in steps], [thunk for _, thunk in steps]
-        self.fgraph, self.storage_map = fgraph, storage_map
-        self.inputs = [storage_map[var] for var in fgraph.inputs]
-        self.homes = getattr(storage_map, "homes", ())
-        self.sources = [storage_map[var] for var in fgraph.outputs]
+        fgraph, steps = plan.fgraph, plan.steps
+
+        def cells(variables: Iterable[Variable]) -> tuple[Cell, ...]:
+            return tuple([storage_map[var] for var in variables])
+
+        self.plan, self.storage_map, self.nodes = plan, storage_map, [s.node for s in steps]
+        commits = commits and all(isinstance(t, runtime.Thunk) for t in thunks[plan.first_commit :])
+        self.first_commit = plan.first_commit if commits else len(steps)
+        self.thunks = [
+            on_copies(thunk, cells(step.states)) if step.states and k < self.first_commit else thunk
+            for k, (step, thunk) in enumerate(zip(steps, thunks, strict=True))
+        ]
+        self.inputs, self.sources = cells(fgraph.inputs), cells(fgraph.outputs)
+        self.homes, self.is_overwritten = getattr(storage_map, "homes", ()), plan.is_overwritten
         self.targets = list(output_cells)
         self.returned = [c for i, c in enumerate(output_cells) if i not in fgraph.update_mapping]
         for output, position in fgraph.update_mapping.items():
             self.targets[output] = (self.homes or self.inputs)[position]
-
-        order = [node for node in self.nodes if node] or fgraph.toposort()
-        roots = view_roots(order, through_destroyers=True)
-        written = {
-            roots.get(v, v) for n in order for i in destroyed_positions(n.op) for v in [n.inputs[i]]
-        }
-        self.is_overwritten = [var in written for var in fgraph.inputs]
-        # Memory that leaves the function must never be offered to an op again.
-        leaving = {roots.get(var, var) for var in fgraph.outputs}
-        computed = [out for node in order for out in node.outputs]
-        self.temporaries = [storage_map[var] for var in computed]
-        self.cleared = [storage_map[var] for var in computed if roots.get(var, var) in leaving]
-        branches = Branches(order, fgraph.outputs, fgraph.orderings())
-        place = {node: k for k, node in enumerate(self.nodes)}
-        self.is_lazy = [node in branches.regions for node in self.nodes]
-        self.needs: list[Any] = [None] * len(steps)
-        for node, sides in branches.needs.items():
-            lazy = [tuple([place[each] for each in side]) for side in sides]
-            condition = storage_map[node.inputs[0]] if is_conditional(node) else [0]
-            self.needs[place[node]] = (*lazy, condition)
-        self.frees = self._frees(set(fgraph.outputs), branches) if allow_gc else [()] * len(steps)
+        computed = [out for node in plan.nodes for out in node.outputs]
+        leaving = plan.returned_buffers()
+        self.temporaries = cells(computed)
+        self.cleared = cells(var for var in computed if plan.buffer(var) in leaving)
+        self.is_lazy = [step.is_lazy for step in steps]
+        self.needs = [needs and (*needs, self._condition(node)) for node, *_, needs in steps]
+        self.frees = [cells(step.frees) if allow_gc else () for step in steps]
         # Users' ops are promised empty cells, and many would mistake an old result.
         self.emptied = [
-            tuple([storage_map[out] for out in node.outputs])
-            if node and allow_gc and not isinstance(thunk, _OWN_THUNKS)
-            else ()
-            for node, thunk in steps
+            cells(node.outputs) if node and allow_gc and not isinstance(thunk, _OWN_THUNKS) else ()
+            for node, thunk in zip(self.nodes, self.thunks)
         ]
 
-    def _frees(self, outputs: set[Any], branches: Branches) -> list[tuple[Cell, ...]]:
-        last_use: dict[Any, int] = {}
-        # A lazy node is over once the last node that may demand it is.
-        over: dict[Any, int] = {}
-        for position, node in reversed(list(enumerate(self.nodes))):
-            triggers = branches.regions.get(node, ())  # type: ignore[arg-type]
-            over[node] = max([over[trigger] for trigger, _ in triggers], default=position)
-            for var in (*node.inputs, *node.outputs) if node else ():
-                last_use[var] = max(last_use.get(var, 0), over[node])
-        frees: list[list[Cell]] = [[] for _ in self.nodes]
-        for var, position in last_use.items():
-            if var.owner is not None and var not in outputs:
-                frees[position].append(self.storage_map[var])
-        return [tuple(cells) for cells in frees]
+    def _condition(self, node: Apply | None) -> Cell:
+        return self.storage_map[node.inputs[0]] if node and is_conditional(node) else [0]
 
     def results(self) -> list[Any]:
         """Return the outputs of the latest call."""
@@ -130,27 +111,44 @@ class Plan:
 class VM:
     """A callable that runs a graph. ``vm(n_calls=n)`` runs it n times."""
 
-    plan: Plan
-    nodes = property(lambda self: self.plan.nodes, doc="The nodes, in the order they run.")
-    fgraph = property(lambda self: self.plan.fgraph, doc="The graph.")
-    thunks = property(lambda self: self.plan.thunks, doc="The thunk of each node.")
+    bound: Binding
+
+    @property
+    def plan(self) -> Plan:
+        """What a call does."""
+        return self.bound.plan
+
+    @property
+    def nodes(self) -> list[Apply | None]:
+        """The nodes, in the order they run."""
+        return self.bound.nodes
+
+    @property
+    def fgraph(self) -> FunctionGraph:
+        """The graph."""
+        return self.plan.fgraph
+
+    @property
+    def thunks(self) -> list[Callable[[], Any]]:
+        """The thunk of each node."""
+        return self.bound.thunks
 
     @property
     def storage_map(self) -> CellMap:
         """The cell in which each variable is found between calls."""
-        plan = self.plan
-        homes = dict(zip(plan.fgraph.inputs, plan.homes))
-        return plan.storage_map | homes if homes else plan.storage_map
+        bound = self.bound
+        homes = dict(zip(bound.plan.fgraph.inputs, bound.homes))
+        return bound.storage_map | homes if homes else bound.storage_map
 
 
 class Loop(VM):
     """The VM written in Python. It begins by calling `on_input` with each input and its value."""
 
-    def __init__(self, plan: Plan, on_input: Callable[[Any, Any], Any] | None = None) -> None:
-        self.plan, self.on_input = plan, on_input
+    def __init__(self, bound: Binding, on_input: Callable[[Any, Any], Any] | None = None) -> None:
+        self.bound, self.on_input = bound, on_input
 
     def __call__(self, n_calls: int = 1) -> list[Any]:
-        held = list(zip(self.plan.inputs, self.plan.homes))
+        held = list(zip(self.bound.inputs, self.bound.homes))
         try:
             for _ in range(n_calls):
                 for cell, home in held:
@@ -159,40 +157,40 @@ class Loop(VM):
         finally:
             for cell, _ in held:
                 cell[0] = None
-        return self.plan.results()
+        return self.bound.results()
 
     def _run(self) -> None:
-        plan, clock, began = self.plan, self.plan.clock, perf_counter()
+        bound, clock, began = self.bound, self.bound.clock, perf_counter()
         if self.on_input:
-            for var, cell in zip(plan.fgraph.inputs, plan.inputs):
+            for var, cell in zip(bound.plan.fgraph.inputs, bound.inputs):
                 self.on_input(var, cell[0])
         self._separate_inputs()
         for position in self._demanded():
             start = clock is not None and perf_counter()
             try:
-                plan.thunks[position]()
+                bound.thunks[position]()
             except BaseException as error:
-                plan.abandon(position, error)
+                bound.abandon(position, error)
                 raise
             if clock is not None:
                 clock[position] += perf_counter() - start, 1
-            for cell in plan.frees[position]:
+            for cell in bound.frees[position]:
                 cell[0] = None
-        _store_all(plan.targets, [cell[0] for cell in plan.sources])
-        for cell in plan.cleared:
+        _store_all(bound.targets, [cell[0] for cell in bound.sources])
+        for cell in bound.cleared:
             cell[0] = None
         if clock is not None:
             clock[-1] += perf_counter() - began, 1
 
     def _demanded(self) -> Iterator[int]:
         """Yield the position of each thunk to run, once those before it have run."""
-        plan, done = self.plan, set()
-        stack = [(k, False) for k in reversed(range(len(plan.thunks))) if not plan.is_lazy[k]]
+        bound, done = self.bound, set()
+        stack = [(k, False) for k in reversed(range(len(bound.thunks))) if not bound.is_lazy[k]]
         while stack:
             position, is_ready = stack.pop()
             if position in done:
                 continue
-            needs = None if is_ready else plan.needs[position]
+            needs = None if is_ready else bound.needs[position]
             if needs is None:
                 done.add(position)
                 yield position
@@ -204,16 +202,16 @@ class Loop(VM):
 
     def _separate_inputs(self) -> None:
         """Replace by a copy each input that will be overwritten and cannot safely be."""
-        plan = self.plan
+        bound = self.bound
         spans = [
             (*byte_bounds(cell[0]), is_overwritten, k)
-            for k, (cell, is_overwritten) in enumerate(zip(plan.inputs, plan.is_overwritten))
+            for k, (cell, is_overwritten) in enumerate(zip(bound.inputs, bound.is_overwritten))
             if isinstance(cell[0], np.ndarray)
-        ] if any(plan.is_overwritten) else []  # fmt: skip
+        ] if any(bound.is_overwritten) else []  # fmt: skip
         spans.sort()
         reach = 0  # of the earlier spans that stay
         for (low, high, is_overwritten, k), later in zip_longest(spans, spans[1:]):
-            cell, is_alone = plan.inputs[k], reach <= low and not (later and later[0] < high)
+            cell, is_alone = bound.inputs[k], reach <= low and not (later and later[0] < high)
             if is_overwritten and not (is_alone and cell[0].flags.writeable):
                 cell[0] = cell[0].copy()
             else:
@@ -226,10 +224,10 @@ def _store_all(cells: Sequence[Cell], values: Sequence[Any]) -> None:
 
 
 class CVM(VM, runtime.VM if runtime else object):  # type: ignore[misc]
-    """The VM of the native runtime. The thunks from `first_commit` on run all or not at all."""
+    """The VM of the native runtime."""
 
-    def __init__(self, plan: Plan, first_commit: int) -> None:
-        self.plan = plan
+    def __init__(self, bound: Binding, first_commit: int) -> None:
+        self.bound = bound
 
 
 def either(condition: Cell, if_zero: Sequence[Any], otherwise: Sequence[Any]) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 from theano.gof.graph import Apply, Constant
 from theano.gof.link import Linker, OpWiseCLinker, PerformLinker
 from theano.gof.op import Cell, CellMap
+from theano.gof.plan import Plan
 from theano.gof.vm import VM, Loop
 
 
@@ -20,8 +21,8 @@ class _SideBySide(Loop):
     def _separate_inputs(self) -> None:
         super()._separate_inputs()
         for machine in self.others:
-            machine.plan.release()
-            for theirs, ours in zip(machine.plan.inputs, self.plan.inputs):
+            machine.bound.release()
+            for theirs, ours in zip(machine.bound.inputs, self.bound.inputs):
                 theirs[0] = copy.deepcopy(ours[0])
 
 
@@ -37,16 +38,16 @@ class WrapLinker(Linker):
         super().__init__()
         self.linkers, self.wrapper = list(linkers), wrapper
 
-    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
+    def make_vm(self, plan: Plan, storage_map: CellMap, outputs: list[Cell]) -> VM:
         machines = []
         for k, linker in enumerate(self.linkers):
             own: Any = linker.accept(self.fgraph)
             own.use_cloop = False
             cells = {v: [v.data if isinstance(v, Constant) else None] for v in storage_map}
-            machines.append(own.make_vm(order, cells if k else storage_map, outputs))
+            machines.append(own.make_vm(plan, cells if k else storage_map, outputs))
         groups = zip(*[machine.thunks for machine in machines])
-        steps = [(node, self._step(k, node, g)) for k, (node, g) in enumerate(zip(order, groups))]
-        result = _SideBySide(self.make_plan(steps, storage_map, outputs))
+        thunks = [self._step(k, *step) for k, step in enumerate(zip(plan.nodes, groups))]
+        result = _SideBySide(self.bind(plan, thunks, storage_map, outputs))
         result.others = machines[1:]
         return result
 

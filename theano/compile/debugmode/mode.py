@@ -18,21 +18,22 @@ from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Cell, Thunk
 from theano.gof.link import VM_Linker
 from theano.gof.op import CellMap
+from theano.gof.plan import Plan
 from theano.gof.utils import as_list
-from theano.gof.vm import VM, Loop, Plan
+from theano.gof.vm import VM, Binding, Loop
 
 
 class _CheckingLoop(Loop):
     """Checks the inputs before the nodes run, and the rewrites before any update is stored."""
 
-    def __init__(self, plan: Plan, values: dict[Variable, object], edits: list[GraphEdit]) -> None:
-        super().__init__(plan)
+    def __init__(self, bound: Binding, values: dict[Variable, object], edits: list[GraphEdit]) -> None:
+        super().__init__(bound)
         self.values, self.edits = values, edits
 
     def _demanded(self) -> Iterator[int]:
         fgraph = self.plan.fgraph
         self.values.clear()
-        for var, (value,) in zip(fgraph.inputs, self.plan.inputs):
+        for var, (value,) in zip(fgraph.inputs, self.bound.inputs):
             if value is not None and not fgraph.is_inner:
                 check_value(var, value, f"The input {var}", fgraph.mode.check_isfinite)
             self.values[var] = snapshot(value)
@@ -66,12 +67,12 @@ class DebugLinker(VM_Linker):
     def node_thunk(self, node: Apply, storage_map: CellMap, compute_map: CellMap) -> Thunk:
         return CheckedThunk(node, storage_map, self.values, self.fgraph.mode)
 
-    def make_vm(self, order: list[Apply], storage_map: CellMap, outputs: list[Cell]) -> VM:
+    def make_vm(self, plan: Plan, storage_map: CellMap, outputs: list[Cell]) -> VM:
         fgraph: Any = self.fgraph
         self.values, self.impl = {}, None if fgraph.mode.check_c_code else "py"
-        inside = [] if fgraph.is_inner else [edit for node in order for edit in _as_written(node)]
-        plan = super().make_vm(order, storage_map, outputs).plan
-        return _CheckingLoop(plan, self.values, [*fgraph.edit_log.edits, *inside])
+        inside = [] if fgraph.is_inner else [e for node in plan.nodes for e in _as_written(node)]
+        bound = super().make_vm(plan, storage_map, outputs).bound
+        return _CheckingLoop(bound, self.values, [*fgraph.edit_log.edits, *inside])
 
 
 class DebugMode(Mode):
