@@ -14,8 +14,10 @@ import numpy as np
 from theano.compile.copies import deep_copy_op
 from theano.compile.inner import described
 from theano.configdefaults import config
+from theano.gof.facts import DEVICE, HOST, DeviceCall
 from theano.gof.graph import Apply, Symbolic, Variable
-from theano.gof.op import Cell, CellMap, Op, TestValueError, get_test_value
+from theano.gof.hints import Cell
+from theano.gof.op import CellMap, Op, TestValueError, get_test_value
 from theano.gof.opt import local_optimizer
 from theano.gof.utils import as_list
 from theano.gof.vm import either
@@ -212,6 +214,9 @@ class IfElse(Op):
     def branch_inputs(self, node: Apply) -> tuple[Sequence[Symbolic], Sequence[Symbolic]]:
         """Return what is needed if the condition is zero, and what if it is not."""
         return node.inputs[1 + self.n_outs :], node.inputs[1 : 1 + self.n_outs]
+
+    def device_call(self, node: Apply) -> DeviceCall | None:
+        return DeviceCall("branches", [HOST, DEVICE])
 
     def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
         return {k: node.inputs[k] for k in (1 + index, 1 + index + self.n_outs)}

@@ -20,6 +20,7 @@ from theano.compile.sharedvalue import SharedVariable
 from theano.compile.substitute import Substitution
 from theano.configparser import change_flags
 from theano.gof import graph
+from theano.gof.facts import EITHER, DeviceCall
 from theano.gof.fg import MissingInputError
 from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.op import CellMap, with_test_values
@@ -55,6 +56,7 @@ class OpFromGraph(HasInnerGraph):
 
     #: The inexact constants of the graph. A node's inputs end with the shared variables and these.
     constants: Sequence[Symbolic] = ()
+    may_draw = True
 
     def __init__(
         self,
@@ -142,6 +144,9 @@ class OpFromGraph(HasInnerGraph):
         return [In(var) for var in self.inputs], [
             Out(var) for var in self._outputs_for(node.inputs)
         ]
+
+    def device_call(self, node: Apply) -> DeviceCall | None:
+        return DeviceCall("graph", [EITHER])
 
     def make_thunk(
         self,

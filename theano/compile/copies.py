@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 
 
 class Identity(NativeOp):
@@ -19,6 +20,9 @@ class Identity(NativeOp):
 
     def make_node(self, x: Symbolic) -> Apply:  # type: ignore[override]
         return Apply(self, [x], [x.type()])
+
+    def shaping_inputs(self, node: Apply) -> Sequence[Variable] | None:
+        return node.inputs[1:]
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes[:1]

@@ -1,8 +1,8 @@
 """How the states of random streams advance: by the draws of the graph that is being compiled.
 
 A state's ``default_update`` belongs to the graph in which the draw was first written, and a copy of
-that draw, or a loop around it, takes other samples. So an op that draws has a method
-``next_state(node, position)``: the input at `position` after the draws of `node`, or None.
+that draw, or a loop around it, takes other samples. So an op that draws is asked for its
+``next_state``.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ def replaying() -> Iterator[None]:
     with new_nodes() as made:
         yield
     for node in made:
-        if hasattr(node.op, "next_state"):
+        if node.op.may_draw:
             node.tag.is_replay = True
 
 
@@ -49,7 +49,7 @@ def is_advance(state: Variable, update: Variable | None) -> bool:
 
 def draws_anew(outputs: Sequence[Variable]) -> bool:
     """Tell whether `outputs` need a draw without a state, which differs each time that it runs."""
-    return any(getattr(node.op, "draws_anew", False) for node in nodes_in_order((), outputs))
+    return any(node.op.draws_anew for node in nodes_in_order((), outputs))
 
 
 class Draws:
@@ -62,7 +62,7 @@ class Draws:
 
     def add(self, node: Apply) -> None:
         """Take note of `node`."""
-        for var in node.inputs if hasattr(node.op, "next_state") else ():
+        for var in node.inputs if node.op.may_draw else ():
             self._readers.setdefault(var, {})[node] = None
 
     def readers(self, state: Variable) -> Collection[Apply]:

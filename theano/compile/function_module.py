@@ -195,9 +195,7 @@ class Function(Caller):
         position = self._explicit[slot]
         fgraph = self.maker.fgraph
         users = () if value is not None else fgraph.uses[fgraph.inputs[position]]
-        if users and all(
-            i == 0 and hasattr(getattr(n, "op", None), "takes_none") for n, i in users
-        ):
+        if users and all(i == 0 and n != "output" and n.op.takes_none for n, i in users):
             return None
         try:
             return self.input_storage[position].convert(value)

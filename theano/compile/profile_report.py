@@ -200,4 +200,4 @@ def report(stats: ProfileStats, n_ops: int, n_apply: int) -> Lines:
         yield from _optimizer(stats, n_ops)
     if config.profiling.debugprint:
         yield from _heading("Graph")
-        yield debugprint([plan.fgraph for plan in stats.plans], print_type=True, file="str")
+        yield debugprint([each.plan.fgraph for each in stats.bindings], print_type=True, file="str")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from theano.gof.graph import Apply, Variable
+from theano.gof.graph import Apply, V, Variable
+from theano.gof.hints import Array, Generic
 from theano.gof.pickling import Stored
 
 if TYPE_CHECKING:
@@ -13,21 +15,18 @@ if TYPE_CHECKING:
 
 #: Where an input must be. One of a single item that may be on EITHER side is not moved.
 HOST, DEVICE, EITHER = "host", "device", "either"
+# These restate what ``perform`` computes.
+_RESTATEMENTS = "batching_rule", "device_call"
 
 
-class Stacked(NamedTuple):
-    """A value that has a first axis more: one item of it for each step, or each case."""
+class DeviceCall(NamedTuple):
+    """How a device computes a node: by which `kernel`, and with the inputs in which `places`.
 
-    var: Variable
-
-
-class OnDevice(NamedTuple):
-    """How a device computes a node: the name of one of its kernels, and where the inputs are.
-
-    The last of `places` also holds for all further inputs.
+    `kernel` is the name of one of the device's own, or a function of the node and the values of its
+    inputs. The last of `places` also holds for all further inputs.
     """
 
-    kernel: str
+    kernel: str | Callable[..., object]
     places: Sequence[str] = (HOST,)
 
     def places_of(self, node: Apply) -> list[str]:
@@ -35,7 +34,12 @@ class OnDevice(NamedTuple):
         return [self.places[min(k, len(self.places) - 1)] for k in range(len(node.inputs))]
 
 
-class Facts(Stored):
+def arrays_on_device(inputs: Sequence[Variable]) -> list[str]:
+    """Return the places of `inputs` if arrays go to the device, and single numbers stay."""
+    return [DEVICE if getattr(x.type, "ndim", 0) else HOST for x in inputs]
+
+
+class Facts(Stored, Generic[V]):
     """The questions that rewrites and back ends ask an op. Each default is the safe answer."""
 
     #: Whether the result has the items of the only input, with axes added, dropped or permuted.
@@ -56,57 +60,71 @@ class Facts(Stored):
         """Whether the op draws without a state, so that its result differs in each run."""
         return False
 
-    def same_items_as(self, node: Apply) -> Variable | int | None:
+    def same_items_as(self, node: Apply[V]) -> V | Array | None:
         """Return a variable or a number that every item of the result is an item of."""
         return None
 
-    def known_items(self, node: Apply) -> list[Variable | None] | None:
+    def known_items(self, node: Apply[V]) -> Sequence[V | None] | None:
         """Return a scalar, or None, for each item of the resulting vector, if its length shows."""
         return None
 
-    def next_state(self, node: Apply, position: int) -> Variable | None:
+    def next_state(self, node: Apply[V], position: int) -> Variable | None:
         """Return the input at `position` after the draws of `node`, if it is a random state."""
         return None
 
-    def branch_inputs(self, node: Apply) -> tuple[Sequence[Variable], Sequence[Variable]] | None:
+    def branch_inputs(self, node: Apply[V]) -> tuple[Sequence[Variable], Sequence[Variable]] | None:
         """Return the inputs needed if the first is zero and if it is not, unless all always are."""
         return None
 
-    def steps_in(self, history: Variable, depth: int) -> Variable | None:
+    def steps_in(self, history: V, depth: int) -> V | None:
         """Return the stack that follows `depth` initial rows in the result `history`."""
         return None
 
-    def twin_key(self, node: Apply) -> object:
+    def twin_key(self, node: Apply[V]) -> Hashable:
         """Return what is equal for the nodes that the op's ``merged`` can turn into one."""
         return None
 
-    def notation(self, node: Apply) -> list[str | Variable] | None:
+    def notation(self, node: Apply[V]) -> Sequence[str | Variable] | None:
         """Return the pieces in which ``pp`` writes `node`, unless that is as a call."""
         return None
 
-    def locate_failure(self, node: Apply, inputs: Sequence[object]) -> object:
+    def locate_failure(self, node: Apply[V], inputs: Sequence[object]) -> object:
         """Return the trace of the part of `node` that cannot take `inputs`, if it has parts."""
         return None
 
-    def batched(self, node: Apply, *inputs: Variable | Stacked) -> Variable | None:
-        """Return the stack of the results for all items of the `Stacked` inputs, in one go."""
+    def batching_rule(
+        self, node: Apply[V], inputs: Sequence[V], stacked: Sequence[bool]
+    ) -> V | None:
+        """Return the stack of the results of `node`, in one go.
+
+        The `inputs` that are `stacked` have a first axis more than those of `node`, with an item
+        for each result. At least one is.
+        """
         return None
 
-    def on_device(self, node: Apply) -> OnDevice | None:
+    def device_call(self, node: Apply[V]) -> DeviceCall | None:
         """Return how a GPU computes `node`."""
         return None
 
-    def can_commit(self, node: Apply) -> bool:
+    def can_commit(self, node: Apply[V]) -> bool:
         """Tell whether `node` can be checked in full before it writes, and then cannot fail."""
         return False
 
-    def shaping_inputs(self, node: Apply) -> Sequence[Variable] | None:
+    def shaping_inputs(self, node: Apply[V]) -> Sequence[Variable] | None:
         """Return the inputs whose values the preparation of `node` reads, if it can be repeated.
 
         While those and all shapes stay the same, a loop prepares the node once for all steps.
         """
         return None
 
-    def compile_inner(self, node: Apply) -> FunctionGraph | None:
+    def compile_inner(self, node: Apply[V]) -> FunctionGraph | None:
         """Optimize and return the graph that `node` runs, if it holds one."""
         return None
+
+    def __init_subclass__(cls, **options: object) -> None:
+        super().__init_subclass__(**options)
+        # A user's subclass with a ``perform`` of its own may compute something else.
+        if "perform" in vars(cls) and not re.match(r"theano\.(?!tests)", cls.__module__):
+            for name in _RESTATEMENTS:
+                if getattr(cls, name).__module__.startswith("theano.") and name not in vars(cls):
+                    setattr(cls, name, getattr(Facts, name))

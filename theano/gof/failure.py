@@ -33,9 +33,7 @@ def blame_node(error: BaseException, node: Apply, values: Sequence[object]) -> N
         f"Inputs strides: {[getattr(value, 'strides', 'No strides') for value in values]}",
         f"Inputs values: {[_shown(value) for value in values]}",
     ]
-    # An op that stands for several of the user's steps can say which one failed.
-    locate = getattr(node.op, "locate_failure", None)
-    trace = (locate and locate(node, values)) or trace_of(node.outputs[0])
+    trace = node.op.locate_failure(node, values) or trace_of(node.outputs[0])
     lines.append(format_trace(trace))
     if config.exception_verbosity == "high":
         tree = debugprint(node, print_type=True, file="str", stop_on_name=True)

@@ -73,7 +73,12 @@ class NativeOp(Op):
         return False
 
     def can_commit(self, node: Apply) -> bool:
-        return all(map(layout_of, [*node.inputs, *node.outputs])) and not self.may_fail_midway(node)
+        is_held = all(map(layout_of, [*node.inputs, *node.outputs]))
+        return is_held and not self.may_fail_midway(node) and self.has_kernel(node)
+
+    def has_kernel(self, node: Apply) -> bool:
+        """Tell, without compiling anything, whether there is a `native_call`."""
+        return self.native_call(node) is not None
 
     def parallel_size(self, node: Apply) -> int:
         """Return the fewest items for which a loop of `node` uses threads."""

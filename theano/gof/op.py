@@ -82,7 +82,7 @@ class CLinkerOp(CLinkerObject, Generic[V]):
         return self.c_code_cache_version()
 
 
-class PureOp(Facts, Generic[V, R]):
+class PureOp(Facts[V], Generic[V, R]):
     """The Python side of an Op.
 
     A subclass that names its parameters in ``__props__`` gets equality, a hash and a name from

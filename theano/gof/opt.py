@@ -197,7 +197,7 @@ class _Dispatch:
         self._found: dict[tuple[type, type], _Candidates] = {}
 
     def __call__(self, op: Op) -> list[LocalOptimizer]:
-        inner = getattr(op, "scalar_op", op) if getattr(op, "is_elementwise", False) else op
+        inner = getattr(op, "scalar_op", op) if op.is_elementwise else op
         if (kinds := (type(op), type(inner))) not in self._found:
             self._found[kinds] = self._candidates(*kinds)
         candidates, only_for = self._found[kinds]

@@ -74,7 +74,7 @@ def _names(pattern: Pattern) -> set[str]:
 
 
 def _holds_only(var: Variable, number: object) -> bool:
-    while var.owner and getattr(var.owner.op, "only_moves_axes", False):
+    while var.owner and var.owner.op.only_moves_axes:
         var = var.owner.inputs[0]
     # A longer array would also decide the shape of the result.
     return isinstance(var, Constant) and np.size(var.data) == 1 and bool(var.data == number)

@@ -1,10 +1,10 @@
-"""The ops of the host, on a device. One op wraps them all; a table says how each is computed."""
+"""The ops of the host, on a device. One op wraps them all; each says how it is computed."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode
 from theano.compile.substitute import Substitution
+from theano.gof.facts import DeviceCall
 from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, CellMap
+from theano.gof.hints import Cell
+from theano.gof.op import CellMap
 from theano.gof.utils import as_list
 from theano.gof.vm import either
 from theano.gpu import arrays, contexts, emit, indexing, products, windows
@@ -22,44 +24,7 @@ from theano.gpu.layout import MAX_RANK
 from theano.gpu.loops import run_program
 from theano.gpu.type import GpuArrayType, GpuOp, host_from_gpu
 from theano.scalar.dtypes import KIND
-from theano.scan_module.op import NoSteps, Scan
-from theano.tensor.axes import DimShuffle
-from theano.tensor.blas import BatchedDot, Product
-from theano.tensor.creation import Alloc, AllocEmpty, ARange
-from theano.tensor.diagonals import Band
-from theano.tensor.joining import Join, Split
-from theano.tensor.loops.op import LoopOp
-from theano.tensor.nnet.conv_ops import BaseAbstractConv
-from theano.tensor.random.mrg_uniform import mrg_uniform
-from theano.tensor.reduce import Argmax
-from theano.tensor.shape import Check, MakeVector, Rebroadcast, Reshape
-from theano.tensor.signal.pool import BasePool
-from theano.tensor.subtensor import Selection, Update
 from theano.tensor.type import TensorType
-
-#: Where an input must be. One of a single item that may be on EITHER side is not moved.
-HOST, DEVICE, EITHER = "host", "device", "either"
-
-
-class Rule(NamedTuple):
-    """How a device runs ops of a class, where their inputs must be, and which nodes qualify."""
-
-    run: Callable[..., Any]
-    places: Callable[[Apply], Sequence[str]]
-    accepts: Callable[[Apply], Any] = lambda node: True
-
-
-def _first(*places: str, rest: str = HOST) -> Callable[[Apply], Sequence[str]]:
-    return lambda node: [*places, *[rest] * (node.nin - len(places))]
-
-
-def _by_rank(*places: str) -> Callable[[Apply], Sequence[str]]:
-    """After `places`, arrays go to the device and scalars stay."""
-    return lambda node: [*places, *(DEVICE if x.ndim else HOST for x in node.inputs[len(places) :])]
-
-
-def _dtype_in(*dtypes: str) -> Callable[[Apply], bool]:
-    return lambda node: node.outputs[-1].dtype in dtypes
 
 
 def _loop(node: Apply, *inputs: Any) -> list[GpuArray]:
@@ -68,53 +33,27 @@ def _loop(node: Apply, *inputs: Any) -> list[GpuArray]:
     )
 
 
-def _is_loop(node: Apply) -> bool:
-    program = node.op.program(node)
-    return program is not None and emit.can_write(program)
-
-
-def _can_update(node: Apply) -> bool:
-    return node.op.set_instead_of_inc or node.outputs[0].dtype not in ("float16", "bool")
-
-
-_FLOATS = _dtype_in("float32", "float64")
-_MULTIPLIED = _dtype_in("float32", "float64", "int32", "int64", "uint32", "uint64")
-RULES: dict[Any, Rule] = {
-    LoopOp: Rule(_loop, _first(rest=EITHER), _is_loop),
-    DimShuffle: Rule(arrays.dimshuffle, _first(DEVICE)),
-    Reshape: Rule(arrays.reshape, _first(DEVICE)),
-    (Rebroadcast, Check): Rule(arrays.performed, _first(DEVICE)),
-    Alloc: Rule(arrays.alloc, _first(EITHER)),
-    AllocEmpty: Rule(lambda node, *lengths: arrays.alloc(node, 0, *lengths), _first()),
-    ARange: Rule(
-        arrays.arange,
-        _first(),
-        lambda node: all(
-            KIND[x.dtype] in "iu" and x.dtype != "uint64" for x in node.inputs + node.outputs
-        ),
-    ),
-    Band: Rule(arrays.band, _first()),
-    Join: Rule(arrays.join, _first(HOST, rest=DEVICE)),
-    Split: Rule(arrays.split, _first(DEVICE)),
-    MakeVector: Rule(
-        arrays.make_vector, _first(rest=EITHER), lambda node: KIND[node.op.dtype] == "f"
-    ),
-    Selection: Rule(indexing.read, _by_rank(DEVICE)),
-    Update: Rule(indexing.update, _by_rank(DEVICE, EITHER), _can_update),
-    Argmax: Rule(indexing.argmax, _first(DEVICE)),
-    Product: Rule(products.product, _by_rank(), _MULTIPLIED),
-    BatchedDot: Rule(products.batched_product, _by_rank(), _MULTIPLIED),
-    BaseAbstractConv: Rule(
-        windows.convolve,
-        _first(DEVICE, DEVICE),
-        lambda node: _FLOATS(node) and not node.op.unshared,
-    ),
-    BasePool: Rule(
-        windows.pool,
-        lambda node: [DEVICE] * (node.nin - 3) + [HOST] * 3,
-        lambda node: _FLOATS(node) and node.op.ndim <= 3,
-    ),
-    mrg_uniform: Rule(arrays.draw, _first(DEVICE), _FLOATS),
+#: What an op may name in its `DeviceCall`. Each is given the node and the values of its inputs.
+KERNELS: dict[str, Callable[..., object]] = {
+    "loop": _loop,
+    "dimshuffle": arrays.dimshuffle,
+    "reshape": arrays.reshape,
+    "perform": arrays.performed,
+    "alloc": arrays.alloc,
+    "empty": lambda node, *lengths: arrays.alloc(node, 0, *lengths),
+    "arange": arrays.arange,
+    "band": arrays.band,
+    "join": arrays.join,
+    "split": arrays.split,
+    "make_vector": arrays.make_vector,
+    "read": indexing.read,
+    "update": indexing.update,
+    "argmax": indexing.argmax,
+    "product": products.product,
+    "batched_product": products.batched_product,
+    "convolve": windows.convolve,
+    "pool": windows.pool,
+    "draw": arrays.draw,
 }
 
 
@@ -123,19 +62,12 @@ def fits_device(var: Symbolic) -> bool:
     return isinstance(var.type, TensorType) and KIND[var.dtype] != "c" and var.ndim <= MAX_RANK
 
 
-def rule_for(node: Apply) -> Rule | None:
-    """Return how a device computes `node`, or None if it does not."""
-    rule = next((rule for kind, rule in RULES.items() if isinstance(node.op, kind)), None)
-    # A user's subclass may compute something else.
-    is_ours = type(node.op).perform.__module__.startswith("theano.")
-    return (
-        rule
-        if rule
-        and is_ours
-        and all(map(fits_device, node.inputs + node.outputs))
-        and rule.accepts(node)
-        else None
-    )
+def kernel_for(node: Apply) -> DeviceCall | None:
+    """Return how one kernel of a device computes `node`, or None if none does."""
+    call = node.op.device_call(node) if all(map(fits_device, node.inputs + node.outputs)) else None
+    if call is None or not (callable(call.kernel) or call.kernel in KERNELS):
+        return None
+    return call if call.kernel != "loop" or emit.can_write(node.op.program(node)) else None
 
 
 def on_host(node: Apply) -> Apply:
@@ -169,7 +101,7 @@ class Wrapper(GpuOp):
 
 
 class GpuKernel(Wrapper):
-    """An op that `RULES` cover. `options` go to its rule."""
+    """An op that names a kernel. `options` go to that."""
 
     __props__ = (*Wrapper.__props__, "options")
 
@@ -186,8 +118,9 @@ class GpuKernel(Wrapper):
         impl: str | None = None,
     ) -> Any:
         original, options = on_host(node), dict(self.options)
-        run = next(rule.run for kind, rule in RULES.items() if isinstance(self.op, kind))
-        original.tag.program = self.op.program(original) if isinstance(self.op, LoopOp) else None
+        kernel = self.op.device_call(original).kernel
+        run = kernel if callable(kernel) else KERNELS[kernel]
+        original.tag.program = self.op.program(original) if kernel == "loop" else None
 
         def thunk() -> None:
             results = as_list(run(original, *[cell[0] for cell in inputs], **options))
@@ -200,7 +133,8 @@ class GpuKernel(Wrapper):
         return described(thunk, node, storage_map, [None])
 
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
-        return self.op.inplace_pairs(node) if isinstance(self.op, Update) else ()
+        is_update = self.op.device_call(on_host(node)).kernel == "update"
+        return self.op.inplace_pairs(node) if is_update else ()
 
     def with_inplace(self, pairs: dict[int, int]) -> Any:
         inputs, outputs = (
@@ -249,7 +183,7 @@ class GpuGraph(Wrapper, HasInnerGraph):
         impl: str | None = None,
     ) -> Any:
         thunk = self.inner_thunk(node, storage_map)
-        if isinstance(self.op, Scan):
+        if self.op.device_call(node).kernel == "scan":
             thunk = either(
                 storage_map[node.inputs[0]], [self._no_steps(node, storage_map)], [thunk]
             )
@@ -258,7 +192,7 @@ class GpuGraph(Wrapper, HasInnerGraph):
     def _no_steps(self, node: Apply, storage_map: CellMap) -> Callable[[], None]:
         original = on_host(node)
         cells: dict[Symbolic, Cell] = {var: [None] for var in original.inputs + original.outputs}
-        run = NoSteps(original, cells)
+        run = self.op.without_steps(original, cells)
 
         def thunk() -> None:
             for ours, theirs in zip(node.inputs, original.inputs):

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from theano.compile.builders import OpFromGraph
 from theano.compile.mode import optdb
 from theano.configdefaults import config
+from theano.gof.facts import DEVICE, HOST
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Constant, Symbolic, nodes_in_order, postorder
 from theano.gof.opt import Optimizer, local_optimizer
 from theano.gof.trace import creation_site, warn_user
 from theano.gpu import contexts
-from theano.gpu.ops import DEVICE, HOST, GpuGraph, fits_device, kernel_op, rule_for
+from theano.gpu.ops import GpuGraph, fits_device, kernel_for, kernel_op
 from theano.gpu.type import (
     GpuArrayType,
     GpuContiguous,
@@ -27,14 +27,9 @@ from theano.gpu.type import (
     gpu_from_host,
     host_from_gpu,
 )
-from theano.ifelse import IfElse
 from theano.scalar.dtypes import KIND
-from theano.scan_module.op import Scan
-from theano.scan_module.stepping import Loop
-from theano.tensor.nnet.conv_ops import BaseAbstractConv
 from theano.tensor.rewrites.matching import made_by
 from theano.tensor.rewrites.stages import register_everywhere
-from theano.tensor.shape import ShapeReader
 
 #: The ways to convolve, and whether FAST_RUN may use them without being asked.
 _CONV_TAGS = {"conv_dnn": True, "conv_gemm": True, "conv_fft": False, "conv_meta": False}
@@ -91,8 +86,8 @@ class Mover:
         """Return `var` on the device. Integers are computed there if that spares a transfer."""
 
         def pending(x: Symbolic) -> list[Symbolic]:
-            rule = None if x in self.uploads or x.owner is None else rule_for(x.owner)
-            places = zip(x.owner.inputs, rule.places(x.owner)) if rule else ()
+            call = None if x in self.uploads or x.owner is None else kernel_for(x.owner)
+            places = zip(x.owner.inputs, call.places_of(x.owner)) if call else ()
             return [
                 y
                 for y, place in places
@@ -109,7 +104,7 @@ class Mover:
                 x.owner
                 and not _is_single(x)
                 and not getattr(x.owner.op, "destroy_map", None)
-                and rule_for(x.owner)
+                and kernel_for(x.owner)
             ):
                 self.uploads.update(zip(x.owner.outputs, self._kernel(x.owner)))
             else:
@@ -120,12 +115,12 @@ class Mover:
         return self.on_device(var) if _there(var) is not None or _is_bulk(var) else var
 
     def _kernel(self, node: Apply) -> list[Symbolic]:
-        rule: Any = rule_for(node)
+        call: Any = kernel_for(node)
         inputs = []
-        for var, place in zip(node.inputs, rule.places(node)):
+        for var, place in zip(node.inputs, call.places_of(node)):
             stays = place == HOST or (place != DEVICE and _is_single(var) and _there(var) is None)
             inputs.append(var if stays else self.on_device(var))
-        options = {"methods": self.methods} if isinstance(node.op, BaseAbstractConv) else {}
+        options = {"methods": self.methods} if call.kernel == "convolve" else {}
         outputs = kernel_op(node, **options).make_node(*inputs).outputs
         for old, new in zip(node.outputs, outputs):
             new.tag.trace = vars(old.tag).get("trace")
@@ -153,14 +148,14 @@ class Mover:
             x if a.type == b.type else self.on_device(x)
             for x, a, b in zip([*given.sequences, *given.initials], old, new)
         ]
-        return Loop(body.with_graph(new, results))(
+        return type(node.op)(body.with_graph(new, results))(
             given.n_steps, *varying, *invariants, return_list=True
         )
 
     def moved(self, node: Apply) -> list[Symbolic] | None:
         """Return the results of `node` as the device computes them, or None to leave it."""
         op, is_fed = node.op, any(_there(x) is not None for x in node.inputs)
-        if isinstance(op, ShapeReader):
+        if op.reads_only_shape:
             return [op(_there(node.inputs[0]))] if is_fed else None
         if isinstance(op, GpuFromHost):
             return (
@@ -170,40 +165,36 @@ class Mover:
             )
         if not (is_fed or any(map(_is_bulk, node.inputs + node.outputs))):
             return None
-        if isinstance(op, IfElse):
-            values = [self.on_device(x) if fits_device(x) else x for x in node.inputs[1:]]
-            return (
-                op(node.inputs[0], *values, return_list=True)
-                if any(map(_is_bulk, node.outputs))
-                else None
-            )
-        if isinstance(op, Loop):
-            return self._loop(node)
-        if isinstance(op, (Scan, OpFromGraph)):
-            inputs = [
-                x if k == 0 and isinstance(op, Scan) else self._as_it_is(x)
-                for k, x in enumerate(node.inputs)
-            ]
-            return (
-                GpuGraph(
-                    node, [fits_device(out) and KIND[out.dtype] == "f" for out in node.outputs]
-                )
-                .make_node(*inputs)
-                .outputs
-            )
-        rule = rule_for(node)
+        call = op.device_call(node)
+        if call is not None and call.kernel in _HOLDERS:
+            return _HOLDERS[call.kernel](self, node)
+        call = kernel_for(node)
+        if call is None:
+            return None
         # Values that only say where or how many, such as a shape, are no reason to move.
-        data = (
-            [x for x, place in zip(node.inputs, rule.places(node)) if place != HOST] if rule else []
-        )
-        return (
-            self._kernel(node)
-            if rule
-            and (
-                any(_there(x) is not None for x in data) or any(map(_is_bulk, data + node.outputs))
-            )
-            else None
-        )
+        data = [x for x, place in zip(node.inputs, call.places_of(node)) if place != HOST]
+        is_due = any(_there(x) is not None for x in data) or any(map(_is_bulk, data + node.outputs))
+        return self._kernel(node) if is_due else None
+
+    def _branches(self, node: Apply) -> list[Symbolic] | None:
+        values = [self.on_device(x) if fits_device(x) else x for x in node.inputs[1:]]
+        is_due = any(map(_is_bulk, node.outputs))
+        return node.op(node.inputs[0], *values, return_list=True) if is_due else None
+
+    def _graph(self, node: Apply) -> list[Symbolic]:
+        places = node.op.device_call(node).places_of(node)
+        inputs = [x if at == HOST else self._as_it_is(x) for x, at in zip(node.inputs, places)]
+        moved = [fits_device(out) and KIND[out.dtype] == "f" for out in node.outputs]
+        return GpuGraph(node, moved).make_node(*inputs).outputs
+
+
+#: What an op may name in its `DeviceCall` if it only passes values to other nodes.
+_HOLDERS = {
+    "branches": Mover._branches,
+    "steps": Mover._loop,
+    "scan": Mover._graph,
+    "graph": Mover._graph,
+}
 
 
 class MoveToGpu(Optimizer):

@@ -67,8 +67,8 @@ class Route:
         """Let one node stand in for a loop and for the twins of it that stable forms have made."""
         groups: dict[Hashable, list[Apply]] = {}
         for step in self.steps if self.stand_ins else ():
-            if isinstance(step, Apply) and hasattr(step.op, "twin_key"):
-                groups.setdefault(step.op.twin_key(step), []).append(step)
+            if isinstance(step, Apply) and (key := step.op.twin_key(step)) is not None:
+                groups.setdefault(key, []).append(step)
         instead: dict[Step, list[Step]] = {}
         for first, *others in groups.values():
             if others and any(written.isdisjoint(twin.outputs) for twin in (first, *others)):

@@ -87,9 +87,7 @@ class PPrinter:
                 return list(
                     printer.pieces(node, var.index) if is_ours else [printer.process(var, state)]
                 )
-        if hasattr(node.op, "notation"):
-            return list(node.op.notation(node))
-        return [f"{node.op}(", *separated(node.inputs, ", "), ")"]
+        return list(node.op.notation(node) or [f"{node.op}(", *separated(node.inputs, ", "), ")"])
 
     def process(self, variable: Variable, pstate: object = None) -> str:
         """Return `variable` as a formula."""

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from theano.gof.graph import Apply, Constant, Symbolic, Variable
-from theano.gof.op import Cell, CellMap, Op
+from theano.gof.hints import Cell
+from theano.gof.op import CellMap, Op
 from theano.gof.utils import Hook, MethodNotDefined, as_list, overrides
 from theano.scalar import spans
 from theano.scalar.dtypes import KIND, upcast
@@ -317,7 +318,7 @@ def conjugate(x: Symbolic) -> Symbolic:
 
 def literal_value(var: Symbolic) -> Any:
     """Return the NumPy scalar that `var` is, if it is a constant of one item; otherwise None."""
-    while var.owner is not None and getattr(var.owner.op, "only_moves_axes", False):
+    while var.owner is not None and var.owner.op.only_moves_axes:
         var = var.owner.inputs[0]
     if isinstance(var, Constant) and all(getattr(var.type, "broadcastable", ())):
         return np.ravel(var.data)[0]

@@ -50,7 +50,7 @@ def _is_smooth(var: Symbolic) -> bool:
 
 
 def _draws_anew(node: Apply) -> bool:
-    return getattr(node.op, "draws_anew", False)
+    return node.op.draws_anew
 
 
 def _can_stack(var: Symbolic) -> bool:
@@ -106,7 +106,7 @@ def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> 
         if shape is not None
     }
     always = {carry.var for carry in body.carries}
-    always.update(var for var in steady if getattr(var.owner.op, "advances_state", False))
+    always.update(var for var in steady if var.owner.op.advances_state)
     always.update(
         var
         for var in candidates

@@ -153,7 +153,7 @@ def _fed_back(output: Symbolic, previous: Symbolic, label: str) -> Symbolic:
 
 def _advances(node: Apply, var: Symbolic) -> bool:
     """Tell whether reading `var` in `node` calls for its update. For a state, only a draw does."""
-    is_draw = hasattr(node.op, "next_state") and not is_replay(node)
+    is_draw = node.op.may_draw and not is_replay(node)
     return is_draw or not getattr(var.tag, "is_rng", False)
 
 

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, Op
+from theano.gof.hints import Cell
+from theano.gof.op import Op
 from theano.gradient.markers import disconnected
 from theano.tensor.axes import shape_padleft
 from theano.tensor.creation import zeros
@@ -92,7 +93,7 @@ class Steps(Subtensor):
     def _stack(self, whole: Symbolic) -> Symbolic:
         """Return the rows that the loop stacked, or None if `whole` is not their history."""
         op = whole.owner and whole.owner.op
-        return op.steps_in(whole, self.idx_list[0].start) if hasattr(op, "steps_in") else None
+        return op and op.steps_in(whole, self.idx_list[0].start)
 
     def expand(self, node: Apply) -> Symbolic:
         """Return the same in ordinary ops."""

@@ -159,7 +159,7 @@ class Lowering:
             stand_ins = {x: stack_type(x)() for x in varying}
             trial = batched(node, [self._outer(x, stand_ins) for x in node.inputs])
             # Other work is as fast in the loop, where it fuses, as in a second pass over memory.
-            is_worthwhile = out in multiplied or getattr(node.op, "only_moves_axes", False)
+            is_worthwhile = out in multiplied or node.op.only_moves_axes
             if trial is not None and is_worthwhile and self._are_steady(varying):
                 late.append(node)
                 needed.update(varying)
@@ -263,7 +263,7 @@ class Lowering:
 
 def _is_pure(node: Apply) -> bool:
     """An op without inputs is there for its effect, and some others need their place."""
-    is_bound = getattr(node.op, "destroy_map", None) or getattr(node.op, "draws_anew", False)
+    is_bound = getattr(node.op, "destroy_map", None) or node.op.draws_anew
     return bool(node.inputs) and not is_bound
 
 

@@ -15,6 +15,7 @@ from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode
 from theano.configparser import change_flags
+from theano.gof.facts import EITHER, HOST, DeviceCall
 from theano.gof.graph import Apply, Constant, Symbolic
 from theano.gof.op import CellMap, with_test_values
 from theano.gof.vm import either
@@ -32,6 +33,7 @@ class Scan(Iteration, HasInnerGraph):
     """
 
     __props__ = ("body", "truncate_gradient")
+    may_draw = True
 
     def __init__(
         self,
@@ -105,6 +107,9 @@ class Scan(Iteration, HasInnerGraph):
         for new, old in zip(results.flat(), node.outputs):
             new.tag.trace = vars(new.tag).get("trace") or vars(old.tag).get("trace")
         return [In(var, autoname=False) for var in inputs], [Out(var) for var in results.flat()]
+
+    def device_call(self, node: Apply) -> DeviceCall | None:
+        return DeviceCall("scan", [HOST, EITHER])
 
     def make_thunk(
         self,

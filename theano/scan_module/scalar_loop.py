@@ -108,6 +108,9 @@ class ScalarLoop(Iteration, NativeOp):
             else None
         )
 
+    def has_kernel(self, node: Apply) -> bool:
+        return True
+
     def may_fail_midway(self, node: Apply) -> bool:
         return True
 

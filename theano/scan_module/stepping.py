@@ -8,23 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from theano.compile.copies import Identity
 from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode
-from theano.gof.destroyhandler import view_roots
+from theano.gof.facts import DeviceCall
 from theano.gof.failure import extend_message
 from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.hints import Cell
 from theano.gof.nativeop import layout_of
-from theano.gof.op import Cell, CellMap
+from theano.gof.op import CellMap
 from theano.gof.vm import CVM
 from theano.native import runtime
 from theano.scan_module.body import Body, Iteration
-from theano.tensor.axes import DimShuffle
-from theano.tensor.blas import Product
-from theano.tensor.loops.op import LoopOp
-from theano.tensor.shape import Reshape
-from theano.tensor.subtensor import IncSubtensor, Subtensor
 
 
 class LoopCells:
@@ -129,21 +124,11 @@ class PythonStepper:
         return results
 
 
-# These ops look at the values of so many inputs only when they execute, and not as they prepare.
-_REPEATABLE: dict[Any, int | None] = {
-    (LoopOp, Product): None,
-    (DimShuffle, Reshape, Subtensor, Identity): 1,
-    IncSubtensor: 2,
-}
-
-
 def _is_repeatable(node: Apply, thunk: Any, invariants: Sequence[Symbolic]) -> bool:
-    counts = [count for kind, count in _REPEATABLE.items() if isinstance(node.op, kind)]
-    if not counts or not isinstance(thunk, runtime.Thunk) or node.op.may_fail_midway(node):
+    shaping = node.op.shaping_inputs(node)
+    if shaping is None or not (isinstance(thunk, runtime.Thunk) and node.op.can_commit(node)):
         return False
-    return counts[0] is None or all(
-        x in invariants or isinstance(x, Constant) for x in node.inputs[counts[0] :]
-    )
+    return all(x in invariants or isinstance(x, Constant) for x in shaping)
 
 
 class Loop(Iteration, HasInnerGraph):
@@ -157,6 +142,9 @@ class Loop(Iteration, HasInnerGraph):
         ]
         return inputs, [Out(var, borrow=True) for var in self.body.outputs()]
 
+    def device_call(self, node: Apply) -> DeviceCall | None:
+        return DeviceCall("steps")
+
     def make_thunk(
         self,
         node: Apply,
@@ -165,13 +153,13 @@ class Loop(Iteration, HasInnerGraph):
         no_recycling: Any,
         impl: str | None = None,
     ) -> Any:
-        body, linker = self.body, self.inner_linker(node)
+        body = self.body
         cells = LoopCells(
             body, *([storage_map[var] for var in side] for side in (node.inputs, node.outputs))
         )
-        machine = linker.make_thunk(
-            [*cells.rows, *cells.carries, *cells.invariants], cells.results
-        )[0]
+        machine = self.inner_machine(
+            node, [*cells.rows, *cells.carries, *cells.invariants], cells.results
+        )
         overwritten = machine.plan.is_overwritten[len(body.rows) :][: len(body.carries)]
         stacked = [
             *body.rows,
@@ -180,14 +168,17 @@ class Loop(Iteration, HasInnerGraph):
         ]
         if not isinstance(machine, CVM) or not all(map(layout_of, stacked)):
             return described(PythonStepper(cells, machine, overwritten), node, storage_map, [None])
-        cells.sources, cells.temporaries = machine.plan.sources, machine.plan.temporaries
-        roots = view_roots(machine.nodes, through_destroyers=True)
-        for k, var in enumerate(linker.fgraph.outputs):
-            if (root := roots.get(var, var)).owner and root.type == var.type and layout_of(var):
+        cells.sources, cells.temporaries = machine.bound.sources, machine.bound.temporaries
+        for k, var in enumerate(machine.fgraph.outputs):
+            if (
+                (root := machine.plan.buffer(var)).owner
+                and root.type == var.type
+                and layout_of(var)
+            ):
                 cells.spares[k] = machine.storage_map[root]
-        invariants = linker.fgraph.inputs[len(body.rows) + len(body.carries) :]
+        invariants = machine.fgraph.inputs[len(body.rows) + len(body.carries) :]
         # Replayed steps bypass the VM, and with it the profiler's clock.
-        if machine.plan.clock is None and all(map(layout_of, [*body.inputs(), *body.outputs()])):
+        if machine.bound.clock is None and all(map(layout_of, [*body.inputs(), *body.outputs()])):
             if all(
                 _is_repeatable(*step, invariants) for step in zip(machine.nodes, machine.thunks)
             ):

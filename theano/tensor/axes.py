@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from theano.gof.facts import DEVICE, DeviceCall
 from theano.gof.graph import Apply, Constant, Symbolic, Variable
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.scalar.base import literal_value
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 from theano.tensor.widening import Views
 
 
@@ -100,6 +101,17 @@ class DimShuffle(Views, NativeOp):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("dimshuffle", [-1 if a == "x" else a for a in self.new_order])
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("dimshuffle", [DEVICE])
+
+    def shaping_inputs(self, node: Apply[Tensor]) -> Sequence[Variable] | None:
+        return ()
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return inputs[0].dimshuffle([0, *(a if a == "x" else a + 1 for a in self.new_order)])
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[1 if a == "x" else shapes[0][a] for a in self.new_order]]

@@ -7,18 +7,38 @@ from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.facts import DeviceCall, arrays_on_device
+from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.native.find_blas import install_blas
 from theano.scalar.base import conjugate
-from theano.scalar.dtypes import upcast
+from theano.scalar.dtypes import KIND, upcast
+from theano.tensor.shape import shape_i
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
 
 BLAS_DTYPES = ("float32", "float64", "complex64", "complex128")
 _ROLES = ("z", "alpha", "x", "y", "beta")
+
+
+def _on_device(kernel: str, node: Apply[Tensor]) -> DeviceCall | None:
+    dtype = node.outputs[0].dtype
+    is_wide = KIND[dtype] in "iuf" and np.dtype(dtype).itemsize >= 4
+    return DeviceCall(kernel, arrays_on_device(node.inputs)) if is_wide else None
+
+
+def as_rows(x: Tensor) -> Tensor:
+    """Return a stack of matrices as one matrix."""
+    return x.reshape([shape_i(x, 0) * shape_i(x, 1), shape_i(x, 2)])
+
+
+def _stack_times(x: Tensor, y: Tensor) -> Tensor:
+    if x.ndim == 2:
+        return Dot()(x, y)
+    columns = [shape_i(y, 1)] if y.ndim == 2 else []
+    return Dot()(as_rows(x), y).reshape([shape_i(x, 0), shape_i(x, 1), *columns])
 
 
 class Product(NativeOp):
@@ -76,6 +96,12 @@ class Product(NativeOp):
             "product", [*(roles.index(r) if r in roles else -1 for r in _ROLES), self.is_outer]
         )
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return _on_device("product", node)
+
+    def shaping_inputs(self, node: Apply[Tensor]) -> Sequence[Variable] | None:
+        return ()
+
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         given = dict(zip(self.roles, shapes))
         return [given["z"] if "z" in given else [*given["x"][:-1], *given["y"][1:]]]
@@ -96,6 +122,19 @@ class Dot(Computes, Product):
         if y.ndim == 1:
             return [dot(gz.dimshuffle(0, "x"), y.dimshuffle("x", 0)), dot(gz, x)]
         return [dot(gz, y.T), dot(x.T, gz)]
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        x, y = inputs
+        if all(stacked):
+            return (x * y).sum(1, x.dtype) if x.ndim == y.ndim == 2 else None
+        if stacked[0]:
+            return _stack_times(x, y)
+        if y.ndim == 2:
+            return Dot()(y, x.T)
+        flipped = _stack_times(y.dimshuffle(0, 2, 1), x.T)
+        return flipped.dimshuffle(0, 2, 1) if x.ndim == 2 else flipped
 
     def notation(self, node: Apply) -> list[Any]:
         """Write an operator."""
@@ -181,6 +220,9 @@ class BatchedDot(Computes, NativeOp):
             return None
         install_blas()
         return NativeCall("batched_product")
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return _on_device("batched_product", node)
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[*shapes[0][:2], shapes[1][2]]]

@@ -10,9 +10,10 @@ import numpy as np
 
 from theano.configdefaults import config
 from theano.dialect import dialect
+from theano.gof.facts import EITHER, HOST, DeviceCall
 from theano.gof.graph import Apply, Symbolic
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, logic, spans
 from theano.scalar.dtypes import KIND, dtype_name, is_literal, upcast
@@ -29,7 +30,7 @@ from theano.tensor.shape import (
 )
 from theano.tensor.static import is_one, uniform_value
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Copies, record_for
 
 _LARGEST_FOLDED = 64
@@ -59,6 +60,9 @@ class Alloc(Copies, FirstInputOnly, NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("alloc")
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("alloc", [EITHER, HOST])
+
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [node.inputs[1:]]
 
@@ -66,7 +70,7 @@ class Alloc(Copies, FirstInputOnly, NativeOp):
         """Return the value."""
         return node.inputs[0]
 
-    def items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply) -> list[Any] | None:
         """Return as many unnamed items as the vector has, if that is a constant."""
         length = uniform_value(node.inputs[1])
         return None if length is None else [None] * int(length)
@@ -121,6 +125,9 @@ class AllocEmpty(NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("empty")
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("empty")
+
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [node.inputs]
 
@@ -172,9 +179,15 @@ class ARange(NativeOp):
             self.dtype
         )
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def _counts(self, node: Apply[Tensor]) -> bool:
         integers = all(KIND[x.dtype] in "iu" and x.dtype != "uint64" for x in node.inputs)
-        return NativeCall("arange") if integers and KIND[self.dtype] in "iu" else None
+        return integers and KIND[self.dtype] in "iu"
+
+    def native_call(self, node: Apply) -> NativeCall | None:
+        return NativeCall("arange") if self._counts(node) else None
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("arange") if self._counts(node) and self.dtype != "uint64" else None
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         start, stop, step = node.inputs
@@ -188,7 +201,7 @@ class ARange(NativeOp):
             length = arithmetic.ceil((stop - start) / step).astype("int64")
         return [[logic.maximum(length, 0)]]
 
-    def items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply) -> list[Any] | None:
         """Return as many unnamed items as there are, if the bounds are constants."""
         length = uniform_value(self.infer_shape(node, [])[0][0])
         return None if length is None else [None] * int(length)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from theano.configdefaults import config
+from theano.gof.facts import DeviceCall
 from theano.gof.graph import Apply, Symbolic
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
 from theano.scalar import logic, spans
 from theano.scalar.base import literal_value
@@ -20,7 +21,7 @@ from theano.tensor.creation import arange
 from theano.tensor.shape import as_integer, require, shape_i
 from theano.tensor.subtensor import inc_subtensor, set_subtensor
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 from theano.tensor.widening import Copies, Moves
 
 _LARGEST_FOLDED = 1 << 16
@@ -218,6 +219,9 @@ class Band(NativeOp):
             raise ValueError("negative dimensions are not allowed")
         make: Any = np.tri if self.fills_below else np.eye
         output_storage[0][0] = make(n, m, max(-n, min(k, m)), self.dtype)
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("band")
 
     def native_call(self, node: Apply) -> NativeCall | None:
         one = np.ones((), self.dtype).tobytes().ljust(16, b"\0")

@@ -10,7 +10,7 @@ import numpy as np
 
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell
+from theano.gof.hints import Cell
 from theano.gradient.backward import has_holes, with_holes
 from theano.gradient.markers import is_disconnected, is_null
 from theano.gradient.route import connections
@@ -32,7 +32,7 @@ from theano.tensor.loops.program import (
 )
 from theano.tensor.masks import masked, split_mask, with_zeros_kept
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
 
 @functools.lru_cache(maxsize=4096)
@@ -181,6 +181,11 @@ class Elemwise(LoopOp):
                 for term in terms
             ]
         return [_sum_to_input(term, x, outputs[0]) for term, x in zip(terms, inputs, strict=True)]
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return None if self.inplace_pattern or len(node.outputs) > 1 else self(*inputs)
 
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
         return [(0, k) for k, x in enumerate(node.inputs) if x.type == node.outputs[0].type]

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from theano.gof.facts import DEVICE, HOST, DeviceCall
 from theano.gof.graph import Apply, Symbolic
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.markers import disconnected, is_disconnected
 from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import upcast
@@ -28,7 +29,7 @@ from theano.tensor.shape import (
 from theano.tensor.static import known_items, uniform_value
 from theano.tensor.subtensor import sliced
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Copies, Views, together
 
 
@@ -65,6 +66,9 @@ class Join(Copies, NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("join")
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("join", [HOST, DEVICE])
+
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         columns, known = list(zip(*shapes[1:])), uniform_value(node.inputs[0])
         if known is not None:
@@ -82,7 +86,7 @@ class Join(Copies, NativeOp):
             ]
         ]
 
-    def items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply) -> list[Any] | None:
         """Return the items of the parts, if all are known."""
         items: list[Any] = []
         for part in node.inputs[1:]:
@@ -142,6 +146,9 @@ class Split(Views, FirstInputOnly, NativeOp):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("split")
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("split", [DEVICE, HOST])
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         (x, axis, splits), known = node.inputs, uniform_value(node.inputs[1])

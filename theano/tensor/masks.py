@@ -42,7 +42,7 @@ def with_zeros_kept(term: Symbolic, gradient: Symbolic) -> Symbolic:
 
 def _scalar_op(var: Symbolic) -> Any:
     op = var.owner and var.owner.op
-    return op.scalar_op if getattr(op, "is_elementwise", False) else None
+    return op.scalar_op if op and op.is_elementwise else None
 
 
 def _peeled(gradient: Symbolic) -> tuple[Symbolic, Mask]:

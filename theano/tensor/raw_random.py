@@ -14,7 +14,8 @@ import numpy as np
 
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, Op
+from theano.gof.hints import Cell
+from theano.gof.op import Op
 from theano.gof.type import SingletonType
 from theano.gradient.markers import disconnected, grad_undefined
 from theano.scalar.dtypes import KIND, upcast
@@ -74,6 +75,7 @@ class RandomFunction(Op):
 
     __props__ = ("fn", "outtype", "inplace", "ndim_added")
     advances_state = True
+    may_draw = True
 
     def __init__(self, fn: Any, outtype: Any, inplace: bool = False, ndim_added: int = 0) -> None:
         if not callable(getattr(np.random.RandomState, fn, None) if isinstance(fn, str) else fn):

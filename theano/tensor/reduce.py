@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from theano.gof.facts import DEVICE, DeviceCall
 from theano.gof.graph import Apply, Symbolic
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.backward import has_holes
 from theano.scalar import arithmetic, casts, elementary, logic, spans
 from theano.scalar.base import conjugate
@@ -29,7 +30,7 @@ from theano.tensor.loops.program import (
 )
 from theano.tensor.masks import with_zeros_kept
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
 _WIDEST_OF_KIND = {"b": "int64", "i": "int64", "u": "uint64", "f": "float64", "c": "complex128"}
 
@@ -122,6 +123,11 @@ class CAReduce(LoopOp):
 
     def infer_shape(self, node: Apply, shapes: list[typing.Any]) -> list[typing.Any]:
         return [[n for axis, n in enumerate(shapes[0]) if axis not in self.axes(node)]]
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return self.along(tuple(axis + 1 for axis in self.axes(node)))(inputs[0])
 
     def L_op(
         self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
@@ -305,6 +311,14 @@ class Argmax(NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         is_real = KIND[node.inputs[0].dtype] != "c"
         return NativeCall("argmax", [self.axis, self.smallest]) if is_real else None
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("argmax", [DEVICE])
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return Argmax(self.axis + 1, self.smallest)(inputs[0])
 
     def infer_shape(self, node: Apply, shapes: list[typing.Any]) -> list[typing.Any]:
         return [[n for axis, n in enumerate(shapes[0]) if axis != self.axis]]

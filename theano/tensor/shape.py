@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from theano.compile.copies import Identity
+from theano.gof.facts import DEVICE, EITHER, HOST, DeviceCall
 from theano.gof.graph import Apply, Symbolic, Variable
 from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
@@ -17,7 +18,7 @@ from theano.scalar.dtypes import KIND, dtype_name, upcast
 from theano.tensor.axes import one_axis
 from theano.tensor.static import is_one, known_items, uniform_value
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Views
 
 # In the order of `native/views.c`.
@@ -50,6 +51,8 @@ def as_integer(value: Any, role: str, ndim: int = 0) -> Symbolic:
 class ShapeReader(NativeOp):
     """The base of ops that depend on the shape of their input alone."""
 
+    reads_only_shape = True
+
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         """The values of the input do not matter."""
         return [[False]]
@@ -76,7 +79,7 @@ class Shape(ShapeReader):
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[node.inputs[0].type.ndim]]
 
-    def items(self, node: Apply) -> list[Any]:
+    def known_items(self, node: Apply) -> list[Any]:
         """Return the length of each axis."""
         return [shape_i(node.inputs[0], axis) for axis in range(node.inputs[0].type.ndim)]
 
@@ -148,10 +151,13 @@ class MakeVector(NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("make_vector")
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("make_vector", [EITHER]) if KIND[self.dtype] == "f" else None
+
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[len(node.inputs)]]
 
-    def items(self, node: Apply) -> list[Any]:
+    def known_items(self, node: Apply) -> list[Any]:
         """Return the scalars."""
         return list(node.inputs)
 
@@ -216,6 +222,12 @@ class Reshape(Views, FirstInputOnly, NativeOp):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("reshape")
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("reshape", [DEVICE, HOST])
+
+    def shaping_inputs(self, node: Apply[Tensor]) -> Sequence[Variable] | None:
+        return node.inputs[1:]
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         lengths = [n.astype("int64") for n in lengths_of(node.inputs[1], self.ndim)]
@@ -319,11 +331,19 @@ class Rebroadcast(Views, Identity):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("view")
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("perform", [DEVICE])
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return inputs[0]
+
     def same_items_as(self, node: Apply) -> Symbolic:
         """Return the input."""
         return node.inputs[0]
 
-    def items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply) -> list[Any] | None:
         """Return those of the input."""
         return known_items(node.inputs[0])
 
@@ -365,6 +385,9 @@ class Check(Views, FirstInputOnly, Identity):
 
     view_map = {0: [0]}
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("perform", [DEVICE, HOST])
+
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         return [output_grads[0], *disconnected(len(inputs) - 1)]
 
@@ -391,7 +414,7 @@ class SpecifyShape(Check):
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [lengths_of(node.inputs[1], node.inputs[0].ndim)]
 
-    def items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply) -> list[Any] | None:
         """Return as many unnamed items as were specified."""
         length = uniform_value(node.inputs[1])
         return None if length is None else [None] * int(length)

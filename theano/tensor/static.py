@@ -18,10 +18,7 @@ class NotScalarConstantError(Exception):
 
 
 def uniform_value(var: Symbolic, depth: int = 10, elemwise: bool = True) -> np.ndarray | None:
-    """Return the number that every item of `var` is known to be, as an array; otherwise None.
-
-    An op helps by having ``same_items_as(node)``, which returns a variable or a number, or None.
-    """
+    """Return the number that every item of `var` is known to be, as an array; otherwise None."""
     for remaining in range(depth, 0, -1):
         if not isinstance(var, Variable):
             return None if var is None else np.asarray(var)
@@ -40,10 +37,10 @@ def uniform_value(var: Symbolic, depth: int = 10, elemwise: bool = True) -> np.n
             var = node.inputs[1]
         elif isinstance(op, Elemwise):
             return _computed_value(var, remaining - 1) if elemwise else None
-        elif getattr(op, "only_moves_axes", False):
+        elif op and op.only_moves_axes:
             var = node.inputs[0]
         else:
-            var = op.same_items_as(node) if hasattr(op, "same_items_as") else None
+            var = op and op.same_items_as(node)
     return None
 
 
@@ -81,14 +78,14 @@ def extract_constant(x: Any, elemwise: bool = True, only_process_constants: bool
 def known_items(vector: Symbolic) -> list[Any] | None:
     """Return a scalar variable for each item of `vector`, or None for one that cannot be named.
 
-    If even the length is unknown, return None. An op helps by having ``items(node)``.
+    If even the length is unknown, return None.
     """
     if isinstance(vector, Constant):
         return [
             as_tensor_variable(item) if vector.dtype != "bool" else None for item in vector.data
         ]
     op = vector.owner and vector.owner.op
-    items = op.items(vector.owner) if hasattr(op, "items") else None
+    items = op and op.known_items(vector.owner)
     if items is None and isinstance(op, Elemwise):
         inner = (
             known_items(x)

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from theano.gof.facts import DEVICE, EITHER, DeviceCall, arrays_on_device
 from theano.gof.graph import Apply, Constant, Symbolic, Variable
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gof.trace import is_recording
 from theano.gradient.markers import disconnected
 from theano.scalar import casts, logic, spans
@@ -21,10 +22,10 @@ from theano.tensor import indices
 from theano.tensor.axes import DimShuffle, one_axis
 from theano.tensor.creation import arange, sum_over_copies
 from theano.tensor.exact import exactly
-from theano.tensor.indices import ARRAY, Slice
+from theano.tensor.indices import ARRAY, SCALAR, Slice
 from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, flatten, reshape, shape_i
 from theano.tensor.static import known_items, uniform_value
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Copies, Views
 
 
@@ -129,6 +130,25 @@ class Selection(FirstInputOnly, Indexing):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall(self.kind, indices.native_params(self.idx_list))
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("read", [DEVICE, *arrays_on_device(node.inputs[1:])])
+
+    def shaping_inputs(self, node: Apply[Tensor]) -> Sequence[Variable] | None:
+        return None if ARRAY in self.idx_list else node.inputs[1:]
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        (x, *index), entries = inputs, self.idx_list
+        if stacked[0]:
+            is_plain = not any(stacked[1:]) and ARRAY not in entries
+            return Subtensor((Slice(), *entries))(x, *index) if is_plain else None
+        *whole, last = entries
+        if len(index) > 1 or last not in (SCALAR, ARRAY) or any(e != Slice() for e in whole):
+            return None
+        picked = AdvancedSubtensor((*whole, ARRAY))(x, *index)
+        return picked.dimshuffle([len(whole), *(a for a in range(picked.ndim) if a != len(whole))])
+
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         dims = []
         for axis in indices.result_axes(self.idx_list, node.inputs[0].ndim, node.inputs[1:]):
@@ -186,7 +206,7 @@ class Subtensor(Views, Selection):
             return x.data[self.idx_list] if fits else None
         return self.picked(node) if node.outputs[0].ndim == 0 else None
 
-    def items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply) -> list[Any] | None:
         """Return the items that are picked, if they are known."""
         return self.picked(node)
 
@@ -284,6 +304,14 @@ class Update(Indexing):
         if node.inputs[0].dtype == "float16" and not self.set_instead_of_inc:
             return None
         return NativeCall("scatter", indices.native_params(self.idx_list, self.set_instead_of_inc))
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        if node.outputs[0].dtype in ("float16", "bool") and not self.set_instead_of_inc:
+            return None
+        return DeviceCall("update", [DEVICE, EITHER, *arrays_on_device(node.inputs[2:])])
+
+    def shaping_inputs(self, node: Apply[Tensor]) -> Sequence[Variable] | None:
+        return None if ARRAY in self.idx_list else node.inputs[2:]
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes[:1]

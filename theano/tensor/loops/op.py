@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from theano.configdefaults import ELEMWISE_MINSIZE, config
 from theano.gof import compiler
-from theano.gof.graph import Apply
+from theano.gof.facts import EITHER, DeviceCall
+from theano.gof.graph import Apply, Variable
 from theano.gof.kernels import Kernel
 from theano.gof.nativeop import NativeCall, NativeOp, Parameter
 from theano.native import runtime
@@ -100,6 +102,16 @@ class LoopOp(NativeOp):
         finish = compiled.kernel.address("finish") if compiled.writer.accumulated else 0
         short_rows.offer(run, compiled.writer, compiled.kernel.toolchain)
         return NativeCall("loop", kernel=run, finish=finish or 0, **compiled.params)
+
+    def has_kernel(self, node: Apply) -> bool:
+        program = self.program(node)
+        return bool(program) and all(step_has_c(program.steps, step) for step in program.steps)
+
+    def device_call(self, node: Apply) -> DeviceCall | None:
+        return DeviceCall("loop", [EITHER]) if self.program(node) else None
+
+    def shaping_inputs(self, node: Apply) -> Sequence[Variable] | None:
+        return ()
 
     def parallel_size(self, node: Apply) -> int:
         size, program = config.openmp_elemwise_minsize, self.program(node)

@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from theano.gof.facts import DEVICE, HOST, DeviceCall
 from theano.gof.graph import Apply, Symbolic
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gof.utils import overrides
 from theano.gradient.markers import disconnected
 from theano.scalar.dtypes import KIND, upcast
@@ -17,7 +18,7 @@ from theano.tensor.nnet import conv_shapes
 from theano.tensor.nnet.conv_numpy import Geometry
 from theano.tensor.shape import lengths_of, shape_i, shape_vector
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
 
 # As in `native/conv.h` and `native/conv.c`.
@@ -124,6 +125,10 @@ class BaseAbstractConv(NativeOp):
             )
         wide = [x.astype("float32") if x.dtype == "float16" else x for x in inputs]
         output_storage[0][0] = np.ascontiguousarray(self.compute(*wide), node.outputs[0].dtype)
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        fits = node.outputs[-1].dtype in ("float32", "float64") and not self.unshared
+        return DeviceCall("convolve", [DEVICE, DEVICE, HOST]) if fits else None
 
     def native_call(self, node: Apply) -> NativeCall | None:
         if node.outputs[0].dtype not in ("float32", "float64"):

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, Op
+from theano.gof.hints import Cell
+from theano.gof.op import Op
 from theano.scalar.dtypes import KIND
 from theano.tensor import math
 from theano.tensor.axes import shape_padleft, shape_padright
 from theano.tensor.reduce import MaxOrMinusInfinity
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
 
 def row_sum(x: Symbolic) -> Symbolic:
@@ -49,6 +51,11 @@ class RowFunction(Op):
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return self(inputs[0])
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         return self.L_op(inputs, [self(*inputs)], output_grads)

@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from theano.gof.facts import DEVICE, HOST, DeviceCall
 from theano.gof.graph import Apply, Symbolic
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.markers import disconnected, grad_undefined
 from theano.scalar.dtypes import KIND
 from theano.tensor.random import mrg31k3p
 from theano.tensor.shape import check_broadcastable, lengths_of, shape_vector
 from theano.tensor.static import is_one
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
 
 class mrg_uniform(NativeOp):
@@ -25,6 +26,7 @@ class mrg_uniform(NativeOp):
 
     __props__ = ("output_type", "inplace")
     advances_state = True
+    may_draw = True
 
     def __init__(self, output_type: Any, inplace: bool = False) -> None:
         if KIND[output_type.dtype] != "f":
@@ -61,6 +63,10 @@ class mrg_uniform(NativeOp):
         sample = mrg31k3p.to_unit_interval(integers, self.output_type.dtype).reshape(size)
         output_storage[0][0] = state
         output_storage[1][0] = check_broadcastable(sample, node.outputs[1])
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        fits = node.outputs[-1].dtype in ("float32", "float64")
+        return DeviceCall("draw", [DEVICE, HOST]) if fits else None
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return None if self.output_type.dtype == "float16" else NativeCall("mrg_uniform")

@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from theano.configdefaults import config
+from theano.gof.facts import DEVICE, HOST, DeviceCall
 from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
 from theano.scalar import logic, spans
 from theano.scalar.dtypes import KIND, upcast
@@ -17,7 +18,7 @@ from theano.tensor.shape import FirstInputOnly, lengths_of, shape_vector
 from theano.tensor.signal.windows import Windows, pooled_length
 from theano.tensor.static import uniform_value
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Moves
 
 # In the order of `native/pooling.c`.
@@ -94,6 +95,10 @@ class BasePool(NativeOp):
             if array.shape != shape:
                 raise ValueError(f"input {k} of this pooling must have the shape {shape}")
         return windows
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        fits = node.outputs[-1].dtype in ("float32", "float64") and self.ndim <= 3
+        return DeviceCall("pool", [*[DEVICE] * (node.nin - 3), HOST]) if fits else None
 
     def native_call(self, node: Apply) -> NativeCall | None:
         if node.outputs[0].dtype not in ("float32", "float64") or self.ndim > _NATIVE_AXES:

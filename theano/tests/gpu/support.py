@@ -33,7 +33,7 @@ def all_nodes(function):
     nodes = list(function.fn.nodes)
     for node in nodes:
         if isinstance(node.op, HasInnerGraph):
-            nodes += node.op.inner_linker(node).fgraph.toposort()
+            nodes += node.fgraph.plan.inner[node].fgraph.toposort()
     return nodes
 
 

@@ -26,7 +26,7 @@ def nested_nodes(nodes, inside=None):
     for node in nodes:
         yield node, inside
         if isinstance(node.op, HasInnerGraph):
-            yield from nested_nodes(node.op.inner_linker(node).fgraph.apply_nodes, node.op)
+            yield from nested_nodes(node.fgraph.plan.inner[node].fgraph.apply_nodes, node.op)
 
 
 def names_in_steps(f):
