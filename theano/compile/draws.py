@@ -31,8 +31,6 @@ def is_replay(node: Apply) -> bool:
 
 
 def _next_states(state: Variable, node: Apply) -> list[Variable]:
-    if not hasattr(node.op, "next_state"):
-        return []
     found = [node.op.next_state(node, k) for k, x in enumerate(node.inputs) if x is state]
     return [var for var in found if var is not None]
 

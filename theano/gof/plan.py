@@ -117,8 +117,8 @@ def _new_inner_plan(node: Apply) -> Plan | None:
     fgraph = node.op.compile_inner(node)
     if fgraph is None:
         return None
-    fgraph.plan = Plan(fgraph, fgraph.mode.linker.schedule(fgraph))
-    return fgraph.plan
+    fgraph.plan = plan = Plan(fgraph, fgraph.mode.linker.schedule(fgraph))
+    return plan
 
 
 def planned_inside(node: Apply) -> Plan | None:
