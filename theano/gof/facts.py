@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from theano.gof.graph import Apply, V, Variable
 from theano.gof.hints import Array, Generic
 from theano.gof.pickling import Stored
-from theano.gof.trace import Trace
+from theano.gof.trace import Stack
 
 if TYPE_CHECKING:
     from theano.gof.fg import FunctionGraph
@@ -89,7 +89,7 @@ class Facts(Stored, Generic[V]):
         """Return the pieces in which ``pp`` writes `node`, unless that is as a call."""
         return None
 
-    def locate_failure(self, node: Apply[V], inputs: Sequence[object]) -> Trace | None:
+    def locate_failure(self, node: Apply[V], inputs: Sequence[object]) -> list[Stack] | None:
         """Return the trace of the part of `node` that cannot take `inputs`, if it has parts."""
         return None
 
