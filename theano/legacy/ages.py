@@ -8,9 +8,8 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-Function = Callable[..., Any]
+Function = Callable[..., object]
 
 #: Installed packages that are old, beside those that say that they require Theano.
 OLD_PACKAGES = """

@@ -15,10 +15,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from theano.configdefaults import config
-from theano.gof.graph import Symbolic, Variable
+from theano.gof.graph import Variable
 from theano.legacy import python2
 from theano.legacy.ages import Function
 from theano.misc import pkl_utils
+from theano.tensor.var import Tensor
 
 
 def whole(x: object) -> object:
@@ -135,7 +136,7 @@ def h5py_attribute(
     if not kind or kind.encoding != "ascii" or kind.length:
         return value
     data = np.frompyfunc(python2.as_bytes, 1, 1)(value)
-    return data.astype(bytes) if np.ndim(value) else data
+    return data.astype(bytes) if isinstance(value, np.ndarray) and value.ndim else data
 
 
 def _image(values: ArrayLike) -> Any:
@@ -199,7 +200,7 @@ def load_source(name: str, path: str) -> types.ModuleType:
     return module
 
 
-def new_axes(function: Function, x: Symbolic, index: object) -> object:
+def new_axes(function: Function, x: Tensor, index: object) -> object:
     """An index of only ``:`` and None dropped the broadcastable axes that it left unnamed."""
     parts = index if isinstance(index, tuple) else (index,)
     named = sum(isinstance(p, slice) and p.start is p.stop is p.step is None for p in parts)
@@ -215,7 +216,7 @@ def boxed(function: Function, *arrays: object) -> object:
 
 
 def loose_reshape(
-    function: Function, x: Symbolic, shape: Sequence[int], *more: object, **options: object
+    function: Function, x: Tensor, shape: Sequence[int], *more: object, **options: object
 ) -> object:
     """Release 1.0 took a vector for a row or a column without a look at the constant length."""
     is_constant = isinstance(shape, (list, tuple)) and all(type(n) is int and n > 0 for n in shape)

@@ -14,9 +14,9 @@ import logging
 import os
 import sys
 import types
+import unittest
 from collections.abc import Callable
 from functools import partial
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -121,7 +121,6 @@ REMOVED: dict[str, dict[str, object]] = {
     "random:Random": {"sample": Changed(lambda f, rng, x, k: f(rng, habits.listed(x), k))},
     "sys": {"executable": Decided(lambda frame: children.python)},
     "time": _moved("time", "clock=perf_counter"),
-    "unittest:TestCase": {old: property(attrgetter(new)) for old, new in _ASSERTIONS.items()},
     # NumPy
     "numpy": {
         **_moved("builtins", "int float complex object str unicode=str"),
@@ -249,6 +248,10 @@ MODULES = {
 #: The same for types that cannot be patched: an attribute, its type, and what gives its value.
 METHODS: dict[str, tuple[type, Function]] = {
     "reshape": (np.ndarray, lambda a: partial(_ALL_SIZES, a.reshape)),
+    **{
+        old: (unittest.TestCase, lambda test, a=old, b=new: getattr(test, a, getattr(test, b)))
+        for old, new in _ASSERTIONS.items()
+    },
     "tostring": (np.ndarray, lambda a: a.tobytes),
     "ptp": (np.ndarray, lambda a: partial(np.ptp, a)),
     **{

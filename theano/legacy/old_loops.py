@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import theano.tensor as T
 from theano.compile.substitute import Substitution
-from theano.gof.graph import Symbolic
 from theano.scan_module.body import Arguments, Body, Carry, Emit, conformed_to, row_of
 from theano.scan_module.op import Scan
+from theano.tensor.var import Tensor
 
 if TYPE_CHECKING:
     from theano.legacy.records import Record
@@ -25,19 +25,19 @@ class _Window:
     is written over rows that it also reads, takes the next row of the buffer.
     """
 
-    def __init__(self, buffer: Symbolic, taps: Sequence[int], slots: Sequence[int]) -> None:
+    def __init__(self, buffer: Tensor, taps: Sequence[int], slots: Sequence[int]) -> None:
         self.buffer, first = buffer, min(taps)
         self.reads, self.writes = [k - first for k in taps], [k - first for k in slots]
         self.depth = max(self.reads + self.writes)
         self.rows = [row_of(buffer) for _ in range(self.depth + 1)]
 
-    def after(self, results: Iterator[Symbolic]) -> list[Symbolic]:
+    def after(self, results: Iterator[Tensor]) -> list[Tensor]:
         """Return the rows as a step leaves them."""
         written = {k: next(results).astype(self.buffer.dtype) for k in self.writes}
         return [conformed_to(row.type, written.get(k, row)) for k, row in enumerate(self.rows)]
 
 
-def restored_loop(op: Record, n_steps: Symbolic, *inputs: Symbolic) -> list[Symbolic]:
+def restored_loop(op: Record, n_steps: Tensor, *inputs: Tensor) -> list[Tensor]:
     """Return the outputs of the saved Scan `op`."""
     given, n_steps, both = iter(inputs), T.as_tensor_variable(n_steps), op.n_mit_mot
     sequences, buffers, shared, _ = (
@@ -50,7 +50,7 @@ def restored_loop(op: Record, n_steps: Symbolic, *inputs: Symbolic) -> list[Symb
     states, fixed = [x.type() for x in shared], [x.type() for x in invariants]
     values = [*rows, *(w.rows[k] for w in windows for k in w.reads), *states, *fixed]
     pairs = [(old, conformed_to(old.type, new)) for old, new in zip(op.inputs, values, strict=True)]
-    results = map(Substitution(pairs, True, copy_nodes=True), op.outputs)
+    results: Iterator[Any] = map(Substitution(pairs, True, copy_nodes=True), op.outputs)
 
     afters = [window.after(results) for window in windows]
     emitted = [after[0 if k < both else -1] for k, after in enumerate(afters)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from theano import gradient, sparse
 from theano import tensor as T
 from theano.compile.substitute import Substitution
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
+from theano.gof.graph import Apply, Constant, Variable
 from theano.gof.op import Op
 from theano.gof.type import generic
 from theano.ifelse import IfElse
@@ -24,6 +24,7 @@ from theano.scalar.composite import Composite
 from theano.scalar.operators import ops
 from theano.tensor.indices import described, filled
 from theano.tensor.random.mrg_uniform import mrg_uniform
+from theano.tensor.var import Tensor
 
 if TYPE_CHECKING:
     from theano.legacy.records import Record
@@ -67,7 +68,7 @@ def _scalar_function(op: Record | ScalarOp) -> Function:
     return _SCALAR_OPS[name]
 
 
-def _plain(var: Symbolic) -> object:
+def _plain(var: Any) -> Any:
     """Return a part of an index as Python would have it."""
     op = var.owner and var.owner.op
     if isinstance(op, HeldSlice):
@@ -77,16 +78,16 @@ def _plain(var: Symbolic) -> object:
     return var.owner.inputs[0] if isinstance(op, T.ScalarFromTensor) else T.as_tensor_variable(var)
 
 
-def _part(op: Record, x: Symbolic, *index: Symbolic) -> Symbolic:
+def _part(op: Record, x: Tensor, *index: Tensor) -> Tensor:
     parts = tuple(map(_plain, index))
     return x[filled(described(op.idx_list), parts) if "idx_list" in vars(op) else parts]
 
 
-def _updated(op: Record, x: Symbolic, y: Symbolic, *index: Symbolic) -> Symbolic:
+def _updated(op: Record, x: Tensor, y: Tensor, *index: Tensor) -> Tensor:
     return T.inc_subtensor(_part(op, x, *index), y, set_instead_of_inc=op.set_instead_of_inc)
 
 
-def _random(op: Record, *inputs: Symbolic) -> object:
+def _random(op: Record, *inputs: Tensor) -> object:
     fn, outtype, _, added = vars(op).get("state") or (op.fn, op.outtype, False, op.ndim_added)
     if isinstance(fn, type):
         fn = getattr(T.raw_random, fn.__name__, None)
@@ -95,7 +96,7 @@ def _random(op: Record, *inputs: Symbolic) -> object:
     return T.raw_random.RandomFunction(fn, outtype, False, added)(*inputs)
 
 
-def _spread(x: Symbolic, logical: _Shape, actual: _Shape, is_top: bool = True) -> Symbolic:
+def _spread(x: Tensor, logical: _Shape, actual: _Shape, is_top: bool = True) -> Tensor:
     """Return images of the `actual` shape with zeros between their items, in the `logical` one."""
     if logical is None or actual is None or tuple(logical[-2:]) == tuple(actual[-2:]):
         return x
@@ -107,7 +108,7 @@ def _spread(x: Symbolic, logical: _Shape, actual: _Shape, is_top: bool = True) -
     return T.set_subtensor(blank[(..., *index)], x)
 
 
-def _old_convolution(op: Record, x: Symbolic, w: Symbolic) -> Symbolic:
+def _old_convolution(op: Record, x: Tensor, w: Tensor) -> Tensor:
     x = _spread(x, op.imshp_logical, op.imshp)
     w = _spread(w, op.kshp_logical, op.kshp, op.kshp_logical_top_aligned)
     return T.nnet.conv2d(x, w, border_mode=op.out_mode, subsample=(op.dx, op.dy))
@@ -116,7 +117,7 @@ def _old_convolution(op: Record, x: Symbolic, w: Symbolic) -> Symbolic:
 def _pooling(name: str) -> Function:
     """The window was an attribute before release 0.9, and an input since."""
 
-    def build(op: Record, *inputs: Symbolic) -> Symbolic:
+    def build(op: Record, *inputs: Tensor) -> Tensor:
         saved = vars(op)
         sizes = [op.ds, saved.get("st"), saved.get("padding")] if "ds" in saved else []
         options: dict[str, object] = {key: saved[key] for key in ("mode", "ndim") if key in saved}
@@ -126,52 +127,50 @@ def _pooling(name: str) -> Function:
     return build
 
 
-def _normalized(
-    op: Record, x: Symbolic, scale: Symbolic, bias: Symbolic, *rest: Symbolic
-) -> object:
+def _normalized(op: Record, x: Tensor, scale: Tensor, bias: Tensor, *rest: Tensor) -> object:
     if type(op).__name__.endswith("Train"):
         return T.nnet.bn.batch_normalization_train(x, scale, bias, op.axes, *rest)
     return T.nnet.bn.batch_normalization_test(x, scale, bias, rest[0], rest[1], op.axes, rest[2])
 
 
-def _normalization_gradient(op: Record, *inputs: Symbolic) -> list[Symbolic]:
+def _normalization_gradient(op: Record, *inputs: Tensor) -> list[Tensor]:
     x, gz, scale, mean, invstd, _ = inputs
     unit = (x - mean) * invstd
     centred = gz - gz.mean(op.axes, keepdims=True) - unit * (gz * unit).mean(op.axes, keepdims=True)
     return [scale * invstd * centred, *(g.sum(op.axes, keepdims=True) for g in (gz * unit, gz))]
 
 
-def _inner_graph(op: Record, *inputs: Symbolic) -> list[Symbolic]:
+def _inner_graph(op: Record, *inputs: Tensor) -> list[Variable]:
     inner = inner_graph(op)
     return list(map(Substitution(zip(inner[0], inputs, strict=True), False), inner[1]))
 
 
-def inner_graph(op: Record) -> tuple[list[Symbolic], list[Symbolic]]:
+def inner_graph(op: Record) -> tuple[list[Variable], list[Variable]]:
     """Return the inputs and outputs of the graph that the saved `op` holds, if any."""
     saved = vars(op)
     prefix = next((p for p in ("local_", "new_") if f"{p}outputs" in saved), "")
     return saved.get(f"{prefix}inputs", []), saved.get(f"{prefix}outputs", [])
 
 
-def _lines(indptr: Symbolic) -> Symbolic:
+def _lines(indptr: Tensor) -> Tensor:
     return T.repeat(T.arange(indptr.shape[0] - 1), T.diff(indptr))
 
 
-def _sparse_product_gradient(op: Record, *inputs: Symbolic) -> Symbolic:
+def _sparse_product_gradient(op: Record, *inputs: Tensor) -> Tensor:
     indices, indptr, b, gz = inputs
     step = 1 if type(op).__name__.endswith("CSR") else -1
     rows, columns = (_lines(indptr), indices)[::step]
     return (gz[rows] * b[columns]).sum(1)
 
 
-def _gradient_of_entries(op: Record, *parts: Symbolic) -> Symbolic:
+def _gradient_of_entries(op: Record, *parts: Tensor) -> Tensor:
     """Both matrices have one format, whichever it is, so both can be read as CSR."""
     (_, indices, indptr, shape), gz = parts[:4], parts[4:7]
     as_rows = sparse.CSR(*gz, T.stack([indptr.shape[0] - 1, shape.max()]))
     return sparse.get_item_2lists(as_rows, _lines(indptr), indices)
 
 
-def _printed(op: Record, x: Symbolic) -> Symbolic:
+def _printed(op: Record, x: Tensor) -> Tensor:
     is_users = not op.global_fn.__module__.startswith("theano.")
     return Print(op.message, op.attrs, *[op.global_fn] * is_users)(x)
 

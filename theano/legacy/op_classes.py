@@ -6,42 +6,42 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import theano.tensor as T
-from theano.gof.graph import Symbolic
 from theano.scalar.composite import InRange
 from theano.scalar.rules import ComplexError
 from theano.tensor import nnet, picking, subtensor
 from theano.tensor.recipes import recipe
+from theano.tensor.var import Tensor
 
 
 def _updated(
-    x: Symbolic, y: Symbolic, *index: Symbolic, inplace: bool, set_instead_of_inc: bool
-) -> Symbolic:
+    x: Tensor, y: Tensor, *index: Tensor, inplace: bool, set_instead_of_inc: bool
+) -> Tensor:
     return T.inc_subtensor(T.getitem(x, index), y, inplace, set_instead_of_inc)
 
 
 def _product_without_zeros(
-    x: Symbolic, axis: int | None, dtype: str | None, acc_dtype: str | None
-) -> Symbolic:
+    x: Tensor, axis: int | None, dtype: str | None, acc_dtype: str | None
+) -> Tensor:
     product = T.prod(T.switch(T.eq(x, 0), T.ones_like(x), x), axis, dtype, acc_dtype=acc_dtype)
     return T.switch(T.any(x, axis), product, T.zeros_like(product))
 
 
 def crossentropy_categorical_1hot_grad(
-    g_y: Symbolic, coding_dist: Symbolic, true_one_of_n: Symbolic
-) -> Symbolic:
+    g_y: Tensor, coding_dist: Tensor, true_one_of_n: Tensor
+) -> Tensor:
     """Return the gradient for the distributions, given that of their cross-entropies."""
     p = T.as_tensor_variable(coding_dist)
     index = T.arange(p.shape[0]), true_one_of_n
     return T.inc_subtensor(p.zeros_like()[index], -g_y / p[index])
 
 
-def crossentropy_softmax_1hot_with_bias_dx(dy: Symbolic, sm: Symbolic, y_idx: Symbolic) -> Symbolic:
+def crossentropy_softmax_1hot_with_bias_dx(dy: Tensor, sm: Tensor, y_idx: Tensor) -> Tensor:
     """Return the gradient for the scores under the softmax `sm`, given that of the costs."""
     dy, sm = T.as_tensor_variable(dy), T.as_tensor_variable(sm)
     return T.inc_subtensor((T.shape_padright(dy) * sm)[T.arange(sm.shape[0]), y_idx], -dy)
 
 
-def diagonal_subtensor(x: Symbolic, i0: int, i1: int, inplace: bool = False) -> Symbolic:
+def diagonal_subtensor(x: Tensor, i0: int, i1: int, inplace: bool = False) -> Tensor:
     """Along the axes `i0` and `i1`, item (r, c) of the result is x[r + n - 1 - c, c]."""
     x = T.as_tensor_variable(x)
     axes = [int(T.get_scalar_constant_value(axis)) for axis in (i0, i1)]
@@ -53,27 +53,27 @@ def diagonal_subtensor(x: Symbolic, i0: int, i1: int, inplace: bool = False) -> 
 
 
 def inc_diagonal_subtensor(
-    x: Symbolic, i0: int, i1: int, amt: Symbolic, inplace: bool = False
-) -> Symbolic:
+    x: Tensor, i0: int, i1: int, amt: Tensor, inplace: bool = False
+) -> Tensor:
     """Return a copy of `x` in which `amt` is added to its `diagonal_subtensor`."""
     x = T.as_tensor_variable(x)
     blank = x.zeros_like()
     return x + T.Lop(diagonal_subtensor(blank, i0, i1), blank, T.as_tensor_variable(amt))
 
 
-def _prepend(mat: Symbolic, val: float) -> Symbolic:
+def _prepend(mat: Tensor, val: float) -> Tensor:
     return nnet.prepend_scalar_to_each_row(val, mat)
 
 
-def _ravel(*inputs: Symbolic, mode: str, order: str) -> Symbolic:
+def _ravel(*inputs: Tensor, mode: str, order: str) -> Tensor:
     return T.ravel_multi_index(inputs[:-1], inputs[-1], mode, order)
 
 
-def _unravel(indices: Symbolic, dims: Symbolic, ndim: int | None, order: str) -> list[Symbolic]:
+def _unravel(indices: Tensor, dims: Tensor, ndim: int | None, order: str) -> list[Tensor]:
     return list(T.unravel_index(indices, dims, order, ndim))
 
 
-def mod_check(x: Symbolic, y: Symbolic) -> Symbolic:
+def mod_check(x: Tensor, y: Tensor) -> Tensor:
     """Return ``x % y``, for real numbers."""
     if any(T.as_tensor_variable(v).dtype in T.complex_dtypes for v in (x, y)):
         raise ComplexError("complex numbers have no remainder")

@@ -86,7 +86,7 @@ class File:
 
 
 def opened(
-    opener: Function, name: object, mode: str = "r", *args: object, **options: object
+    opener: Callable[..., Any], name: object, mode: str = "r", *args: object, **options: object
 ) -> object:
     """Call `opener` as Python 2 called ``open``, ``gzip.open`` and their kin."""
     if options.keys() & {"encoding", "newline"}:  # only Python 3 has these
@@ -234,7 +234,10 @@ def _round(x: Any, ndigits: int = 0) -> float:
 
 
 def _sorted(
-    items: Iterable[object], cmp: Function | None = None, key: Any = None, reverse: bool = False
+    items: Iterable[object],
+    cmp: Callable[..., int] | None = None,
+    key: Any = None,
+    reverse: bool = False,
 ) -> list[object]:
     ordered = functools.cmp_to_key(cmp) if cmp else None
     by = (lambda x: ordered(key(x))) if ordered and key else ordered or key
@@ -245,7 +248,7 @@ def _sort(items: list[object], *args: Any, **options: Any) -> None:
     items[:] = _sorted(items, *args, **options)
 
 
-def _listed(function: Function) -> Function:
+def _listed(function: Callable[..., Iterable[object]]) -> Function:
     return lambda *args: list(function(*args))
 
 

@@ -21,7 +21,7 @@ from theano.compile.mode import Mode
 from theano.compile.sharedvalue import SharedVariable
 from theano.configparser import change_flags
 from theano.gof.container import Container
-from theano.gof.graph import Apply, Symbolic, Variable, new_nodes, postorder
+from theano.gof.graph import Apply, Variable, new_nodes, postorder
 from theano.gof.pickling import Versioned
 from theano.gof.trace import not_recording
 from theano.gof.utils import Scratchpad, as_list
@@ -176,12 +176,12 @@ class OldUnpickler(pickle.Unpickler):
             return [item.__self__]
         return [vars(item)] if hasattr(item, "__dict__") else []
 
-    def _restore(self, roots: list[Symbolic]) -> None:
+    def _restore(self, roots: list[Variable]) -> None:
         with change_flags(compute_test_value="off", compat="1.0"), not_recording():
             for node in list(postorder(self._pending(roots), self._earlier)):
                 self._restored.update(_rebuild(node))
 
-    def _pending(self, variables: list[Symbolic]) -> list[Apply]:
+    def _pending(self, variables: list[Variable]) -> list[Apply]:
         old = (var for var in variables if var.owner is not None and var not in self._restored)
         return [var.owner for var in old if var.owner in self._nodes]
 
@@ -272,10 +272,10 @@ def _become(record: Any) -> None:
     record.__class__, record.__dict__ = cls, state
 
 
-def _rebuild(node: Apply) -> list[Symbolic]:
+def _rebuild(node: Apply) -> list[Variable]:
     """Make the outputs of the old `node` those of nodes of ours, and return them."""
     with new_nodes() as made:
-        results: list[Symbolic] = as_list(applied(node))
+        results: list[Any] = as_list(applied(node))
         for k, old in enumerate(node.outputs):
             if isinstance(old.type, TensorType):
                 same_dtype = results[k].astype(old.type.dtype)
