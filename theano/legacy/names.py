@@ -12,6 +12,7 @@ import inspect
 import io
 import logging
 import os
+import pickle
 import sys
 import types
 import unittest
@@ -83,10 +84,14 @@ _RANDOM = {
 }
 _AS_CURRENT = Changed(lambda function, *args, **options: function(*args, **options))
 _ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
+_Pickler, _Unpickler = (type(c.__name__, (c,), {}) for c in (pickle.Pickler, pickle.Unpickler))
 _PICKLE = {
     **_loaders(habits.load_pickle),
     "dump": Changed(lambda f, obj, file, *args, **keys: f(obj, habits.binary(file), *args, **keys)),
     "dumps": _AS_CURRENT,  # which finds a function by its name, and must see the real one
+    # Python 3.13.0 lets only a subclass's instance be given `persistent_id` or `persistent_load`.
+    "Pickler": Decided(lambda frame: _Pickler),
+    "Unpickler": Decided(lambda frame: _Unpickler),
 }
 _HAS_GPU = _claimed(True, "cuda_available cuda_enabled pygpu_activated")
 _HAS_DNN = _claimed(lambda *context: True, "dnn_available dnn_present")

@@ -77,6 +77,16 @@ CASES = {
         """,
         "2 [0.] é",
     ),
+    "persistent": (
+        """
+        import io, pickle
+        p = pickle.Pickler(f := io.BytesIO()); p.persistent_id = lambda x: "a" if x is a else None
+        p.dump([a]); f.seek(0)
+        u = pickle.Unpickler(f); u.persistent_load = str.upper
+        print(u.load())
+        """,
+        "['A']",
+    ),
     "dumps": ("import pickle; print(pickle.loads(pickle.dumps(np.ones))(1))", "[1.]"),
     "threshold": (
         "np.set_printoptions(threshold=np.nan); print('...' in str(np.ones(2000)))",
