@@ -13,9 +13,9 @@ from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Cell, Thunk
 from theano.gof.link import VM_Linker
 from theano.gof.op import CellMap
+from theano.gof.plan import Plan
 from theano.gof.tree import debugprint
 from theano.gof.utils import takes_graph_first
-from theano.gof.plan import Plan
 from theano.gof.vm import VM
 
 Callback: TypeAlias = Callable[..., object]

@@ -19,40 +19,56 @@ from theano.gof import (
     utils,
     vm,
 )
-from theano.gof.c_types import CDataType, CEnumType, EnumList, EnumType
-from theano.gof.compare import is_same_graph
-from theano.gof.container import Container
-from theano.gof.cop import COp, OpenMPOp
-from theano.gof.destroyhandler import DestroyHandler
-from theano.gof.fg import FunctionGraph, MissingInputError
-from theano.gof.graph import Apply, Constant, Variable
-from theano.gof.link import CLinker, Linker, OpWiseCLinker, PerformLinker, VM_Linker
-from theano.gof.op import Op, PureOp
+from theano.gof.c_types import (
+    CDataType as CDataType,
+    CEnumType as CEnumType,
+    EnumList as EnumList,
+    EnumType as EnumType,
+)
+from theano.gof.compare import is_same_graph as is_same_graph
+from theano.gof.container import Container as Container
+from theano.gof.cop import COp as COp, OpenMPOp as OpenMPOp
+from theano.gof.destroyhandler import DestroyHandler as DestroyHandler
+from theano.gof.fg import FunctionGraph as FunctionGraph, MissingInputError as MissingInputError
+from theano.gof.graph import Apply as Apply, Constant as Constant, Variable as Variable
+from theano.gof.link import (
+    CLinker as CLinker,
+    Linker as Linker,
+    OpWiseCLinker as OpWiseCLinker,
+    PerformLinker as PerformLinker,
+    VM_Linker as VM_Linker,
+)
+from theano.gof.op import Op as Op, PureOp as PureOp
 from theano.gof.opt import (
-    EquilibriumOptimizer,
-    LocalOptGroup,
-    LocalOptimizer,
-    MergeOptimizer,
-    OpKeyOptimizer,
-    Optimizer,
-    SeqOptimizer,
-    TopoOptimizer,
-    local_optimizer,
-    optimizer,
+    EquilibriumOptimizer as EquilibriumOptimizer,
+    LocalOptGroup as LocalOptGroup,
+    LocalOptimizer as LocalOptimizer,
+    MergeOptimizer as MergeOptimizer,
+    OpKeyOptimizer as OpKeyOptimizer,
+    Optimizer as Optimizer,
+    SeqOptimizer as SeqOptimizer,
+    TopoOptimizer as TopoOptimizer,
+    local_optimizer as local_optimizer,
+    optimizer as optimizer,
 )
-from theano.gof.optdb import DB, EquilibriumDB, Query, SequenceDB
-from theano.gof.params_type import Params, ParamsType
-from theano.gof.patterns import OpRemove, OpSub, PatternSub
+from theano.gof.optdb import (
+    DB as DB,
+    EquilibriumDB as EquilibriumDB,
+    Query as Query,
+    SequenceDB as SequenceDB,
+)
+from theano.gof.params_type import Params as Params, ParamsType as ParamsType
+from theano.gof.patterns import OpRemove as OpRemove, OpSub as OpSub, PatternSub as PatternSub
 from theano.gof.toolbox import (
-    Bookkeeper,
-    Feature,
-    History,
-    InconsistencyError,
-    NodeFinder,
-    PrintListener,
-    ReplaceValidate,
-    Validator,
+    Bookkeeper as Bookkeeper,
+    Feature as Feature,
+    History as History,
+    InconsistencyError as InconsistencyError,
+    NodeFinder as NodeFinder,
+    PrintListener as PrintListener,
+    ReplaceValidate as ReplaceValidate,
+    Validator as Validator,
 )
-from theano.gof.type import Generic, Type, generic
-from theano.gof.utils import MethodNotDefined
-from theano.gof.wraplinker import WrapLinker, WrapLinkerMany
+from theano.gof.type import Generic as Generic, Type as Type, generic as generic
+from theano.gof.utils import MethodNotDefined as MethodNotDefined
+from theano.gof.wraplinker import WrapLinker as WrapLinker, WrapLinkerMany as WrapLinkerMany

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import NamedTuple, TypeAlias
 
 from theano.gof.destroyhandler import destroyed_positions
 from theano.gof.graph import Apply, Constant, Variable, ancestors
@@ -143,7 +143,7 @@ class Drawing:
         otherwise, then = (
             {var.owner for var in ancestors(side) if var.owner}
             - {var.owner for var in ancestors(node.inputs[:1])}
-            for side in cast("Any", node.op).branch_inputs(node)
+            for side in node.op.branch_inputs(node) or ()
         )
         groups = {"then": then - otherwise, "else": otherwise - then, "both": then & otherwise}
         for title, members in groups.items():

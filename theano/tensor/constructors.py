@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -110,6 +109,5 @@ btensor7s, wtensor7s, itensor7s, ltensor7s, ftensor7s, dtensor7s, ctensor7s, zte
 )
 
 if not TYPE_CHECKING:  # which export a module's own names unless they can read this list
-    __all__ = [
-        name for name in dir() if re.search("|".join([*_PATTERNS, "matrices", "tensor$"]), name)
-    ]
+    _WORDS = [*_PATTERNS, "matrices", "tensor"]
+    __all__ = [name for name in dir() if name.islower() and any(word in name for word in _WORDS)]

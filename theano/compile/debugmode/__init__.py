@@ -1,12 +1,12 @@
 """DebugMode: runs a function slowly, and checks its ops and its rewrites on the way."""
 
 from theano.compile.debugmode.errors import (
-    BadDestroyMap,
-    BadOptimization,
-    BadThunkOutput,
-    BadViewMap,
-    DebugModeError,
-    InvalidValueError,
-    StochasticOrder,
+    BadDestroyMap as BadDestroyMap,
+    BadOptimization as BadOptimization,
+    BadThunkOutput as BadThunkOutput,
+    BadViewMap as BadViewMap,
+    DebugModeError as DebugModeError,
+    InvalidValueError as InvalidValueError,
+    StochasticOrder as StochasticOrder,
 )
-from theano.compile.debugmode.mode import DebugMode
+from theano.compile.debugmode.mode import DebugMode as DebugMode

@@ -26,7 +26,9 @@ from theano.gof.vm import VM, Binding, Loop
 class _CheckingLoop(Loop):
     """Checks the inputs before the nodes run, and the rewrites before any update is stored."""
 
-    def __init__(self, bound: Binding, values: dict[Variable, object], edits: list[GraphEdit]) -> None:
+    def __init__(
+        self, bound: Binding, values: dict[Variable, object], edits: list[GraphEdit]
+    ) -> None:
         super().__init__(bound)
         self.values, self.edits = values, edits
 

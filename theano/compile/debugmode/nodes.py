@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -30,7 +30,6 @@ from theano.gof.cc import runs_in_c
 from theano.gof.destroyhandler import destroyed_positions
 from theano.gof.graph import Apply, Constant, Variable
 from theano.gof.hints import Array
-from theano.gof.laziness import is_conditional
 from theano.gof.nativeop import NativeOp
 from theano.gof.op import CellMap, Op, thunk_for
 from theano.gof.trace import warn_user
@@ -44,9 +43,9 @@ _RUBBISH = 66
 
 def needed_positions(node: Apply, value_of: Callable[[Variable], object]) -> list[int]:
     """Return the positions of the inputs that `node` reads, given how to get its condition."""
-    if not is_conditional(node):
+    if (branches := node.op.branch_inputs(node)) is None:
         return list(range(len(node.inputs)))
-    chosen = cast("Any", node.op).branch_inputs(node)[bool(value_of(node.inputs[0]))]
+    chosen = branches[bool(value_of(node.inputs[0]))]
     return [k for k, var in enumerate(node.inputs) if k == 0 or var in chosen]
 
 
