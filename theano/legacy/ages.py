@@ -13,7 +13,7 @@ Function = Callable[..., object]
 
 #: Installed packages that are old, beside those that say that they require Theano.
 OLD_PACKAGES = """
-    arviz blocks downhill exoplanet fuel keras keras_applications keras_preprocessing
+    arviz blocks celerite2 downhill exoplanet fuel keras keras_applications keras_preprocessing
     lasagne nolearn picklable_itertools pylearn2 pymc3 pymc3_ext theanets
 """.split()
 #: What the command line and the main script have settled: under None for all, or for one project.

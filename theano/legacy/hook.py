@@ -113,9 +113,10 @@ def _lost(name: str) -> ModuleSpec | None:
 
     def fill(module: ModuleType) -> None:
         found = vars(importlib.import_module(home)) if (home := names.MODULES[name]) else {}
-        rows = names.REMOVED.get(name, {})
-        vars(module).update({k: v for k, v in found.items() if k[0] != "_" and k not in rows})
-        patches.apply_rows(module, name)
+        vars(module).update({key: value for key, value in found.items() if key[0] != "_"})
+        # Current code can import the module too from now on, so its names are there for all.
+        for key, row in names.REMOVED.get(name, {}).items():
+            setattr(module, key, pkgutil.resolve_name(row) if isinstance(row, str) else row)
 
     Then(spec := ModuleSpec(name, None, is_package=True), fill)
     return spec if name in names.MODULES else None

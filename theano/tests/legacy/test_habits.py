@@ -235,3 +235,13 @@ def test_only_the_installed_libraries_that_require_theano_are_old(tmp_path):
     )
     done = launch(tmp_path, "main.py")
     assert done.stdout == "True 2 float32\nrefused False 3 float64\n", done.stderr
+
+
+def test_a_lost_module_that_old_code_has_imported_is_whole_for_current_code(tmp_path):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages" / "current.py").write_text("from climate import get_logger")
+    (tmp_path / "main.py").write_text(
+        "import sys; sys.path.append('site-packages')\nimport climate, current"
+    )
+    done = launch(tmp_path, "main.py")
+    assert done.returncode == 0, done.stderr
