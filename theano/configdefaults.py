@@ -250,6 +250,12 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
     ),
     ("tensor.local_elemwise_fusion", BoolParam(True), "Fuse elementwise steps into one loop."),
     (
+        "second_tier",
+        EnumStr("hot", "eager", "off"),
+        "When to compile small steps for their shapes: once they are hot, in the background; "
+        "at the third call, waiting for the compiler; or never. Results are the same.",
+    ),
+    (
         "on_opt_error",
         EnumStr("warn", "raise", "pdb", "ignore"),
         "What to do when a rewrite raises.",

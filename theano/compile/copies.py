@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.graph import Apply, Symbolic
 from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 
@@ -20,9 +19,6 @@ class Identity(NativeOp):
 
     def make_node(self, x: Symbolic) -> Apply:  # type: ignore[override]
         return Apply(self, [x], [x.type()])
-
-    def shaping_inputs(self, node: Apply) -> Sequence[Variable] | None:
-        return node.inputs[1:]
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes[:1]
@@ -38,6 +34,9 @@ class ViewOp(Identity):
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         output_storage[0][0] = inputs[0]
+
+    def inline(self, node: Apply, code: object, *inputs: object) -> object:
+        return inputs[0]
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("view")
@@ -59,6 +58,9 @@ class DeepCopyOp(Identity):
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
         is_tensor = node.inputs[0].type.array_layout() is not None
         output_storage[0][0] = np.array(inputs[0]) if is_tensor else copy.deepcopy(inputs[0])
+
+    def inline(self, node: Apply, code: Any, *inputs: object) -> object:
+        return code.copy(inputs[0])
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("copy")

@@ -10,7 +10,8 @@ from theano.compile.maker import FunctionMaker
 from theano.compile.mode import FAST_COMPILE, Mode, get_mode
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Symbolic, nodes_in_order
-from theano.gof.op import Cell, CellMap, Op
+from theano.gof.hints import Cell
+from theano.gof.op import CellMap, Op
 from theano.gof.plan import inner_plan
 from theano.gof.vm import VM
 
@@ -84,10 +85,17 @@ def note_sources(inner: Sequence[Symbolic], outer: Sequence[Symbolic]) -> None:
             var.type.note_source(var, source)
 
 
-def described(thunk: Any, node: Apply, storage_map: CellMap, parts: Sequence[Any]) -> Any:
-    """Give `thunk` the attributes that every thunk has. `parts` do its work."""
+def described(
+    thunk: Any, node: Apply, storage_map: CellMap, parts: Sequence[Any], machine: VM | None = None
+) -> Any:
+    """Give `thunk` the attributes that every thunk has. `parts` do its work.
+
+    `machine` is the VM of the graph that it holds.
+    """
     thunk.inputs, thunk.outputs = (
         [storage_map[v] for v in side] for side in (node.inputs, node.outputs)
     )
     thunk.lazy, thunk.parts = False, parts
+    if machine is not None and machine is not thunk:
+        thunk.machine = machine
     return thunk

@@ -13,10 +13,12 @@ import hashlib
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+import weakref
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -125,7 +127,9 @@ def _publish(library: Path, keys: Sequence[str]) -> None:
         trim(limit * 3 // 4)
 
 
-def _start(job: Job, folder: Path, number: int) -> tuple[subprocess.Popen[str], Path]:
+def _start(
+    job: Job, folder: Path, number: int, is_apart: bool = False
+) -> tuple[subprocess.Popen[str], Path]:
     source = folder / f"module{number}.{'c' if job.language == 'c' else 'cpp'}"
     source.write_text(job.source, "utf-8", "surrogateescape")
     words = [*(job.command or compiler.command()), "-x", job.language, str(source), "-x", "none"]
@@ -134,7 +138,13 @@ def _start(job: Job, folder: Path, number: int) -> tuple[subprocess.Popen[str], 
     pipe, merged, env = subprocess.PIPE, subprocess.STDOUT, os.environ | {"TMPDIR": str(folder)}
     try:
         return subprocess.Popen(
-            words, stdout=pipe, stderr=merged, text=True, errors="replace", env=env
+            words,
+            stdout=pipe,
+            stderr=merged,
+            text=True,
+            errors="replace",
+            env=env,
+            start_new_session=is_apart,
         ), source
     except OSError as error:
         raise compiler.CompileError(f"cannot run the compiler {words[0]}: {error}") from None
@@ -197,3 +207,33 @@ def build(jobs: Sequence[Job], may_fail: bool = False) -> None:
         raise compiler.NoRoomError(
             f"There is no room to compile, in the cache or in TMPDIR ({error.strerror})."
         ) from None
+
+
+def _abandon(owner: int, process: subprocess.Popen[str], folder: Path) -> None:
+    if os.getpid() == owner:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)  # the compiler has children of its own
+            process.communicate()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def build_meanwhile(job: Job) -> Iterator[None]:
+    """Compile `job` as `build` does, but yield while the compiler runs, and never wait for it.
+
+    The compiler does not hear Ctrl-C, and is ended with this generator or with the program.
+    """
+    try:
+        folder = Path(tempfile.mkdtemp(prefix="tmp", dir=make_compiledir()))
+    except OSError:  # of which `build` has warned
+        folder = Path(tempfile.mkdtemp(prefix="theano"))
+    owner, (process, source) = os.getpid(), _start(job, folder, 0, is_apart=True)
+    end = weakref.finalize(process, _abandon, owner, process, folder)
+    try:
+        while os.getpid() == owner and process.poll() is None:
+            yield
+        if os.getpid() == owner:
+            _finish(job, process, source)
+        else:  # forked meanwhile, and the compiler is the parent's
+            yield from build_meanwhile(job)
+    finally:
+        end()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from theano.gof.graph import Apply, V, Variable
 from theano.gof.hints import Array, Generic
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 #: Where an input must be. One of a single item that may be on EITHER side is not moved.
 HOST, DEVICE, EITHER = "host", "device", "either"
 # These restate what ``perform`` computes.
-_RESTATEMENTS = "batching_rule", "device_call"
+_RESTATEMENTS = "batching_rule", "device_call", "inline"
 
 
 class DeviceCall(NamedTuple):
@@ -111,10 +111,11 @@ class Facts(Stored, Generic[V]):
         """Tell whether `node` can be checked in full before it writes, and then cannot fail."""
         return False
 
-    def shaping_inputs(self, node: Apply[V]) -> Sequence[Variable] | None:
-        """Return the inputs whose values the preparation of `node` reads, if it can be repeated.
+    def inline(self, node: Apply[V], code: Any, *inputs: Any, **nothing: Any) -> object:
+        """Write `node` into the Routine `code`, from the Views of its inputs. See ``codegen``.
 
-        While those and all shapes stay the same, a loop prepares the node once for all steps.
+        Return the View of the result, or a list of them, which must hold the very bits that the
+        node computes otherwise. This is only asked for shapes for which it has run without error.
         """
         return None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from theano.configdefaults import config, thread_count
@@ -53,6 +53,10 @@ class Kernel(NamedTuple):
     def address(self, function: str) -> int | None:
         """Return where `function` is loaded, compiling if need be; None if that is impossible."""
         compile_kernels([self])
+        return self.loaded(function)
+
+    def loaded(self, function: str) -> int | None:
+        """Return where `function` is loaded, or None unless the cache has it."""
         if self in _refused or (library := cmodule.find(self.key())) is None:
             return None
         pointer = getattr(library, f"k{self.key()}_{function}")
@@ -105,3 +109,19 @@ def compile_kernels(kernels: Iterable[Kernel]) -> None:
             if not _refused:
                 compiler.warn_once(f"Some loops will run in NumPy, more slowly. {error}")
             _refused.update(missing)
+
+
+def compile_meanwhile(kernels: Sequence[Kernel]) -> Iterator[None]:
+    """Build those of `kernels`, which have one toolchain, that the cache lacks.
+
+    This yields for as long as the compiler is at work, and never waits for it.
+    """
+    missing = [kernel for kernel in dict.fromkeys(kernels) if cmodule.find(kernel.key()) is None]
+    if not (missing and config.cxx):
+        return
+    toolchain = missing[0].toolchain
+    if hoped := toolchain.hoped_arguments():
+        with contextlib.suppress(compiler.CompileError):
+            yield from cmodule.build_meanwhile(_job(missing, hoped))
+            return
+    yield from cmodule.build_meanwhile(_job(missing, toolchain.sure_arguments()))

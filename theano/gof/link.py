@@ -13,11 +13,12 @@ from theano.gof.cc import Module
 from theano.gof.container import Container
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Constant
+from theano.gof.hints import Cell
 from theano.gof.kernels import compile_kernels
 from theano.gof.nativeop import NativeOp
-from theano.gof.op import Cell, CellMap, thunk_for
+from theano.gof.op import CellMap, thunk_for
 from theano.gof.plan import Plan
-from theano.gof.vm import CVM, VM, Binding, Loop, Storage
+from theano.gof.vm import CVM, VM, Binding, Loop, Storage, second_tier
 
 Schedule = Callable[[FunctionGraph], list[Apply]]
 
@@ -173,6 +174,8 @@ class VM_Linker(Linker):
         is_watched = self.callback or self.callback_input
         in_c = self.use_cloop and native.runtime is not None and not is_watched
         bound = self.bind(plan, thunks, storage_map, outputs, commits=in_c)
+        if in_c and self.impl != "py" and not self.fgraph.profile:
+            bound.tier = second_tier(bound)
         return CVM(bound, bound.first_commit) if in_c else Loop(bound, self.callback_input)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from theano.configdefaults import config, thread_count
@@ -12,7 +12,7 @@ from theano.gof.op import CellMap, Op
 from theano.gof.utils import MethodNotDefined
 from theano.native import runtime
 
-Parameter = int | str | bytes | Sequence[int] | Sequence[str]
+Parameter = int | str | bytes | Sequence[int] | Sequence[str] | Callable[..., object] | None
 
 
 class NativeCall:

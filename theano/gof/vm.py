@@ -15,11 +15,14 @@ from numpy.lib.array_utils import byte_bounds
 from theano.gof.failure import blame_node
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Cell
 from theano.gof.laziness import is_conditional
-from theano.gof.op import Cell, CellMap
+from theano.gof.op import CellMap
 from theano.gof.plan import Plan
+from theano.gof.utils import Hook
 from theano.native import runtime
 
+second_tier: Hook[[Binding], object] = Hook("second_tier")
 _OWN_THUNKS = (runtime.Thunk, runtime.Either, runtime.Stepper, runtime.VM) if runtime else ()
 
 
@@ -47,6 +50,8 @@ class Binding:
 
     #: None, or an array to which the VM adds seconds and runs: for each thunk, then for the whole.
     clock: Any = None
+    #: None, or what makes `shortcuts` once the C VM has run often enough.
+    tier: Any = None
 
     def __init__(
         self,
@@ -79,6 +84,8 @@ class Binding:
         leaving = plan.returned_buffers()
         self.temporaries = cells(computed)
         self.cleared = cells(var for var in computed if plan.buffer(var) in leaving)
+        #: For each step, the routines that can stand for the steps from there on.
+        self.shortcuts: list[tuple[object, ...]] = [()] * len(steps)
         self.is_lazy = [step.is_lazy for step in steps]
         self.needs = [needs and (*needs, self._condition(node)) for node, *_, needs in steps]
         self.frees = [cells(step.frees) if allow_gc else () for step in steps]

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from theano.gpu import emit
+from theano.codegen import device
+from theano.codegen.device import GROUP_SIZE
+from theano.codegen.program import Axes, Builder, Fold, Load, Map, Program, loop_lengths
 from theano.gpu.array import GpuArray, arguments, assign
-from theano.gpu.drivers.base import GROUP_SIZE, Context
+from theano.gpu.drivers.base import Context
 from theano.scalar import arithmetic
 from theano.scalar.base import FAILURES
-from theano.tensor.loops.program import Axes, Builder, Fold, Load, Map, Program, loop_lengths
 
 # A fold with fewer results than this shares each between several groups, of so many items each.
 _ENOUGH_GROUPS, _ITEMS_PER_GROUP = 256, 8192
@@ -49,17 +50,17 @@ class Run:
         *rest: int,
         **geometry: Any,
     ) -> None:
-        reads = [self.steps[k].args[0] for k in results] if write is emit.fold_kernel else results
+        reads = [self.steps[k].args[0] for k in results] if write is device.fold_kernel else results
         given = {
             k: self.values[k]
-            for k in emit.needed(self.steps, reads, self.values)
+            for k in device.needed(self.steps, reads, self.values)
             if k in self.values
         }
         operands = [*given.values(), *outs]
         arrays = [x for x in operands if isinstance(x, GpuArray)]
         # Along one axis, a thread finds its item without dividing.
         if (
-            write is emit.map_kernel
+            write is device.map_kernel
             and len(lengths) > 1
             and all(
                 x.size == 1 or (x.shape == tuple(lengths) and x.is_c_contiguous()) for x in arrays
@@ -71,7 +72,7 @@ class Run:
             ]
             lengths = [math.prod(lengths)]
         sources = tuple(
-            [emit.Source(k, x.dtype.name, isinstance(x, GpuArray)) for k, x in given.items()]
+            [device.Source(k, x.dtype.name, isinstance(x, GpuArray)) for k, x in given.items()]
         )
         flat = []
         for x in operands:
@@ -90,7 +91,7 @@ class Run:
     def store(self, results: Sequence[int], outs: Sequence[GpuArray]) -> None:
         """Compute the steps `results` into `outs`, which have one shape."""
         self._launch(
-            emit.map_kernel, results, outs, outs[0].shape, outs[0].size, count=outs[0].size
+            device.map_kernel, results, outs, outs[0].shape, outs[0].size, count=outs[0].size
         )
 
     def fold(self, results: Sequence[int], lengths: Sequence[int]) -> None:
@@ -108,7 +109,7 @@ class Run:
         outs = [GpuArray.empty(shape, fold.acc_dtype, self.context) for fold in folds]
         group = 32 if count <= 4 * 32 else GROUP_SIZE
         self._launch(
-            emit.fold_kernel,
+            device.fold_kernel,
             results,
             outs,
             lengths,

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen import device
 from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode
@@ -18,7 +19,7 @@ from theano.gof.hints import Cell
 from theano.gof.op import CellMap
 from theano.gof.utils import as_list
 from theano.gof.vm import either
-from theano.gpu import arrays, contexts, emit, indexing, products, windows
+from theano.gpu import arrays, contexts, indexing, products, windows
 from theano.gpu.array import GpuArray
 from theano.gpu.layout import MAX_RANK
 from theano.gpu.loops import run_program
@@ -67,7 +68,7 @@ def kernel_for(node: Apply) -> DeviceCall | None:
     call = node.op.device_call(node) if all(map(fits_device, node.inputs + node.outputs)) else None
     if call is None or not (callable(call.kernel) or call.kernel in KERNELS):
         return None
-    return call if call.kernel != "loop" or emit.can_write(node.op.program(node)) else None
+    return call if call.kernel != "loop" or device.can_write(node.op.program(node)) else None
 
 
 def on_host(node: Apply) -> Apply:

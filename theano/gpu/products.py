@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from theano.codegen.device import GROUP_SIZE
 from theano.gof.graph import Apply
 from theano.gpu import source
 from theano.gpu.array import GpuArray, arguments
-from theano.gpu.drivers.base import GROUP_SIZE
 
 _TILE = 64  # as in kernels/product.cu
 

@@ -5,25 +5,23 @@ from __future__ import annotations
 import functools
 from pathlib import Path
 
-from theano.scalar.base import C_TYPES
+from theano.scalar.base import C_TYPES, libm_functions
 
-#: The functions of libm that scalar ops use and that both languages have.
-FUNCTIONS = """
-    acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor
-    fmod lgamma log log10 log1p log2 pow rint round sin sinh sqrt tan tanh tgamma trunc
-""".split()
+# What scalar expressions use of the compiler's own functions, beyond the rows that are libm's.
+_BUILT_IN = "ceil copysign fabs floor fmod rint round sqrt trunc".split()
 _HERE = Path(__file__).parent
 
 
 @functools.cache
 def preamble() -> str:
     """Return what precedes every kernel."""
+    names = [*_BUILT_IN, *libm_functions()]
     lines = [(_HERE / "kernels" / "dialect.h").read_text()]
-    lines += [f"#define __builtin_{name}{f} {name}{f}" for name in FUNCTIONS for f in ("", "f")]
+    lines += [f"#define __builtin_{name}{f} {name}{f}" for name in names for f in ("", "f")]
     # OpenCL has one name for each function, whatever the type.
     lines += [
         "#ifdef __OPENCL_VERSION__",
-        *(f"#define {name}f {name}" for name in FUNCTIONS),
+        *(f"#define {name}f {name}" for name in names),
         "#endif",
     ]
     return "\n".join([*lines, (_HERE.parent / "scalar" / "prelude.h").read_text()])

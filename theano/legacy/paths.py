@@ -36,6 +36,7 @@ PATHS: dict[str, str] = {
     **_same("", _PLAIN),
     "": """gof: DualLinker LocalLinker=Linker OpenMPOp object2 opt toolbox; compile: FunctionMaker
         SharedVariable predefined_linkers predefined_modes predefined_optimizers""",
+    "tensor.loops.program": "codegen.program",
     "version": "version: short_version=version full_version=version",
     "utils": "gof.utils; legacy.bridges",
     "configparser": "configsources: TheanoConfigWarning=ConfigWarning",

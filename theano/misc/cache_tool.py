@@ -14,10 +14,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from theano import native
+from theano.codegen.toolchain import vector_math
 from theano.configdefaults import config, thread_count
 from theano.configsources import config_paths
 from theano.gof import cmodule, compiler
-from theano.tensor.loops.toolchain import vector_math
 from theano.version import version
 
 # A younger file may belong to a build that is still going on.

@@ -2,20 +2,20 @@
 #define THEANO_MODULE_FILE
 #include "runtime.h"
 
+#include "core/fused.h"
+#include "tuning.h"
+
 /* What the other files offer to this one alone. */
-extern PyTypeObject VMType, CallerType, EitherType, StepperType;
+extern PyTypeObject VMType, CallerType, EitherType, StepperType, RoutineType;
 int buffers_init(void), pool_init(void), blas_init(void);
 PyObject *set_blas(PyObject *module, PyObject *args);
-PyObject *on_short_rows(PyObject *module, PyObject *finder);
 
 static PyTypeObject *const types[] = {&RunnerType,  &ThunkType,  &VMType, &EitherType,
-                                      &StepperType, &CallerType, NULL};
+                                      &StepperType, &CallerType, &RoutineType, NULL};
 
 static PyMethodDef functions[] = {
     {"set_blas", set_blas, METH_VARARGS,
      "set_blas(routines, get_threads, set_threads)\n\nGive the runtime the addresses of a BLAS."},
-    {"on_short_rows", on_short_rows, METH_O,
-     "on_short_rows(finder)\n\nSay whom to ask for the kernel of a loop over many short rows."},
     {NULL},
 };
 
@@ -37,7 +37,11 @@ PyMODINIT_FUNC PyInit__runtime(void)
         if (PyModule_AddType(module, *type) < 0)
             Py_CLEAR(module);
     if (module && (PyModule_AddIntMacro(module, MAX_DIMS) < 0 ||
-                   PyModule_AddIntMacro(module, MAX_OPERANDS) < 0))
+                   PyModule_AddIntMacro(module, MAX_OPERANDS) < 0 ||
+                   PyModule_AddIntMacro(module, SMALL_ITEMS) < 0 ||
+                   PyModule_AddIntMacro(module, TINY_TERMS) < 0 ||
+                   PyModule_AddIntMacro(module, TINY_WORK) < 0 ||
+                   PyModule_AddIntConstant(module, "HAS_FMA", has_fma()) < 0))
         Py_CLEAR(module);
     return module;
 }

@@ -77,24 +77,27 @@
  * of each cache line that it loads. (bits) */
 #define LOOP_TILE_FEW_ROWS 8
 #define LOOP_TILE_COLUMNS 128
-/* Rows up to this length cannot fill a vector, and so many repay a kernel of their own. (bits) */
+/* Rows up to this length cannot fill a vector, and so many in a call may repay another kernel. */
 #define LOOP_SHORT_ROW 15
-#define LOOP_MANY_ROWS 2048
+#define LOOP_FEWEST_ROWS 16
+/* Asking the second tier for that kernel takes as long as a hundred such rows. */
+#define LOOP_ROWS_BETWEEN_LOOKS 8192
+
+/* The second tier */
+
+/* Past so many items, dispatching a node is not felt. Up to there a routine may stand in for it, so
+ * the order of a fold follows from the shapes alone. (bits) */
+#define SMALL_ITEMS 1024
+/* Up to so many terms in a sum, and multiplications in all, plain code beats the BLAS. (bits) */
+#define TINY_TERMS 16
+#define TINY_WORK 512
+/* A routine that takes many steps returns after so much work, about a millisecond. */
+#define WORK_BETWEEN_SIGNAL_CHECKS (4 << 20)
 
 /* Scans */
 
 /* A loop that may stop early starts with so many rows, and doubles them: few loops then copy. */
 #define FIRST_ROWS 64
-/* Setting up a replay prepares each thunk once more, which fewer steps would not repay. */
-#define REPLAY_FEWEST_STEPS 8
-/* A replay copies the rows and carries of each step. Past this, that costs more than it saves. */
-#define REPLAY_MOST_BYTES 16384
-/* A step with more work does not feel its preparation, and should release the GIL. */
-#define REPLAY_MOST_WORK (64 * REPLAY_MOST_BYTES)
-/* A replay looks for signals after so many steps or so much work, whichever comes first: seldom
- * enough not to be felt, and often enough for Ctrl-C to act at once. */
-#define REPLAY_STEPS_BETWEEN_CHECKS 256
-#define REPLAY_WORK_BETWEEN_CHECKS (16 * REPLAY_MOST_WORK)
 
 /* Products of dense matrices */
 

@@ -177,6 +177,7 @@ class Pow(TableOp):
     """x ** y. Integers refuse a power that is a fraction."""
 
     nin, symbol, cost = 2, "**", 32
+    c_name, vector_since = "pow", 22
     span, is_holomorphic = spans.power, True
     failure = NEGATIVE_POWER
     c_expr = {
@@ -264,13 +265,12 @@ class Sgn(Staircase):
 
 
 class Rounding(Staircase):
-    """Rounds by the function `c_name` of libm. An integer is left as it is."""
+    """Rounds by the compiler's function `c_name`. An integer is left as it is."""
 
-    c_name: str
     span = spans.whole
 
     def c_template(self, count: int) -> dict[str, str]:
-        return {"f": f"__builtin_{self.c_name}{{f}}({{0}})", "biu": "{0}"}
+        return {"f": f"{self.c_name}{{f}}({{0}})", "biu": "{0}"}
 
     def on_arrays(self, x: np.ndarray) -> Any:
         return super().on_arrays(x) if x.dtype.kind == "f" else x
@@ -288,25 +288,25 @@ class DirectedRounding(Rounding):
 class Ceil(DirectedRounding):
     """x, rounded up."""
 
-    ufunc, c_name = np.ceil, "ceil"
+    ufunc, c_name = np.ceil, "__builtin_ceil"
 
 
 class Floor(DirectedRounding):
     """x, rounded down."""
 
-    ufunc, c_name = np.floor, "floor"
+    ufunc, c_name = np.floor, "__builtin_floor"
 
 
 class Trunc(DirectedRounding):
     """x, rounded towards zero."""
 
-    ufunc, c_name = np.trunc, "trunc"
+    ufunc, c_name = np.trunc, "__builtin_trunc"
 
 
 class RoundHalfToEven(Rounding):
     """The integer nearest to x; of two, the even one."""
 
-    ufunc, c_name = np.rint, "rint"
+    ufunc, c_name = np.rint, "__builtin_rint"
 
 
 def _round_half_away(x: np.ndarray) -> Any:
@@ -317,7 +317,7 @@ def _round_half_away(x: np.ndarray) -> Any:
 class RoundHalfAwayFromZero(Rounding):
     """The integer nearest to x; of two, the one further from zero."""
 
-    ufunc, c_name = _round_half_away, "round"
+    ufunc, c_name = _round_half_away, "__builtin_round"
 
 
 add = register(Add(upcast_out, "add"))

@@ -44,10 +44,23 @@ FAILURES = DIVIDED_BY_ZERO, NEGATIVE_POWER = (
 )
 
 
+def libm_functions() -> dict[str, TableOp]:
+    """Return the built-in ops that are functions of the C library, by their names there."""
+    rows = [op for op in vars(ops).values() if isinstance(op, TableOp)]
+    return {op.c_name: op for op in rows if op.c_name and not op.c_name.startswith("__")}
+
+
 @functools.cache
 def prelude() -> str:
     """Return the C declarations that the expressions of built-in ops rely on."""
-    return "".join(Path(__file__).with_name(n).read_text() for n in ("prelude.h", "vector_math.h"))
+    headers = [
+        Path(__file__).with_name(name).read_text() for name in ("prelude.h", "vector_math.h")
+    ]
+    declarations = [
+        f"LIBM({name}, {'v' * op.nin}, {op.vector_since}, {'above' if op.needs_one else 'below'})\n"
+        for name, op in libm_functions().items()
+    ]
+    return "".join([*headers, *declarations])
 
 
 def c_cast(value: str, source: str, target: str) -> str:
@@ -93,6 +106,10 @@ class ScalarOp(Op):
             if isinstance(var, Variable) and not isinstance(var.type, Scalar):
                 return elementwise(self, *inputs, **kwargs)
         return super().__call__(*inputs, **kwargs)
+
+    def is_truth_in_c(self, operands: Sequence[bool]) -> bool:
+        """Tell whether the C result is 0 or 1, given which of the `operands` are."""
+        return False
 
     def in_dialect(self) -> ScalarOp:
         """Return the variant of this op that ``config.compat`` asks for."""
@@ -177,6 +194,12 @@ class TableOp(ScalarOp):
 
     ufunc: Any
     c_expr: str | dict[str, str] | None = None
+    #: The function of the C library that it calls, if it is one.
+    c_name: str | None = None
+    #: The minor version of the glibc from which that has forms for vectors: 22, 35, or 0 for none.
+    vector_since = 0
+    #: Whether that is slow for arguments below one, so that spare lanes must hold others.
+    needs_one = False
     #: The kinds of input that it accepts.
     kinds = "biufc"
     #: The infix or prefix operator with which ``pp`` writes it.
@@ -208,6 +231,10 @@ class TableOp(ScalarOp):
     def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
         """Return the gradients of the `inputs`, given the output `z` and its gradient `gz`."""
         raise MethodNotDefined(f"{self} has no gradient")
+
+    def runs_on_device(self, dtypes: Sequence[str]) -> bool:
+        """Tell whether a GPU's languages have what the C expression for these inputs uses."""
+        return True
 
     def c_failure(self, names: Sequence[str], out: str) -> str | None:
         """Return the C condition under which there is no result, if there is one."""

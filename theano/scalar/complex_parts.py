@@ -51,7 +51,7 @@ class Imag(Part):
 class Angle(Part):
     """The angle from the positive real axis, in radians."""
 
-    c_expr = {"c": "atan2(__imag__ {0}, __real__ {0})", "biuf": "atan2(0, {0})"}
+    c_expr = {"c": "atan2(__imag__ {0}, __real__ {0})", "biuf": "atan2(0., (double){0})"}
 
     def on_arrays(self, x: np.ndarray) -> Any:
         return np.angle(x.astype("complex128"))

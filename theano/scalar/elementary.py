@@ -23,7 +23,6 @@ class Function(TableOp):
 
     nin = 1
     cost, is_holomorphic = 16, True
-    c_name: str | None = None
 
     def c_template(self, count: int) -> Any:
         operands = ", ".join(f"{{{k}}}" for k in range(count))
@@ -65,7 +64,7 @@ class Exp(Function):
 class Exp2(Function):
     """2 ** x."""
 
-    ufunc, c_name = np.exp2, "exp2"
+    ufunc, c_name, vector_since = np.exp2, "exp2", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * z * like(z, math.log(2))
@@ -74,7 +73,7 @@ class Exp2(Function):
 class Expm1(Function):
     """e ** x - 1, accurate for small x."""
 
-    ufunc, c_name = np.expm1, "expm1"
+    ufunc, c_name, vector_since = np.expm1, "expm1", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * exp(x)
@@ -92,7 +91,7 @@ class Log(Function):
 class Log2(Function):
     """The logarithm to base 2."""
 
-    ufunc, c_name = np.log2, "log2"
+    ufunc, c_name, vector_since = np.log2, "log2", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * like(z, 1 / math.log(2)) / x
@@ -101,7 +100,7 @@ class Log2(Function):
 class Log10(Function):
     """The logarithm to base 10."""
 
-    ufunc, c_name = np.log10, "log10"
+    ufunc, c_name, vector_since = np.log10, "log10", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * like(z, 1 / math.log(10)) / x
@@ -128,7 +127,7 @@ class Sqrt(Function):
 class Sin(Function):
     """The sine."""
 
-    ufunc, c_name = np.sin, "sin"
+    ufunc, c_name, vector_since = np.sin, "sin", 22
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * cos(x)
@@ -137,7 +136,7 @@ class Sin(Function):
 class Cos(Function):
     """The cosine."""
 
-    ufunc, c_name = np.cos, "cos"
+    ufunc, c_name, vector_since = np.cos, "cos", 22
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return -gz * sin(x)
@@ -146,7 +145,7 @@ class Cos(Function):
 class Tan(Function):
     """The tangent."""
 
-    ufunc, c_name = np.tan, "tan"
+    ufunc, c_name, vector_since = np.tan, "tan", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz / cos(x) / cos(x) if KIND[z.dtype] == "c" else gz * (1 + z * z)
@@ -155,7 +154,7 @@ class Tan(Function):
 class ArcSin(Function):
     """The inverse sine."""
 
-    ufunc, c_name = np.arcsin, "asin"
+    ufunc, c_name, vector_since = np.arcsin, "asin", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz / _other_side(x)
@@ -164,7 +163,7 @@ class ArcSin(Function):
 class ArcCos(Function):
     """The inverse cosine."""
 
-    ufunc, c_name = np.arccos, "acos"
+    ufunc, c_name, vector_since = np.arccos, "acos", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return -gz / _other_side(x)
@@ -173,7 +172,7 @@ class ArcCos(Function):
 class ArcTan(Function):
     """The inverse tangent."""
 
-    ufunc, c_name = np.arctan, "atan"
+    ufunc, c_name, vector_since = np.arctan, "atan", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         if KIND[z.dtype] == "c":
@@ -194,7 +193,7 @@ class Hypot(RealFunction):
 class ArcTan2(RealFunction):
     """The angle of the point (x, y)."""
 
-    nin, ufunc, c_name = 2, np.arctan2, "atan2"
+    nin, ufunc, c_name, vector_since = 2, np.arctan2, "atan2", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, y: Symbolic, x: Symbolic) -> Any:
         length = hypot(x, y)
@@ -204,7 +203,7 @@ class ArcTan2(RealFunction):
 class Sinh(Function):
     """The hyperbolic sine."""
 
-    ufunc, c_name = np.sinh, "sinh"
+    ufunc, c_name, vector_since = np.sinh, "sinh", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * cosh(x)
@@ -213,7 +212,7 @@ class Sinh(Function):
 class Cosh(Function):
     """The hyperbolic cosine."""
 
-    ufunc, c_name = np.cosh, "cosh"
+    ufunc, c_name, vector_since = np.cosh, "cosh", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * sinh(x)
@@ -231,7 +230,7 @@ class Tanh(Function):
 class ArcSinh(Function):
     """The inverse hyperbolic sine."""
 
-    ufunc, c_name = np.arcsinh, "asinh"
+    ufunc, c_name, vector_since = np.arcsinh, "asinh", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz / (_other_side(_times_i(x)) if KIND[z.dtype] == "c" else hypot(x, like(z, 1)))
@@ -240,7 +239,8 @@ class ArcSinh(Function):
 class ArcCosh(Function):
     """The inverse hyperbolic cosine."""
 
-    ufunc, c_name = np.arccosh, "acosh"
+    ufunc, c_name, vector_since = np.arccosh, "acosh", 35
+    needs_one = True
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz / (sqrt(x - 1) * sqrt(_plus_one(x)))
@@ -249,7 +249,7 @@ class ArcCosh(Function):
 class ArcTanh(Function):
     """The inverse hyperbolic tangent."""
 
-    ufunc, c_name = np.arctanh, "atanh"
+    ufunc, c_name, vector_since = np.arctanh, "atanh", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz / (1 - x) / (1 + x)

@@ -33,6 +33,12 @@ class Predicate(TableOp):
             return list(dtypes)
         return super().working_dtypes(dtypes, np.result_type(*dtypes).name)
 
+    def is_truth_in_c(self, operands: Sequence[bool]) -> bool:
+        return True
+
+    def runs_on_device(self, dtypes: Sequence[str]) -> bool:
+        return "uint64" not in dtypes or all(KIND[dtype] != "i" for dtype in dtypes)
+
     def c_expression(self, names: Sequence[str], dtypes: Sequence[str], out: str) -> str | None:
         if {KIND[dtype] for dtype in dtypes} == {"i", "u"}:
             wide = "__int128" if "uint64" in dtypes else "npy_int64"
@@ -114,6 +120,9 @@ class Bitwise(TableOp):
 
     nin, kinds, keeps_truth = 2, "biu", True
     span: Any = spans.bitwise
+
+    def is_truth_in_c(self, operands: Sequence[bool]) -> bool:
+        return self.nin == 2 and all(operands)
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         result = super().output_types(types)

@@ -19,29 +19,17 @@ typedef __INTPTR_TYPE__ npy_intp;
 typedef float npy_float32;
 typedef double npy_float64;
 
-/* VECTOR_MATH is the minor version of a glibc whose libmvec has vector forms of these. */
-#define VECTOR __attribute__((simd("notinbranch"), const, nothrow))
-#if VECTOR_MATH >= 22
-#define SINCE_22 VECTOR
-#else
-#define SINCE_22
-#endif
-#if VECTOR_MATH >= 35
-#define SINCE_35 VECTOR
-#else
-#define SINCE_35
+double j0(double), j1(double);
 #endif
 
-#define UNARY(name, how) how double name(double); how float name##f(float);
-#define BINARY(name, how) how double name(double, double); how float name##f(float, float);
-UNARY(sin, SINCE_22) UNARY(cos, SINCE_22)
-UNARY(exp2, SINCE_35) UNARY(expm1, SINCE_35) UNARY(log2, SINCE_35) UNARY(log10, SINCE_35)
-UNARY(tan, SINCE_35) UNARY(asin, SINCE_35) UNARY(acos, SINCE_35)
-UNARY(atan, SINCE_35) UNARY(sinh, SINCE_35) UNARY(cosh, SINCE_35)
-UNARY(asinh, SINCE_35) UNARY(acosh, SINCE_35) UNARY(atanh, SINCE_35) UNARY(erf, SINCE_35)
-UNARY(erfc, SINCE_35) BINARY(pow, SINCE_22) BINARY(atan2, SINCE_35)
-UNARY(lgamma, ) UNARY(tgamma, )
-double j0(double), j1(double);
+#ifndef ON_DEVICE
+static inline npy_intp smaller_index(npy_intp a, npy_intp b) { return a < b ? a : b; }
+static inline npy_intp unknown_one(void)
+{
+    npy_intp one = 1;
+    __asm__("" : "+r"(one));
+    return one;
+}
 #endif
 
 static inline npy_uint64 float_to_unsigned(double x)

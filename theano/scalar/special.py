@@ -61,7 +61,7 @@ def _erfcx_rest(x: np.ndarray) -> Any:
 class Erf(Function):
     """The error function."""
 
-    ufunc, c_name = "scipy.special.erf", "erf"
+    ufunc, c_name, vector_since = "scipy.special.erf", "erf", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * like(z, _ERF_SLOPE) * exp(-x * x)
@@ -70,7 +70,7 @@ class Erf(Function):
 class Erfc(Function):
     """1 - erf(x), accurate for large x."""
 
-    ufunc, c_name = "scipy.special.erfc", "erfc"
+    ufunc, c_name, vector_since = "scipy.special.erfc", "erfc", 35
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * like(z, -_ERF_SLOPE) * exp(-x * x)
@@ -218,6 +218,9 @@ class J0(Vanishing):
 
     ufunc, c_expr = "scipy.special.j0", "j0({0})"
 
+    def runs_on_device(self, dtypes: Sequence[str]) -> bool:
+        return False
+
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return -gz * j1(x)
 
@@ -226,6 +229,9 @@ class J1(Vanishing):
     """The Bessel function of order 1."""
 
     ufunc, c_expr = "scipy.special.j1", "j1({0})"
+
+    def runs_on_device(self, dtypes: Sequence[str]) -> bool:
+        return False
 
     def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
         return gz * (j0(x) - jv(2, x)) / 2

@@ -178,14 +178,33 @@ __asm__(
     "  .zero 32; \\table\\()4: .rept 16; .float \\value; .endr\n"
     ".endm\n"
     ".pushsection .rodata; .balign 32; ordinary .Lbelow_one, 0.75; ordinary .Labove_one, 1.5\n"
-    ".text; forms sin; forms cos; forms pow, vv\n"
-#if VECTOR_MATH >= 35
-    ".irp name, exp2, expm1, log2, log10, tan, asin, acos, atan, sinh, cosh, asinh, atanh, erf, erfc\n"
-    "  forms \\name\n"
-    ".endr\n"
-    "forms atan2, vv; forms acosh, v, .Labove_one\n"
-#endif
     ".popsection\n");
+#define FORMS_22(name, args, side)                                                                \
+    __asm__(".pushsection .text; forms " #name ", " #args ", .L" #side "_one; .popsection");
+#define VECTOR_22 __attribute__((simd("notinbranch"), const, nothrow))
+#else
+#define FORMS_22(name, args, side)
+#define VECTOR_22
 #endif
 
+/* VECTOR_MATH is the minor version of a glibc whose libmvec can be linked. LIBM declares a function
+ * of the C library, with its forms for vectors if they have been there `since` then. */
+#if VECTOR_MATH >= 35
+#define FORMS_35 FORMS_22
+#define VECTOR_35 VECTOR_22
+#else
+#define FORMS_35 FORMS_0
+#define VECTOR_35
+#endif
+#define FORMS_0(name, args, side)
+#define VECTOR_0
+#define ARGUMENTS_v(real) real
+#define ARGUMENTS_vv(real) real, real
+#define LIBM(name, args, since, side)                                                             \
+    VECTOR_##since double name(ARGUMENTS_##args(double));                                         \
+    VECTOR_##since float name##f(ARGUMENTS_##args(float));                                        \
+    FORMS_##since(name, args, side)
+
+#else
+#define LIBM(name, args, since, side)
 #endif

@@ -28,7 +28,6 @@ from theano.scan_module.body import (
     stack_type,
     steady_shapes,
 )
-from theano.scan_module.scalar_loop import ScalarLoop, is_scalar_body
 from theano.scan_module.stepping import Loop
 from theano.tensor import math
 from theano.tensor.blas import Dot
@@ -189,7 +188,7 @@ class Lowering:
             if var in self.stacked and (var.owner is None or is_worthwhile(var))
         }
 
-    def results(self, mode: Mode) -> Results:
+    def results(self) -> Results:
         """Return the results of the whole, as expressions of the arguments."""
         body = self.body
         carries, deferred = self._split_sums()
@@ -212,7 +211,6 @@ class Lowering:
         loop = self._loop(
             body._replace(carries=tuple(active), emits=tuple(emits)),
             [initials[c] for c in active],
-            mode,
         )
         by_emit = {(emit.value, emit.kept): stack for emit, stack in zip(emits, loop.stacks)}
         stacks = {
@@ -235,7 +233,7 @@ class Lowering:
             [by_emit[e.value, e.kept] if e.kept else stacks[e.value] for e in body.emits],
         )
 
-    def _loop(self, body: Body, initials: list[Symbolic], mode: Mode) -> Results:
+    def _loop(self, body: Body, initials: list[Symbolic]) -> Results:
         """Return the results of what is left of the loop, fed with the work done before it."""
         if not body.outputs():
             return Results(self.given.n_steps, [], [])
@@ -252,13 +250,7 @@ class Lowering:
             initials,
             [self.fixed[var] for var in invariants],
         )
-        if not (mode.selects("fast_run", "fusion", "scan_scalar_loop") and is_scalar_body(body)):
-            return Loop(body).run(given)
-        whole = tuple(emit._replace(kept=int(emit.kept == 1)) for emit in body.emits)
-        loop = ScalarLoop(body._replace(emits=whole)).run(given)
-        return loop._replace(
-            stacks=[x[-e.kept :] if e.kept > 1 else x for e, x in zip(body.emits, loop.stacks)]
-        )
+        return Loop(body).run(given)
 
 
 def _is_pure(node: Apply) -> bool:
@@ -285,4 +277,4 @@ def lowered(body: Body, given: Arguments, mode: Mode) -> Results:
     """Return the results of a loop of at least one step, in the form that `mode` should run."""
     if not mode.selects("fast_run", "scan", "scan_lowering"):
         return Loop(body).run(given)
-    return Lowering(simplified(body, mode), given).results(mode)
+    return Lowering(simplified(body, mode), given).results()

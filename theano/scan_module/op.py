@@ -123,7 +123,7 @@ class Scan(Iteration, HasInnerGraph):
         thunk = either(
             storage_map[node.inputs[0]], [self.without_steps(node, storage_map)], [machine]
         )
-        return described(thunk, node, storage_map, machine.thunks)
+        return described(thunk, node, storage_map, machine.thunks, machine)
 
     def without_steps(self, node: Apply, storage_map: CellMap) -> Any:
         """Return the thunk for zero steps."""

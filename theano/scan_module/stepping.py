@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.stretches import Stepping
 from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode
 from theano.gof.facts import DeviceCall
 from theano.gof.failure import extend_message
-from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.graph import Apply
 from theano.gof.hints import Cell
 from theano.gof.nativeop import layout_of
 from theano.gof.op import CellMap
@@ -31,11 +32,8 @@ class LoopCells:
 
     copy = staticmethod(copy.deepcopy)
     results: list[Cell]
-    #: The cells in which the body computes its results, and all those that it fills.
-    sources: list[Cell]
-    temporaries: list[Cell]
-    #: The body's thunks if small steps may repeat them without new checks (``scan/replay.c``).
-    replayed: tuple[Any, ...] | None = None
+    #: The routines that take many steps at once.
+    routines: list[object]
 
     def __init__(self, body: Body, inputs: Sequence[Cell], outputs: Sequence[Cell]) -> None:
         self.body = body
@@ -124,13 +122,6 @@ class PythonStepper:
         return results
 
 
-def _is_repeatable(node: Apply, thunk: Any, invariants: Sequence[Symbolic]) -> bool:
-    shaping = node.op.shaping_inputs(node)
-    if shaping is None or not (isinstance(thunk, runtime.Thunk) and node.op.can_commit(node)):
-        return False
-    return all(x in invariants or isinstance(x, Constant) for x in shaping)
-
-
 class Loop(Iteration, HasInnerGraph):
     """Takes at least one step, with the body as it stands. A Scan is compiled into one."""
 
@@ -168,7 +159,6 @@ class Loop(Iteration, HasInnerGraph):
         ]
         if not isinstance(machine, CVM) or not all(map(layout_of, stacked)):
             return described(PythonStepper(cells, machine, overwritten), node, storage_map, [None])
-        cells.sources, cells.temporaries = machine.bound.sources, machine.bound.temporaries
         for k, var in enumerate(machine.fgraph.outputs):
             if (
                 (root := machine.plan.buffer(var)).owner
@@ -176,17 +166,14 @@ class Loop(Iteration, HasInnerGraph):
                 and layout_of(var)
             ):
                 cells.spares[k] = machine.storage_map[root]
-        invariants = machine.fgraph.inputs[len(body.rows) + len(body.carries) :]
-        # Replayed steps bypass the VM, and with it the profiler's clock.
-        if machine.bound.clock is None and all(map(layout_of, [*body.inputs(), *body.outputs()])):
-            if all(
-                _is_repeatable(*step, invariants) for step in zip(machine.nodes, machine.thunks)
-            ):
-                cells.replayed = tuple(machine.thunks)
+        tier, stops = machine.bound.tier, body.stop is not None
+        cells.routines = tier.loops if tier else []
+        if tier:
+            tier.stepping = Stepping(len(body.rows), len(body.carries), stops)
         facts = [
             (layout_of(c.var), bool(c.label and layout_of(c.var)), flag, 0)
             for c, flag in zip(body.carries, overwritten)
         ]
         facts += [(layout_of(emit.value), True, False, emit.kept) for emit in body.emits]
-        stepper = runtime.Stepper(cells, machine, facts, body.reverse, body.stop is not None)
-        return described(stepper, node, storage_map, machine.thunks)
+        stepper = runtime.Stepper(cells, machine, facts, body.reverse, stops)
+        return described(stepper, node, storage_map, machine.thunks, machine)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.routine import Routine, View
 from theano.gof.facts import DEVICE, DeviceCall
 from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.hints import Cell
@@ -102,11 +103,11 @@ class DimShuffle(Views, NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("dimshuffle", [-1 if a == "x" else a for a in self.new_order])
 
+    def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
+        return x.shuffled(self.new_order)
+
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("dimshuffle", [DEVICE])
-
-    def shaping_inputs(self, node: Apply[Tensor]) -> Sequence[Variable] | None:
-        return ()
 
     def batching_rule(
         self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]

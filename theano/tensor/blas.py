@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.products import product
+from theano.codegen.routine import Routine, View
 from theano.gof.facts import DeviceCall, arrays_on_device
-from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.graph import Apply, Symbolic
 from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.native.find_blas import install_blas
@@ -96,11 +98,15 @@ class Product(NativeOp):
             "product", [*(roles.index(r) if r in roles else -1 for r in _ROLES), self.is_outer]
         )
 
+    def inline(self, node: Apply[Tensor], code: Routine, *inputs: View) -> View:
+        given = dict(zip(self.roles, inputs))
+        x, y = given.pop("x"), given.pop("y")
+        left = x if len(x.shape) == 2 else x.shuffled([0, "x"] if self.is_outer else ["x", 0])
+        right = y if len(y.shape) == 2 else y.shuffled(["x", 0] if self.is_outer else [0, "x"])
+        return code.reshaped(product(code, left, right, **given), code.samples[node.out].shape)
+
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return _on_device("product", node)
-
-    def shaping_inputs(self, node: Apply[Tensor]) -> Sequence[Variable] | None:
-        return ()
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         given = dict(zip(self.roles, shapes))
@@ -220,6 +226,12 @@ class BatchedDot(Computes, NativeOp):
             return None
         install_blas()
         return NativeCall("batched_product")
+
+    def inline(self, node: Apply[Tensor], code: Routine, x: View, y: View) -> View:
+        result = code.result(node.out)
+        for index in code.each(x.shape[:1], result.size // x.shape[0] * x.shape[2]):
+            code.assign(result.at(index), product(code, x.at(index), y.at(index)))
+        return result
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return _on_device("batched_product", node)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.routine import Routine, View
 from theano.configdefaults import config
 from theano.dialect import dialect
 from theano.gof.facts import EITHER, HOST, DeviceCall
@@ -59,6 +60,12 @@ class Alloc(Copies, FirstInputOnly, NativeOp):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("alloc")
+
+    def inline(self, node: Apply[Tensor], code: Routine, value: View, *lengths: View) -> View:
+        for length in node.inputs[1:]:
+            code.known(length)
+        code.assign(filled := code.result(node.out), value)
+        return filled
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("alloc", [EITHER, HOST])
@@ -125,6 +132,12 @@ class AllocEmpty(NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("empty")
 
+    def inline(self, node: Apply[Tensor], code: Routine, *lengths: View) -> View:
+        for length in node.inputs:
+            code.known(length)
+        code.assign(filled := code.result(node.out), code.constant(np.zeros((), self.dtype)))
+        return filled
+
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("empty")
 
@@ -185,6 +198,9 @@ class ARange(NativeOp):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("arange") if self._counts(node) else None
+
+    def inline(self, node: Apply[Tensor], code: Routine, *bounds: View) -> View:
+        return code.folded(node)
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("arange") if self._counts(node) and self.dtype != "uint64" else None

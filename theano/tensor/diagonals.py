@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.routine import Routine, View
 from theano.configdefaults import config
 from theano.gof.facts import DeviceCall
 from theano.gof.graph import Apply, Symbolic
@@ -219,6 +220,9 @@ class Band(NativeOp):
             raise ValueError("negative dimensions are not allowed")
         make: Any = np.tri if self.fills_below else np.eye
         output_storage[0][0] = make(n, m, max(-n, min(k, m)), self.dtype)
+
+    def inline(self, node: Apply[Tensor], code: Routine, *inputs: View) -> View:
+        return code.folded(node)
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("band")

@@ -8,6 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.program import (
+    Axes,
+    Builder,
+    Load,
+    Map,
+    Program,
+    Store,
+    loop_lengths,
+    varying_axes,
+)
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.hints import Cell
@@ -20,16 +30,6 @@ from theano.scalar.casts import second
 from theano.scalar.types import get_scalar_type
 from theano.tensor.axes import shape_padleft
 from theano.tensor.loops.op import LoopOp
-from theano.tensor.loops.program import (
-    Axes,
-    Builder,
-    Load,
-    Map,
-    Program,
-    Store,
-    loop_lengths,
-    varying_axes,
-)
 from theano.tensor.masks import masked, split_mask, with_zeros_kept
 from theano.tensor.type import TensorType
 from theano.tensor.var import Tensor, as_tensor_variable

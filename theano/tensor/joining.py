@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.routine import Routine, View
 from theano.gof.facts import DEVICE, HOST, DeviceCall
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.hints import Cell
@@ -65,6 +66,14 @@ class Join(Copies, NativeOp):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("join")
+
+    def inline(self, node: Apply[Tensor], code: Routine, axis: View, *parts: View) -> View:
+        whole, start = code.result(node.out), 0
+        number = int(code.known(node.inputs[0])) % len(whole.shape)
+        for part in parts:
+            code.assign(whole.sliced(number, start, part.shape[number]), part)
+            start += part.shape[number]
+        return whole
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("join", [HOST, DEVICE])
@@ -146,6 +155,10 @@ class Split(Views, FirstInputOnly, NativeOp):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("split")
+
+    def inline(self, node: Apply[Tensor], code: Routine, x: View, *where: View) -> list[View]:
+        axis, lengths = int(code.known(node.inputs[1])), code.known(node.inputs[2]).tolist()
+        return [x.sliced(axis, sum(lengths[:k]), n) for k, n in enumerate(lengths)]
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("split", [DEVICE, HOST])

@@ -8,6 +8,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from theano.codegen import ir
+from theano.codegen.program import (
+    Builder,
+    Fold,
+    Load,
+    Program,
+    Store,
+    fold_array,
+    varying_axes,
+)
+from theano.codegen.routine import Routine, View
 from theano.gof.facts import DEVICE, DeviceCall
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.hints import Cell
@@ -19,15 +30,6 @@ from theano.scalar.dtypes import KIND, dtype_name, upcast
 from theano.scalar.types import get_scalar_type
 from theano.tensor.axes import insert_axes, one_axis, some_axes
 from theano.tensor.loops.op import LoopOp
-from theano.tensor.loops.program import (
-    Builder,
-    Fold,
-    Load,
-    Program,
-    Store,
-    fold_array,
-    varying_axes,
-)
 from theano.tensor.masks import with_zeros_kept
 from theano.tensor.type import TensorType
 from theano.tensor.var import Tensor, as_tensor_variable
@@ -103,8 +105,10 @@ class CAReduce(LoopOp):
         accumulator, dtype = self.dtypes(node.inputs[0].dtype)
         over = tuple(d for d, axis in enumerate(self.output_axes(node)) if axis < 0)
         if over:
+            # The truth of each item is taken in lanes, where a fold could only convert.
+            items = [builder.cast(args[0], "bool")] if accumulator == "bool" else args
             return builder.add(
-                Fold(dtype, self.scalar_op, tuple(args), over, accumulator, self.needs_items)
+                Fold(dtype, self.scalar_op, tuple(items), over, accumulator, self.needs_items)
             )
         return builder.copy(builder.cast(builder.cast(args[0], accumulator), dtype))
 
@@ -311,6 +315,25 @@ class Argmax(NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         is_real = KIND[node.inputs[0].dtype] != "c"
         return NativeCall("argmax", [self.axis, self.smallest]) if is_real else None
+
+    def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
+        result = code.result(node.out)
+        rows = x.shuffled([*(a for a in range(len(x.shape)) if a != self.axis), self.axis])
+        beats = logic.lt if self.smallest else logic.gt
+        for index in code.each(result.shape, rows.shape[-1]):
+            row = rows.at(index)
+            best, place = code.let(code.load(row, (0,))), code.let(ir.constant(0, "int64"))
+            for (k,) in code.each(row.shape):
+                item = code.load(row, (k,))
+                # As in NumPy, the first NaN wins.
+                wins = ir.Binary(
+                    "|", code.compute(beats, [item, best], "bool"), ir.Binary("!=", item, item)
+                )
+                with code.when(ir.Binary("&", wins, ir.Binary("==", best, best))):
+                    code.set(best, item)
+                    code.set(place, k)
+            code.store(result, index, place)
+        return result
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("argmax", [DEVICE])

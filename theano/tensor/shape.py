@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.routine import Routine, View
 from theano.compile.copies import Identity
 from theano.gof.facts import DEVICE, EITHER, HOST, DeviceCall
 from theano.gof.graph import Apply, Symbolic, Variable
@@ -76,6 +77,9 @@ class Shape(ShapeReader):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("shape")
 
+    def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
+        return code.constant(np.array(x.shape, "int64"))
+
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[node.inputs[0].type.ndim]]
 
@@ -106,6 +110,9 @@ class Shape_i(ShapeReader):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("shape_i", [self.i])
+
+    def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
+        return code.constant(np.array(x.shape[self.i], "int64"))
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[]]
@@ -150,6 +157,12 @@ class MakeVector(NativeOp):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("make_vector")
+
+    def inline(self, node: Apply[Tensor], code: Routine, *items: View) -> View:
+        vector = code.result(node.out)
+        for k, item in enumerate(items):
+            code.store(vector, (k,), code.load(item))
+        return vector
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("make_vector", [EITHER]) if KIND[self.dtype] == "f" else None
@@ -223,11 +236,12 @@ class Reshape(Views, FirstInputOnly, NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("reshape")
 
+    def inline(self, node: Apply[Tensor], code: Routine, x: View, shape: View) -> View:
+        code.known(node.inputs[1])
+        return code.reshaped(x, code.samples[node.out].shape)
+
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("reshape", [DEVICE, HOST])
-
-    def shaping_inputs(self, node: Apply[Tensor]) -> Sequence[Variable] | None:
-        return node.inputs[1:]
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         lengths = [n.astype("int64") for n in lengths_of(node.inputs[1], self.ndim)]
@@ -331,6 +345,9 @@ class Rebroadcast(Views, Identity):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("view")
 
+    def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
+        return x
+
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("perform", [DEVICE])
 
@@ -411,6 +428,10 @@ class SpecifyShape(Check):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("specify_shape") if node.inputs[0].type.array_layout() else None
 
+    def inline(self, node: Apply[Tensor], code: Routine, x: View, shape: View) -> View:
+        code.known(node.inputs[1])
+        return x
+
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [lengths_of(node.inputs[1], node.inputs[0].ndim)]
 
@@ -441,6 +462,11 @@ class Assert(Check):
         if not all(inputs[1:]):
             raise self.error(self.msg)
         output_storage[0][0] = inputs[0]
+
+    def inline(self, node: Apply[Tensor], code: Routine, x: View, *conditions: View) -> View:
+        for condition in conditions:
+            code.require(code.load(condition))
+        return x
 
     def native_call(self, node: Apply) -> NativeCall | None:
         text = str(self.msg)

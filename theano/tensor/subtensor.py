@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.routine import Routine, View
 from theano.gof.facts import DEVICE, EITHER, DeviceCall, arrays_on_device
 from theano.gof.graph import Apply, Constant, Symbolic, Variable
 from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.trace import is_recording
 from theano.gradient.markers import disconnected
-from theano.scalar import casts, logic, spans
+from theano.scalar import arithmetic, casts, logic, spans
 from theano.scalar.base import literal_value
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.weak import as_truth, is_truth, weak_of
@@ -23,6 +24,7 @@ from theano.tensor.axes import DimShuffle, one_axis
 from theano.tensor.creation import arange, sum_over_copies
 from theano.tensor.exact import exactly
 from theano.tensor.indices import ARRAY, SCALAR, Slice
+from theano.tensor.inline_index import InlineIndex
 from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, flatten, reshape, shape_i
 from theano.tensor.static import known_items, uniform_value
 from theano.tensor.var import Tensor, as_tensor_variable, constant
@@ -130,11 +132,17 @@ class Selection(FirstInputOnly, Indexing):
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall(self.kind, indices.native_params(self.idx_list))
 
+    def inline(self, node: Apply[Tensor], code: Routine, x: View, *index: View) -> View:
+        part = InlineIndex(code, self.idx_list, x, node.inputs[1:])
+        if ARRAY not in self.idx_list:
+            return part.rest
+        result = code.result(node.out)
+        for picked, fellow in part.pairs(result):
+            code.assign(fellow, picked)
+        return result
+
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("read", [DEVICE, *arrays_on_device(node.inputs[1:])])
-
-    def shaping_inputs(self, node: Apply[Tensor]) -> Sequence[Variable] | None:
-        return None if ARRAY in self.idx_list else node.inputs[1:]
 
     def batching_rule(
         self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
@@ -305,13 +313,18 @@ class Update(Indexing):
             return None
         return NativeCall("scatter", indices.native_params(self.idx_list, self.set_instead_of_inc))
 
+    def inline(self, node: Apply[Tensor], code: Routine, x: View, y: View, *index: View) -> View:
+        whole = code.writable(node, x)
+        y = code.copy(y) if y.buffer is whole.buffer else y
+        part = InlineIndex(code, self.idx_list, whole, node.inputs[2:])
+        for picked, fellow in part.pairs(y.stretched(part.shape)):
+            code.assign(picked, fellow, None if self.set_instead_of_inc else arithmetic.add)
+        return whole
+
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         if node.outputs[0].dtype in ("float16", "bool") and not self.set_instead_of_inc:
             return None
         return DeviceCall("update", [DEVICE, EITHER, *arrays_on_device(node.inputs[2:])])
-
-    def shaping_inputs(self, node: Apply[Tensor]) -> Sequence[Variable] | None:
-        return None if ARRAY in self.idx_list else node.inputs[2:]
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes[:1]

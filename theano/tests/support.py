@@ -128,3 +128,27 @@ def rewritten(build, *arrays, mode=UNFUSED):
     assert got.dtype == want.dtype
     assert_close(got, want)
     return op_names(optimized)
+
+
+def same_bits(a, b):
+    """Tell whether two arrays are identical, signs of zero included. Any NaN equals any other."""
+    a, b = np.asarray(a), np.asarray(b)
+    if (a.dtype, a.shape) != (b.dtype, b.shape):
+        return False
+    if a.dtype.kind == "c":
+        return same_bits(a.real, b.real) and same_bits(a.imag, b.imag)
+    if a.dtype.kind != "f":
+        return np.array_equal(a, b)
+    return bool(((a == b) & (np.signbit(a) == np.signbit(b)) | (a != a) & (b != b)).all())
+
+
+def routines_of(function):
+    """Return how many routines the second tier has made for stretches, and for whole loops."""
+    shortcuts, loops, pending = 0, 0, [function.fn]
+    while pending:
+        runner = pending.pop()
+        if bound := getattr(runner, "bound", None):
+            shortcuts += sum(map(len, bound.shortcuts))
+            loops += len(bound.tier.loops) if bound.tier else 0
+        pending += bound.thunks if bound else filter(None, [getattr(runner, "machine", None)])
+    return shortcuts, loops

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.device import GROUP_SIZE
 from theano.gpu.source import preamble
 
-GROUP_SIZE = 256
 _MOST_GROUPS = 1 << 16
 
 

@@ -68,6 +68,7 @@ typedef double npy_float64;
 /* A half is computed as a float, and rounded after each step. */
 #define _Float16 float
 
+#define synchronize_group() BARRIER
 #define FOR_EACH(i, count) for (npy_int64 i = GROUP * THREADS + THREAD; i < (count); i += GROUPS * THREADS)
 /* An array is given as its buffer, and the position of its first item there, in bytes. */
 #define ARRAY(name) GLOBAL char *name##_buffer, npy_int64 name##_start

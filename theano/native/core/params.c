@@ -91,6 +91,11 @@ int bind_flag(Binder *binder, const char *name, int *to)
     return !value || (*to = PyObject_IsTrue(value)) < 0 ? -1 : 0;
 }
 
+int bind_object(Binder *binder, const char *name, PyObject **to)
+{
+    return (*to = take(binder, name)) ? 0 : -1;
+}
+
 int bind_text(Binder *binder, const char *name, PyObject **to)
 {
     if ((*to = take(binder, name)) && !PyUnicode_Check(*to))

@@ -20,6 +20,7 @@
 /* One of the strings of the array `names`, held as its position. */
 #define CHOICE(name, names) (int64_t name, bind_choice(binder, #name, &p->name, OPTIONS(names)))
 #define TEXT(name) (PyObject *name, bind_text(binder, #name, &p->name))
+#define OBJECT(name) (PyObject *name, bind_object(binder, #name, &p->name))
 #define BYTES(name, size) (const char *name, bind_bytes(binder, #name, &p->name, size))
 #define INTEGERS_IN(name, count, low, high)                                                       \
     (const int64_t *name, bind_list(binder, #name, &p->name, count, (Range){low, high}))
@@ -68,6 +69,7 @@ void *bind_memory(Binder *binder, size_t size);
 int bind_integer(Binder *binder, const char *name, int64_t *to, int64_t low, int64_t high);
 int bind_flag(Binder *binder, const char *name, int *to);
 int bind_choice(Binder *binder, const char *name, int64_t *to, Range range);
+int bind_object(Binder *binder, const char *name, PyObject **to);
 int bind_text(Binder *binder, const char *name, PyObject **to);
 int bind_bytes(Binder *binder, const char *name, const char **to, Py_ssize_t size);
 int bind_list(Binder *binder, const char *name, const int64_t **to, Py_ssize_t count, Range range);

@@ -202,7 +202,7 @@ static void run_product(Product *p, int count)
 {
     npy_intp work = work_of(p, 1);
     int is_real = p->blas < &routines[2], is_gemm = p->m > 1 && p->n > 1 && p->k > 1;
-    if (is_real && thin_gemm(p, (int)smaller(count, 1 + work / PARALLEL_GEMM)))
+    if (is_real && (tiny_product(p) || thin_gemm(p, (int)smaller(count, 1 + work / PARALLEL_GEMM))))
         return;
     if (count == 1 || !threads.set || work < BLAS_ALWAYS_SERIAL) {
         multiply(*p);
@@ -258,6 +258,22 @@ static int product_execute(Thunk *thunk)
         clear_for_gemv(thunk->state, thunk->out[0].array);
     run_product(thunk->state, thunk->threads);
     return DONE;
+}
+
+void product_for_routines(int threads, int itemsize, npy_intp m, npy_intp n, npy_intp k, void *a,
+                          npy_intp a_down, npy_intp a_right, void *b, npy_intp b_down,
+                          npy_intp b_right, double alpha, double beta, void *c)
+{
+    const Routines *blas = &routines[itemsize == 8];
+    Product p = {.blas = blas, .m = m, .n = n, .k = k, .itemsize = itemsize,
+                 .a = {a, a_down, a_right}, .b = {b, b_down, b_right}, .c = {c, n, 1},
+                 .alpha = &alpha, .beta = &beta, .one = blas->one};
+    float factors[] = {alpha, beta};
+    if (itemsize == 4) {
+        p.alpha = factors;
+        p.beta = factors + 1;
+    }
+    run_product(&p, threads);
 }
 
 /* A product for each index of the first axis. The state describes the first of them. */

@@ -68,5 +68,7 @@ int thin_gemm(const Product *p, int threads);
 /* The same kernel for any lengths above zero, if the processor and the compiler allow it. */
 int has_panel_gemm(void);
 void panel_gemm(const Product *p, int threads);
+/* Computes a product of real matrices and returns 1, if it has very few multiplications. */
+int tiny_product(const Product *p);
 
 #endif

@@ -5,8 +5,7 @@
 #include <stddef.h>
 
 static const char *const field_names[] = {"counts", "sequences", "rows",   "initials", "carries",
-                                          "finals", "results",   "spares", "stacks",   "sources",
-                                          "temporaries"};
+                                          "finals", "results",   "spares", "stacks"};
 
 /* Points the cell at row t, moving the view of the last step if nothing else holds that. */
 static int show_row(PyObject *cell, PyArrayObject *sequence, npy_intp t)
@@ -24,19 +23,6 @@ static int show_row(PyObject *cell, PyArrayObject *sequence, npy_intp t)
         return -1;
     cell_put(cell, row);
     return 0;
-}
-
-/* Makes sure that nothing but the cell can reach its value. */
-static int own(Stepper *self, PyObject *cell)
-{
-    PyObject *value = cell_get(cell);
-    if (PyArray_Check(value) ? is_private(value) : Py_REFCNT(value) == 1)
-        return 0;
-    PyObject *copy = PyArray_Check(value) ? PyArray_NewCopy((PyArrayObject *)value, NPY_CORDER)
-                                          : PyObject_CallMethod(self->cells, "copy", "(O)", value);
-    if (copy)
-        cell_put(cell, copy);
-    return copy ? 0 : -1;
 }
 
 static int check_carry(Stepper *self, Py_ssize_t k, npy_intp step)
@@ -67,7 +53,7 @@ static int take_step(Stepper *self, npy_intp step, npy_intp n)
         if (show_row(CELL(ROWS, k), (PyArrayObject *)cell_get(CELL(SEQUENCES, k)), t) < 0)
             return -1;
     for (Py_ssize_t k = 0; k < carries; k++)
-        if (self->results[k].is_overwritten && own(self, CELL(CARRIES, k)) < 0)
+        if (self->results[k].is_overwritten && stepper_own(self, CELL(CARRIES, k)) < 0)
             return -1;
     if (run_callable(self->body) < 0)
         return report_error(self->cells, "blame_step", step);
@@ -109,7 +95,7 @@ static int finish(Stepper *self, npy_intp steps)
 {
     Py_ssize_t carries = COUNT(CARRIES);
     for (Py_ssize_t k = 0; k < carries; k++) {
-        if (own(self, CELL(CARRIES, k)) < 0)
+        if (stepper_own(self, CELL(CARRIES, k)) < 0)
             return -1;
         swap(CELL(CARRIES, k), CELL(FINALS, k));
     }
@@ -131,9 +117,9 @@ static int stepper_run(PyObject *object)
     npy_intp n = begin(self), steps = 0;
     int status = n < 0 ? -1 : 0;
     while (status == 0 && steps < n) {
-        status = allow_interruption(1) < 0 ? -1 : take_step(self, steps++, n);
-        if (status == 0 && steps == 1 && self->replayed != Py_None)
-            status = replay(self, &steps, n);
+        status = allow_interruption(1) < 0 ? -1 : take_many_steps(self, &steps, n);
+        if (status == 0)
+            status = take_step(self, steps++, n);
     }
     if (status >= 0)
         status = finish(self, steps);
@@ -147,7 +133,7 @@ static int stepper_run(PyObject *object)
 
 static int stepper_fill(Stepper *self, PyObject *descriptions)
 {
-    if (!(self->replayed = PyObject_GetAttrString(self->cells, "replayed")))
+    if (!(self->routines = PyObject_GetAttrString(self->cells, "routines")))
         return -1;
     for (int field = 0; field < FIELD_COUNT; field++) {
         PyObject *list = PyObject_GetAttrString(self->cells, field_names[field]);
@@ -194,7 +180,7 @@ static int stepper_traverse(Stepper *self, visitproc visit, void *arg)
 {
     Py_VISIT(self->cells);
     Py_VISIT(self->body);
-    Py_VISIT(self->replayed);
+    Py_VISIT(self->routines);
     Py_VISIT(self->dict);
     for (int field = 0; field < FIELD_COUNT; field++)
         Py_VISIT(self->fields[field]);
@@ -209,7 +195,7 @@ static void stepper_dealloc(Stepper *self)
     PyMem_Free(self->results);
     Py_XDECREF(self->cells);
     Py_XDECREF(self->body);
-    Py_XDECREF(self->replayed);
+    Py_XDECREF(self->routines);
     Py_XDECREF(self->dict);
     for (int field = 0; field < FIELD_COUNT; field++)
         Py_XDECREF(self->fields[field]);

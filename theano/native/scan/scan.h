@@ -5,10 +5,7 @@
 #include "stacks.h"
 
 /* Tuples of cells, copied from the attributes of the LoopCells that have the same names. */
-enum {
-    COUNTS, SEQUENCES, ROWS, INITIALS, CARRIES, FINALS, RESULTS, SPARES, STACKS, SOURCES,
-    TEMPORARIES, FIELD_COUNT
-};
+enum { COUNTS, SEQUENCES, ROWS, INITIALS, CARRIES, FINALS, RESULTS, SPARES, STACKS, FIELD_COUNT };
 
 /* What is known of a carry, or of a stack. */
 typedef struct {
@@ -20,7 +17,8 @@ typedef struct {
 
 typedef struct {
     Runner runner;
-    PyObject *cells, *body, *replayed, *fields[FIELD_COUNT], *dict;
+    PyObject *cells, *body, *fields[FIELD_COUNT], *dict;
+    PyObject *routines; /* a list, which the second tier of the body fills */
     Result *results;
     int reverse, stops;
 } Stepper;
@@ -34,12 +32,20 @@ typedef struct {
 int stepper_refuse(Stepper *self, const char *method, Py_ssize_t k, npy_intp step, PyObject *other);
 /* Makes the value of `cell` an array of this layout, unless that is not a tensor's. */
 int conform_cell(PyObject *cell, const Layout *layout, int position);
+/* Makes sure that nothing but the cell can reach its value. */
+int stepper_own(Stepper *self, PyObject *cell);
+/* Returns the row of its stack that `result` has in this step of n; negative if it is not kept. */
+npy_intp stack_row(const Stepper *self, const Result *result, npy_intp step, npy_intp n);
+/* Makes sure that `result` has a stack with this `row`. A row has the lengths `dims`. */
+int stack_reserve(const Stepper *self, Result *result, npy_intp row, npy_intp n,
+                  const npy_intp *dims);
 /* Puts result k of this step, which is in its cell, into its stack. */
 int stepper_collect(Stepper *self, Py_ssize_t k, npy_intp step, npy_intp n);
 
-/* replay.c */
+/* many_steps.c */
 
-/* Takes the steps from `*steps` on, if it can. Returns 1 if it has, 0 if not, or -1. */
-int replay(Stepper *self, npy_intp *steps, npy_intp n);
+/* Takes as many steps from `*steps` on as a routine can. Returns 1 if the loop is over, 0 if the
+ * general path must take the next, or -1. */
+int take_many_steps(Stepper *self, npy_intp *steps, npy_intp n);
 
 #endif

@@ -15,6 +15,8 @@ typedef int (*Finish)(int output, char *to, const char *from, npy_intp count, np
 
 PARAMS(LoopParams,
        ADDRESS(kernel) ADDRESS(finish) INTEGER_IN(depth, 0, MAX_DIMS)
+       OBJECT(short_rows)              /* None, or a ShortRows of codegen/short_rows.py */
+       FLAG(folds)                     /* some step is a reduction */
        FLAG(whole_rows)                /* the kernel passes over a row several times */
        INTEGER(row_scratch)            /* the bytes it needs for that, per item of the row */
        FLAG(uses_python)               /* it holds users' code */
@@ -32,8 +34,8 @@ PARAMS(LoopParams,
 typedef struct {
     const LoopParams *params;
     Kernel kernel;
-    Kernel short_kernel; /* the latest answer of find_short_kernel, and what it was asked */
-    npy_intp short_length, short_steps[MAX_OPERANDS];
+    Kernel short_kernel; /* the latest that short_rows has given, and what it was asked */
+    npy_intp short_length, short_steps[MAX_OPERANDS], counted_rows, patience;
     int count, ndim, split, threads, any_strided;
     npy_intp dims[MAX_DIMS + 2], blocks, block_length, tile_rows, tile_columns, thread_bytes;
     char *data[MAX_OPERANDS], *thread_memory;
@@ -108,7 +110,7 @@ static npy_intp stride_of(Thunk *thunk, int k, int d)
     if (axis < 0)
         return 0;
     PyArrayObject *array = thunk->in[k].array;
-    npy_intp stride = PyArray_STRIDE(array, axis);
+    npy_intp stride = PyArray_DIM(array, axis) == 1 ? PyArray_ITEMSIZE(array) : PyArray_STRIDE(array, axis);
     if (k >= thunk->nin && params_of(thunk)->fold_casts[k - thunk->nin])
         return stride / PyArray_ITEMSIZE(array) * params_of(thunk)->fold_sizes[k - thunk->nin];
     return stride;
@@ -228,36 +230,48 @@ static int place_scratch(Thunk *thunk, Loop *loop)
     return 0;
 }
 
-static PyObject *find_short_kernel;
-
-PyObject *on_short_rows(PyObject *module, PyObject *finder)
-{
-    Py_XSETREF(find_short_kernel, Py_NewRef(finder));
-    Py_RETURN_NONE;
-}
-
-/* The choice depends on the layout alone, so a call's result does not depend on earlier calls. */
+/* A kernel for short rows gives the same bits, so it is used from whenever it is ready. */
 static int choose_kernel(Loop *loop, npy_intp work)
 {
     npy_intp n = loop->dims[loop->ndim - 1], rows = loop->dims[loop->ndim - 2];
     const npy_intp *steps = loop->strides + (loop->ndim - 2) * loop->count;
+    PyObject *short_rows = loop->params->short_rows;
     loop->kernel = (Kernel)loop->params->kernel;
-    if (n < 1 || n > LOOP_SHORT_ROW || rows < 4 || work < n * LOOP_MANY_ROWS || loop->any_strided)
+    if (n < 1 || n > LOOP_SHORT_ROW || rows < 4 || work < n * LOOP_FEWEST_ROWS ||
+        loop->any_strided || short_rows == Py_None)
         return 0;
     if (n != loop->short_length || memcmp(steps, loop->short_steps, loop->count * sizeof *steps)) {
-        PyObject *found =
-            PyObject_CallFunction(find_short_kernel, "LnN", (long long)loop->params->kernel, n,
-                                  PyArray_IntTupleFromIntp(loop->count, steps));
+        if ((loop->counted_rows += work / n) < loop->patience)
+            return 0;
+        PyObject *found = PyObject_CallFunction(
+            short_rows, "nNn", n, PyArray_IntTupleFromIntp(loop->count, steps), loop->counted_rows);
         Kernel kernel = found ? (Kernel)PyLong_AsVoidPtr(found) : NULL;
         Py_XDECREF(found);
-        if (PyErr_Occurred())
-            return -1;
+        loop->counted_rows = 0;
+        loop->patience = LOOP_ROWS_BETWEEN_LOOKS;
+        if (!kernel)
+            return PyErr_Occurred() ? -1 : 0;
         loop->short_kernel = kernel;
         loop->short_length = n;
         memcpy(loop->short_steps, steps, loop->count * sizeof *steps);
     }
-    if (loop->short_kernel)
-        loop->kernel = loop->short_kernel;
+    loop->kernel = loop->short_kernel;
+    return 0;
+}
+
+/* How axes merge then follows from the lengths, and codegen/small.py can fold in the same order. */
+static int make_inputs_dense(Thunk *thunk)
+{
+    for (int k = 0; k < thunk->nin; k++) {
+        PyArrayObject *x = thunk->in[k].array;
+        if (PyArray_IS_C_CONTIGUOUS(x))
+            continue;
+        PyObject *copy = array_new(PyArray_DESCR(x), PyArray_NDIM(x), PyArray_DIMS(x));
+        if (!copy)
+            return -1;
+        copy_array((PyArrayObject *)copy, x);
+        Py_SETREF(thunk->in[k].array, (PyArrayObject *)copy);
+    }
     return 0;
 }
 
@@ -282,8 +296,11 @@ static int loop_prepare(Thunk *thunk)
         return -1;
     for (int d = 0; d < params->depth; d++)
         work *= lengths[d];
+    int is_small_fold = params->folds && work <= SMALL_ITEMS;
+    if (is_small_fold && make_inputs_dense(thunk) < 0)
+        return -1;
     merge_axes(thunk, loop, lengths);
-    choose_blocks(thunk, loop, work);
+    choose_blocks(thunk, loop, is_small_fold ? 0 : work);
     int parallel = work >= thunk->parallel_size && !params->uses_python;
     loop->threads = parallel ? (int)smaller(thunk->threads, loop->blocks) : 1;
     loop->thread_bytes = choose_tiles(thunk, loop);

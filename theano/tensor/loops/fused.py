@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from theano.codegen.program import Fold, Literal, Load, Map, Program, fold_array, loop_lengths
 from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell
+from theano.gof.hints import Cell
 from theano.tensor.loops.op import LoopOp
-from theano.tensor.loops.program import Fold, Literal, Load, Map, Program, fold_array, loop_lengths
 from theano.tensor.type import TensorType
 
 _NAMED_STEPS = 12

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
+from theano.codegen.program import Axes, Builder, Literal, Load, Store, varying_axes
 from theano.compile.mode import optdb
 from theano.configdefaults import config
 from theano.gof.fg import FunctionGraph
@@ -17,7 +18,6 @@ from theano.scalar.arithmetic import Variadic
 from theano.tensor.elemwise import scalar_op_of
 from theano.tensor.loops.fused import Fused
 from theano.tensor.loops.op import can_generate
-from theano.tensor.loops.program import Axes, Builder, Literal, Load, Store, varying_axes
 from theano.tensor.nnet.rows import RowFunction
 from theano.tensor.reduce import CAReduce
 from theano.tensor.rewrites.partition import (

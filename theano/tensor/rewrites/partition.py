@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from theano.codegen.program import Axes, identity_of, varying_axes
+from theano.codegen.scalar_code import has_c_code
 from theano.gof.graph import Apply, Constant, Symbolic
 from theano.tensor.axes import DimShuffle
 from theano.tensor.elemwise import Elemwise
-from theano.tensor.loops.program import Axes, identity_of, varying_axes
-from theano.tensor.loops.scalar_code import has_c_code
 from theano.tensor.reduce import CAReduce
 
 # Longer loops take long to compile, and run out of registers.

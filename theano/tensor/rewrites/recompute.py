@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from theano.codegen.scalar_code import is_builtin
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply
 from theano.tensor.axes import DimShuffle
 from theano.tensor.elemwise import scalar_op_of
-from theano.tensor.loops.scalar_code import is_builtin
 from theano.tensor.rewrites.matching import made_by
 from theano.tensor.rewrites.partition import MAX_READS, Group, Partition, reads_of
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import platform
 import sys
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
 from theano.gof import cc, cmodule, compiler
 from theano.gof.kernels import Toolchain
 from theano.native import probe
-from theano.scalar.base import prelude
+from theano.scalar.base import ScalarOp, libm_functions, prelude
 
 _COMMON = [
     "-fopenmp-simd",
@@ -21,9 +22,13 @@ _COMMON = [
 _GCC = [
     "-fno-tree-sink",  # a call moved into one arm of a switch cannot be vectorised
     "-fno-tree-pre",  # nor can a comparison
-    *(f"-fno-builtin-{name}" for name in ("sin", "cos", "sinf", "cosf")),  # nor can sincos
     *("-fschedule-insns", "-fsched-pressure"),  # interleaves the chains of a long body
 ]
+
+
+@functools.cache
+def _headers() -> str:
+    return prelude() + Path(__file__).with_name("folds.h").read_text()
 
 
 def vector_math() -> int:
@@ -55,19 +60,22 @@ def builtin_toolchain(uses_float16: bool) -> Toolchain:
     """Return the toolchain for loops of built-in ops."""
     arguments = [*compiler.base_arguments(), *_COMMON]
     arguments += ["-mprefer-vector-width=512"] * (platform.machine() == "x86_64")
+    # The compiler's own idea of these differs from the library's, which every tier must agree with.
+    # Nor could the sincos that it would make of two calls be vectorised.
+    arguments += [f"-fno-builtin-{name}{f}" for name in libm_functions() for f in ("", "f")]
     arguments += compiler.user_arguments()
     # Old compilers lack _Float16. In a batch of their own, such loops fail without the others.
     arguments += ["-DUSES_FLOAT16"] * uses_float16
-    preamble = f"#define EXPORT\n{prelude()}"
+    preamble = f"#define EXPORT\n{_headers()}"
     return _Tuned(preamble, "c", tuple(arguments), compiler.command(), compiler.identity())
 
 
-def foreign_toolchain(ops: Sequence[Any]) -> Toolchain:
+def foreign_toolchain(ops: Sequence[ScalarOp]) -> Toolchain:
     """Return the toolchain for a loop that holds these scalar ops of users."""
     export = '#define EXPORT extern "C" __attribute__((visibility("default")))'
     versions = [op.c_code_cache_version() for op in ops]
     preamble = "\n".join(
-        [cc.preamble(ops), prelude(), export, f"#define VERSIONS {cmodule.digest(versions)}"]
+        [cc.preamble(ops), _headers(), export, f"#define VERSIONS {cmodule.digest(versions)}"]
     )
     arguments = (*cc.arguments_for(ops), "-ffp-contract=off")
     return Toolchain(

@@ -6,11 +6,14 @@ A loop has `depth` axes, none of them broadcastable. A step refers to earlier st
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from theano.codegen.scalar_code import has_c_code, is_builtin, may_fail
+from theano.gof.hints import Array
 from theano.scalar import logic
+from theano.scalar.base import ScalarOp
 from theano.scalar.casts import cast_op, identity
 from theano.scalar.dtypes import KIND
 
@@ -33,6 +36,11 @@ class Load(NamedTuple):
     position: int
     axes: Axes
 
+    @property
+    def args(self) -> tuple[int, ...]:
+        """The steps that it needs: none."""
+        return ()
+
 
 class Literal(NamedTuple):
     """A real constant, held as bytes so that NaN equals itself and -0.0 does not equal 0.0."""
@@ -40,16 +48,22 @@ class Literal(NamedTuple):
     dtype: str
     data: bytes
 
-    def value(self) -> Any:
+    @property
+    def args(self) -> tuple[int, ...]:
+        """The steps that it needs: none."""
+        return ()
+
+    def value(self) -> np.generic:
         """Return the constant as a NumPy scalar."""
-        return np.frombuffer(self.data, self.dtype)[0]
+        value: np.generic = np.frombuffer(self.data, self.dtype)[0]
+        return value
 
 
 class Map(NamedTuple):
     """The scalar op `op`, applied to the steps `args`."""
 
     dtype: str
-    op: Any
+    op: ScalarOp
     args: tuple[int, ...]
 
 
@@ -57,7 +71,7 @@ class Fold(NamedTuple):
     """The one step in `args`, combined by `op` along the loop axes `over`, in `acc_dtype`."""
 
     dtype: str
-    op: Any
+    op: ScalarOp
     args: tuple[int, ...]
     over: tuple[int, ...]
     acc_dtype: str
@@ -66,6 +80,9 @@ class Fold(NamedTuple):
     def identity(self) -> Any:
         """Return the value that the accumulator starts from, or None if the op has none."""
         return identity_of(self.op, self.acc_dtype)
+
+
+Step: TypeAlias = Load | Literal | Map | Fold
 
 
 class Store(NamedTuple):
@@ -79,7 +96,7 @@ class Program(NamedTuple):
     """A loop. Each input is loaded by exactly one step, and the loads are in order."""
 
     depth: int
-    steps: tuple[Any, ...]
+    steps: tuple[Step, ...]
     stores: tuple[Store, ...]
 
     def loads(self) -> list[Load]:
@@ -88,7 +105,7 @@ class Program(NamedTuple):
 
     def whole_rows(self) -> bool:
         """Tell whether some value is computed once per row, from the whole row or for an output."""
-        used = {arg for step in self.steps for arg in getattr(step, "args", ())}
+        used = {arg for step in self.steps for arg in step.args}
         if any(isinstance(self.steps[arg], Fold) for arg in used):
             return True
         return any(
@@ -103,23 +120,62 @@ class Program(NamedTuple):
             # What is the same along a row costs nothing.
             if isinstance(step, Load):
                 cost = int(self.depth > 0 and step.axes[-1] >= 0)
-            elif any(costs[arg] for arg in getattr(step, "args", ())):
+            elif any(costs[arg] for arg in step.args):
                 cost = 4 if isinstance(step, Fold) else getattr(step.op, "cost", 1)
             else:
                 cost = 0
             costs.append(cost * np.dtype(step.dtype).itemsize)
         return max(1, sum(costs) // (3 * 4))
 
+    def spans(self) -> list[frozenset[int]]:
+        """Return, for each step, the axes of the loop along which it varies."""
+        spans: list[frozenset[int]] = []
+        for step in self.steps:
+            if isinstance(step, Load):
+                spans.append(frozenset(d for d, axis in enumerate(step.axes) if axis >= 0))
+            elif isinstance(step, Fold):
+                spans.append(frozenset(range(self.depth)).difference(step.over))
+            else:
+                spans.append(frozenset().union(*(spans[arg] for arg in step.args)))
+        return spans
+
+    def has_c_code(self) -> bool:
+        """Tell whether C can be written for every step."""
+        for step in self.steps:
+            if isinstance(step, Map):
+                if not has_c_code(
+                    step.op, tuple(self.steps[a].dtype for a in step.args), step.dtype
+                ):
+                    return False
+            elif isinstance(step, Fold):
+                operands = step.acc_dtype, step.acc_dtype
+                if step.identity() is None or not has_c_code(step.op, operands, step.acc_dtype):
+                    return False
+        return True
+
+    def is_plain(self) -> bool:
+        """Tell whether every step is one of ours, on real numbers that the processor has."""
+        for step in self.steps:
+            dtypes = {step.dtype, getattr(step, "acc_dtype", "")}
+            is_foreign = isinstance(step, (Map, Fold)) and not is_builtin(step.op)
+            if is_foreign or dtypes & {"float16", "complex64", "complex128"}:
+                return False
+        return True
+
+    def may_fail(self) -> bool:
+        """Tell whether some item may have no result."""
+        return any(may_fail(s.op, s.dtype) for s in self.steps if isinstance(s, (Map, Fold)))
+
     def stages(self) -> list[int]:
         """Return, for each step, how many passes over the row must end before it is known."""
         stages: list[int] = []
         for step in self.steps:
-            latest = max((stages[arg] for arg in getattr(step, "args", ())), default=0)
+            latest = max((stages[arg] for arg in step.args), default=0)
             stages.append(latest + isinstance(step, Fold))
         return stages
 
 
-def identity_of(op: Any, dtype: str) -> Any:
+def identity_of(op: ScalarOp, dtype: str) -> Any:
     """Return the value of `dtype` that leaves another unchanged under `op`, or None."""
     if isinstance(op, logic.Extremum):
         kind = KIND[dtype]
@@ -146,10 +202,10 @@ class Builder:
 
     def __init__(self, depth: int) -> None:
         self.depth = depth
-        self._positions: dict[Any, int] = {}
-        self.steps: list[Any] = []
+        self._positions: dict[Step, int] = {}
+        self.steps: list[Step] = []
 
-    def add(self, step: Any) -> int:
+    def add(self, step: Step) -> int:
         """Return the position of `step`, appending it if it is new."""
         if step not in self._positions:
             self._positions[step] = len(self.steps)
@@ -172,7 +228,7 @@ class Builder:
         return Program(self.depth, tuple(self.steps), tuple(stores))
 
 
-def loop_lengths(operand_axes: Sequence[Axes], arrays: Sequence[Any]) -> list[int]:
+def loop_lengths(operand_axes: Sequence[Axes], arrays: Sequence[Array]) -> list[int]:
     """Return the length of each axis of a loop, or raise if the `arrays` disagree on one."""
     lengths = []
     for column in zip(*operand_axes):
@@ -193,7 +249,7 @@ def loop_lengths(operand_axes: Sequence[Axes], arrays: Sequence[Any]) -> list[in
 
 
 def fold_array(
-    op: Any, x: np.ndarray, axes: tuple[int, ...], dtype: str, needs_items: bool
+    op: ScalarOp, x: np.ndarray, axes: tuple[int, ...], dtype: str, needs_items: bool
 ) -> np.ndarray:
     """Combine the items of `x` by the scalar `op` along `axes`, in `dtype`, keeping those axes."""
     start = None if needs_items else identity_of(op, dtype)

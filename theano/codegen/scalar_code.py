@@ -5,24 +5,31 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeGuard
+
+import numpy as np
 
 from theano.gof.graph import Apply
 from theano.gof.op import CLinkerOp
 from theano.gof.utils import overrides
-from theano.scalar.base import C_TYPES, TableOp
+from theano.scalar.base import C_TYPES, ScalarOp, TableOp
 from theano.scalar.dtypes import KIND
 from theano.scalar.types import get_scalar_type
 
 _RAISED = 2  # the runtime's status for a Python exception
 
 
-def is_builtin(op: Any) -> bool:
+def is_builtin(op: object) -> TypeGuard[TableOp]:
     """Tell whether the C of the scalar op `op` is one of our own expressions."""
     return isinstance(op, TableOp) and not overrides(op, TableOp, "c_code")
 
 
-def c_literal(value: Any) -> str:
+def may_fail(op: ScalarOp, dtype: str) -> bool:
+    """Tell whether `op` may find that some operands have no result of `dtype`."""
+    return not is_builtin(op) or bool(op.c_failure(["x", "y"], dtype))
+
+
+def c_literal(value: np.generic) -> str:
     """Return a real NumPy scalar as a C expression of its type."""
     number, ctype = value.item(), C_TYPES[value.dtype.name]
     if value.dtype.kind != "f":
@@ -34,7 +41,7 @@ def c_literal(value: Any) -> str:
     )
 
 
-def _scalar_node(op: Any, dtypes: Sequence[str], out: str) -> Apply:
+def _scalar_node(op: ScalarOp, dtypes: Sequence[str], out: str) -> Apply:
     return Apply(
         op,
         [get_scalar_type(d).make_variable() for d in dtypes],
@@ -43,7 +50,7 @@ def _scalar_node(op: Any, dtypes: Sequence[str], out: str) -> Apply:
 
 
 def assignment(
-    op: Any, target: str, names: Sequence[str], dtypes: Sequence[str], out: str, label: str
+    op: ScalarOp, target: str, names: Sequence[str], dtypes: Sequence[str], out: str, label: str
 ) -> str | None:
     """Return statements that store the result of `op` in `target`, or None if it has no C.
 
@@ -71,13 +78,13 @@ def assignment(
     return f"{{\n{code}\n}}"
 
 
-def support_code(op: Any, dtypes: Sequence[str], out: str, label: str) -> str:
+def support_code(op: ScalarOp, dtypes: Sequence[str], out: str, label: str) -> str:
     """Return the global definitions that a user's scalar op needs for the step `label`."""
     return op.c_support_code_apply(_scalar_node(op, dtypes, out), label) or ""
 
 
 @functools.lru_cache(maxsize=4096)
-def has_c_code(op: Any, dtypes: tuple[str, ...], out: str) -> bool:
+def has_c_code(op: ScalarOp, dtypes: tuple[str, ...], out: str) -> bool:
     """Tell whether `op` can be part of a generated loop."""
     return (
         op.nout == 1

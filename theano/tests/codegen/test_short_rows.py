@@ -5,9 +5,10 @@ import pytest
 
 import theano
 import theano.tensor as T
-from theano.tensor.loops import short_rows
+from theano.codegen import short_rows
+from theano.tensor.loops import op
 from theano.tensor.loops.op import can_generate
-from theano.tests.support import PYTHON, assert_close, declare, sample, strided
+from theano.tests.support import PYTHON, assert_close, declare, same_bits, sample, strided
 
 pytestmark = pytest.mark.skipif(not can_generate(), reason="needs a compiler")
 
@@ -15,20 +16,24 @@ pytestmark = pytest.mark.skipif(not can_generate(), reason="needs a compiler")
 @pytest.fixture
 def written(monkeypatch):
     """The lengths of row for which kernels are written."""
-    lengths, source = [], short_rows.ShortRowWriter.source
+    lengths, write = [], short_rows._RowWriter.functions
     monkeypatch.setattr(
-        short_rows.ShortRowWriter, "source", lambda w: lengths.append(w.n) or source(w)
+        short_rows._RowWriter, "functions", lambda w: lengths.append(w.n) or write(w)
     )
-    short_rows._short_kernel.cache_clear()
+    op._compile.cache_clear()
     return lengths
 
 
 def compare(build, *arrays):
     inputs = [declare(array) for array in arrays]
-    modes = theano.compile.FAST_RUN, PYTHON
-    fast, plain = (theano.function(inputs, build(*inputs), mode=mode) for mode in modes)
+    plain, tiers = theano.function(inputs, build(*inputs), mode=PYTHON), []
+    for tier in ("off", "eager"):
+        with theano.change_flags(second_tier=tier):
+            tiers.append(theano.function(inputs, build(*inputs), mode="FAST_RUN"))
+    general, fast = tiers
     with np.errstate(all="ignore"):
-        for got, want in zip(fast(*arrays), plain(*arrays)):
+        for got, usual, want in zip(fast(*arrays), general(*arrays), plain(*arrays)):
+            assert same_bits(got, usual)
             assert_close(got, want, 1e-4)
     return fast
 
@@ -71,7 +76,7 @@ def test_one_function_meets_many_layouts():
 
 
 def test_few_rows_and_failing_ops_keep_the_usual_kernel(written):
-    compare(lambda x: [x.sum(1)], sample(100, 3))
+    compare(lambda x: [x.sum(1)], sample(10, 3))
     k = sample(2100, 3, dtype="int32", low=1)
     f = compare(lambda k: [(7 // k).sum(1)], k)
     with pytest.raises(ZeroDivisionError):

@@ -1,0 +1,64 @@
+"""The order in which every schedule for the CPU folds a row, so that all give the same bits.
+
+A row is cut into pieces of `PIECE` items. In a piece, item i goes to lane ``i % LANES`` as long as
+every lane gets one. The lanes are then combined by halves, and the remaining items join one by one.
+So a row that is shorter than `LANES` is folded from left to right.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from theano.codegen import ir
+from theano.codegen.program import Fold
+from theano.scalar.arithmetic import Add, Mul
+from theano.scalar.base import C_TYPES
+from theano.scalar.dtypes import KIND
+from theano.scalar.logic import AND, OR, XOR, Maximum, Minimum
+
+#: Enough to fill the widest vectors, and a piece of them stays in the nearest cache.
+LANES, PIECE = 16, 512
+#: How ``folds.h`` combines the vectors of each op.
+_KINDS = dict.fromkeys([Add, Mul, AND, OR, XOR], "VECTORS") | {
+    Maximum: "EXTREMES",
+    Minimum: "EXTREMES",
+}
+
+
+def start_of(fold: Fold) -> ir.Expr:
+    """Return the value that an accumulator of `fold` starts from."""
+    identity = np.real(fold.identity())
+    return ir.cast(ir.constant(identity, identity.dtype.name), fold.acc_dtype)
+
+
+def combined(w: ir.Writer, fold: Fold, total: ir.Expr, item: ir.Expr, label: str = "") -> ir.Var:
+    """Return `total` with `item` folded into it."""
+    operands = [w.let(total), w.let(ir.cast(item, fold.acc_dtype))]
+    return w.compute(fold.op, operands, fold.acc_dtype, label)
+
+
+def accumulate(w: ir.Writer, fold: Fold, total: ir.Expr, item: ir.Expr, label: str = "") -> None:
+    """Fold `item` into the variable or the item `total`."""
+    w.set(total, combined(w, fold, total, item, label))
+
+
+def has_lanes(fold: Fold, dtype: str) -> bool:
+    """Tell whether items of `dtype` are folded in lanes. Any others go from left to right."""
+    kinds = KIND[dtype] + KIND[fold.acc_dtype]
+    # For these, C converts as NumPy does, and a vector's arithmetic is that of its items.
+    is_plain = kinds in ("ff", "if", "uf", "bf") or (kinds[0] in "biu" and kinds[1] in "iu")
+    is_logic = kinds == "bb" and not isinstance(fold.op, Add)
+    return (
+        type(fold.op) in _KINDS
+        and (is_plain or is_logic)
+        and "float16" not in (dtype, fold.acc_dtype)
+    )
+
+
+def piece_total(w: ir.Writer, fold: Fold, items: ir.Expr, count: ir.Value) -> ir.Expr:
+    """Return the fold of so many `items`, at most `PIECE`, which `has_lanes`."""
+    op, dtype = type(fold.op), items.dtype[:-1]
+    name = f"fold_{op.__name__}_{dtype}_{fold.acc_dtype}"
+    words = [name, op.__name__, _KINDS[op], C_TYPES[dtype], C_TYPES[fold.acc_dtype]]
+    w.helpers[name] = ir.Helper(name, "DEFINE_FOLD", [*words, start_of(fold)])
+    return ir.Call(name, [items, count], fold.acc_dtype)

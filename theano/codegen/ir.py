@@ -1,0 +1,263 @@
+"""The IR of generated functions, and the `Writer` with which a schedule builds one.
+
+A type is a dtype, `INDEX` or ``"int"``, or one of those or ``"char"`` followed by stars.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from theano.scalar.base import ScalarOp
+
+INDEX = "index"
+
+
+class Expr:
+    """A value of the type `dtype`. Arithmetic on it is for positions, and drops what is neutral."""
+
+    __slots__ = ()
+    dtype: str
+
+    def __add__(self, other: Value) -> Value:
+        return self if other == 0 else Binary("+", self, other)
+
+    def __sub__(self, other: Value) -> Value:
+        return self if other == 0 else Binary("-", self, other)
+
+    def __mul__(self, other: Value) -> Value:
+        return self if other == 1 else 0 if other == 0 else Binary("*", self, other)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+Value: TypeAlias = Expr | int
+
+
+@dataclass(eq=False, slots=True)
+class Var(Expr):
+    """A variable. One that `is_truth` is held in an int: bytes would make the vectors longer."""
+
+    name: str
+    dtype: str
+    is_truth: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Const(Expr):
+    """A real number."""
+
+    value: np.generic
+    dtype: str
+
+
+@dataclass(eq=False, slots=True)
+class Binary(Expr):
+    """An operator of C."""
+
+    symbol: str
+    left: Value
+    right: Value
+    dtype: str = INDEX
+
+
+@dataclass(eq=False, slots=True)
+class Cast(Expr):
+    """`value`, converted as NumPy would."""
+
+    value: Expr
+    dtype: str
+
+
+@dataclass(eq=False, slots=True)
+class Address(Expr):
+    """A pointer, so many `bytes` after the ``char*`` `base`."""
+
+    base: Expr
+    bytes: Value
+    dtype: str
+
+
+class Item(Expr):
+    """What lies `position` items after the pointer or local `array`."""
+
+    __slots__ = "array", "position", "dtype"
+
+    def __init__(self, array: Expr, position: Value = 0) -> None:
+        self.array, self.position, self.dtype = array, position, array.dtype[:-1]
+
+
+@dataclass(eq=False, slots=True)
+class Call(Expr):
+    """The result of a function. As a statement, the call alone."""
+
+    function: str
+    args: Sequence[Value]
+    dtype: str = "void"
+
+
+class Let(NamedTuple):
+    """Declares `var`."""
+
+    var: Var
+    value: Value
+
+
+class Set(NamedTuple):
+    """Assigns to a variable or an item."""
+
+    target: Expr
+    value: Value
+
+
+class Compute(NamedTuple):
+    """Declares `var` as the result of a scalar op, which may set `FAILED`.
+
+    `label` names the support code of a user's op.
+    """
+
+    var: Var
+    op: ScalarOp
+    args: Sequence[Expr]
+    label: str = ""
+
+
+class Local(NamedTuple):
+    """Declares `array`, which belongs to a thread or else to its group."""
+
+    array: Var
+    length: int
+    is_shared: bool = False
+
+
+class For(NamedTuple):
+    """A loop. If it runs `in_lanes`, no pass reads what another writes, so they fill vectors."""
+
+    var: Var
+    start: Value
+    stop: Value
+    step: Value
+    body: list[Statement]
+    in_lanes: bool
+
+
+class If(NamedTuple):
+    """Runs `body` unless `condition` is zero."""
+
+    condition: Value
+    body: list[Statement]
+
+
+class Return(NamedTuple):
+    """Leaves the function."""
+
+    value: Value
+
+
+class Jump(NamedTuple):
+    """Goes to the label `name` or, if it `is_label`, is that place."""
+
+    name: str
+    is_label: bool = False
+
+
+Statement: TypeAlias = Let | Set | Compute | Local | For | If | Return | Jump | Call
+
+#: The statuses of the scalar ops that have failed. A function that computes any declares it.
+FAILED = Var("failed", "int")
+
+
+class Function(NamedTuple):
+    """A function that the kernel offers."""
+
+    name: str
+    parameters: Sequence[Var]
+    result: str
+    body: list[Statement]
+
+
+class Helper(NamedTuple):
+    """The function `name`, as a header's `macro` defines it once for all kernels of a library."""
+
+    name: str
+    macro: str
+    args: Sequence[str | Expr]
+
+
+def constant(value: object, dtype: str) -> Const:
+    """Return `value` as a constant of `dtype`."""
+    return Const(np.asarray(value).astype(dtype)[()], dtype)
+
+
+def cast(value: Expr, dtype: str) -> Expr:
+    """Return `value` in `dtype`."""
+    return value if value.dtype == dtype else Cast(value, dtype)
+
+
+class Writer:
+    """Collects the statements of one function, nested as the ``with`` blocks are."""
+
+    def __init__(self) -> None:
+        #: The open blocks, from the function's body on. Each joins its parent when it closes.
+        self.blocks: list[list[Statement]] = [[]]
+        self.helpers: dict[str, Helper] = {}
+        self.size = 0
+        self._numbers = itertools.count()
+
+    def add(self, statement: Statement) -> None:
+        """Append `statement` to the innermost block."""
+        self.blocks[-1].append(statement)
+        self.size += 1
+
+    def fresh(self, stem: str, dtype: str) -> Var:
+        """Return a variable that has not been declared yet."""
+        return Var(f"{stem}{next(self._numbers)}", dtype)
+
+    def let(self, value: Value, stem: str = "v") -> Var:
+        """Return a new variable that starts as `value`."""
+        var = self.fresh(stem, getattr(value, "dtype", INDEX))
+        self.add(Let(var, value))
+        return var
+
+    def set(self, target: Expr, value: Value) -> None:
+        """Assign `value` to `target`."""
+        self.add(Set(target, value))
+
+    def local(self, dtype: str, length: int, is_shared: bool = False) -> Var:
+        """Return a new array."""
+        self.add(Local(array := self.fresh("a", f"{dtype}*"), length, is_shared))
+        return array
+
+    def compute(self, op: ScalarOp, args: Sequence[Expr], dtype: str, label: str = "") -> Var:
+        """Return a variable of `dtype` that holds the result of `op`."""
+        var = self.fresh("v", dtype)
+        var.is_truth = op.is_truth_in_c([getattr(x, "is_truth", False) for x in args])
+        self.add(Compute(var, op, args, label))
+        return var
+
+    @contextlib.contextmanager
+    def loop(
+        self, stop: Value, start: Value = 0, step: Value = 1, in_lanes: bool = False
+    ) -> Iterator[Var]:
+        """Repeat what is written meanwhile. Gives the counter."""
+        self.blocks.append([])
+        yield (var := self.fresh("i", INDEX))
+        self.add(For(var, start, stop, step, self.blocks.pop(), in_lanes))
+
+    @contextlib.contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        """Run what is written meanwhile only if `condition` is not zero."""
+        self.blocks.append([])
+        yield
+        self.add(If(condition, self.blocks.pop()))
+
+    def functions(
+        self, name: str, parameters: Sequence[Var], result: str
+    ) -> list[Function | Helper]:
+        """Return the helpers, and last the function that has been written."""
+        return [*self.helpers.values(), Function(name, parameters, result, self.blocks[0])]

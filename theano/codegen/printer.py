@@ -1,0 +1,140 @@
+"""Prints the IR: as C, or as the text that ``gpu/kernels/dialect.h`` makes CUDA and OpenCL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from theano.codegen import ir
+from theano.codegen.scalar_code import assignment, c_literal, is_builtin, may_fail, support_code
+from theano.gof.cwriter import CWriter
+from theano.scalar.base import C_TYPES, c_cast
+
+
+def _computed(body: Iterable[ir.Statement]) -> Iterator[ir.Compute]:
+    for statement in body:
+        if isinstance(statement, ir.Compute):
+            yield statement
+        elif isinstance(statement, (ir.For, ir.If)):
+            yield from _computed(statement.body)
+
+
+class Printer:
+    """Collects the text of functions, for the CPU or `for_device`.
+
+    A device holds a float16 in a float, which is rounded after each step.
+    """
+
+    def __init__(self, for_device: bool) -> None:
+        self.for_device, self.w = for_device, CWriter()
+        self._types = C_TYPES | {ir.INDEX: "npy_int64" if for_device else "npy_intp"}
+
+    def type(self, dtype: str) -> str:
+        """Return the name of a type."""
+        item = dtype.rstrip("*")
+        stars = dtype[len(item) :]
+        return "GLOBAL " * (self.for_device and bool(stars)) + self._types.get(item, item) + stars
+
+    def declared(self, var: ir.Var) -> str:
+        """Return the type and the name of `var`."""
+        return f"{'int' if var.is_truth else self.type(var.dtype)} {var.name}"
+
+    def _is_packed_half(self, x: ir.Expr) -> bool:
+        is_global = isinstance(x, ir.Item) and isinstance(x.array, ir.Address)
+        return self.for_device and x.dtype == "float16" and is_global
+
+    def _rounded(self, text: str, dtype: str) -> str:
+        return f"round_half({text})" if self.for_device and dtype == "float16" else text
+
+    def value(self, x: ir.Value) -> str:
+        """Return an expression that needs no further brackets."""
+        match x:
+            case ir.Var():
+                return x.name
+            case ir.Item() if self._is_packed_half(x):
+                return f"load_half({self.value(x.array)})"
+            case ir.Item():
+                return f"{self.value(x.array)}[{self.value(x.position)}]"
+            case ir.Binary():
+                return f"({self.value(x.left)} {x.symbol} {self.value(x.right)})"
+            case ir.Const():
+                text = f"({c_literal(x.value)})"
+                return text.replace("ULL", "UL") if self.for_device else text
+            case ir.Cast() if x.dtype in C_TYPES and x.value.dtype in C_TYPES:
+                text = c_cast(self.value(x.value), x.value.dtype, x.dtype)
+                return f"({self._rounded(text, x.dtype)})"
+            case ir.Cast():
+                return f"(({self.type(x.dtype)}){self.value(x.value)})"
+            case ir.Address():
+                return f"(({self.type(x.dtype)}){self.value(x.base + x.bytes)})"
+            case ir.Call():
+                return f"{x.function}({', '.join(map(self.value, x.args))})"
+        return str(x)
+
+    def _statement(self, s: ir.Statement) -> None:
+        w, value = self.w, self.value
+        match s:
+            case ir.Compute(var, op, args, label):
+                dtypes = [x.dtype for x in args]
+                code = assignment(op, var.name, [*map(value, args)], dtypes, var.dtype, label)
+                w.line(f"{self.declared(var)}; {code}")
+                if (rounded := self._rounded(var.name, var.dtype)) != var.name:
+                    w.line(f"{var.name} = {rounded};")
+            case ir.Let():
+                w.line(f"{self.declared(s.var)} = {value(s.value)};")
+            case ir.Set(ir.Item() as target) if self._is_packed_half(target):
+                w.line(f"store_half({value(target.array)}, {value(s.value)});")
+            case ir.Set():
+                w.line(f"{value(s.target)} = {value(s.value)};")
+            case ir.Local(array, length, is_shared):
+                w.line(
+                    f"{'SHARED ' * is_shared}{self.type(array.dtype[:-1])} {array.name}[{length}];"
+                )
+            case ir.For(var, start, stop, step, body, in_lanes):
+                w.line(_pragma(body) if in_lanes else "")
+                i = var.name
+                head = f"{self.declared(var)} = {value(start)}; {i} < {value(stop)}"
+                self._block(f"for ({head}; {i} += {value(step)})", body)
+            case ir.If():
+                self._block(f"if ({value(s.condition)})", s.body)
+            case ir.Return():
+                w.line(f"return {value(s.value)};")
+            case ir.Jump(name, is_label):
+                w.line(f"{name}:;" if is_label else f"goto {name};")
+            case ir.Call():
+                w.line(f"{value(s)};")
+
+    def _block(self, head: str, body: Iterable[ir.Statement]) -> None:
+        with self.w.block(head):
+            for statement in body:
+                self._statement(statement)
+
+    def function(self, function: ir.Function | ir.Helper) -> None:
+        """Add the text of `function`."""
+        if isinstance(function, ir.Helper):
+            name, macro, args = function
+            words = ", ".join(x if isinstance(x, str) else self.value(x) for x in args)
+            self.w.line(f"#ifndef HAS_{name}\n#define HAS_{name}\n{macro}({words})\n#endif")
+            return
+        name, parameters, result, body = function
+        kind = "KERNEL" if self.for_device else f"EXPORT {self.type(result)}"
+        self._block(f"{kind} {name}({', '.join(map(self.declared, parameters))})", body)
+
+
+def _pragma(body: Iterable[ir.Statement]) -> str:
+    steps = list(_computed(body))
+    if not all(is_builtin(step.op) for step in steps):
+        return ""  # a user's code may leave the loop
+    fails = any(may_fail(step.op, step.var.dtype) for step in steps)
+    return "#pragma omp simd" + f" reduction(|:{ir.FAILED.name})" * fails
+
+
+def source(functions: Sequence[ir.Function | ir.Helper], for_device: bool = False) -> str:
+    """Return the text of `functions`, after the support code of the users' ops in them."""
+    printer = Printer(for_device)
+    bodies = [f.body for f in functions if isinstance(f, ir.Function)]
+    labelled = {step.label: step for body in bodies for step in _computed(body) if step.label}
+    for var, op, args, label in labelled.values():
+        printer.w.line(support_code(op, [x.dtype for x in args], var.dtype, label))
+    for function in functions:
+        printer.function(function)
+    return str(printer.w)

@@ -1,0 +1,222 @@
+"""The general schedule of a Program on the CPU: a pass in lanes over each row, for each stage.
+
+``native/tensor/loop.c`` describes the two functions that are written, and calls them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from theano.codegen import folds, ir
+from theano.codegen.program import Fold, Literal, Load, Map, Program
+from theano.codegen.scalar_code import is_builtin
+from theano.gof.kernels import NAME
+
+DATA, STEP = ir.Var("data", "char**"), ir.Var("step", "index*")
+ROWS, LENGTH, SCRATCH = ir.Var("rows", ir.INDEX), ir.Var("n", ir.INDEX), ir.Var("scratch", "char*")
+PARAMETERS = DATA, STEP, ROWS, LENGTH, SCRATCH
+
+
+class Rows:
+    """How `program` runs along rows, and what the runtime must know to call it.
+
+    A step is computed once per row unless it is `varying`.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.steps = program, program.steps
+        self.whole_rows, self.stages = program.whole_rows(), program.stages()
+        self.last = program.depth - 1
+        self.varying = [self.last in axes for axes in program.spans()]
+        self.folds = {k: step for k, step in enumerate(self.steps) if isinstance(step, Fold)}
+        #: The name of the support code for each step that is a user's op.
+        self.labels = {
+            k: f"step{k}"
+            for k, step in enumerate(self.steps)
+            if isinstance(step, (Map, Fold)) and not is_builtin(step.op)
+        }
+        #: The folds whose accumulators the runtime keeps between calls of the kernel.
+        self.accumulated = {
+            k: fold
+            for k, fold in self.folds.items()
+            if not (self.whole_rows and fold.over == (self.last,))
+        }
+        later = {
+            a
+            for k, step in enumerate(self.steps)
+            for a in step.args
+            if self.pass_of(k) > self.stages[a]
+        }
+        #: The computed steps that a later pass needs, and that so get a row of scratch memory.
+        self.kept = sorted(k for k in later if self.varying[k] and isinstance(self.steps[k], Map))
+
+    def pass_of(self, k: int) -> int:
+        """Return the pass that works on step `k`."""
+        return self.stages[k] - (k in self.folds)
+
+    def stored_dtype(self, k: int) -> str:
+        """Return the dtype in which the kernel finds or leaves the operand that is step `k`."""
+        return self.accumulated[k].acc_dtype if k in self.accumulated else self.steps[k].dtype
+
+    def operands(self) -> list[int]:
+        """Return the step of each input, and then of each output."""
+        loads = [k for k, step in enumerate(self.steps) if isinstance(step, Load)]
+        return [*loads, *(store.step for store in self.program.stores)]
+
+    def row_scratch(self) -> int:
+        """Return the bytes of scratch memory per item of a row."""
+        return sum(np.dtype(self.steps[k].dtype).itemsize for k in self.kept)
+
+    def functions(self) -> list[ir.Function | ir.Helper]:
+        """Return the IR."""
+        return [*_Passes(self).write(), *(_finish(self) if self.accumulated else ())]
+
+
+class _Passes:
+    """Writes the kernel of `rows`."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows, self.steps, self.w = rows, rows.steps, ir.Writer()
+        #: The steps whose items lie in a row of memory, and the outputs that each step goes to.
+        self.sources: dict[int, ir.Expr] = {}
+        self.targets: dict[int, list[ir.Expr]] = {}
+        self.values: dict[int, ir.Expr] = {}
+
+    def write(self) -> list[ir.Function | ir.Helper]:
+        rows, w, offset = self.rows, self.w, 0
+        w.add(ir.Let(ir.FAILED, 0))
+        for k in rows.kept:
+            place = ir.Binary("/", LENGTH + 63, 64) * (64 * offset)
+            self.sources[k] = w.let(ir.Address(SCRATCH, place, f"{self.steps[k].dtype}*"), "kept")
+            offset += np.dtype(self.steps[k].dtype).itemsize
+        if rows.last < 0:
+            self._write_row(0)
+        else:
+            with w.loop(ROWS) as row:
+                self._write_row(row)
+        w.add(ir.Return(ir.FAILED))
+        return w.functions(f"{NAME}run", PARAMETERS, "int")
+
+    def _write_row(self, row: ir.Value) -> None:
+        rows, inputs = self.rows, len(self.rows.program.loads())
+        for position, k in enumerate(rows.operands()):
+            start = row * ir.Item(STEP, position)
+            address = ir.Address(ir.Item(DATA, position), start, f"{rows.stored_dtype(k)}*")
+            if position < inputs:
+                self.sources[k] = self.w.let(address, "in")
+            else:
+                self.targets.setdefault(k, []).append(self.w.let(address, "out"))
+        for stage in range(max(rows.stages) + 1):
+            now = [k for k in range(len(self.steps)) if rows.pass_of(k) == stage]
+            plain = [k for k in now if k not in rows.folds]
+            self._write_steps([k for k in plain if not rows.varying[k]], 0)
+            # Loads belong to the first stage, but are made wherever they are needed.
+            computed = [k for k in plain if rows.varying[k] and isinstance(self.steps[k], Map)]
+            self._write_pass(computed, [k for k in now if k in rows.folds])
+
+    def _write_steps(self, positions: Sequence[int], item: ir.Value) -> None:
+        """Compute the steps, and only then store them, as an output may overwrite an input."""
+        w, values = self.w, self.values
+        for k in positions:
+            step = self.steps[k]
+            if isinstance(step, Literal):
+                values[k] = ir.Const(step.value(), step.dtype)
+            elif isinstance(step, Map):
+                args = [values[a] for a in step.args]
+                values[k] = w.compute(step.op, args, step.dtype, self.rows.labels.get(k, ""))
+            else:
+                values[k] = w.let(ir.Item(self.sources[k], item))
+        for k in positions:
+            for target in self.targets.get(k, ()):
+                w.set(ir.Item(target, item), values[k])
+
+    def _write_pass(self, computed: list[int], folded: list[int]) -> None:
+        rows, w = self.rows, self.w
+        along = {k: rows.folds[k] for k in folded if rows.last in rows.folds[k].over}
+        totals = {k: w.let(folds.start_of(fold), "total") for k, fold in along.items()}
+        # Lanes fold a piece at a time, from memory. The rest goes item by item.
+        later = {k: f for k, f in along.items() if folds.has_lanes(f, self.steps[f.args[0]].dtype)}
+        at_once = {k: totals.get(k) for k in folded if k not in later}
+        if later:
+            with w.loop(LENGTH, step=folds.PIECE) as start:
+                stop = w.let(ir.Call("smaller_index", [start + folds.PIECE, LENGTH], ir.INDEX))
+                args = dict.fromkeys(fold.args[0] for fold in later.values())
+                pieces = {
+                    a: w.local(self.steps[a].dtype, folds.PIECE)
+                    for a in args
+                    if self._is_lost(a, computed)
+                }
+                self._write_items(computed, at_once, pieces, start, stop)
+                for k, fold in later.items():
+                    (a,) = fold.args
+                    items = pieces.get(a) or w.let(
+                        ir.Binary("+", self.sources[a], start, self.sources[a].dtype)
+                    )
+                    folds.accumulate(
+                        w, fold, totals[k], folds.piece_total(w, fold, items, stop - start)
+                    )
+        else:
+            self._write_items(computed, at_once, {}, 0, LENGTH)
+        for k, fold in along.items():
+            if k in rows.accumulated:
+                for target in self.targets[k]:
+                    folds.accumulate(w, fold, ir.Item(target), totals[k], rows.labels.get(k, ""))
+            else:
+                self.values[k] = w.let(ir.cast(totals[k], fold.dtype))
+                for target in self.targets.get(k, ()):
+                    w.set(ir.Item(target), self.values[k])
+
+    def _is_lost(self, k: int, computed: Sequence[int]) -> bool:
+        """Tell whether no row holds the items of step `k` once the steps `computed` are stored."""
+        may_be_overwritten = isinstance(self.steps[k], Load) and any(
+            c in self.targets for c in computed
+        )
+        return k not in self.sources or not self.rows.varying[k] or may_be_overwritten
+
+    def _write_items(
+        self,
+        computed: list[int],
+        folded: dict[int, ir.Var | None],
+        pieces: dict[int, ir.Var],
+        start: ir.Value,
+        stop: ir.Value,
+    ) -> None:
+        """Compute the steps, fold into totals or else accumulators, and fill the `pieces`."""
+        rows, w, values = self.rows, self.w, self.values
+        used = {a for k in [*computed, *folded] for a in self.steps[k].args} | pieces.keys()
+        if not used:
+            return
+        with w.loop(stop, start, in_lanes=not any(folded.values())) as i:
+            for k in sorted(used):
+                if rows.varying[k] and k not in computed:
+                    values[k] = w.let(ir.Item(self.sources[k], i))
+            self._write_steps(computed, i)
+            for k in computed:
+                if k in self.sources:
+                    w.set(ir.Item(self.sources[k], i), values[k])
+            for k, piece in pieces.items():
+                w.set(ir.Item(piece, i - start), values[k])
+            for k, total in folded.items():
+                fold = rows.folds[k]
+                for target in [total] if total else [ir.Item(t, i) for t in self.targets[k]]:
+                    folds.accumulate(w, fold, target, values[fold.args[0]], rows.labels.get(k, ""))
+
+
+def _finish(rows: Rows) -> list[ir.Function | ir.Helper]:
+    """Write what combines the accumulators of the blocks, and converts them."""
+    w, output = ir.Writer(), ir.Var("output", "int")
+    to, source = ir.Var("to", "char*"), ir.Var("from", "char*")
+    count, blocks = ir.Var("count", ir.INDEX), ir.Var("blocks", ir.INDEX)
+    for position, (k, _) in enumerate(rows.program.stores):
+        if fold := rows.accumulated.get(k):
+            parts = ir.Address(source, 0, f"{fold.acc_dtype}*")
+            with w.when(ir.Binary("==", output, position)), w.loop(count) as i:
+                total = w.let(ir.Item(parts, i), "total")
+                with w.loop(blocks, 1) as block:
+                    part = ir.Item(parts, block * count + i)
+                    folds.accumulate(w, fold, total, part, rows.labels.get(k, ""))
+                w.set(ir.Item(ir.Address(to, 0, f"{fold.dtype}*"), i), ir.cast(total, fold.dtype))
+    w.add(ir.Return(0))
+    return w.functions(f"{NAME}finish", [output, to, source, count, blocks], "int")

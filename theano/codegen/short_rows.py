@@ -1,0 +1,169 @@
+"""The second tier's kernel for a loop over many short rows.
+
+A row of three items cannot fill a vector. For one length of row, `small` spells out each item, and
+the vector goes across rows. The runtime asks for such a kernel as it counts these rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from theano.codegen import folds, ir, printer
+from theano.codegen.heat import MOST_VARIANTS, Compiler
+from theano.codegen.routine import FEWEST_LANES, Routine, View
+from theano.codegen.rows import DATA, PARAMETERS, ROWS, Rows
+from theano.codegen.small import Evaluation
+from theano.gof.kernels import NAME
+
+# More would take longer to compile than they are likely to save.
+_MOST_STATEMENTS = 250
+# What a row costs the general kernel beyond its arithmetic.
+_SECONDS_PER_ROW = 1e-8
+# Rows join a common accumulator one by one. Only a heavier body repays computing them apart first.
+_HEAVY, _ROWS_AT_ONCE = 4, 64
+
+#: Some items for each of some operands.
+_Items = Mapping[int, Sequence[ir.Expr]]
+
+
+class _RowWriter:
+    """Writes `rows` for `n` items in each. Unless ``moves[k]``, operand k is the same for all."""
+
+    def __init__(self, rows: Rows, n: int, moves: Sequence[bool]) -> None:
+        self.rows, self.n, self.moves, self.code = rows, n, moves, Routine({}, unrolls=True)
+        self.operands, self.inputs = rows.operands(), len(rows.program.loads())
+        self.widths = [n if rows.varying[k] else 1 for k in self.operands]
+        pointers = [
+            ir.Address(ir.Item(DATA, position), 0, f"{rows.stored_dtype(k)}*")
+            for position, k in enumerate(self.operands)
+        ]
+        self.pointers = [self.code.let(pointer, "p") for pointer in pointers]
+        self.unit = self.code.let(ir.Call("unknown_one", [], ir.INDEX), "unit")
+
+    def _items(self, position: int, row: ir.Value) -> list[ir.Item]:
+        width = self.widths[position]
+        # GCC can shuffle only some widths into vectors. If it cannot see that the items are
+        # neighbours, it moves them one by one instead of giving up.
+        # And stores that it sees as neighbours make it repeat a row's own work for each item.
+        is_seen = width in (2, 3, 4, 8) and (position < self.inputs or not self.rows.whole_rows)
+        is_seen |= not all(self.moves[self.inputs :])  # the vector does not go across rows
+        start, stride = row * (width * self.moves[position]), 1 if is_seen else self.unit
+        return [ir.Item(self.pointers[position], start + i * stride) for i in range(width)]
+
+    def _loaded(self, position: int, row: ir.Value) -> View:
+        shape = [1] * self.rows.last + [self.widths[position]]
+        view = self.code.new(self.pointers[position].dtype[:-1], shape)
+        view.buffer.held = dict(enumerate(map(self.code.let, self._items(position, row))))
+        return view
+
+    def _write_row(self, row: ir.Var, fixed: dict[int, View]) -> dict[int, list[ir.Expr]]:
+        """Compute a row and store it. Return what it has for the accumulators that all share."""
+        rows, code = self.rows, self.code
+        inputs = [fixed.get(k) or self._loaded(k, row) for k in range(self.inputs)]
+        evaluation = Evaluation(code, rows.program, [1] * rows.last + [self.n])
+        evaluation.run(inputs, list(rows.accumulated))
+        shared = {}
+        for position, k in list(enumerate(self.operands))[self.inputs :]:
+            value, width = evaluation.values[k], self.widths[position]
+            items = [code.load(value, (*[0] * rows.last, i)) for i in range(width)]
+            if not self.moves[position]:
+                shared[position] = items
+                continue
+            for target, item in zip(self._items(position, row), items):
+                fold = rows.accumulated.get(k)
+                code.set(target, folds.combined(code, fold, target, item) if fold else item)
+        return shared
+
+    def _accumulate(self, totals: _Items, items: _Items) -> None:
+        for position, own in totals.items():
+            fold = self.rows.accumulated[self.operands[position]]
+            for total, item in zip(own, items[position]):
+                folds.accumulate(self.code, fold, total, item)
+
+    def _write_in_batches(self, fixed: dict[int, View], totals: _Items) -> None:
+        """Compute some rows in lanes, and then fold them into `totals` one by one."""
+        code = self.code
+        waiting = {
+            p: [code.local(t.dtype, _ROWS_AT_ONCE) for t in own] for p, own in totals.items()
+        }
+        with code.repeated(ROWS, step=_ROWS_AT_ONCE) as first:
+            stop = code.let(ir.Call("smaller_index", [first + _ROWS_AT_ONCE, ROWS], ir.INDEX))
+            with code.repeated(stop, first, in_lanes=True) as row:
+                for position, items in self._write_row(row, fixed).items():
+                    for array, item in zip(waiting[position], items):
+                        code.set(ir.Item(array, row - first), ir.cast(item, array.dtype[:-1]))
+            with code.loop(stop - first) as i:
+                self._accumulate(
+                    totals, {p: [ir.Item(a, i) for a in own] for p, own in waiting.items()}
+                )
+
+    def functions(self) -> list[ir.Function | ir.Helper]:
+        """Return the IR."""
+        rows, code = self.rows, self.code
+        fixed = {k: self._loaded(k, 0) for k in range(self.inputs) if not self.moves[k]}
+        common = [p for p in range(self.inputs, len(self.operands)) if not self.moves[p]]
+        totals = {p: [code.let(item, "total") for item in self._items(p, 0)] for p in common}
+        # Sums down the columns are best left as one vector along the row, if it fills one.
+        is_along = any(self.widths[p] >= FEWEST_LANES for p in common)
+        if common and not is_along and rows.program.weight() > _HEAVY:
+            self._write_in_batches(fixed, totals)
+        else:
+            with code.repeated(ROWS, in_lanes=not common) as row:
+                self._accumulate(totals, self._write_row(row, fixed))
+        for position in common:
+            for target, total in zip(self._items(position, 0), totals[position]):
+                code.set(target, total)
+        code.add(ir.Return(0))
+        return code.functions(f"{NAME}run", PARAMETERS, "int")
+
+
+class ShortRows:
+    """Makes the kernels of one loop. The runtime calls it, and gets an address or else 0."""
+
+    def __init__(self, rows: Rows, compiler: Compiler) -> None:
+        self.rows, self.compiler = rows, compiler
+        self._lives: dict[tuple[int, tuple[int, ...]], Iterator[int]] = {}
+        self._found: dict[tuple[int, tuple[int, ...]], int] = {}
+        self._seconds = 0.0
+
+    def __call__(self, n: int, gaps: tuple[int, ...], counted: int) -> int:
+        """`counted` more rows have passed. The latest have `n` items, `gaps` bytes apart."""
+        self._seconds += counted * _SECONDS_PER_ROW
+        key = n, gaps
+        if key not in self._found and (key in self._lives or self._fits(n, gaps)):
+            life = self._lives.setdefault(key, self._life(n, [gap != 0 for gap in gaps]))
+            if address := self.compiler.advance(life, 0):
+                self._found[key] = address
+        return self._found.get(key, 0)
+
+    def _fits(self, n: int, gaps: Sequence[int]) -> bool:
+        rows = self.rows
+        # Longer rows fill a vector, and only lose time in folding it.
+        is_worthwhile = (n < 8 or rows.folds) and n * sum(rows.varying) <= _MOST_STATEMENTS
+        if not is_worthwhile or len(self._lives) >= MOST_VARIANTS:
+            return False
+        for position, (k, gap) in enumerate(zip(rows.operands(), gaps)):
+            dense = np.dtype(rows.stored_dtype(k)).itemsize * (n if rows.varying[k] else 1)
+            may_stay = position < len(rows.program.loads()) or k in rows.accumulated
+            if gap != dense and (gap or not may_stay):
+                return False
+        return True
+
+    def _life(self, n: int, moves: Sequence[bool]) -> Iterator[int]:
+        compiler, size = self.compiler, n * len(self.rows.steps)
+        while self._seconds < compiler.seconds_before_writing(size):
+            yield 0
+        source = printer.source(_RowWriter(self.rows, n, moves).functions())
+        kernel = compiler.kernel(source)
+        while self._seconds < compiler.seconds_before_compiling([kernel]):
+            yield 0
+        yield from (0 for _ in compiler.compiling([kernel]))
+        yield kernel.loaded("run") or 0
+
+
+def offer(rows: Rows, compiler: Compiler | None) -> ShortRows | None:
+    """Return the maker of kernels for `rows`, if vectors can hold each of its steps."""
+    is_plain = rows.program.is_plain() and not rows.program.may_fail()
+    return ShortRows(rows, compiler) if compiler and is_plain and rows.last >= 0 else None
