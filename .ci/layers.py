@@ -37,9 +37,8 @@ LAYER_OF = {prefix: layer for layer, text in LAYERS.items() for prefix in text.s
 LEGACY_USERS = {"theano.startup", "theano.misc.pkl_utils"}
 #: Patterns of the messages about what is still being untied.
 KNOWN = [
-    r"theano/(legacy/|scalar/|sparse/)?__init__.py",
-    r"theano/misc/(check_blas|elemwise_openmp_speedup).py",
-    r"a cycle: .*(legacy.translate|profile_report|gof.compiler -> theano.native)",
+    r"theano/(legacy|sparse)/__init__.py",
+    r"a cycle: .*(legacy.translate)",
 ]
 
 Graph = dict[str, set[str]]

@@ -1,13 +1,11 @@
 """Theano: define, differentiate, compile and run expressions of arrays."""
 
-import sys as _sys
-
+import theano  # some libraries write `from theano import theano`
 from theano import (
     compile,
     gof,
     gradient,
     ifelse,
-    legacy,
     printing,
     sandbox,
     scalar,
@@ -49,7 +47,6 @@ from theano.gof import (
 )
 from theano.gof.utils import on_demand as _on_demand
 from theano.gradient import Lop, Rop, grad, subgraph_grad
-from theano.legacy.finder import install as _install_old_paths
 from theano.printing import pp, pprint
 from theano.scan_module import foldl, foldr, map, reduce, scan, scan_checkpoints
 from theano.selftest import test
@@ -69,11 +66,4 @@ __getattr__ = _on_demand(
     },
 )
 
-# Some libraries write `from theano import theano`.
-theano = _sys.modules[__name__]
-_install_old_paths()
-
-if {config.device, config.init_gpu_device} - {"cpu", ""}:
-    from theano.gpu import follow_flags as _follow_flags
-
-    _follow_flags()
+from theano import startup as _startup  # noqa: E402 (it needs all the rest)

@@ -48,13 +48,6 @@ def command() -> tuple[str, ...]:
     return _locate(config.cxx) if config.cxx else ()
 
 
-def is_clang() -> bool:
-    """Tell whether the compiler is Clang, under whatever name."""
-    from theano.native import probe
-
-    return probe.facts().is_clang
-
-
 @functools.cache
 def _processor() -> str:
     try:

@@ -18,6 +18,7 @@ from theano.codegen.toolchain import vector_math
 from theano.configdefaults import config, thread_count
 from theano.configsources import config_paths
 from theano.gof import cmodule, compiler
+from theano.native import probe
 from theano.version import version
 
 # A younger file may belong to a build that is still going on.
@@ -122,7 +123,7 @@ def _compiler() -> str:
 
 def info(folder: Path) -> None:
     """show the compiler, vector math, BLAS, threads, GPU and settings in use"""
-    has_libmvec = compiler.command() and not compiler.is_clang() and vector_math() >= 22
+    has_libmvec = compiler.command() and not probe.facts().is_clang and vector_math() >= 22
     files = [path for path in config_paths() if os.path.isfile(path)]
     facts = {
         "Theano": f"{version}, in {Path(native.__file__).parent.parent}",

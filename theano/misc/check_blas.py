@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-import theano
+from theano.compile import function, shared
 from theano.configdefaults import config, thread_count
+from theano.dispatch import dot
 from theano.gof.cc import runs_in_c
 from theano.misc.cache_tool import blas_in_use
 
@@ -25,10 +26,10 @@ def execute(
 ) -> tuple[float, str]:
     """Multiply an M by N matrix with an N by K one `iters` times. Return the seconds, and how."""
     a, b, c = (
-        theano.shared(np.ones(shape, config.floatX, order))  # type: ignore[call-overload]
+        shared(np.ones(shape, config.floatX, order))  # type: ignore[call-overload]
         for shape in ((M, N), (N, K), (M, K))
     )
-    f = theano.function([], updates=[(c, 0.5 * c + 0.25 * theano.dot(a, b))])
+    f = function([], updates=[(c, 0.5 * c + 0.25 * dot(a, b))])
     how = "CPU, " + ("calling the BLAS from C" if all(map(runs_in_c, f.fn.thunks)) else "in NumPy")
     if verbose:
         threads = thread_count() if config.openmp else 1

@@ -8,15 +8,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-import theano
+from theano.compile import function
 from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof.graph import Symbolic
+from theano.tensor import tanh
 from theano.tensor.type import TensorType
 
 _LOOPS: dict[str, Callable[[Symbolic], Symbolic]] = {
     "Fast": lambda x: 2 * x + x * x,
-    "Slow": lambda x: theano.tensor.tanh(x),
+    "Slow": tanh,
 }
 
 
@@ -24,7 +25,7 @@ def seconds_per_call(build: Callable[[Symbolic], Symbolic], size: int, threads: 
     """Return the best time of ``build(x)`` on a vector of `size` items."""
     x, values = TensorType(config.floatX, [False])(), np.linspace(0, 1, size, dtype=config.floatX)
     with change_flags(openmp=threads, openmp_elemwise_minsize=0):
-        f = theano.function([x], build(x))
+        f = function([x], build(x))
     return min(timeit.repeat(lambda: f(values), number=20, repeat=10)) / 20
 
 

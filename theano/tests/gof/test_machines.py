@@ -12,7 +12,6 @@ import pytest
 import theano
 import theano.tensor as T
 from theano.configdefaults import cpu_quota
-from theano.gof import compiler
 from theano.native import probe
 
 needs_gcc = pytest.mark.skipif(not (theano.config.cxx and shutil.which("g++")), reason="needs g++")
@@ -47,7 +46,7 @@ def test_clang_is_recognised_under_any_name(tmp_path):
 @needs_gcc
 def test_gcc_is_recognised_under_any_name_and_asked_once(tmp_path):
     cxx = script_at(tmp_path / "clang++", f'echo >>"{tmp_path}/runs"; exec g++ "$@"')
-    script = "print(theano.gof.compiler.is_clang())"
+    script = "print(theano.native.probe.facts().is_clang)"
     assert run(script, f"cxx={cxx},base_compiledir={tmp_path}").stdout == "False\n"
     (tmp_path / "runs").unlink()
     assert run(script, f"cxx={cxx},base_compiledir={tmp_path}").stdout == "False\n"
@@ -73,7 +72,7 @@ def test_loops_compile_when_the_compiler_lacks_a_library(tmp_path, library):
 def test_libmvec_is_used_where_there_is_one():
     listed = subprocess.check_output(["g++", "-print-file-name=libmvec.so"], text=True)
     with theano.change_flags(cxx="g++"):
-        if os.path.isabs(listed) and os.uname().machine == "x86_64" and not compiler.is_clang():
+        if os.path.isabs(listed) and os.uname().machine == "x86_64" and not probe.facts().is_clang:
             assert probe.facts().vector_math >= 22
         else:
             assert probe.facts().vector_math == 0

@@ -6,6 +6,7 @@ import pytest
 import theano
 import theano.tensor as T
 from theano.gof import compiler
+from theano.native import probe
 from theano.tensor.loops.op import can_generate
 from theano.tests.support import AS_WRITTEN_IN_C, FAST, PYTHON, assert_close, check, sample
 
@@ -92,7 +93,7 @@ def test_dialects_are_fixed_when_the_graph_is_built(compat, wanted):
     assert theano.function([x], [rounded, T.grad(larger, x), both], PYTHON)(2.5) == wanted
 
 
-@pytest.mark.skipif(not can_generate() or compiler.is_clang(), reason="reads GCC's report")
+@pytest.mark.skipif(not can_generate() or probe.facts().is_clang, reason="reads GCC's report")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_a_rectifier_and_its_mask_are_vectorised(tmp_path, dtype):
     x = T.vector(dtype=dtype)
