@@ -11,7 +11,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from theano.codegen import folds, ir, printer
-from theano.codegen.program import Fold, Literal, Map, Program, Step
+from theano.codegen.program import Fold, Map, Number, Program, Step
 from theano.codegen.scalar_code import is_builtin
 
 #: The most threads in a group.
@@ -101,7 +101,7 @@ class _Kernel(ir.Writer):
             if given is not None:
                 item = given.at(index, self.dtypes[k]) if isinstance(given, _Array) else given
                 values[k] = self.let(ir.cast(item, step.dtype))
-            elif isinstance(step, Literal):
+            elif isinstance(step, Number):
                 values[k] = ir.Const(step.value(), step.dtype)
             elif isinstance(step, Map):
                 values[k] = self.compute(step.op, [values[a] for a in step.args], step.dtype)

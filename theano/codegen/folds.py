@@ -19,10 +19,8 @@ from theano.scalar.logic import AND, OR, XOR, Maximum, Minimum
 #: Enough to fill the widest vectors, and a piece of them stays in the nearest cache.
 LANES, PIECE = 16, 512
 #: How ``folds.h`` combines the vectors of each op.
-_KINDS = dict.fromkeys([Add, Mul, AND, OR, XOR], "VECTORS") | {
-    Maximum: "EXTREMES",
-    Minimum: "EXTREMES",
-}
+_KINDS: dict[type, str] = dict.fromkeys([Add, Mul, AND, OR, XOR], "VECTORS")
+_KINDS |= {Maximum: "EXTREMES", Minimum: "EXTREMES"}
 
 
 def start_of(fold: Fold) -> ir.Expr:

@@ -67,7 +67,7 @@ class Binary(Expr):
 
 
 @dataclass(eq=False, slots=True)
-class Cast(Expr):
+class Converted(Expr):
     """`value`, converted as NumPy would."""
 
     value: Expr
@@ -172,7 +172,7 @@ Statement: TypeAlias = Let | Set | Compute | Local | For | If | Return | Jump | 
 FAILED = Var("failed", "int")
 
 
-class Function(NamedTuple):
+class Definition(NamedTuple):
     """A function that the kernel offers."""
 
     name: str
@@ -191,12 +191,12 @@ class Helper(NamedTuple):
 
 def constant(value: object, dtype: str) -> Const:
     """Return `value` as a constant of `dtype`."""
-    return Const(np.asarray(value).astype(dtype)[()], dtype)
+    return Const(np.asarray(value).astype(dtype).flat[0], dtype)
 
 
 def cast(value: Expr, dtype: str) -> Expr:
     """Return `value` in `dtype`."""
-    return value if value.dtype == dtype else Cast(value, dtype)
+    return value if value.dtype == dtype else Converted(value, dtype)
 
 
 class Writer:
@@ -258,6 +258,6 @@ class Writer:
 
     def functions(
         self, name: str, parameters: Sequence[Var], result: str
-    ) -> list[Function | Helper]:
+    ) -> list[Definition | Helper]:
         """Return the helpers, and last the function that has been written."""
-        return [*self.helpers.values(), Function(name, parameters, result, self.blocks[0])]
+        return [*self.helpers.values(), Definition(name, parameters, result, self.blocks[0])]

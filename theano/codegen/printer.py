@@ -59,10 +59,10 @@ class Printer:
             case ir.Const():
                 text = f"({c_literal(x.value)})"
                 return text.replace("ULL", "UL") if self.for_device else text
-            case ir.Cast() if x.dtype in C_TYPES and x.value.dtype in C_TYPES:
+            case ir.Converted() if x.dtype in C_TYPES and x.value.dtype in C_TYPES:
                 text = c_cast(self.value(x.value), x.value.dtype, x.dtype)
                 return f"({self._rounded(text, x.dtype)})"
-            case ir.Cast():
+            case ir.Converted():
                 return f"(({self.type(x.dtype)}){self.value(x.value)})"
             case ir.Address():
                 return f"(({self.type(x.dtype)}){self.value(x.base + x.bytes)})"
@@ -108,7 +108,7 @@ class Printer:
             for statement in body:
                 self._statement(statement)
 
-    def function(self, function: ir.Function | ir.Helper) -> None:
+    def function(self, function: ir.Definition | ir.Helper) -> None:
         """Add the text of `function`."""
         if isinstance(function, ir.Helper):
             name, macro, args = function
@@ -128,10 +128,10 @@ def _pragma(body: Iterable[ir.Statement]) -> str:
     return "#pragma omp simd" + f" reduction(|:{ir.FAILED.name})" * fails
 
 
-def source(functions: Sequence[ir.Function | ir.Helper], for_device: bool = False) -> str:
+def source(functions: Sequence[ir.Definition | ir.Helper], for_device: bool = False) -> str:
     """Return the text of `functions`, after the support code of the users' ops in them."""
     printer = Printer(for_device)
-    bodies = [f.body for f in functions if isinstance(f, ir.Function)]
+    bodies = [f.body for f in functions if isinstance(f, ir.Definition)]
     labelled = {step.label: step for body in bodies for step in _computed(body) if step.label}
     for var, op, args, label in labelled.values():
         printer.w.line(support_code(op, [x.dtype for x in args], var.dtype, label))

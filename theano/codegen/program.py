@@ -42,7 +42,7 @@ class Load(NamedTuple):
         return ()
 
 
-class Literal(NamedTuple):
+class Number(NamedTuple):
     """A real constant, held as bytes so that NaN equals itself and -0.0 does not equal 0.0."""
 
     dtype: str
@@ -82,7 +82,7 @@ class Fold(NamedTuple):
         return identity_of(self.op, self.acc_dtype)
 
 
-Step: TypeAlias = Load | Literal | Map | Fold
+Step: TypeAlias = Load | Number | Map | Fold
 
 
 class Store(NamedTuple):
@@ -120,7 +120,7 @@ class Program(NamedTuple):
             # What is the same along a row costs nothing.
             if isinstance(step, Load):
                 cost = int(self.depth > 0 and step.axes[-1] >= 0)
-            elif any(costs[arg] for arg in step.args):
+            elif isinstance(step, (Map, Fold)) and any(costs[arg] for arg in step.args):
                 cost = 4 if isinstance(step, Fold) else getattr(step.op, "cost", 1)
             else:
                 cost = 0
@@ -152,6 +152,10 @@ class Program(NamedTuple):
                 if step.identity() is None or not has_c_code(step.op, operands, step.acc_dtype):
                     return False
         return True
+
+    def operand_axes(self) -> list[Axes]:
+        """Return the axes of each input, and then of each output."""
+        return [*(load.axes for load in self.loads()), *(store.axes for store in self.stores)]
 
     def is_plain(self) -> bool:
         """Tell whether every step is one of ours, on real numbers that the processor has."""

@@ -50,7 +50,7 @@ def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
     return tuple(math.prod(shape[d + 1 :]) * (n != 1) for d, n in enumerate(shape))
 
 
-class Buffer:
+class Memory:
     """Memory of `size` items: where it is, if anywhere yet, and the items that variables hold."""
 
     def __init__(self, dtype: str, size: int, pointer: ir.Expr | None = None) -> None:
@@ -62,7 +62,7 @@ class Buffer:
 class View(NamedTuple):
     """The items of `buffer` at ``offset + dot(index, strides)``."""
 
-    buffer: Buffer
+    buffer: Memory
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     offset: ir.Value = 0
@@ -153,7 +153,7 @@ class Routine(ir.Writer):
         size = math.prod(shape)
         if not 0 < size <= runtime.SMALL_ITEMS:
             raise Declined
-        return View(Buffer(dtype, size), tuple(shape), dense_strides(shape))
+        return View(Memory(dtype, size), tuple(shape), dense_strides(shape))
 
     def result(self, var: Variable) -> View:
         """Return `new` memory for the output `var`."""
@@ -271,7 +271,7 @@ class Routine(ir.Writer):
         integers, view = self.sampled(var), self.values[var]
         for index in np.ndindex(view.shape):
             if not isinstance(item := self.load(view, index), ir.Const):
-                self.require(ir.Binary("==", item, ir.Const(integers[index], view.dtype)))
+                self.require(ir.Binary("==", item, ir.constant(integers[index], view.dtype)))
         return integers
 
     def folded(self, node: Apply) -> View:
@@ -288,5 +288,5 @@ class Routine(ir.Writer):
             return int(item.value.item()) % length
         position = self.let(ir.cast(item, ir.INDEX), "at")
         self.set(position, position + ir.Binary("&", ir.Binary(">>", position, 63), length))
-        self.require(ir.Binary("<", ir.Cast(position, "uint64"), length))
+        self.require(ir.Binary("<", ir.Converted(position, "uint64"), length))
         return position

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from theano.codegen import folds, ir
-from theano.codegen.program import Fold, Literal, Load, Map, Program
+from theano.codegen.program import Fold, Load, Map, Number, Program
 from theano.codegen.scalar_code import is_builtin
 from theano.gof.kernels import NAME
 
@@ -69,7 +69,7 @@ class Rows:
         """Return the bytes of scratch memory per item of a row."""
         return sum(np.dtype(self.steps[k].dtype).itemsize for k in self.kept)
 
-    def functions(self) -> list[ir.Function | ir.Helper]:
+    def functions(self) -> list[ir.Definition | ir.Helper]:
         """Return the IR."""
         return [*_Passes(self).write(), *(_finish(self) if self.accumulated else ())]
 
@@ -84,7 +84,7 @@ class _Passes:
         self.targets: dict[int, list[ir.Expr]] = {}
         self.values: dict[int, ir.Expr] = {}
 
-    def write(self) -> list[ir.Function | ir.Helper]:
+    def write(self) -> list[ir.Definition | ir.Helper]:
         rows, w, offset = self.rows, self.w, 0
         w.add(ir.Let(ir.FAILED, 0))
         for k in rows.kept:
@@ -121,7 +121,7 @@ class _Passes:
         w, values = self.w, self.values
         for k in positions:
             step = self.steps[k]
-            if isinstance(step, Literal):
+            if isinstance(step, Number):
                 values[k] = ir.Const(step.value(), step.dtype)
             elif isinstance(step, Map):
                 args = [values[a] for a in step.args]
@@ -204,7 +204,7 @@ class _Passes:
                     folds.accumulate(w, fold, target, values[fold.args[0]], rows.labels.get(k, ""))
 
 
-def _finish(rows: Rows) -> list[ir.Function | ir.Helper]:
+def _finish(rows: Rows) -> list[ir.Definition | ir.Helper]:
     """Write what combines the accumulators of the blocks, and converts them."""
     w, output = ir.Writer(), ir.Var("output", "int")
     to, source = ir.Var("to", "char*"), ir.Var("from", "char*")

@@ -99,7 +99,7 @@ class _RowWriter:
                     totals, {p: [ir.Item(a, i) for a in own] for p, own in waiting.items()}
                 )
 
-    def functions(self) -> list[ir.Function | ir.Helper]:
+    def functions(self) -> list[ir.Definition | ir.Helper]:
         """Return the IR."""
         rows, code = self.rows, self.code
         fixed = {k: self._loaded(k, 0) for k in range(self.inputs) if not self.moves[k]}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from theano.codegen import folds
-from theano.codegen.program import Fold, Literal, Load, Map, Program
+from theano.codegen.program import Fold, Load, Map, Number, Program
 from theano.codegen.routine import FEWEST_LANES, Declined, Routine, View, merged
 from theano.native import runtime
 
@@ -35,7 +35,7 @@ class Evaluation:
         for k, (step, stage) in enumerate(zip(self.steps, self.program.stages())):
             if isinstance(step, Load):
                 self.values[k] = inputs[step.position]
-            elif isinstance(step, Literal):
+            elif isinstance(step, Number):
                 self.values[k] = self.code.constant(np.full((1,) * len(self.lengths), step.value()))
             else:
                 rank = -1 if isinstance(step, Fold) else len(self.spans[k])
@@ -100,7 +100,7 @@ class Evaluation:
     def _row_axes(self) -> int:
         """Return how many of the last axes the general path walks as one row."""
         program, lengths, columns = self.program, self.lengths, []
-        for axes in (x.axes for x in (*program.loads(), *program.stores)):
+        for axes in program.operand_axes():
             own = [n if axis >= 0 else 1 for axis, n in zip(axes, lengths)]
             columns.append([math.prod(own[d + 1 :]) * (axis >= 0) for d, axis in enumerate(axes)])
         count = 1

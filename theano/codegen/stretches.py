@@ -7,7 +7,7 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from theano.codegen import ir, printer
 from theano.codegen.routine import (
     GIVE_UP,
     UNROLLED_ITEMS,
-    Buffer,
     Declined,
+    Memory,
     Routine,
     Sample,
     View,
@@ -92,7 +92,7 @@ class _Function(Routine):
         """Return the memory of `var`, which moves on by its step for each `row`."""
         dtype, (shape, strides, _) = dtype_of(var), self.samples[var]
         address = ir.Address(ir.Item(DATA, position), row * ir.Item(STEP, position), f"{dtype}*")
-        buffer = Buffer(dtype, 0, self.let(address, "p"))
+        buffer = Memory(dtype, 0, self.let(address, "p"))
         return View(buffer, shape, dense_strides(shape) if dense else strides)
 
     def read(self, position: int, var: Variable, row: ir.Value = 0) -> None:
@@ -113,7 +113,7 @@ class _Function(Routine):
             results = node.op.inline(node, self, *map(self.value, node.inputs))
             if results is None:
                 raise Declined
-            views = [results] if isinstance(results, View) else results
+            views = [results] if isinstance(results, View) else cast("list[View]", results)
             for var, view in zip(node.outputs, views, strict=True):
                 if (view.dtype, view.shape) != (dtype_of(var), self.samples[var].shape):
                     raise TypeError(
@@ -122,10 +122,15 @@ class _Function(Routine):
                 self.values[var] = view
         self.require(ir.Binary("==", ir.FAILED, 0))
 
-    def stretch(self, steps: range, *parts: Sequence) -> Stretch:  # type: ignore[type-arg]
+    def stretch(
+        self,
+        steps: range,
+        inputs: Sequence[Variable],
+        outputs: Sequence[Variable],
+        after: Sequence[int],
+    ) -> Stretch:
         """Return what has been written."""
         text = printer.source(self.functions(f"{NAME}run", _PARAMETERS, ir.INDEX))
-        inputs, outputs, after = parts
         return Stretch(steps, _declarations() + text, inputs, outputs, after, self.work + self.size)
 
 
@@ -158,7 +163,7 @@ def runs(plan: Plan, samples: Samples, allowed: Sequence[bool]) -> Iterator[rang
 def shortcut(plan: Plan, samples: Samples, steps: range) -> Stretch | None:
     """Write the function that runs `steps` once, unless that would spare too few of them."""
     nodes, uses = plan.nodes[steps.start : steps.stop], plan.fgraph.uses
-    written, after = set(nodes), []
+    written, after = set(nodes), list[int]()
     for k, node in zip(reversed(steps), reversed(nodes)):
         leaves = any(user not in written for var in node.outputs for user, _ in uses[var])
         if leaves and getattr(node.op, "view_map", None):

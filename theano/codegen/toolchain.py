@@ -31,11 +31,6 @@ def _headers() -> str:
     return prelude() + Path(__file__).with_name("folds.h").read_text()
 
 
-def vector_math() -> int:
-    """Return the minor version of a glibc whose vector math library we can use, or 0."""
-    return probe.facts().vector_math
-
-
 class _Tuned(Toolchain):
     """Adds the arguments that depend on what the compiler is and links.
 

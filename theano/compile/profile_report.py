@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from theano.compile.memory import Footprint
-from theano.compile.profiling import NodeTime, ProfileStats
 from theano.configdefaults import config
 from theano.gof.tree import debugprint
+
+if TYPE_CHECKING:
+    from theano.compile.profiling import NodeTime, ProfileStats
 
 Lines = Iterator[str]
 

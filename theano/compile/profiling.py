@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
+from theano.compile.profile_report import report
 from theano.configdefaults import config
 from theano.gof.cc import runs_in_c
 from theano.gof.fg import FunctionGraph
@@ -199,8 +200,6 @@ class ProfileStats:
         n_apply_to_print: int | None = None,
     ) -> None:
         """Print the report to `file`, by default standard error."""
-        from theano.compile.profile_report import report
-
         n_ops = config.profiling.n_ops if n_ops_to_print is None else n_ops_to_print
         n_apply = config.profiling.n_apply if n_apply_to_print is None else n_apply_to_print
         print("\n".join(report(self, n_ops, n_apply)), file=file or sys.stderr)

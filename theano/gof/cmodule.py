@@ -18,7 +18,7 @@ import subprocess
 import tempfile
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ from theano.configdefaults import config
 from theano.gof import compiler
 from theano.gof.trace import warn_user
 
-_CACHED = re.compile(r"[0-9a-f]{32}\.(key|so|cubin)")
+_CACHED = re.compile(r"[0-9a-f]{32}\.(key|so)")
 _BLOCK = 4096  # what a small file takes on disk
 _STALE_SECONDS = 86400
 _ROOM_TO_BUILD = 1 << 20
@@ -54,22 +54,42 @@ def digest(*parts: object) -> str:
     return hashed.hexdigest()[:32]
 
 
+def _whole_file(name: str) -> tuple[Path, bytes]:
+    """Return the file that has the digest `name`, and its bytes; or raise OSError or ValueError."""
+    path = Path(config.compiledir, f"{name}.so")
+    if not re.fullmatch(r"[0-9a-f]+", name) or digest(content := path.read_bytes()) != name:
+        raise ValueError(f"{path} is damaged")
+    _renew(path)
+    return path, content
+
+
+def _filed_name(key: str) -> str:
+    _renew(path := Path(config.compiledir, f"{key}.key"))
+    return path.read_text("ascii")
+
+
 def find(key: str) -> ctypes.PyDLL | None:
     """Return the library filed under `key`, if there is one and it is whole."""
     if key not in _by_key:
         try:
-            name = Path(config.compiledir, f"{key}.key").read_text("ascii")
-            if name not in _by_digest:
-                path = Path(config.compiledir, f"{name}.so")
-                if not re.fullmatch(r"[0-9a-f]+", name) or digest(path.read_bytes()) != name:
-                    return None
-                _by_digest[name] = ctypes.PyDLL(str(path))
-                _renew(path)
+            if (name := _filed_name(key)) not in _by_digest:
+                _by_digest[name] = ctypes.PyDLL(str(_whole_file(name)[0]))
         except (OSError, ValueError):
             return None
         _by_key[key] = _by_digest[name]
-        _renew(Path(config.compiledir, f"{key}.key"))
     return _by_key[key]
+
+
+def cached_binary(key: str, make: Callable[[], bytes]) -> bytes:
+    """Return the code for a device that is filed under `key`, or else `make` and file it."""
+    with contextlib.suppress(OSError, ValueError):
+        return _whole_file(_filed_name(key))[1]
+    binary = make()
+    with contextlib.suppress(OSError):  # the cache is only a saving of time
+        with tempfile.TemporaryDirectory(prefix="tmp", dir=make_compiledir()) as folder:
+            (path := Path(folder, "module0.so")).write_bytes(binary)
+            _publish(path, [key])
+    return binary
 
 
 def _renew(path: Path) -> None:

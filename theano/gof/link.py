@@ -18,7 +18,7 @@ from theano.gof.kernels import compile_kernels
 from theano.gof.nativeop import NativeOp
 from theano.gof.op import CellMap, thunk_for
 from theano.gof.plan import Plan
-from theano.gof.vm import CVM, VM, Binding, Loop, Storage, second_tier
+from theano.gof.vm import CVM, VM, Binding, PythonVM, Storage, second_tier
 
 Schedule = Callable[[FunctionGraph], list[Apply]]
 
@@ -176,7 +176,7 @@ class VM_Linker(Linker):
         bound = self.bind(plan, thunks, storage_map, outputs, commits=in_c)
         if in_c and self.impl != "py" and not self.fgraph.profile:
             bound.tier = second_tier(bound)
-        return CVM(bound, bound.first_commit) if in_c else Loop(bound, self.callback_input)
+        return CVM(bound, bound.first_commit) if in_c else PythonVM(bound, self.callback_input)
 
 
 class PerformLinker(VM_Linker):
@@ -211,4 +211,4 @@ class CLinker(Linker):
             raise compiler.CompileError("linker='c' needs a compiler, and config.cxx names none")
         _build_kernels(plan)
         thunks = [Module(plan.nodes, self.fgraph.outputs).thunk(storage_map)] if plan.nodes else []
-        return Loop(self.bind(plan.as_one_step(), thunks, storage_map, outputs))
+        return PythonVM(self.bind(plan.as_one_step(), thunks, storage_map, outputs))

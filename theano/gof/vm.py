@@ -148,7 +148,7 @@ class VM:
         return bound.storage_map | homes if homes else bound.storage_map
 
 
-class Loop(VM):
+class PythonVM(VM):
     """The VM written in Python. It begins by calling `on_input` with each input and its value."""
 
     def __init__(self, bound: Binding, on_input: Callable[[Any, Any], Any] | None = None) -> None:

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from theano.gof.graph import Apply, Constant
+from theano.gof.hints import Cell
 from theano.gof.link import Linker, OpWiseCLinker, PerformLinker
-from theano.gof.op import Cell, CellMap
+from theano.gof.op import CellMap
 from theano.gof.plan import Plan
-from theano.gof.vm import VM, Loop
+from theano.gof.vm import VM, PythonVM
 
 
-class _SideBySide(Loop):
+class _SideBySide(PythonVM):
     """Follows the plan of the first machine, after giving the `others` copies of its inputs."""
 
     others: Sequence[VM] = ()

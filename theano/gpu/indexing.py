@@ -26,7 +26,7 @@ def _index(node: Apply, values: Sequence[Any]) -> tuple[Any, ...]:
     )
 
 
-class Selection(NamedTuple):
+class Picked(NamedTuple):
     """What index arrays pick from an array, as ``kernels/indexing.cu`` describes it."""
 
     rest: GpuArray
@@ -57,7 +57,7 @@ class Selection(NamedTuple):
         other.context.launch(source.from_file("indexing", dtype), kernel, values, threads)
 
 
-def _select(node: Apply, x: GpuArray, values: Sequence[Any]) -> Selection:
+def _select(node: Apply, x: GpuArray, values: Sequence[Any]) -> Picked:
     index = _index(node, values)
     view = x[tuple([slice(None) if isinstance(part, GpuArray) else part for part in index])]
     arrays = {
@@ -94,7 +94,7 @@ def _select(node: Apply, x: GpuArray, values: Sequence[Any]) -> Selection:
         if failed:
             raise IndexError(f"index {given} is out of bounds for an axis with size {length}")
     kept = [axis for axis in range(view.ndim) if axis not in arrays]
-    return Selection(
+    return Picked(
         view.strided([view.shape[a] for a in kept], [view.strides[a] for a in kept]),
         offsets,
         array_position(node.op.idx_list),

@@ -36,7 +36,7 @@ PATHS: dict[str, str] = {
     **_same("", _PLAIN),
     "": """gof: DualLinker LocalLinker=Linker OpenMPOp object2 opt toolbox; compile: FunctionMaker
         SharedVariable predefined_linkers predefined_modes predefined_optimizers""",
-    "tensor.loops.program": "codegen.program",
+    "tensor.loops.program": "codegen.program; codegen.program: Literal=Number",
     "version": "version: short_version=version full_version=version",
     "utils": "gof.utils; legacy.bridges",
     "configparser": "configsources: TheanoConfigWarning=ConfigWarning",
@@ -82,7 +82,7 @@ PATHS: dict[str, str] = {
         get_variable_trace_string=creation_site; gof.utils: ValidatingScratchpad=Scratchpad
         from_return_values=as_list; ^collections: hist=Counter;
         legacy.bridges: hashtype unique; ^builtins: object2=object MetaObject=object""",
-    "gof.vm": "gof.link: VM_Linker",
+    "gof.vm": "gof.link: VM_Linker; gof.vm: Loop=PythonVM",
     # The same, as Theano-PyMC spells them
     "graph": "gof",
     "graph.basic": """legacy.walks: ancestors applys_between graph_inputs orphans_between
@@ -125,7 +125,7 @@ PATHS: dict[str, str] = {
     "tensor": f"""{_CORE}; scalar: scal=* int32; tensor.var: constant_or_value=constant;
         ^builtins: AdvancedIndexingError=TypeError AdvancedBooleanIndexingError=TypeError;
         legacy.op_classes: AdvancedBooleanIncSubtensor Diag Diagonal
-        AdvancedBooleanSubtensor mod_check _allclose; tensor.math: isnan_=isnan isinf_=isinf;
+        AdvancedBooleanSubtensor mod_check _allclose; tensor: isnan_=isnan isinf_=isinf;
         tensor.static: EmptyConstantError=NotScalarConstantError; tensor.products: dense_dot=dot;
         tensor.rewrites.shapes: ShapeError; tensor.joining: join_=join; tensor.subtensor:
         advanced_subtensor advanced_inc_subtensor advanced_set_subtensor get_idx_list

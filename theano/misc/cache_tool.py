@@ -14,7 +14,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from theano import native
-from theano.codegen.toolchain import vector_math
 from theano.configdefaults import config, thread_count
 from theano.configsources import config_paths
 from theano.gof import cmodule, compiler
@@ -33,7 +32,7 @@ def _files(folder: Path, pattern: str) -> list[Path]:
 
 
 def _libraries(folder: Path) -> list[Path]:
-    return _files(folder, r"[0-9a-f]{32}\.(so|cubin)")
+    return _files(folder, r"[0-9a-f]{32}\.so")
 
 
 def _keys(folder: Path) -> list[Path]:
@@ -123,14 +122,20 @@ def _compiler() -> str:
 
 def info(folder: Path) -> None:
     """show the compiler, vector math, BLAS, threads, GPU and settings in use"""
-    has_libmvec = compiler.command() and not probe.facts().is_clang and vector_math() >= 22
+    has_libmvec = (
+        compiler.command() and not probe.facts().is_clang and probe.facts().vector_math >= 22
+    )
     files = [path for path in config_paths() if os.path.isfile(path)]
     facts = {
         "Theano": f"{version}, in {Path(native.__file__).parent.parent}",
         "C runtime": "built" if native.runtime else f"not built ({native.problem})",
         "compiler": _compiler(),
         "vector math": "built-in exp, log, log1p and tanh; "
-        + (f"libmvec of glibc 2.{vector_math()}" if has_libmvec else "no libmvec, so scalar calls")
+        + (
+            f"libmvec of glibc 2.{probe.facts().vector_math}"
+            if has_libmvec
+            else "no libmvec, so scalar calls"
+        )
         + " for the rest",
         "BLAS": blas_in_use(),
         "threads": thread_count() if config.openmp else "1 (openmp=False)",

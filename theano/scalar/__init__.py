@@ -13,4 +13,4 @@ from theano.scalar.operators import IntegerDivisionError, div_proxy
 from theano.scalar.special import *
 from theano.scalar.types import *
 
-bool = get_scalar_type("bool")
+bool = bool_

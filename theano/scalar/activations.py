@@ -8,7 +8,7 @@ import numpy as np
 
 from theano.gof.graph import Symbolic
 from theano.scalar.base import register
-from theano.scalar.elementary import Function, RealFunction, log
+from theano.scalar.elementary import FloatFunction, RealFunction, log
 from theano.scalar.logic import eq, isnan, switch
 from theano.scalar.operators import ops
 from theano.scalar.types import upgrade_to_float
@@ -55,7 +55,7 @@ class Log1mexp(RealFunction):
         return gz * (ops.exp(x) / -abs(ops.expm1(x)))
 
 
-class XlogY0(Function):
+class XlogY0(FloatFunction):
     """x * log(y), and 0 where x is 0."""
 
     nin, c_expr = 2, "{0} * log{f}({0} == 0 ? 1 : {1})"
@@ -68,7 +68,7 @@ class XlogY0(Function):
         return gz * log(y), gz * x / switch(is_void, 1, y).astype(z.dtype)
 
 
-class XlogX(Function):
+class XlogX(FloatFunction):
     """x * log(x), and 0 where x is 0."""
 
     c_expr = "{0} * log{f}({0} == 0 ? 1 : {0})"
@@ -82,6 +82,6 @@ class XlogX(Function):
 
 sigmoid = register(ScalarSigmoid(upgrade_to_float, "sigmoid"))
 softplus = register(ScalarSoftplus(upgrade_to_float, "softplus"))
-log1mexp = register(Log1mexp(upgrade_to_float, "log1mexp"))
-xlogy0 = register(XlogY0(upgrade_to_float, "xlogy0"))
-xlogx = register(XlogX(upgrade_to_float, "xlogx"))
+log1mexp = register(Log1mexp(upgrade_to_float, "log1mexp"), is_public=False)
+xlogy0 = register(XlogY0(upgrade_to_float, "xlogy0"), is_public=False)
+xlogx = register(XlogX(upgrade_to_float, "xlogx"), is_public=False)

@@ -23,6 +23,9 @@ from theano.scalar.types import Scalar, as_scalar
 elementwise = Hook("elementwise")
 OpType = TypeVar("OpType", bound="ScalarOp")
 
+#: The ops that are also functions of ``theano.tensor``, by name.
+public_ops: dict[str, ScalarOp] = {}
+
 C_TYPES = {name: f"npy_{name}" for name in KIND} | {
     "float16": "_Float16",
     "complex64": "float _Complex",
@@ -357,7 +360,9 @@ def like(z: Symbolic, value: float) -> Any:
     return np.dtype(z.dtype).type(value)
 
 
-def register(op: OpType) -> OpType:
-    """Enter `op` in the registry `ops`, under its name."""
+def register(op: OpType, is_public: bool = True) -> OpType:
+    """Enter `op` in the registry `ops`, under its name, and if it `is_public`, in ``tensor``."""
     setattr(ops, str(op), op)
+    if is_public:
+        public_ops[str(op)] = op
     return op

@@ -78,8 +78,8 @@ class Second(TableOp):
         return disconnected_type(), gz
 
 
-identity = register(Identity(same_out, "identity"))
-second = register(Second(transfer_type(1), "second"))
+identity = register(Identity(same_out, "identity"), is_public=False)
+second = register(Second(transfer_type(1), "second"), is_public=False)
 
 
 @functools.cache

@@ -18,7 +18,7 @@ from theano.scalar.types import upgrade_to_float
 # mypy: disable-error-code="override"
 
 
-class Function(TableOp):
+class FloatFunction(TableOp):
     """A function of floats, which libm may have under `c_name` for those that are real."""
 
     nin = 1
@@ -30,7 +30,7 @@ class Function(TableOp):
         return {"f": real} if real else None
 
 
-class RealFunction(Function):
+class RealFunction(FloatFunction):
     """A function that refuses complex numbers."""
 
     kinds = "biuf"
@@ -52,7 +52,7 @@ def _plus_one(x: Symbolic) -> Symbolic:
     return from_parts(real(x) + 1, imag(x)) if KIND[x.dtype] == "c" else x + 1
 
 
-class Exp(Function):
+class Exp(FloatFunction):
     """e ** x."""
 
     ufunc, c_name = np.exp, "exp"
@@ -61,7 +61,7 @@ class Exp(Function):
         return gz * z
 
 
-class Exp2(Function):
+class Exp2(FloatFunction):
     """2 ** x."""
 
     ufunc, c_name, vector_since = np.exp2, "exp2", 35
@@ -70,7 +70,7 @@ class Exp2(Function):
         return gz * z * like(z, math.log(2))
 
 
-class Expm1(Function):
+class Expm1(FloatFunction):
     """e ** x - 1, accurate for small x."""
 
     ufunc, c_name, vector_since = np.expm1, "expm1", 35
@@ -79,7 +79,7 @@ class Expm1(Function):
         return gz * exp(x)
 
 
-class Log(Function):
+class Log(FloatFunction):
     """The natural logarithm."""
 
     ufunc, c_name = np.log, "log"
@@ -88,7 +88,7 @@ class Log(Function):
         return gz / x
 
 
-class Log2(Function):
+class Log2(FloatFunction):
     """The logarithm to base 2."""
 
     ufunc, c_name, vector_since = np.log2, "log2", 35
@@ -97,7 +97,7 @@ class Log2(Function):
         return gz * like(z, 1 / math.log(2)) / x
 
 
-class Log10(Function):
+class Log10(FloatFunction):
     """The logarithm to base 10."""
 
     ufunc, c_name, vector_since = np.log10, "log10", 35
@@ -106,7 +106,7 @@ class Log10(Function):
         return gz * like(z, 1 / math.log(10)) / x
 
 
-class Log1p(Function):
+class Log1p(FloatFunction):
     """log(1 + x), accurate for small x."""
 
     ufunc, c_name = np.log1p, "log1p"
@@ -115,7 +115,7 @@ class Log1p(Function):
         return gz / (1 + x)
 
 
-class Sqrt(Function):
+class Sqrt(FloatFunction):
     """The square root."""
 
     ufunc, c_name, cost = np.sqrt, "__builtin_sqrt", 8
@@ -124,7 +124,7 @@ class Sqrt(Function):
         return gz / (2 * z)
 
 
-class Sin(Function):
+class Sin(FloatFunction):
     """The sine."""
 
     ufunc, c_name, vector_since = np.sin, "sin", 22
@@ -133,7 +133,7 @@ class Sin(Function):
         return gz * cos(x)
 
 
-class Cos(Function):
+class Cos(FloatFunction):
     """The cosine."""
 
     ufunc, c_name, vector_since = np.cos, "cos", 22
@@ -142,7 +142,7 @@ class Cos(Function):
         return -gz * sin(x)
 
 
-class Tan(Function):
+class Tan(FloatFunction):
     """The tangent."""
 
     ufunc, c_name, vector_since = np.tan, "tan", 35
@@ -151,7 +151,7 @@ class Tan(Function):
         return gz / cos(x) / cos(x) if KIND[z.dtype] == "c" else gz * (1 + z * z)
 
 
-class ArcSin(Function):
+class ArcSin(FloatFunction):
     """The inverse sine."""
 
     ufunc, c_name, vector_since = np.arcsin, "asin", 35
@@ -160,7 +160,7 @@ class ArcSin(Function):
         return gz / _other_side(x)
 
 
-class ArcCos(Function):
+class ArcCos(FloatFunction):
     """The inverse cosine."""
 
     ufunc, c_name, vector_since = np.arccos, "acos", 35
@@ -169,7 +169,7 @@ class ArcCos(Function):
         return -gz / _other_side(x)
 
 
-class ArcTan(Function):
+class ArcTan(FloatFunction):
     """The inverse tangent."""
 
     ufunc, c_name, vector_since = np.arctan, "atan", 35
@@ -200,7 +200,7 @@ class ArcTan2(RealFunction):
         return gz * (x / length) / length, -gz * (y / length) / length
 
 
-class Sinh(Function):
+class Sinh(FloatFunction):
     """The hyperbolic sine."""
 
     ufunc, c_name, vector_since = np.sinh, "sinh", 35
@@ -209,7 +209,7 @@ class Sinh(Function):
         return gz * cosh(x)
 
 
-class Cosh(Function):
+class Cosh(FloatFunction):
     """The hyperbolic cosine."""
 
     ufunc, c_name, vector_since = np.cosh, "cosh", 35
@@ -218,7 +218,7 @@ class Cosh(Function):
         return gz * sinh(x)
 
 
-class Tanh(Function):
+class Tanh(FloatFunction):
     """The hyperbolic tangent."""
 
     ufunc, c_name = np.tanh, "tanh"
@@ -227,7 +227,7 @@ class Tanh(Function):
         return gz * (1 - z * z)
 
 
-class ArcSinh(Function):
+class ArcSinh(FloatFunction):
     """The inverse hyperbolic sine."""
 
     ufunc, c_name, vector_since = np.arcsinh, "asinh", 35
@@ -236,7 +236,7 @@ class ArcSinh(Function):
         return gz / (_other_side(_times_i(x)) if KIND[z.dtype] == "c" else hypot(x, like(z, 1)))
 
 
-class ArcCosh(Function):
+class ArcCosh(FloatFunction):
     """The inverse hyperbolic cosine."""
 
     ufunc, c_name, vector_since = np.arccosh, "acosh", 35
@@ -246,7 +246,7 @@ class ArcCosh(Function):
         return gz / (sqrt(x - 1) * sqrt(_plus_one(x)))
 
 
-class ArcTanh(Function):
+class ArcTanh(FloatFunction):
     """The inverse hyperbolic tangent."""
 
     ufunc, c_name, vector_since = np.arctanh, "atanh", 35

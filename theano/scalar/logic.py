@@ -56,32 +56,32 @@ class Comparison(Predicate):
         return f"{{0}} {self.c_symbol} {{1}}"
 
 
-class Ordering(Comparison):
+class BySize(Comparison):
     """A comparison by size. As in NumPy, imaginary parts decide between equal real parts."""
 
     def c_template(self, count: int) -> Any:
         return {"biuf": super().c_template(count)}
 
 
-class LT(Ordering):
+class LT(BySize):
     """x < y."""
 
     ufunc, c_symbol = np.less, "<"
 
 
-class GT(Ordering):
+class GT(BySize):
     """x > y."""
 
     ufunc, c_symbol = np.greater, ">"
 
 
-class LE(Ordering):
+class LE(BySize):
     """x <= y."""
 
     ufunc, c_symbol = np.less_equal, "<="
 
 
-class GE(Ordering):
+class GE(BySize):
     """x >= y."""
 
     ufunc, c_symbol = np.greater_equal, ">="
@@ -254,7 +254,7 @@ and_ = register(AND(upcast_out, "and_"))
 or_ = register(OR(upcast_out, "or_"))
 xor = register(XOR(upcast_out, "xor"))
 invert = register(Invert(same_out, "invert"))
-not_ = register(Not(same_out, "not_"))
+not_ = register(Not(same_out, "not_"), is_public=False)
 switch = register(Switch(name="switch"))
 maximum = register(Maximum(upcast_out, "maximum"))
 minimum = register(Minimum(upcast_out, "minimum"))

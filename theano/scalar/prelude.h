@@ -76,7 +76,10 @@ FLOORED_DIVISION(float, f)
         type size = __builtin_fabs##f(x) + __builtin_fabs##f(y);                                  \
         type scale = size > large ? 1 / factor : size < 1 / large ? factor : 1;                   \
         type back = size > large ? factor : size < 1 / large ? 1 / factor : 1;                    \
-        return __builtin_sqrt##f((x * scale) * (x * scale) + (y * scale) * (y * scale)) * back;   \
+        type root = __builtin_sqrt##f((x * scale) * (x * scale) + (y * scale) * (y * scale));     \
+        type infinity = __builtin_inf##f(); /* which wins even over NaN */                        \
+        int is_far = (__builtin_fabs##f(x) == infinity) | (__builtin_fabs##f(y) == infinity);     \
+        return is_far ? infinity : root * back;                                                   \
     }
 SCALED_HYPOT(double, , 0x1p400, 0x1p600)
 SCALED_HYPOT(float, f, 0x1p40f, 0x1p90f)

@@ -13,7 +13,7 @@ from theano.gradient.markers import grad_not_implemented
 from theano.scalar.base import function_named, like, register
 from theano.scalar.complex_parts import real
 from theano.scalar.dtypes import KIND
-from theano.scalar.elementary import Function, RealFunction, exp
+from theano.scalar.elementary import FloatFunction, RealFunction, exp
 from theano.scalar.logic import eq, switch
 from theano.scalar.types import Scalar, upgrade_to_float
 
@@ -58,7 +58,7 @@ def _erfcx_rest(x: np.ndarray) -> Any:
     return np.where(x.real < 2, plain, rest)
 
 
-class Erf(Function):
+class Erf(FloatFunction):
     """The error function."""
 
     ufunc, c_name, vector_since = "scipy.special.erf", "erf", 35
@@ -67,7 +67,7 @@ class Erf(Function):
         return gz * like(z, _ERF_SLOPE) * exp(-x * x)
 
 
-class Erfc(Function):
+class Erfc(FloatFunction):
     """1 - erf(x), accurate for large x."""
 
     ufunc, c_name, vector_since = "scipy.special.erfc", "erfc", 35
@@ -76,7 +76,7 @@ class Erfc(Function):
         return gz * like(z, -_ERF_SLOPE) * exp(-x * x)
 
 
-class Erfcx(Function):
+class Erfcx(FloatFunction):
     """exp(x * x) * erfc(x), without overflow."""
 
     ufunc, c_expr = "scipy.special.erfcx", "special_erfcx({0})"
@@ -85,7 +85,7 @@ class Erfcx(Function):
         return gz * z * erfcx_rest(x) * -2
 
 
-class ErfcxRest(Function):
+class ErfcxRest(FloatFunction):
     """1 / (sqrt(pi) * erfcx(x)) - x, accurate for large x, where those two nearly cancel."""
 
     ufunc, c_expr = _erfcx_rest, "special_erfcx_rest({0})"
@@ -113,7 +113,7 @@ class Erfcinv(RealFunction):
         return gz * like(z, -1 / _ERF_SLOPE) * switch(eq(x, 0), 1, erfcx(z)) / x
 
 
-class Gamma(Function):
+class Gamma(FloatFunction):
     """The gamma function."""
 
     ufunc, c_name = "scipy.special.gamma", "tgamma"
@@ -141,7 +141,7 @@ class GammaLn(RealFunction):
         return gz * psi(x)
 
 
-class Psi(Function):
+class Psi(FloatFunction):
     """The derivative of gammaln."""
 
     ufunc, c_expr = "scipy.special.psi", "special_psi({0})"
@@ -237,7 +237,7 @@ class J1(Vanishing):
         return gz * (j0(x) - jv(2, x)) / 2
 
 
-class OfRealOrder(Function):
+class OfRealOrder(FloatFunction):
     """A function of a real order v, and of an x that may be complex."""
 
     nin = 2
@@ -292,15 +292,15 @@ class Iv(OfRealOrder):
 erf = register(Erf(upgrade_to_float, "erf"))
 erfc = register(Erfc(upgrade_to_float, "erfc"))
 erfcx = register(Erfcx(upgrade_to_float, "erfcx"))
-erfcx_rest = register(ErfcxRest(upgrade_to_float, "erfcx_rest"))
+erfcx_rest = register(ErfcxRest(upgrade_to_float, "erfcx_rest"), is_public=False)
 erfinv = register(Erfinv(upgrade_to_float, "erfinv"))
 erfcinv = register(Erfcinv(upgrade_to_float, "erfcinv"))
 gamma = register(Gamma(upgrade_to_float, "gamma"))
 gammaln = register(GammaLn(upgrade_to_float, "gammaln"))
 psi = register(Psi(upgrade_to_float, "psi"))
 tri_gamma = register(TriGamma(upgrade_to_float, "tri_gamma"))
-polygamma = register(PolyGamma(upgrade_to_float, "polygamma"))
-gamma_density = register(GammaDensity(upgrade_to_float, "gamma_density"))
+polygamma = register(PolyGamma(upgrade_to_float, "polygamma"), is_public=False)
+gamma_density = register(GammaDensity(upgrade_to_float, "gamma_density"), is_public=False)
 gammainc = register(GammaInc(upgrade_to_float, "gammainc"))
 gammaincc = register(GammaIncC(upgrade_to_float, "gammaincc"))
 chi2sf = register(Chi2SF(upgrade_to_float, "chi2sf"))

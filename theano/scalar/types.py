@@ -121,6 +121,7 @@ def _family(names: list[str]) -> _Family:
     return _Family(map(get_scalar_type, names))
 
 
+bool_ = get_scalar_type("bool")
 int8, int16, int32, int64 = int_types = _family(dtypes.int_dtypes)
 uint8, uint16, uint32, uint64 = uint_types = _family(dtypes.uint_dtypes)
 float16, float32, float64 = float_types = _family(dtypes.float_dtypes)

@@ -21,11 +21,13 @@ from theano.codegen.program import (
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.hints import Cell
+from theano.gof.utils import overrides
 from theano.gradient.backward import has_holes, with_holes
 from theano.gradient.markers import is_disconnected, is_null
 from theano.gradient.route import connections
 from theano.printing.formula import separated
 from theano.scalar import base as scalar_base
+from theano.scalar.base import ScalarOp
 from theano.scalar.casts import second
 from theano.scalar.types import get_scalar_type
 from theano.tensor.axes import shape_padleft
@@ -260,6 +262,12 @@ def _sum_to_input(term: Any, x: Symbolic, out: Symbolic) -> Any:
 def elemwise_of(scalar_op: Any) -> Elemwise:
     """Return the Elemwise of `scalar_op`."""
     return Elemwise(scalar_op)
+
+
+def tensor_op(scalar_op: ScalarOp) -> Elemwise:
+    """Return the Elemwise of `scalar_op`, or of each dialect's variant if it has variants."""
+    has_variants = overrides(scalar_op, ScalarOp, "in_dialect")
+    return DialectElemwise(scalar_op) if has_variants else elemwise_of(scalar_op)
 
 
 @scalar_base.elementwise.fill

@@ -53,7 +53,9 @@ class InlineIndex:
             if 0 <= start < stop <= length and not isinstance(ends[0], ir.Const):
                 # A window, which may move as long as it keeps its width.
                 first, last = (code.let(ir.cast(end, ir.INDEX)) for end in ends)
-                code.require(ir.Binary("<=", ir.Cast(first, "uint64"), length - (stop - start)))
+                code.require(
+                    ir.Binary("<=", ir.Converted(first, "uint64"), length - (stop - start))
+                )
                 code.require(ir.Binary("==", last - first, stop - start))
                 return x.sliced(axis, first, stop - start)
         bounds = [

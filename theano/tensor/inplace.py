@@ -9,18 +9,15 @@ from __future__ import annotations
 from typing import Any
 
 from theano.gof.graph import Symbolic
+from theano.scalar.base import public_ops
 from theano.scalar.types import transfer_type
 from theano.tensor import math
 from theano.tensor.axes import transpose
 from theano.tensor.elemwise import Elemwise
 
-_NAMES = """
-    abs_ add and_ arccos arccosh arcsin arcsinh arctan arctan2 arctanh ceil chi2sf conj cos cosh
-    deg2rad eq erf erfc erfcx exp exp2 expm1 fill floor gamma gammaln ge gt i0 i1 int_div inv invert
-    iv j0 j1 jv le log log10 log1p log2 lt maximum minimum mod mul neg neq or_ pow psi rad2deg
-    round_half_away_from_zero round_half_to_even second sgn sigmoid sin sinh sqr sqrt sub tan tanh
-    tri_gamma true_div trunc xor
-""".split()
+# These change the kind of their first input, or read it as a condition.
+_NOT_IN_PLACE = "angle clip complex imag isinf isnan real switch".split()
+_NAMES = ["fill", "second", *(name for name in public_ops if name not in _NOT_IN_PLACE)]
 
 
 def _overwriting(name: str) -> Elemwise:

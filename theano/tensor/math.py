@@ -1,5 +1,6 @@
-"""The elementwise functions of tensors."""
+"""The elementwise functions of tensors: the rows of ``theano.scalar``, and what is made of them."""
 
+# ruff: noqa: F405
 from __future__ import annotations
 
 import builtins
@@ -8,64 +9,13 @@ from typing import Any
 
 from theano.dialect import dialect
 from theano.gof.graph import Symbolic
-from theano.scalar import activations, arithmetic, casts, complex_parts, elementary, logic, special
+from theano.scalar import casts
 from theano.scalar.dtypes import KIND
-from theano.tensor.elemwise import DialectElemwise, elemwise_of
+from theano.tensor.elemwise import elemwise_of
+from theano.tensor.functions import *  # noqa: F403
 from theano.tensor.var import as_tensor_variable
 
-add, sub, mul, neg = map(
-    elemwise_of, (arithmetic.add, arithmetic.sub, arithmetic.mul, arithmetic.neg)
-)
-true_div, int_div, mod, inv = map(
-    elemwise_of, (arithmetic.true_div, arithmetic.int_div, arithmetic.mod, arithmetic.inv)
-)
-pow, sqr, abs_, sgn = map(
-    elemwise_of, (arithmetic.pow, arithmetic.sqr, arithmetic.abs_, arithmetic.sgn)
-)
-ceil, floor, trunc = map(DialectElemwise, (arithmetic.ceil, arithmetic.floor, arithmetic.trunc))
-round_half_to_even = elemwise_of(arithmetic.round_half_to_even)
-round_half_away_from_zero = elemwise_of(arithmetic.round_half_away_from_zero)
-
-lt, gt, le, ge, eq, neq = map(
-    DialectElemwise, (logic.lt, logic.gt, logic.le, logic.ge, logic.eq, logic.neq)
-)
-isnan, isinf = map(DialectElemwise, (logic.isnan, logic.isinf))
-maximum, minimum = map(elemwise_of, (logic.maximum, logic.minimum))
-and_, or_, xor, invert = map(elemwise_of, (logic.and_, logic.or_, logic.xor, logic.invert))
-switch, clip, second, tensor_copy = map(
-    elemwise_of, (logic.switch, logic.clip, casts.second, casts.identity)
-)
-
-exp, exp2, expm1, sqrt = map(
-    elemwise_of, (elementary.exp, elementary.exp2, elementary.expm1, elementary.sqrt)
-)
-log, log2, log10, log1p = map(
-    elemwise_of, (elementary.log, elementary.log2, elementary.log10, elementary.log1p)
-)
-sin, cos, tan = map(elemwise_of, (elementary.sin, elementary.cos, elementary.tan))
-sinh, cosh, tanh = map(elemwise_of, (elementary.sinh, elementary.cosh, elementary.tanh))
-arcsin, arccos, arctan = map(elemwise_of, (elementary.arcsin, elementary.arccos, elementary.arctan))
-arcsinh, arccosh, arctanh = map(
-    elemwise_of, (elementary.arcsinh, elementary.arccosh, elementary.arctanh)
-)
-arctan2, deg2rad, rad2deg = map(
-    elemwise_of, (elementary.arctan2, elementary.deg2rad, elementary.rad2deg)
-)
-
-erf, erfc, erfcx = map(elemwise_of, (special.erf, special.erfc, special.erfcx))
-erfinv, erfcinv, chi2sf = map(elemwise_of, (special.erfinv, special.erfcinv, special.chi2sf))
-gamma, gammaln, psi = map(elemwise_of, (special.gamma, special.gammaln, special.psi))
-tri_gamma, gammainc, gammaincc = map(
-    elemwise_of, (special.tri_gamma, special.gammainc, special.gammaincc)
-)
-j0, j1, jv, i0, i1, iv = map(
-    elemwise_of, (special.j0, special.j1, special.jv, special.i0, special.i1, special.iv)
-)
-sigmoid, softplus = map(elemwise_of, (activations.sigmoid, activations.softplus))
-
-real, imag, angle = map(elemwise_of, (complex_parts.real, complex_parts.imag, complex_parts.angle))
-conj, complex = map(elemwise_of, (complex_parts.conj, complex_parts.complex))
-
+second, tensor_copy = map(elemwise_of, (casts.second, casts.identity))
 floor_div, power, square, where, fill = int_div, pow, sqr, switch, second
 bitwise_and, bitwise_or, bitwise_xor, bitwise_not = and_, or_, xor, invert
 

@@ -20,10 +20,10 @@ from theano.gof.link import VM_Linker
 from theano.gof.op import CellMap
 from theano.gof.plan import Plan
 from theano.gof.utils import as_list
-from theano.gof.vm import VM, Binding, Loop
+from theano.gof.vm import VM, Binding, PythonVM
 
 
-class _CheckingLoop(Loop):
+class _CheckingLoop(PythonVM):
     """Checks the inputs before the nodes run, and the rewrites before any update is stored."""
 
     def __init__(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import shlex
@@ -37,15 +36,11 @@ def compile_cubin(source: str, architecture: str) -> bytes:
         "--use_fast_math" if config.nvcc.fastmath else "--fmad=false",
         *shlex.split(config.nvcc.flags),
     ]
-    cached = Path(
-        config.compiledir, f"{cmodule.digest(source, architecture, version, flags)}.cubin"
-    )
-    with contextlib.suppress(OSError):
-        check, binary = (
-            cached.read_bytes().split(b"\n", 1) if cached.stat().st_size > 33 else (b"", b"")
-        )
-        if cmodule.digest(binary).encode() == check:
-            return binary
+    key = cmodule.digest(source, architecture, version, flags)
+    return cmodule.cached_binary(key, lambda: _run(path, source, architecture, flags))
+
+
+def _run(path: str, source: str, architecture: str, flags: list[str]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernels.cu").write_text(source)
         command = [path, "-cubin", "-w", f"-arch={architecture}", *flags, "kernels.cu"]
@@ -55,10 +50,4 @@ def compile_cubin(source: str, architecture: str) -> bytes:
                 "nvcc failed:\n"
                 + "\n".join((done.stdout + done.stderr).splitlines()[:_SHOWN_LINES])
             )
-        binary = Path(folder, "kernels.cubin").read_bytes()
-    with contextlib.suppress(OSError):  # the cache only saves time
-        cmodule.make_compiledir()
-        with tempfile.NamedTemporaryFile(dir=cached.parent, prefix="tmp", delete=False) as file:
-            file.write(cmodule.digest(binary).encode() + b"\n" + binary)
-        os.replace(file.name, cached)
-    return binary
+        return Path(folder, "kernels.cubin").read_bytes()

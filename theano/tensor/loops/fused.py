@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from theano.codegen.program import Fold, Literal, Load, Map, Program, fold_array, loop_lengths
+from theano.codegen.program import Fold, Load, Map, Number, Program, fold_array, loop_lengths
 from theano.gof.graph import Apply, Symbolic
 from theano.gof.hints import Cell
 from theano.tensor.loops.op import LoopOp
@@ -43,7 +43,7 @@ class Fused(LoopOp):
             if isinstance(step, Load):
                 x = np.asarray(inputs[step.position])
                 values.append(x.reshape([1 if axis < 0 else x.shape[axis] for axis in step.axes]))
-            elif isinstance(step, Literal):
+            elif isinstance(step, Number):
                 values.append(np.full((1,) * self.loop.depth, step.value()))
             elif isinstance(step, Map):
                 values += step.op.compute([values[arg] for arg in step.args], [step.dtype])

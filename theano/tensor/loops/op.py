@@ -51,7 +51,7 @@ def _params(rows: Rows) -> dict[str, Parameter]:
         uses_python=bool(rows.labels),
         weight=program.weight(),
         must_not_be_empty=sum(1 << axis for axis in not_empty),
-        axes=[axis for operand in (*program.loads(), *program.stores) for axis in operand.axes],  # type: ignore[attr-defined]
+        axes=[axis for axes in program.operand_axes() for axis in axes],
         fold_sizes=[len(identity) for identity in identities],
         fold_casts=[bool(fold and fold.acc_dtype != fold.dtype) for fold in folds],
         fold_identities=b"".join(identity.ljust(16, b"\0") for identity in identities),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from theano.codegen.program import Axes, Builder, Literal, Load, Store, varying_axes
+from theano.codegen.program import Axes, Builder, Load, Number, Store, varying_axes
 from theano.compile.mode import optdb
 from theano.configdefaults import config
 from theano.gof.fg import FunctionGraph
@@ -61,7 +61,7 @@ def _fused(group: Group, partition: Partition) -> list[tuple[Symbolic, Symbolic]
             if var in steps:
                 args.append(steps[var])
             elif is_inlined(var):
-                args.append(builder.add(Literal(var.dtype, var.data.tobytes())))
+                args.append(builder.add(Number(var.dtype, var.data.tobytes())))
             else:
                 axes = _padded(axes, depth)
                 args.append(

@@ -84,7 +84,9 @@ def test_ctrl_c_is_not_lost_in_a_scan_of_few_small_steps():
 
 
 @pytest.mark.parametrize(
-    "step", [lambda h: T.sin(h) + 1, lambda h: T.cumsum(h) / 9], ids=["replayed", "prepared"]
+    "step",
+    [lambda h: T.sin(h) + 1, lambda h: T.cumsum(h) / 9],
+    ids=["in a routine", "step by step"],
 )
 def test_other_threads_run_during_a_long_scan(step):
     x = T.dvector()

@@ -97,7 +97,10 @@ def test_a_full_disk_is_not_fatal(tmp_path, when, room):
         x = T.dmatrix()
     """
     lines = [textwrap.dedent(head), *steps[:: 1 if when == "compiling" else -1]]
-    done = run("\n".join([*lines, "print(f(np.zeros((3000, 3)))[0])"]), f"compiledir={tmp_path}")
+    done = run(
+        "\n".join([*lines, "print(f(np.zeros((3000, 3)))[0])"]),
+        f"compiledir={tmp_path},second_tier=eager",
+    )
     assert done.stdout == "6.0\n" and "no room to compile" in done.stderr
 
 
@@ -126,8 +129,8 @@ def test_a_blas_may_have_integers_of_either_size(tmp_path, integer, suffix):
     source += "".join(f"void {name}{suffix}(void) {{}}" for name in names)
     command = ["g++", "-shared", "-fPIC", "-x", "c", "-", "-o", tmp_path / "libmarked.so"]
     subprocess.run(command, input=source, text=True, check=True)
-    script = "a = T.dmatrix(); print(T.dot(a, a[0]).eval({a: [[1, 2], [3, 4]]}).tolist())"
-    assert run(script, f"blas.ldflags=-L{tmp_path} -lmarked").stdout == "[1005.0, 1011.0]\n"
+    script = "a = T.dmatrix(); print(T.dot(a, a[0]).eval({a: np.ones((2, 20))}).tolist())"
+    assert run(script, f"blas.ldflags=-L{tmp_path} -lmarked").stdout == "[1020.0, 1020.0]\n"
 
 
 @pytest.mark.parametrize(

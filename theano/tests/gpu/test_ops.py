@@ -7,6 +7,7 @@ import theano
 import theano.tensor as T
 from theano.ifelse import ifelse
 from theano.sandbox.rng_mrg import MRG_RandomStreams
+from theano.scalar.base import public_ops
 from theano.tensor.signal.pool import pool_2d, pool_3d
 from theano.tests.gpu.support import MODE, check, inner_transfers, using, with_gradients
 from theano.tests.support import assert_close, sample
@@ -61,16 +62,22 @@ def test_dtypes_mix_as_on_the_host(gpu, dtype):
     check(build, sample(3, 4, low=0), sample(4, dtype="int16"))
 
 
-UNARY = """abs_ arccos arcsin arcsinh arctan arctanh ceil cos cosh deg2rad erf erfc erfcx exp exp2
-    expm1 floor gamma gammaln inv isinf log log10 log1p log2 rad2deg round_half_away_from_zero
-    round_half_to_even sgn sin sinh sqr sqrt tan tanh trunc erfcx psi tri_gamma"""
+UNARY = [
+    name
+    for name, op in public_ops.items()
+    if op.nin == 1
+    and "f" in op.kinds
+    and name not in ("arccosh", "isnan")
+    and op.c_expression(["x"], ["float32"], "float32")
+    and op.runs_on_device(["float32"])
+]
 BINARY = "arctan2 int_div le maximum minimum mod neq pow true_div"
 
 
 @pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
 def test_every_function(gpu, dtype):
     def build(x, y):
-        results = [getattr(T, name)(x) for name in UNARY.split()]
+        results = [getattr(T, name)(x) for name in UNARY]
         results += [getattr(T, name)(y, x) for name in BINARY.split()]
         return [*results, T.nnet.sigmoid(y), T.nnet.softplus(y), T.arccosh(x + 1)]
 

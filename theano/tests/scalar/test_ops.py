@@ -7,6 +7,7 @@ import scipy.special as sp
 import theano
 import theano.tensor as T
 from theano import scalar
+from theano.scalar.base import public_ops
 from theano.scalar.dtypes import all_dtypes
 from theano.tests.support import (
     AS_WRITTEN_IN_C,
@@ -81,6 +82,13 @@ ORDERED = named(np, "maximum minimum") | {
     "clip": np.clip,
 }
 BITS = {"and_": np.bitwise_and, "or_": np.bitwise_or, "xor": np.bitwise_xor, "invert": np.invert}
+# Any other function is held against the function of NumPy or SciPy that its row names.
+_LISTED = ANALYTIC | REAL | WITH_ORDER | RING | ORDERED | BITS
+REAL |= {
+    name: op.on_arrays
+    for name, op in public_ops.items()
+    if isinstance(op, scalar.FloatFunction) and name not in _LISTED
+}
 FLOATS = [0.0, -0.0, 0.3, -0.7, 0.5, 1, -1, 1.5, 2.5, -2.5, 7, np.inf, -np.inf, np.nan]
 
 

@@ -15,7 +15,15 @@ from theano.sandbox.rng_mrg import MRG_RandomStreams
 from theano.scan_module import Scan, until
 from theano.scan_module.stepping import Loop
 from theano.tensor.shared_randomstreams import RandomStreams
-from theano.tests.support import FAST, PYTHON, assert_close, check_gradient, python_nodes, sample
+from theano.tests.support import (
+    FAST,
+    PYTHON,
+    assert_close,
+    check_gradient,
+    python_nodes,
+    routines_of,
+    sample,
+)
 
 both_modes = pytest.mark.parametrize("mode", [FAST, PYTHON], ids=["fast", "python"])
 ZERO = np.zeros(())
@@ -65,10 +73,11 @@ def test_gates_cut_from_one_product_defer_its_weights_gradient():
 def test_a_body_of_scalars_and_its_gradient_are_generated_whole():
     x, p = T.dvectors("x", "p")
     states = scan(lambda v, s: p[0] * v + p[1] * s, x, ZERO)[0]
-    f = function([x, p], T.grad(states.sum(), p))
-    kinds = [type(node.op).__name__ for node, _ in nested_nodes(f.fn.nodes)]
-    assert kinds.count("ScalarLoop") == 2 and "Loop" not in kinds
-    assert_close(f([1, 2], [3, 0.5]), [3.5, 3])
+    with theano.change_flags(second_tier="eager"):
+        f = theano.function([x, p], T.grad(states.sum(), p), "FAST_RUN")
+    for _ in range(3):
+        assert_close(f([1, 2], [3, 0.5]), [3.5, 3])
+    assert routines_of(f)[1] == 2
 
 
 @pytest.mark.parametrize("shape", [(), (64,)])
