@@ -124,6 +124,15 @@ class Sqrt(FloatFunction):
         return gz / (2 * z)
 
 
+class Cbrt(RealFunction):
+    """The cube root, which for a negative number is negative."""
+
+    ufunc, c_name, vector_since = np.cbrt, "cbrt", 35
+
+    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+        return gz / (3 * z * z)
+
+
 class Sin(FloatFunction):
     """The sine."""
 
@@ -281,6 +290,7 @@ log2 = register(Log2(upgrade_to_float, "log2"))
 log10 = register(Log10(upgrade_to_float, "log10"))
 log1p = register(Log1p(upgrade_to_float, "log1p"))
 sqrt = register(Sqrt(upgrade_to_float, "sqrt"))
+cbrt = register(Cbrt(upgrade_to_float, "cbrt"))
 sin = register(Sin(upgrade_to_float, "sin"))
 cos = register(Cos(upgrade_to_float, "cos"))
 tan = register(Tan(upgrade_to_float, "tan"))
