@@ -67,7 +67,10 @@ class Stretch(NamedTuple):
 @functools.cache
 def _declarations() -> str:
     folder = Path(native.__file__).parent
-    return "".join((folder / name).read_text() for name in ("core/services.h", "core/fused.h"))
+    return "".join(
+        (folder / name).read_text()
+        for name in ("core/services.h", "core/fused.h", "linalg/small.h")
+    )
 
 
 def _is_written_in(var: Variable) -> bool:

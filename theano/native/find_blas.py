@@ -34,9 +34,9 @@ def _address(libraries: list[ctypes.CDLL], name: str) -> int:
     return ctypes.cast(found, ctypes.c_void_p).value or 0 if found else 0
 
 
-def _cython_blas() -> ModuleType:
+def _scipy_table(table: str) -> ModuleType:
     """Load SciPy's table of routines without ``scipy.linalg``, which takes five times as long."""
-    name = "scipy.linalg.cython_blas"
+    name = f"scipy.linalg.cython_{table}"
     if name in sys.modules:
         return sys.modules[name]
     scipy = importlib.import_module("scipy")
@@ -53,18 +53,22 @@ def _cython_blas() -> ModuleType:
     return module
 
 
-def _from_scipy() -> tuple[list[list[int]], list[ctypes.CDLL]]:
-    module = _cython_blas()
+def _exported(module: ModuleType, name: str) -> tuple[int, bytes]:
+    """Return the address and the signature of a function of a Cython module."""
     name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
         ("PyCapsule_GetName", ctypes.pythonapi)
     )
     pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
-    capsules = [[module.__pyx_capi__[name] for name in names] for names in _ROUTINES]
-    return [[pointer_of(c, name_of(c)) for c in row] for row in capsules], [
-        ctypes.CDLL(module.__file__)
-    ]
+    signature = name_of(capsule := module.__pyx_capi__[name])
+    return pointer_of(capsule, signature), signature
+
+
+def _from_scipy() -> tuple[list[list[int]], list[ctypes.CDLL]]:
+    module = _scipy_table("blas")
+    routines = [[_exported(module, name)[0] for name in names] for names in _ROUTINES]
+    return routines, [ctypes.CDLL(module.__file__)]
 
 
 def _from_flags(ldflags: str) -> tuple[list[list[int]], list[ctypes.CDLL]]:
@@ -98,3 +102,14 @@ def _install(ldflags: str) -> None:
 def install_blas() -> None:
     """Make sure that the runtime has the BLAS that the configuration asks for."""
     _install(config.blas.ldflags)
+
+
+@functools.cache
+def install_lapack() -> bool:
+    """Give the runtime SciPy's LAPACK, and tell whether that has the 32-bit integers it needs."""
+    install_blas()  # for the control of threads
+    blas, lapack = _scipy_table("blas"), _scipy_table("lapack")
+    wanted = (lapack, "potrf"), (lapack, "getrf"), (blas, "trsv"), (blas, "trsm")
+    found = [[_exported(module, prefix + name) for module, name in wanted] for prefix in "sd"]
+    runtime.set_lapack(*([address for address, _ in row] for row in found))
+    return all(b", int *" in signature for row in found for _, signature in row)

@@ -8,7 +8,7 @@
 /* What the other files offer to this one alone. */
 extern PyTypeObject VMType, CallerType, EitherType, StepperType, RoutineType;
 int buffers_init(void), pool_init(void), blas_init(void);
-PyObject *set_blas(PyObject *module, PyObject *args);
+PyObject *set_blas(PyObject *module, PyObject *args), *set_lapack(PyObject *module, PyObject *args);
 
 static PyTypeObject *const types[] = {&RunnerType,  &ThunkType,  &VMType, &EitherType,
                                       &StepperType, &CallerType, &RoutineType, NULL};
@@ -16,6 +16,8 @@ static PyTypeObject *const types[] = {&RunnerType,  &ThunkType,  &VMType, &Eithe
 static PyMethodDef functions[] = {
     {"set_blas", set_blas, METH_VARARGS,
      "set_blas(routines, get_threads, set_threads)\n\nGive the runtime the addresses of a BLAS."},
+    {"set_lapack", set_lapack, METH_VARARGS,
+     "set_lapack(singles, doubles)\n\nGive the runtime the addresses of four routines for each."},
     {NULL},
 };
 
@@ -39,6 +41,7 @@ PyMODINIT_FUNC PyInit__runtime(void)
     if (module && (PyModule_AddIntMacro(module, MAX_DIMS) < 0 ||
                    PyModule_AddIntMacro(module, MAX_OPERANDS) < 0 ||
                    PyModule_AddIntMacro(module, SMALL_ITEMS) < 0 ||
+                   PyModule_AddIntMacro(module, SMALL_ORDER) < 0 ||
                    PyModule_AddIntMacro(module, TINY_TERMS) < 0 ||
                    PyModule_AddIntMacro(module, TINY_WORK) < 0 ||
                    PyModule_AddIntConstant(module, "HAS_FMA", has_fma()) < 0))

@@ -91,6 +91,8 @@
 /* Up to so many terms in a sum, and multiplications in all, plain code beats the BLAS. (bits) */
 #define TINY_TERMS 16
 #define TINY_WORK 512
+/* Up to so many rows, plain code factors a matrix faster than LAPACK does. (bits) */
+#define SMALL_ORDER 12
 /* A routine that takes many steps returns after so much work, about a millisecond. */
 #define WORK_BETWEEN_SIGNAL_CHECKS (4 << 20)
 
@@ -117,6 +119,9 @@
 #define THIN_ALWAYS_SIDE 32
 /* The right operand is copied so many rows at a time, to stay in the nearest caches. (bits) */
 #define THIN_MAX_TERMS 256
+
+/* From so many rows on, a factorisation repays the waking of LAPACK's own threads. */
+#define LAPACK_PARALLEL_ORDER 512
 
 /* Sparse products */
 

@@ -18,8 +18,10 @@ static struct {
     int holders, users_count;
 } threads = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void hold_to_one_thread(int change)
+void hold_blas_to_one_thread(int change)
 {
+    if (!change || !threads.set)
+        return;
     pthread_mutex_lock(&threads.lock);
     if (threads.holders == 0)
         threads.users_count = threads.get();
@@ -211,9 +213,9 @@ static void run_product(Product *p, int count)
     p->pieces = smaller(2 * (work / (is_gemm ? PARALLEL_GEMM : PARALLEL_GEMV)),
                         smaller(count, larger(p->m, p->n) / BLAS_PIECE_SIDE));
     p->pieces = larger(p->pieces, 1);
-    hold_to_one_thread(1);
+    hold_blas_to_one_thread(1);
     pool_run(multiply_piece, p, p->pieces, count);
-    hold_to_one_thread(-1);
+    hold_blas_to_one_thread(-1);
 }
 
 /* The parameters: the positions of these inputs, or -1, and whether x and y are multiplied as an
@@ -327,9 +329,9 @@ static int batch_execute(Thunk *thunk)
         run_batch(thunk, 0, n, thunk->threads);
         return DONE;
     }
-    hold_to_one_thread(1);
+    hold_blas_to_one_thread(1);
     pool_run(run_batch_piece, thunk, p->pieces, thunk->threads);
-    hold_to_one_thread(-1);
+    hold_blas_to_one_thread(-1);
     return DONE;
 }
 

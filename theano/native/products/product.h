@@ -63,6 +63,8 @@ static inline Product part_of(Product p, int axis, npy_intp begin, npy_intp end)
     return p;
 }
 
+/* Takes (1) or gives up (-1) a hold on the BLAS's count of threads. */
+void hold_blas_to_one_thread(int change);
 /* Computes a product of real matrices and returns 1, or leaves it to the BLAS and returns 0. */
 int thin_gemm(const Product *p, int threads);
 /* The same kernel for any lengths above zero, if the processor and the compiler allow it. */

@@ -28,6 +28,7 @@ from theano.tensor.linalg.base import (
     mirrored,
     real_dtype,
 )
+from theano.tensor.linalg.kernels import NativeLapackOp
 from theano.tensor.linalg.systems import pinv, solve_upper_triangular
 from theano.tensor.math import eq, minimum, switch
 from theano.tensor.products import dot
@@ -35,7 +36,7 @@ from theano.tensor.shape import require, shape_i
 from theano.tensor.static import uniform_value
 
 
-class Cholesky(LapackOp):
+class Cholesky(NativeLapackOp):
     """The triangular L for which ``dot(L, L.T)`` is a positive definite matrix, or else `L.T`.
 
     Only the `lower` triangle is read, or else the upper. Any other matrix raises LinAlgError or,
@@ -43,11 +44,16 @@ class Cholesky(LapackOp):
     """
 
     __props__ = ("lower", "on_error")
+    job = "factor"
 
     def __init__(self, lower: bool = True, on_error: str = "raise") -> None:
         if on_error not in ("raise", "nan"):
             raise ValueError(f"on_error must be 'raise' or 'nan', got {on_error!r}")
         self.lower, self.on_error = bool(lower), on_error
+
+    @property
+    def structure(self) -> str:
+        return "lower" if self.lower else "upper"
 
     def compute(self, x: np.ndarray) -> np.ndarray:
         check_square(x)

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from theano.compile.copies import view_op
 from theano.gof.graph import Apply, Symbolic
-from theano.gradient.derivatives import Lop
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND
 from theano.tensor.diagonals import tril, triu
@@ -24,6 +22,7 @@ from theano.tensor.linalg.base import (
     matrix_dot,
     real_dtype,
 )
+from theano.tensor.linalg.kernels import NativeLapackOp
 from theano.tensor.products import dot
 from theano.tensor.var import as_tensor_variable
 
@@ -37,7 +36,7 @@ TRIANGLES = {"lower_triangular": "upper_triangular", "upper_triangular": "lower_
 MIRRORED = ("symmetric", "hermitian")
 
 
-class Solve(LapackOp):
+class Solve(NativeLapackOp):
     """The x for which ``dot(A, x)`` is `b`, a vector or a matrix.
 
     Of a triangular `A_structure` only that triangle is read. Of a symmetric or Hermitian one, the
@@ -46,7 +45,7 @@ class Solve(LapackOp):
     """
 
     __props__ = ("A_structure", "lower")
-    ranks = ((2,), (1, 2))
+    ranks, job = ((2,), (1, 2)), "solve"
 
     def __init__(
         self,
@@ -60,6 +59,13 @@ class Solve(LapackOp):
         self.A_structure = A_structure
         self.lower = bool(lower) if A_structure in MIRRORED else A_structure == "lower_triangular"
         self.overwrite_A, self.overwrite_b = overwrite_A, overwrite_b
+
+    @property
+    def structure(self) -> str:
+        side = "lower" if self.lower else "upper"
+        if self.A_structure in MIRRORED:
+            return f"mirrored {side}"
+        return side if self.A_structure in TRIANGLES else "general"
 
     def compute(self, A: np.ndarray, b: np.ndarray) -> np.ndarray:
         check_square(A)
@@ -104,6 +110,8 @@ class Solve(LapackOp):
 class SolveDefinite(Solve):
     """`Solve` for a positive semi-definite `A`: by Cholesky's method, unless that breaks down."""
 
+    structure = "definite"
+
     def compute(self, A: np.ndarray, b: np.ndarray) -> np.ndarray:
         if b.size and A.shape == (len(b), len(b)):
             _, x, info = lapack("posv", A.dtype)(A, b)
@@ -117,10 +125,10 @@ solve_lower_triangular = Solve("lower_triangular", lower=True)
 solve_upper_triangular = Solve("upper_triangular")
 
 
-class MatrixInverse(LapackOp):
+class MatrixInverse(NativeLapackOp):
     """The inverse of a square matrix. Where it is only multiplied, a system is solved instead."""
 
-    compute = staticmethod(np.linalg.inv)
+    job, compute = "invert", staticmethod(np.linalg.inv)
 
     def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
         return [-matrix_dot(adjoint(z), gz, adjoint(z))]
@@ -170,8 +178,10 @@ def _exact_determinant(x: np.ndarray) -> int:
     return sign * pivot
 
 
-class Det(LapackOp):
+class Det(NativeLapackOp):
     """The determinant of a square matrix. That of int32 or int64 is exact, in the same dtype."""
+
+    job = "determinant"
 
     def make_node(self, x: Any) -> Apply:  # type: ignore[override]
         x = as_tensor_variable(x)
@@ -209,21 +219,33 @@ class Cofactors(LapackOp):
         return [conjugate(CofactorSlopes()(x, conjugate(gz)))]
 
 
-def _cofactor_slopes(x: Symbolic, direction: Symbolic) -> Symbolic:
-    inverse = matrix_inverse(x).T
-    return det(x) * (
-        (direction * inverse).sum() * inverse - matrix_dot(inverse, direction.T, inverse)
-    )
-
-
 class CofactorSlopes(LapackOp):
-    """How the cofactors of a matrix, singular or not, change as it moves in a direction."""
+    """How the cofactors of a matrix, singular or not, change along each of `order` directions."""
 
-    ranks = ((2,), (2,))
+    __props__ = ("order",)
+    order = 1
 
-    def compute(self, x: np.ndarray, direction: np.ndarray) -> np.ndarray:
-        if not np.isfinite(x).all():
+    def __init__(self, order: int = 1) -> None:
+        self.order = order
+
+    ranks = property(lambda self: ((2,),) * (1 + self.order))  # type: ignore[assignment]
+
+    def compute(self, x: np.ndarray, direction: np.ndarray, *others: np.ndarray) -> np.ndarray:
+        if not all(np.isfinite(each).all() for each in (x, *others)):
             return np.full_like(x, np.nan)
+        return self._along_all(x, direction, *others) if others else self._along(x, direction)
+
+    def _along_all(self, x: np.ndarray, *directions: np.ndarray) -> np.ndarray:
+        """Along a line the result is a polynomial, so its values on a circle give its slope."""
+        *rest, line = directions
+        if not line.any():
+            return np.zeros_like(x)
+        radius = (np.linalg.norm(x) or 1) / np.linalg.norm(line) / len(x)
+        points = radius * np.exp(2j * np.pi * np.arange(len(x) + 1) / (len(x) + 1))
+        slope = sum(self.compute(x + t * line, *rest) / t for t in points) / len(points)
+        return slope if np.iscomplexobj(x) else slope.real
+
+    def _along(self, x: np.ndarray, direction: np.ndarray) -> np.ndarray:
         left, values, right = np.linalg.svd(x)
         # For a diagonal matrix, each term is the product of all its values but two.
         same = np.eye(len(x), dtype=bool)
@@ -235,21 +257,25 @@ class CofactorSlopes(LapackOp):
         slopes = np.diag(others @ turned.diagonal()) - others * turned.T
         return np.linalg.det(left @ right) * (left.conj() @ slopes @ right.conj())
 
-    def pullback(self, x: Symbolic, direction: Symbolic, z: Any, gz: Symbolic) -> list[Symbolic]:
-        views = [view_op(x), view_op(direction)]
-        return Lop(_cofactor_slopes(*views), views, gz)
+    def pullback(self, x: Symbolic, *given: Symbolic) -> list[Symbolic]:
+        # With the gradient as one more direction, this is a derivative, and so symmetric in all.
+        *directions, _, gz = given
+        slopes = [CofactorSlopes(self.order + 1)(x, conjugate(gz), *directions)]
+        for k in range(self.order):
+            slopes.append(self(x, conjugate(gz), *directions[:k], *directions[k + 1 :]))
+        return [conjugate(slope) for slope in slopes]
 
 
 det = Det()
 
 
-class SLogDet(LapackOp):
+class SLogDet(NativeLapackOp):
     """The sign of the determinant and the logarithm of its size, which does not overflow."""
 
     def result_types(self, x: Symbolic) -> ResultTypes:
         return [(x.dtype, ()), (real_dtype(x.dtype), ())]
 
-    compute = staticmethod(np.linalg.slogdet)
+    job, compute = "determinant", staticmethod(np.linalg.slogdet)
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[], []]
