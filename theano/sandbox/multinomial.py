@@ -131,7 +131,11 @@ class ChoiceFromUniform(FromUniform):
         output_storage[0][0] = chosen
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("choice_from_uniform", [self.replace]) if self._has_c_code(node) else None
+        return (
+            NativeCall("choice_from_uniform", replace=self.replace)
+            if self._has_c_code(node)
+            else None
+        )
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[shapes[0][0], node.inputs[2].astype("int64")]]

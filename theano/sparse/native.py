@@ -46,7 +46,7 @@ class CompressedProduct(NativeOp):
         output_storage[0][0] = result
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("sparse_product", [self.format == "csc"])
+        return NativeCall("sparse_product", is_csc=self.format == "csc")
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[node.inputs[2][0], shapes[4][1]]]
@@ -75,7 +75,7 @@ class SampledProduct(NativeOp):
         output_storage[0][0] = row_products(x, y, pattern)
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("sampled_product", [self.format == "csc"])
+        return NativeCall("sampled_product", is_csc=self.format == "csc")
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes[:1]

@@ -101,7 +101,7 @@ class DimShuffle(Views, NativeOp):
         output_storage[0][0] = x.transpose(self.shuffle + self.drop).reshape(shape)
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("dimshuffle", [-1 if a == "x" else a for a in self.new_order])
+        return NativeCall("dimshuffle", order=[-1 if a == "x" else a for a in self.new_order])
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
         return x.shuffled(self.new_order)

@@ -94,9 +94,8 @@ class Product(NativeOp):
             return None
         install_blas()
         roles = list(self.roles)
-        return NativeCall(
-            "product", [*(roles.index(r) if r in roles else -1 for r in _ROLES), self.is_outer]
-        )
+        positions = {role: roles.index(role) if role in roles else -1 for role in _ROLES}
+        return NativeCall("product", is_outer=self.is_outer, **positions)
 
     def inline(self, node: Apply[Tensor], code: Routine, *inputs: View) -> View:
         given = dict(zip(self.roles, inputs))

@@ -48,10 +48,10 @@ class Sweep(NativeOp):
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes[:1]
 
-    def _call(self, node: Apply, axis: int, kind: int) -> NativeCall | None:
-        return (
-            None if node.outputs[0].dtype == "float16" else NativeCall("cumulative", [axis, kind])
-        )
+    def _call(self, node: Apply, axis: int, sweep: str) -> NativeCall | None:
+        if node.outputs[0].dtype == "float16":
+            return None
+        return NativeCall("cumulative", axis=axis, sweep=sweep)
 
 
 class CumOp(Computes, Sweep):
@@ -80,7 +80,7 @@ class CumOp(Computes, Sweep):
         output_storage[0][0] = _MODES[self.mode](inputs[0], self.axis)
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return self._call(node, self.axis, list(_MODES).index(self.mode))
+        return self._call(node, self.axis, self.mode)
 
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
         return [(0, 0)]
@@ -129,7 +129,7 @@ class Recurrence(Sweep):
             y[i] += factors[i] * y[i - 1]
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return self._call(node, self.axis, len(_MODES))
+        return self._call(node, self.axis, "recurrence")
 
     def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
         total = _backwards(output_grads[0], conjugate(inputs[1]), self.axis)

@@ -86,8 +86,9 @@ class ExtractDiag(Copies, DiagonalOp):
         output_storage[0][0] = view if self.view else view.copy()
 
     def native_call(self, node: Apply) -> NativeCall | None:
+        first, second = self._axes(node.inputs[0].ndim)
         return NativeCall(
-            "extract_diag", [self.offset, *self._axes(node.inputs[0].ndim), self.view]
+            "extract_diag", offset=self.offset, axis1=first, axis2=second, is_view=self.view
         )
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
@@ -126,7 +127,10 @@ class AllocDiag(Moves, DiagonalOp):
         output_storage[0][0] = result
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("alloc_diag", [self.offset, *self._axes(node.outputs[0].ndim)])
+        first, second = self._axes(node.outputs[0].ndim)
+        return NativeCall(
+            "alloc_diag", offset=self.offset, axis1=first, axis2=second, is_view=False
+        )
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         *others, length = shapes[0]
@@ -228,8 +232,8 @@ class Band(NativeOp):
         return DeviceCall("band")
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        one = np.ones((), self.dtype).tobytes().ljust(16, b"\0")
-        return NativeCall("band", [self.fills_below, *np.frombuffer(one, "int64").tolist()])
+        one = np.ones((), self.dtype).tobytes()
+        return NativeCall("band", fills_below=self.fills_below, one=one)
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [node.inputs[:2]]

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from theano.gof.graph import Constant, Symbolic, Variable
+from theano.gof.nativeop import Parameter
 from theano.scalar import logic
 from theano.scalar.dtypes import KIND
 from theano.scalar.types import Scalar
@@ -197,17 +198,30 @@ def result_axes(description: Description, ndim: int, inputs: Sequence[Symbolic])
     return axes
 
 
-def native_params(description: Description, sets: bool = False) -> list[int]:
-    """Lay out the struct Spec of ``native/indexing.c``."""
-    entries = [entry for entry in description if entry is not ...]
-    params = [sets, array_position(description), len(entries)]
-    for entry in entries:
-        params.append(
-            1 if isinstance(entry, Slice) else 2 if entry is None else 3 if entry == ARRAY else 0
-        )
-        for part in entry if isinstance(entry, Slice) else Slice(entry):
-            params += (0, 0) if part is None else (2, 0) if isinstance(part, str) else (1, part)
-    return params
+def native_params(description: Description, sets: bool = False) -> dict[str, Parameter]:
+    """Return the parameters of the runtime's operations on indices."""
+    entries: list[str] = []
+    numbers: list[int | str | None] = []
+    for entry in description:
+        if isinstance(entry, Slice):
+            entries.append("slice")
+            numbers += entry
+        elif entry is not ...:
+            entries.append(
+                "new_axis" if entry is None else "array" if entry == ARRAY else "integer"
+            )
+            numbers += entry, None, None
+    return {
+        "sets": sets,
+        "position": array_position(description),
+        "count": len(entries),
+        "entries": entries,
+        "sources": [
+            "omitted" if n is None else "input" if isinstance(n, str) else "constant"
+            for n in numbers
+        ],
+        "constants": [0 if n is None or isinstance(n, str) else n for n in numbers],
+    }
 
 
 def index_text(description: Description, inputs: Iterable[Any]) -> list[Any]:

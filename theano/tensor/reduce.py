@@ -314,7 +314,9 @@ class Argmax(NativeOp):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         is_real = KIND[node.inputs[0].dtype] != "c"
-        return NativeCall("argmax", [self.axis, self.smallest]) if is_real else None
+        return (
+            NativeCall("argmax", axis=self.axis, wants_smallest=self.smallest) if is_real else None
+        )
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
         result = code.result(node.out)

@@ -22,9 +22,6 @@ from theano.tensor.type import TensorType
 from theano.tensor.var import Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Views
 
-# In the order of `native/views.c`.
-_ERRORS = (AssertionError, ValueError, IndexError)
-
 
 class FirstInputOnly:
     """A mixin for ops whose other inputs decide the shape of the result, but not its values."""
@@ -109,7 +106,7 @@ class Shape_i(ShapeReader):
         output_storage[0][0] = np.array(np.shape(inputs[0])[self.i], "int64")
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("shape_i", [self.i])
+        return NativeCall("shape_i", axis=self.i)
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
         return code.constant(np.array(x.shape[self.i], "int64"))
@@ -469,8 +466,7 @@ class Assert(Check):
         return x
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        text = str(self.msg)
-        return NativeCall("assert", [_ERRORS.index(self.error), len(text), *map(ord, text)])
+        return NativeCall("assert", error=self.error.__name__, message=str(self.msg))
 
 
 class Require(Assert):

@@ -130,7 +130,7 @@ class Selection(FirstInputOnly, Indexing):
         output_storage[0][0] = x[index]
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall(self.kind, indices.native_params(self.idx_list))
+        return NativeCall(self.kind, **indices.native_params(self.idx_list))
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View, *index: View) -> View:
         part = InlineIndex(code, self.idx_list, x, node.inputs[1:])
@@ -311,7 +311,9 @@ class Update(Indexing):
     def native_call(self, node: Apply) -> NativeCall | None:
         if node.inputs[0].dtype == "float16" and not self.set_instead_of_inc:
             return None
-        return NativeCall("scatter", indices.native_params(self.idx_list, self.set_instead_of_inc))
+        return NativeCall(
+            "scatter", **indices.native_params(self.idx_list, self.set_instead_of_inc)
+        )
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View, y: View, *index: View) -> View:
         whole = code.writable(node, x)

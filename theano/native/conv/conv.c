@@ -1,18 +1,24 @@
 /* The convolution and its two gradients: reads and checks the arrays, and describes the work. */
 #include "conv.h"
+#include "core/params.h"
 #include "tuning.h"
 
 #define MAX_FILTER_AXES 6
 
-/* The parameters. A hint of -1 says nothing. */
-typedef struct {
-    int64_t direction, groups, flip, unshared, winograd, vector_bytes;
-    struct {
-        int64_t stride, dilation, before, after;
-    } axis[AXES - 1];
-    int64_t image_hint[AXES + 1], filter_hint[MAX_FILTER_AXES];
-} Spec;
-enum { HALF = -1, FULL = -2 }; /* paddings that depend on the filters */
+static const char *const direction_names[] = {
+    [FORWARD] = "forward", [BACK_TO_IMAGES] = "images", [BACK_TO_FILTERS] = "filters"};
+enum { GIVEN, HALF, FULL }; /* a padding is given, or depends on the filters */
+static const char *const border_names[] = {[GIVEN] = "given", [HALF] = "half", [FULL] = "full"};
+
+PARAMS(ConvParams,
+       CHOICE(direction, direction_names) INTEGER_IN(groups, 1, INT64_MAX) FLAG(flip) FLAG(unshared)
+       FLAG(winograd)        /* it may be used */
+       INTEGER(vector_bytes) /* the widest vectors that may be used */
+       INTEGER_IN(space, 1, AXES - 1) /* the number of axes of space, and for each of them: */
+       INTEGERS_IN(strides, p->space, 1, INT64_MAX) INTEGERS_IN(dilations, p->space, 1, INT64_MAX)
+       CHOICES(borders, p->space, border_names) INTEGERS(before, p->space) INTEGERS(after, p->space)
+       /* The lengths that the operands must have, or -1. */
+       INTEGERS(image_hint, 2 + p->space) INTEGERS(filter_hint, 2 + p->space * (1 + p->unshared)))
 
 typedef struct {
     Conv conv, tiled; /* the second is tried first, if it is by tiles */
@@ -41,11 +47,11 @@ static void copy_shape(npy_intp *shape, PyArrayObject *array)
 }
 
 /* Finds the shapes of the images and the filters. A gradient is told their last lengths. */
-static int read_shapes(Thunk *thunk, const Spec *spec, State *s)
+static int read_shapes(Thunk *thunk, const ConvParams *params, State *s)
 {
     PyArrayObject *first = thunk->in[0].array, *second = thunk->in[1].array;
     int space = s->ndim - 2;
-    if (spec->direction == FORWARD) {
+    if (params->direction == FORWARD) {
         copy_shape(s->x, first);
         copy_shape(s->w, second);
         return 0;
@@ -56,16 +62,16 @@ static int read_shapes(Thunk *thunk, const Spec *spec, State *s)
         return -1;
     }
     npy_intp *wanted = s->x + 2;
-    if (spec->direction == BACK_TO_IMAGES) {
+    if (params->direction == BACK_TO_IMAGES) {
         copy_shape(s->w, first);
         s->x[0] = PyArray_DIM(second, 0);
-        s->x[1] = s->w[s->w_ndim - space - 1] * spec->groups;
+        s->x[1] = s->w[s->w_ndim - space - 1] * params->groups;
     } else {
         copy_shape(s->x, first);
         wanted = s->w + s->w_ndim - space;
-        for (int d = 0; d <= space * spec->unshared; d++)
+        for (int d = 0; d <= space * params->unshared; d++)
             s->w[d] = PyArray_DIM(second, d + 1);
-        wanted[-1] = s->x[1] / spec->groups;
+        wanted[-1] = s->x[1] / params->groups;
     }
     for (int d = 0; d < space; d++)
         wanted[d] = read_integer(thunk->in[2].array, d);
@@ -80,24 +86,24 @@ static int contradicts(const int64_t *hint, const npy_intp *shape, int ndim)
     return 0;
 }
 
-static npy_intp padding(npy_intp code, npy_intp span)
+static npy_intp padding(npy_intp border, npy_intp given, npy_intp span)
 {
-    return code == HALF ? span / 2 : code == FULL ? span - 1 : code;
+    return border == HALF ? span / 2 : border == FULL ? span - 1 : given;
 }
 
 /* Fills in the axes, and the shape of y. */
-static int measure(const Spec *spec, State *s)
+static int measure(const ConvParams *params, State *s)
 {
     Conv *conv = &s->conv;
     int space = s->ndim - 2;
     const npy_intp *kernel = s->w + s->w_ndim - space;
-    if (contradicts(spec->image_hint, s->x, s->ndim))
+    if (contradicts(params->image_hint, s->x, s->ndim))
         return refuse(s, "the hint for the shape of the images says otherwise");
-    if (contradicts(spec->filter_hint, s->w, s->w_ndim))
+    if (contradicts(params->filter_hint, s->w, s->w_ndim))
         return refuse(s, "the hint for the shape of the filters says otherwise");
-    if (s->x[1] != kernel[-1] * spec->groups)
+    if (s->x[1] != kernel[-1] * params->groups)
         return refuse(s, "the images must have the channels of a filter, times the groups");
-    if (s->w[0] % spec->groups)
+    if (s->w[0] % params->groups)
         return refuse(s, "the filters cannot be shared equally between the groups");
     for (int d = 0; d < AXES; d++)
         conv->axis[d] = (Axis){d ? 1 : s->x[0], 1, d ? 1 : s->x[0], 1, 1};
@@ -106,22 +112,23 @@ static int measure(const Spec *spec, State *s)
     conv->taps = 1;
     for (int d = 0; d < space; d++) {
         Axis *a = &conv->axis[AXES - space + d];
-        *a = (Axis){s->x[d + 2], kernel[d], 0, spec->axis[d].stride, spec->axis[d].dilation};
+        *a = (Axis){s->x[d + 2], kernel[d], 0, params->strides[d], params->dilations[d]};
         if (a->image < 0 || a->kernel < 1 || a->kernel > INT32_MAX || a->image > NPY_MAX_INTP / 4)
             return refuse(s, "a length is out of range");
         npy_intp span = (a->kernel - 1) * a->dilation + 1;
-        a->before = padding(spec->axis[d].before, span);
-        npy_intp room = a->image + a->before - span + padding(spec->axis[d].after, span);
+        a->before = padding(params->borders[d], params->before[d], span);
+        npy_intp room =
+            a->image + a->before - span + padding(params->borders[d], params->after[d], span);
         if (room < 0)
             return refuse(s, "a filter is larger than the padded image");
         s->y[d + 2] = a->out = room / a->stride + 1;
-        if (spec->unshared && s->w[d + 1] != a->out)
+        if (params->unshared && s->w[d + 1] != a->out)
             return refuse(s, "unshared filters must be as many as the places of the output");
         conv->taps *= a->kernel;
     }
-    conv->groups = spec->groups;
+    conv->groups = params->groups;
     conv->channels = kernel[-1];
-    conv->filters = s->w[0] / spec->groups;
+    conv->filters = s->w[0] / params->groups;
     return 0;
 }
 
@@ -193,7 +200,7 @@ static void move_axis(View *view, int from, int to)
 }
 
 /* Kernels read contiguous filters, with the axes that they sum over last. */
-static void arrange_weights(State *s, PyArrayObject *w, const Spec *spec)
+static void arrange_weights(State *s, PyArrayObject *w, const ConvParams *params)
 {
     Conv *conv = &s->conv;
     View *view = &s->weights;
@@ -203,9 +210,9 @@ static void arrange_weights(State *s, PyArrayObject *w, const Spec *spec)
     view->dims[0] = conv->filters;
     for (int d = 1; d < view->ndim; d++) /* brings the groups to the front */
         move_axis(view, 0, view->ndim - 1);
-    if (conv->direction == FORWARD || spec->unshared) {
+    if (conv->direction == FORWARD || params->unshared) {
         view->data = PyArray_IS_C_CONTIGUOUS(w) ? NULL : view->data;
-    } else if (is_better_turned_around(conv, (int)spec->winograd)) {
+    } else if (is_better_turned_around(conv, params->winograd)) {
         turn_around(conv);
         move_axis(view, 1, 2);
     } else {
@@ -214,14 +221,14 @@ static void arrange_weights(State *s, PyArrayObject *w, const Spec *spec)
 }
 
 /* The scratch starts with `copy` bytes for the filters. */
-static int plan(Thunk *thunk, const Spec *spec, State *s, npy_intp copy)
+static int plan(Thunk *thunk, const ConvParams *params, State *s, npy_intp copy)
 {
     Conv *conv = &s->conv;
     conv->workspace_bytes = round_up(conv->channels * conv->taps * conv->itemsize, 64);
     npy_intp rest =
-        spec->unshared ? conv->workspace_bytes * thunk->threads : conv_plan(conv, thunk->threads);
+        params->unshared ? conv->workspace_bytes * thunk->threads : conv_plan(conv, thunk->threads);
     s->tiled = *conv;
-    s->tiled.by_tiles = spec->winograd && !spec->unshared && conv_is_faster_by_tiles(conv);
+    s->tiled.by_tiles = params->winograd && !params->unshared && conv_is_faster_by_tiles(conv);
     if (s->tiled.by_tiles)
         rest = larger(rest, conv_plan(&s->tiled, thunk->threads));
     char *scratch = thunk_scratch(thunk, copy + rest);
@@ -234,14 +241,14 @@ static int plan(Thunk *thunk, const Spec *spec, State *s, npy_intp copy)
 
 static int conv_prepare(Thunk *thunk)
 {
-    const Spec *spec = (const Spec *)thunk->words;
+    const ConvParams *params = thunk->params;
     State *s = thunk->state;
     Conv *conv = &s->conv;
-    Direction direction = (Direction)spec->direction;
+    Direction direction = (Direction)params->direction;
     s->ndim = thunk->in[direction != FORWARD].layout.ndim;
-    s->w_ndim = s->ndim + (s->ndim - 2) * (int)spec->unshared;
+    s->w_ndim = s->ndim + (s->ndim - 2) * params->unshared;
     PyArrayObject *first = thunk->in[0].array, *second = thunk->in[1].array, *out;
-    if (read_shapes(thunk, spec, s) < 0 || measure(spec, s) < 0 ||
+    if (read_shapes(thunk, params, s) < 0 || measure(params, s) < 0 ||
         (direction != FORWARD && check_gradient(s, second) < 0) ||
         !(out = thunk_allocate(thunk, 0, (npy_intp *[]){s->y, s->x, s->w}[direction])))
         return -1;
@@ -253,14 +260,14 @@ static int conv_prepare(Thunk *thunk)
     conv->x = maps_of(direction == BACK_TO_IMAGES ? out : first);
     conv->y = maps_of(y);
     conv->w = PyArray_BYTES(w);
-    conv->flip = (int)spec->flip;
+    conv->flip = params->flip;
     conv->itemsize = PyArray_ITEMSIZE(out);
-    conv->kernels = conv_kernels(conv->itemsize, spec->vector_bytes);
+    conv->kernels = conv_kernels(conv->itemsize, params->vector_bytes);
     thunk->work = (npy_intp)fmin((double)PyArray_SIZE(y) * conv->channels * conv->taps, 1e18);
     s->weights.data = NULL;
     if (direction != BACK_TO_FILTERS)
-        arrange_weights(s, w, spec);
-    return plan(thunk, spec, s, s->weights.data ? round_up(PyArray_NBYTES(w), 64) : 0);
+        arrange_weights(s, w, params);
+    return plan(thunk, params, s, s->weights.data ? round_up(PyArray_NBYTES(w), 64) : 0);
 }
 
 static void run_unshared(void *context, npy_intp index, int thread)
@@ -271,11 +278,11 @@ static void run_unshared(void *context, npy_intp index, int thread)
 
 static int conv_execute(Thunk *thunk)
 {
-    const Spec *spec = (const Spec *)thunk->words;
+    const ConvParams *params = thunk->params;
     State *s = thunk->state;
     Conv *conv = &s->conv;
     PyArrayObject *out = thunk->out[0].array;
-    if (!thunk->work || spec->unshared)
+    if (!thunk->work || params->unshared)
         memset(PyArray_DATA(out), 0, PyArray_NBYTES(out));
     if (!thunk->work)
         return DONE;
@@ -288,7 +295,7 @@ static int conv_execute(Thunk *thunk)
     }
     if (s->tiled.by_tiles && conv_run(&s->tiled, s->scratch, thunk->threads))
         return DONE;
-    if (!spec->unshared)
+    if (!params->unshared)
         conv_run(conv, s->scratch, thunk->threads);
     else if (conv->direction == BACK_TO_IMAGES)
         pool_run(run_unshared, s, conv->axis[0].out, thunk->threads);
@@ -297,5 +304,8 @@ static int conv_execute(Thunk *thunk)
     return DONE;
 }
 
-static const Kind conv_kinds[] = {{"conv", sizeof(State), conv_prepare, conv_execute}, {NULL}};
+static const Kind conv_kinds[] = {
+    {"conv", sizeof(State), conv_prepare, conv_execute, bind_ConvParams},
+    {NULL},
+};
 REGISTER(conv_kinds)

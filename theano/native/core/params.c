@@ -3,9 +3,14 @@
 
 #include <stdarg.h>
 
+#define MAX_PARAMS 32
+
 struct Binder {
     Thunk *thunk;
-    PyObject *unread; /* a dict of the keywords that no parameter has taken yet */
+    int unread; /* the keywords that no parameter has taken yet, with the next to take last */
+    struct {
+        PyObject *name, *value;
+    } keywords[MAX_PARAMS];
 };
 
 static int refuse(Binder *binder, PyObject *error, const char *name, const char *format, ...)
@@ -21,26 +26,24 @@ static int refuse(Binder *binder, PyObject *error, const char *name, const char 
     return -1;
 }
 
-/* Returns the value of a keyword, which the thunk holds from now on. */
 static PyObject *take(Binder *binder, const char *name)
 {
-    PyObject *key = PyUnicode_FromString(name);
-    PyObject *value = key ? PyDict_GetItemWithError(binder->unread, key) : NULL;
-    if (!value && !PyErr_Occurred())
-        refuse(binder, PyExc_TypeError, name, "is missing");
-    if (value &&
-        (PyList_Append(binder->thunk->held, value) < 0 || PyDict_DelItem(binder->unread, key) < 0))
-        value = NULL;
-    Py_XDECREF(key);
-    return value;
+    for (int k = binder->unread - 1; k >= 0; k--)
+        if (PyUnicode_CompareWithASCIIString(binder->keywords[k].name, name) == 0) {
+            PyObject *value = binder->keywords[k].value;
+            binder->keywords[k] = binder->keywords[--binder->unread];
+            return value;
+        }
+    refuse(binder, PyExc_TypeError, name, "is missing");
+    return NULL;
 }
 
 void *bind_memory(Binder *binder, size_t size)
 {
-    PyObject *bytes = PyByteArray_FromStringAndSize(NULL, size);
+    PyObject *bytes = PyBytes_FromStringAndSize(NULL, size);
     int is_held = bytes && PyList_Append(binder->thunk->held, bytes) == 0;
     Py_XDECREF(bytes);
-    return is_held ? PyByteArray_AS_STRING(bytes) : NULL;
+    return is_held ? PyBytes_AS_STRING(bytes) : NULL;
 }
 
 static int read_name(Binder *binder, const char *name, PyObject *value, Range range, int64_t *to)
@@ -140,18 +143,25 @@ int bind_list(Binder *binder, const char *name, const int64_t **to, Py_ssize_t c
 
 int bind_params(Thunk *thunk, PyObject *keywords)
 {
-    if (!thunk->kind->bind && !PyDict_GET_SIZE(keywords))
+    const Kind *kind = thunk->kind;
+    if (!kind->bind && !PyDict_GET_SIZE(keywords))
         return 0;
-    Binder binder = {thunk, PyDict_Copy(keywords)};
-    int status = binder.unread && (thunk->held = PyList_New(0)) ? 0 : -1;
-    if (status == 0 && thunk->kind->bind)
-        status = thunk->kind->bind(thunk, &binder);
-    PyObject *unknown;
-    if (status == 0 && PyDict_Next(binder.unread, &(Py_ssize_t){0}, &unknown, NULL)) {
-        PyErr_Format(PyExc_TypeError, "the native operation '%s' has no parameter %R",
-                     thunk->kind->name, unknown);
-        status = -1;
+    if (PyDict_GET_SIZE(keywords) > MAX_PARAMS) {
+        PyErr_Format(PyExc_TypeError, "too many parameters for the operation '%s'", kind->name);
+        return -1;
     }
-    Py_XDECREF(binder.unread);
-    return status;
+    /* The thunk holds a copy, and so the strings and bytes to which its parameters point. */
+    if (!PyArg_ValidateKeywordArguments(keywords) || !(keywords = PyDict_Copy(keywords)) ||
+        !(thunk->held = Py_BuildValue("[N]", keywords)))
+        return -1;
+    Binder binder = {thunk, (int)PyDict_GET_SIZE(keywords)};
+    Py_ssize_t position = 0;
+    for (int k = binder.unread - 1; k >= 0; k--)
+        PyDict_Next(keywords, &position, &binder.keywords[k].name, &binder.keywords[k].value);
+    if (kind->bind && kind->bind(thunk, &binder) < 0)
+        return -1;
+    if (binder.unread)
+        PyErr_Format(PyExc_TypeError, "the native operation '%s' has no parameter %R", kind->name,
+                     binder.keywords[0].name);
+    return binder.unread ? -1 : 0;
 }

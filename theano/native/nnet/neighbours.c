@@ -1,9 +1,14 @@
 /* The patches of images as the rows of a matrix, and the transpose of that: adding rows back. */
 #include "core/contiguous.h"
+#include "core/params.h"
 #include "tuning.h"
 
-enum { MODE, ADDS_BACK }; /* the parameters */
 enum { VALID, IGNORE_BORDERS, WRAP_CENTERED, HALF, FULL };
+static const char *const mode_names[] = {
+    [VALID] = "valid", [IGNORE_BORDERS] = "ignore_borders", [WRAP_CENTERED] = "wrap_centered",
+    [HALF] = "half",   [FULL] = "full"};
+
+PARAMS(NeighboursParams, CHOICE(mode, mode_names) FLAG(adds_back))
 
 typedef struct {
     npy_intp image, patch, step, before, count;
@@ -41,10 +46,11 @@ static int measure(Axis *a, int mode)
  * the shape of the images. */
 static int neighbours_prepare(Thunk *thunk)
 {
+    const NeighboursParams *params = thunk->params;
     Patches *p = thunk->state;
     npy_intp dims[4];
-    int mode = (int)thunk->words[MODE];
-    p->adds_back = (int)thunk->words[ADDS_BACK];
+    int mode = (int)params->mode;
+    p->adds_back = params->adds_back;
     p->wraps = mode == WRAP_CENTERED;
     for (int k = 1; k < thunk->nin; k++)
         if (PyArray_SIZE(thunk->in[k].array) != (k < 3 ? 2 : 4)) {
@@ -125,8 +131,9 @@ static void move_images(void *context, npy_intp task, int thread)
 
 static int neighbours_execute(Thunk *thunk)
 {
+    const NeighboursParams *params = thunk->params;
     Patches *p = thunk->state;
-    if (p->adds_back || thunk->words[MODE] >= HALF)
+    if (p->adds_back || params->mode >= HALF)
         memset(PyArray_DATA(thunk->out[0].array), 0, PyArray_NBYTES(thunk->out[0].array));
     if (!thunk->work)
         return DONE;
@@ -136,5 +143,7 @@ static int neighbours_execute(Thunk *thunk)
 }
 
 static const Kind neighbours_kinds[] = {
-    {"neighbours", sizeof(Patches), neighbours_prepare, neighbours_execute}, {NULL}};
+    {"neighbours", sizeof(Patches), neighbours_prepare, neighbours_execute, bind_NeighboursParams},
+    {NULL},
+};
 REGISTER(neighbours_kinds)

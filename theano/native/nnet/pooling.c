@@ -1,5 +1,6 @@
 /* Pooling over the last one to three axes, and its gradients. Tasks are whole images. */
 #include "core/contiguous.h"
+#include "core/params.h"
 #include "tuning.h"
 
 #ifdef __SSE2__
@@ -8,12 +9,20 @@
 
 #define AXES 3
 
-enum { ROLE, MODE, NDIM, IGNORE_BORDER }; /* the parameters */
 /* The inputs before the window, stride and padding are the images, and then for each role:
  * nothing; the maxima, if the mode has them, and the gradient of the result; the maxima and
  * something like the images. */
 typedef enum { POOL, SPREAD, COLLECT } Role;
 typedef enum { MAX, SUM, AVERAGE_WITH_PADDING, AVERAGE_WITHOUT_PADDING } Mode;
+static const char *const role_names[] = {
+    [POOL] = "pool", [SPREAD] = "spread", [COLLECT] = "collect"};
+static const char *const mode_names[] = {
+    [MAX] = "max", [SUM] = "sum",
+    [AVERAGE_WITH_PADDING] = "average_inc_pad", [AVERAGE_WITHOUT_PADDING] = "average_exc_pad"};
+
+PARAMS(PoolingParams,
+       CHOICE(role, role_names) CHOICE(mode, mode_names) FLAG(ignore_border)
+       INTEGER_IN(ndim, 0, smaller(AXES, INPUT_NDIM(0))))
 
 typedef struct {
     npy_intp image, window, stride, pad, out;
@@ -81,8 +90,9 @@ static npy_intp pooled_length(const Axis *a, int ignore_border)
 /* Fills in the axes, and turns `dims` from the shape of the images into that of the result. */
 static int read_axes(Thunk *thunk, Pooling *p, npy_intp *dims)
 {
+    const PoolingParams *params = thunk->params;
     const Slot *settings = thunk->in + thunk->nin - 3;
-    int ndim = (int)thunk->words[NDIM], ignore_border = (int)thunk->words[IGNORE_BORDER];
+    int ndim = (int)params->ndim, ignore_border = params->ignore_border;
     int fits = 1;
     for (int k = 0; k < 3; k++)
         fits &= PyArray_SIZE(settings[k].array) == ndim;
@@ -139,12 +149,13 @@ static void list_spans(Pooling *p, Span *spans)
 
 static int pooling_prepare(Thunk *thunk)
 {
+    const PoolingParams *params = thunk->params;
     Pooling *p = thunk->state;
     View x, pooled;
     view_of(thunk->in[0].array, &x);
     pooled = x;
-    p->role = (Role)thunk->words[ROLE];
-    p->mode = (Mode)thunk->words[MODE];
+    p->role = (Role)params->role;
+    p->mode = (Mode)params->mode;
     if (read_axes(thunk, p, pooled.dims) < 0)
         return -1;
     int has_maxima = p->role != POOL && p->mode == MAX;
@@ -190,5 +201,7 @@ static int pooling_execute(Thunk *thunk)
 }
 
 static const Kind pooling_kinds[] = {
-    {"pooling", sizeof(Pooling), pooling_prepare, pooling_execute}, {NULL}};
+    {"pooling", sizeof(Pooling), pooling_prepare, pooling_execute, bind_PoolingParams},
+    {NULL},
+};
 REGISTER(pooling_kinds)

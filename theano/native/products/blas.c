@@ -2,6 +2,7 @@
  * The pool splits the output between threads while the BLAS itself is held to one: two pools that
  * take turns on the same cores are far slower than either alone. */
 #include "product.h"
+#include "core/params.h"
 #include "tuning.h"
 
 #include <limits.h>
@@ -218,44 +219,48 @@ static void run_product(Product *p, int count)
     hold_blas_to_one_thread(-1);
 }
 
-/* The parameters: the positions of these inputs, or -1, and whether x and y are multiplied as an
- * outer product. */
-enum { Z, ALPHA, X, Y, BETA, IS_OUTER };
+/* The positions of the inputs, with -1 for one that is absent. */
+PARAMS(ProductParams,
+       INTEGER_IN(x, 0, thunk->nin - 1) INTEGER_IN(y, 0, thunk->nin - 1)
+       INTEGER_IN(z, -1, thunk->nin - 1)
+       INTEGER_IN(alpha, -1, thunk->nin - 1) INTEGER_IN(beta, -1, thunk->nin - 1)
+       FLAG(is_outer)) /* x is a column and y a row */
 
 static int product_prepare(Thunk *thunk)
 {
     Product *p = thunk->state;
-    const int64_t *at = thunk->words;
+    const ProductParams *at = thunk->params;
     npy_intp k, dims[2];
-    if (read_matrix(thunk, (int)at[X], !at[IS_OUTER], &p->a, &p->m, &p->k) < 0 ||
-        read_matrix(thunk, (int)at[Y], (int)at[IS_OUTER], &p->b, &k, &p->n) < 0)
+    if (read_matrix(thunk, (int)at->x, !at->is_outer, &p->a, &p->m, &p->k) < 0 ||
+        read_matrix(thunk, (int)at->y, at->is_outer, &p->b, &k, &p->n) < 0)
         return -1;
-    PyArrayObject *x = thunk->in[at[X]].array, *y = thunk->in[at[Y]].array;
+    PyArrayObject *x = thunk->in[at->x].array, *y = thunk->in[at->y].array;
     if (k != p->k)
         return mismatch("Shape mismatch: shapes %S and %S are not aligned for a product",
                         PyArray_NDIM(x), PyArray_DIMS(x), y);
     int ndim = thunk->out[0].layout.ndim;
     dims[0] = ndim == 2 || PyArray_NDIM(x) == 2 ? p->m : p->n;
     dims[1] = p->n;
-    if (at[Z] >= 0 && !PyArray_CompareLists(dims, PyArray_DIMS(thunk->in[at[Z]].array), ndim))
+    if (at->z >= 0 && !PyArray_CompareLists(dims, PyArray_DIMS(thunk->in[at->z].array), ndim))
         return mismatch("Shape mismatch: a product of shape %S is added to an array of shape %S",
-                        ndim, dims, thunk->in[at[Z]].array);
+                        ndim, dims, thunk->in[at->z].array);
     PyArrayObject *out = thunk_allocate(thunk, 0, dims);
     if (!out)
         return -1;
     aim_at(p, out);
-    if (at[ALPHA] >= 0)
-        p->alpha = PyArray_DATA(thunk->in[at[ALPHA]].array);
-    if (at[Z] >= 0)
-        p->beta = at[BETA] >= 0 ? PyArray_DATA(thunk->in[at[BETA]].array) : p->blas->one;
+    if (at->alpha >= 0)
+        p->alpha = PyArray_DATA(thunk->in[at->alpha].array);
+    if (at->z >= 0)
+        p->beta = at->beta >= 0 ? PyArray_DATA(thunk->in[at->beta].array) : p->blas->one;
     thunk->work = work_of(p, 1);
     return 0;
 }
 
 static int product_execute(Thunk *thunk)
 {
-    if (thunk->words[Z] >= 0)
-        copy_in_parallel(thunk->out[0].array, thunk->in[thunk->words[Z]].array, thunk->threads);
+    const ProductParams *params = thunk->params;
+    if (params->z >= 0)
+        copy_in_parallel(thunk->out[0].array, thunk->in[params->z].array, thunk->threads);
     else
         clear_for_gemv(thunk->state, thunk->out[0].array);
     run_product(thunk->state, thunk->threads);
@@ -336,7 +341,7 @@ static int batch_execute(Thunk *thunk)
 }
 
 static const Kind blas_kinds[] = {
-    {"product", sizeof(Product), product_prepare, product_execute},
+    {"product", sizeof(Product), product_prepare, product_execute, bind_ProductParams},
     {"batched_product", sizeof(Product), batch_prepare, batch_execute},
     {NULL},
 };

@@ -2,9 +2,10 @@
  * In both, w has the axes (block row, block column, row, column), and x and y the axes (example,
  * chosen block, item). */
 #include "core/contiguous.h"
+#include "core/params.h"
 #include "tuning.h"
 
-enum { IS_OUTER }; /* the parameter */
+PARAMS(BlocksParams, FLAG(is_outer))
 
 typedef struct {
     npy_intp examples, x_count, y_count, rows, columns;
@@ -88,8 +89,9 @@ static int read_blocks(Thunk *thunk, int k, npy_intp length, npy_intp *blocks)
  * and those of y; and for an addition, a factor. */
 static int blocks_prepare(Thunk *thunk)
 {
+    const BlocksParams *params = thunk->params;
     Blocks *p = thunk->state;
-    int is_outer = (int)thunk->words[IS_OUTER], at_w = !is_outer, at_y = 2 * is_outer;
+    int is_outer = params->is_outer, at_w = !is_outer, at_y = 2 * is_outer;
     PyArrayObject *w = thunk->in[at_w].array;
     const npy_intp *x = PyArray_DIMS(thunk->in[at_w + 1].array),
                    *y = PyArray_DIMS(thunk->in[at_y].array);
@@ -122,11 +124,12 @@ static int blocks_prepare(Thunk *thunk)
 
 static int blocks_execute(Thunk *thunk)
 {
+    const BlocksParams *params = thunk->params;
     Blocks *p = thunk->state;
     int is_float = PyArray_ITEMSIZE(thunk->out[0].array) == 4;
     int threads = thunk->work < BLOCKSPARSE_WORK_WORTH_THREADS ? 1 : thunk->threads;
     copy_array(thunk->out[0].array, thunk->in[0].array);
-    if (thunk->words[IS_OUTER])
+    if (params->is_outer)
         pool_run(is_float ? outer_float : outer_double, p, BLOCKSPARSE_OUTER_TASKS, threads);
     else
         pool_run(is_float ? gemv_float : gemv_double, p, p->examples * p->y_count, threads);
@@ -134,5 +137,7 @@ static int blocks_execute(Thunk *thunk)
 }
 
 static const Kind blocksparse_kinds[] = {
-    {"blocksparse", sizeof(Blocks), blocks_prepare, blocks_execute}, {NULL}};
+    {"blocksparse", sizeof(Blocks), blocks_prepare, blocks_execute, bind_BlocksParams},
+    {NULL},
+};
 REGISTER(blocksparse_kinds)

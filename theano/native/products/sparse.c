@@ -1,7 +1,8 @@
 /* Products of a compressed matrix, given by its arrays, and dense matrices. A *line* is a row of a
  * CSR matrix or a column of a CSC one. The order of each sum is set by the matrix alone, so results
  * do not depend on the number of threads. */
-#include "runtime.h"
+#include "core/contiguous.h"
+#include "core/params.h"
 #include "tuning.h"
 
 #if defined(__x86_64__)
@@ -63,7 +64,8 @@ INLINED npy_intp lines_of(const Job *job, npy_intp start, npy_intp size, npy_int
 #include "sparse_rows.h"
 
 enum { INDICES, INDPTR, SHAPE, DATA, X = DATA, Y, ALPHA, Z }; /* the inputs */
-enum { IS_CSC };                                              /* the parameter */
+
+PARAMS(SparseParams, FLAG(is_csc))
 
 INLINED int is_sound(const Job *job)
 {
@@ -80,18 +82,6 @@ WIDE static int is_sound_wide(const Job *job) { return is_sound(job); }
 
 #define IN(k) (thunk->in[k].array)
 
-static int make_contiguous(Thunk *thunk, int k)
-{
-    if (PyArray_IS_C_CONTIGUOUS(IN(k)))
-        return 0;
-    PyObject *copy = array_new(thunk->in[k].layout.descr, PyArray_NDIM(IN(k)), PyArray_DIMS(IN(k)));
-    if (!copy)
-        return -1;
-    copy_array((PyArrayObject *)copy, IN(k));
-    Py_SETREF(IN(k), (PyArrayObject *)copy);
-    return 0;
-}
-
 static int malformed(void)
 {
     PyErr_SetString(PyExc_ValueError, "malformed sparse matrix: an index is out of range, or indptr "
@@ -102,9 +92,10 @@ static int malformed(void)
 /* Checks the structure, and fills what the jobs have in common. */
 static int describe(Thunk *thunk, Job *job)
 {
-    int is_csc = (int)thunk->words[IS_CSC], is_float = PyArray_ITEMSIZE(IN(Y)) == 4;
+    const SparseParams *params = thunk->params;
+    int is_csc = params->is_csc, is_float = PyArray_ITEMSIZE(IN(Y)) == 4;
     for (int k = 0; k <= Y; k++)
-        if (make_contiguous(thunk, k) < 0)
+        if (!thunk_contiguous(thunk, k))
             return -1;
     if (PyArray_SIZE(IN(SHAPE)) != 2)
         return malformed();
@@ -196,6 +187,7 @@ static int execute(Thunk *thunk)
 /* matrix * y, or z + alpha * matrix * y. */
 static int product_prepare(Thunk *thunk)
 {
+    const SparseParams *params = thunk->params;
     Job *job = thunk->state;
     if (describe(thunk, job) < 0)
         return -1;
@@ -207,7 +199,7 @@ static int product_prepare(Thunk *thunk)
     job->accumulates = thunk->nin > Z;
     if (job->accumulates && !PyArray_CompareLists(PyArray_DIMS(IN(Z)), dims, 2))
         return mismatch(thunk, "the term that is added", IN(Z));
-    job->loop = thunk->words[IS_CSC] ? BY_COLUMNS : BY_ROWS;
+    job->loop = params->is_csc ? BY_COLUMNS : BY_ROWS;
     if (job->loop == BY_COLUMNS && job->parts > 1)
         job->parts =
             job->n * PyArray_ITEMSIZE(IN(Y)) < SPARSE_ROW_BYTES_WORTH_SORTING ? 1 : thunk->threads;
@@ -224,6 +216,7 @@ static int product_prepare(Thunk *thunk)
 /* The items of x * y.T at the positions of the entries. */
 static int sampled_prepare(Thunk *thunk)
 {
+    const SparseParams *params = thunk->params;
     Job *job = thunk->state;
     if (describe(thunk, job) < 0)
         return -1;
@@ -233,7 +226,7 @@ static int sampled_prepare(Thunk *thunk)
             return mismatch(thunk, axis ? "the second factor" : "the first factor", factor);
     }
     job->loop = SAMPLED;
-    if (thunk->words[IS_CSC]) {
+    if (params->is_csc) {
         job->data = PyArray_DATA(IN(Y));
         job->y = PyArray_DATA(IN(X));
     }
@@ -241,8 +234,8 @@ static int sampled_prepare(Thunk *thunk)
 }
 
 static const Kind sparse_kinds[] = {
-    {"sparse_product", sizeof(Job), product_prepare, execute},
-    {"sampled_product", sizeof(Job), sampled_prepare, execute},
+    {"sparse_product", sizeof(Job), product_prepare, execute, bind_SparseParams},
+    {"sampled_product", sizeof(Job), sampled_prepare, execute, bind_SparseParams},
     {NULL},
 };
 REGISTER(sparse_kinds)

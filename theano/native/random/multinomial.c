@@ -1,10 +1,13 @@
 /* Turns uniform samples into outcomes, for each row of a matrix of probabilities. */
-#include "runtime.h"
+#include "core/params.h"
 
 #include <float.h>
 
 enum { PVALS, UNIFORMS, DRAWS }; /* the inputs */
-enum { REPLACE };                /* the parameter of a choice */
+
+PARAMS(ChoiceParams, FLAG(replace))
+
+static int replaces(const Thunk *thunk) { return ((const ChoiceParams *)thunk->params)->replace; }
 
 static double real_at(PyArrayObject *array, const void *item)
 {
@@ -60,7 +63,7 @@ static int prepare(Thunk *thunk, int counting)
                      given, draws, rows);
         return -1;
     }
-    if (!counting && !thunk->words[REPLACE] && draws > outcomes) {
+    if (!counting && !replaces(thunk) && draws > outcomes) {
         PyErr_Format(PyExc_ValueError, "cannot draw %zd of %zd outcomes without replacement", draws,
                      outcomes);
         return -1;
@@ -78,7 +81,7 @@ static int execute(Thunk *thunk, int counting)
     npy_intp rows = PyArray_DIM(pvals, 0), outcomes = PyArray_DIM(pvals, 1);
     npy_intp draws = read_integer(thunk->in[DRAWS].array, 0);
     double *p = (double *)thunk->scratch, *sums = p + outcomes;
-    int removes = !counting && !thunk->words[REPLACE];
+    int removes = !counting && !replaces(thunk);
     memset(PyArray_DATA(out), 0, PyArray_NBYTES(out));
     for (npy_intp row = 0; row < rows; row++) {
         for (npy_intp k = 0; k < outcomes; k++)
@@ -112,7 +115,7 @@ static int choice_execute(Thunk *thunk) { return execute(thunk, 0); }
 
 static const Kind multinomial_kinds[] = {
     {"multinomial", 1, multinomial_prepare, multinomial_execute},
-    {"choice_from_uniform", 1, choice_prepare, choice_execute},
+    {"choice_from_uniform", 1, choice_prepare, choice_execute, bind_ChoiceParams},
     {NULL},
 };
 REGISTER(multinomial_kinds)

@@ -1,5 +1,5 @@
 /* The position of the first largest or smallest item along one axis. A NaN beats everything. */
-#include "runtime.h"
+#include "core/params.h"
 
 typedef npy_intp (*Search)(const char *data, npy_intp step, npy_intp n);
 
@@ -28,13 +28,14 @@ typedef npy_intp (*Search)(const char *data, npy_intp step, npy_intp n);
 EACH_TYPE(DEFINE)
 static const Search searches[NPY_NTYPES_LEGACY][2] = {EACH_TYPE(LIST)};
 
-enum { AXIS, WANTS_SMALLEST }; /* the parameters */
+PARAMS(ArgmaxParams, AXIS(axis, INPUT_NDIM(0)) FLAG(wants_smallest))
 
 /* The state is the input without the axis. */
 static int argmax_prepare(Thunk *thunk)
 {
+    const ArgmaxParams *params = thunk->params;
     View *rest = thunk->state;
-    int axis = (int)thunk->words[AXIS];
+    int axis = (int)params->axis;
     view_of(thunk->in[0].array, rest);
     if (rest->dims[axis] == 0) {
         PyErr_SetString(PyExc_ValueError, "an empty axis has no largest or smallest item");
@@ -51,10 +52,11 @@ static int argmax_prepare(Thunk *thunk)
 
 static int argmax_execute(Thunk *thunk)
 {
+    const ArgmaxParams *params = thunk->params;
     const View *rest = thunk->state;
-    int axis = (int)thunk->words[AXIS];
+    int axis = (int)params->axis;
     PyArrayObject *x = thunk->in[0].array;
-    Search search = searches[thunk->in[0].layout.descr->type_num][thunk->words[WANTS_SMALLEST]];
+    Search search = searches[thunk->in[0].layout.descr->type_num][params->wants_smallest];
     int64_t *out = PyArray_DATA(thunk->out[0].array);
     npy_intp at[MAX_DIMS] = {0};
     if (thunk->work)
@@ -65,5 +67,8 @@ static int argmax_execute(Thunk *thunk)
     return DONE;
 }
 
-static const Kind argmax_kinds[] = {{"argmax", sizeof(View), argmax_prepare, argmax_execute}, {NULL}};
+static const Kind argmax_kinds[] = {
+    {"argmax", sizeof(View), argmax_prepare, argmax_execute, bind_ArgmaxParams},
+    {NULL},
+};
 REGISTER(argmax_kinds)

@@ -1,5 +1,5 @@
 /* Operations that make new arrays by copying, repeating, joining or counting. */
-#include "runtime.h"
+#include "core/params.h"
 
 static int allocate_vector(Thunk *thunk, npy_intp length)
 {
@@ -18,12 +18,14 @@ static int shape_execute(Thunk *thunk)
     return DONE;
 }
 
+PARAMS(LengthParams, AXIS(axis, INPUT_NDIM(0)))
+
 static int shape_i_prepare(Thunk *thunk) { return thunk_allocate(thunk, 0, NULL) ? 0 : -1; }
 
 static int shape_i_execute(Thunk *thunk)
 {
-    *(int64_t *)PyArray_DATA(thunk->out[0].array) =
-        PyArray_DIM(thunk->in[0].array, (int)thunk->words[0]);
+    const LengthParams *params = thunk->params;
+    *(int64_t *)PyArray_DATA(thunk->out[0].array) = PyArray_DIM(thunk->in[0].array, params->axis);
     return DONE;
 }
 
@@ -159,7 +161,7 @@ static int arange_execute(Thunk *thunk)
 
 static const Kind array_kinds[] = {
     {"shape", 0, shape_prepare, shape_execute},
-    {"shape_i", 0, shape_i_prepare, shape_i_execute},
+    {"shape_i", 0, shape_i_prepare, shape_i_execute, bind_LengthParams},
     {"make_vector", 0, make_vector_prepare, make_vector_execute},
     {"copy", 0, copy_prepare, copy_execute},
     {"alloc", sizeof(View), alloc_prepare, alloc_execute},

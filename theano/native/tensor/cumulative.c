@@ -1,6 +1,6 @@
 /* Running sums and products along one axis, and the recurrence y[i] = a[i] * y[i - 1] + b[i].
  * Each works in place on a contiguous copy of its first input. */
-#include "runtime.h"
+#include "core/params.h"
 
 /* `y` and `a` are `n` rows of `width` items. */
 typedef void (*Sweep)(void *y, const void *a, npy_intp n, npy_intp width);
@@ -34,7 +34,9 @@ typedef void (*Sweep)(void *y, const void *a, npy_intp n, npy_intp width);
 EACH_TYPE(DEFINE)
 static const Sweep sweeps[NPY_NTYPES_LEGACY][3] = {EACH_TYPE(LIST)};
 
-enum { AXIS, SWEEP_KIND }; /* the parameters */
+static const char *const sweep_names[] = {"add", "mul", "recurrence"}; /* as in LIST */
+
+PARAMS(CumulativeParams, AXIS(axis, INPUT_NDIM(0)) CHOICE(sweep, sweep_names))
 
 static int cumulative_prepare(Thunk *thunk)
 {
@@ -54,11 +56,12 @@ static int cumulative_prepare(Thunk *thunk)
 
 static int cumulative_execute(Thunk *thunk)
 {
+    const CumulativeParams *params = thunk->params;
     PyArrayObject *out = thunk->out[0].array;
-    Sweep sweep = sweeps[thunk->out[0].layout.descr->type_num][thunk->words[SWEEP_KIND]];
+    Sweep sweep = sweeps[thunk->out[0].layout.descr->type_num][params->sweep];
     const char *factors = PyArray_BYTES(thunk->nin == 2 ? thunk->in[1].array : out);
-    npy_intp n = PyArray_DIM(out, (int)thunk->words[AXIS]), width = 1;
-    for (int d = (int)thunk->words[AXIS] + 1; d < PyArray_NDIM(out); d++)
+    npy_intp n = PyArray_DIM(out, (int)params->axis), width = 1;
+    for (int d = (int)params->axis + 1; d < PyArray_NDIM(out); d++)
         width *= PyArray_DIM(out, d);
     npy_intp bytes = thunk->work * PyArray_ITEMSIZE(out);
     copy_array(out, thunk->in[0].array);
@@ -68,7 +71,7 @@ static int cumulative_execute(Thunk *thunk)
 }
 
 static const Kind cumulative_kinds[] = {
-    {"cumulative", 0, cumulative_prepare, cumulative_execute},
+    {"cumulative", 0, cumulative_prepare, cumulative_execute, bind_CumulativeParams},
     {NULL},
 };
 REGISTER(cumulative_kinds)

@@ -1,26 +1,20 @@
-/* Reading and writing x[index], for any mix of integers, slices, new axes and integer arrays.
- * tensor/indices.py writes the parameters. */
-#include "runtime.h"
+/* Reading and writing x[index], for any mix of integers, slices, new axes and integer arrays. */
+#include "core/params.h"
 #include "tuning.h"
 
-enum { INTEGER, SLICE, NEW_AXIS, ARRAY };  /* what an entry of the index is */
-enum { OMITTED, CONSTANT, NEXT_INPUT };    /* where a number comes from */
+enum { POSITION, SLICE, NEW_AXIS, ARRAY }; /* what an entry of the index is */
+static const char *const entry_names[] = {
+    [POSITION] = "integer", [SLICE] = "slice", [NEW_AXIS] = "new_axis", [ARRAY] = "array"};
+enum { START, STOP, STEP, NUMBERS }; /* the numbers of an entry; an integer is held in the first */
+enum { OMITTED, CONSTANT, NEXT_INPUT }; /* where a number comes from */
+static const char *const source_names[] = {
+    [OMITTED] = "omitted", [CONSTANT] = "constant", [NEXT_INPUT] = "input"};
 
-typedef struct {
-    int64_t source, value;
-} Number;
-
-typedef struct {
-    int64_t what;
-    Number start, stop, step; /* an integer is held in `start` */
-} Entry;
-
-typedef struct {
-    int64_t sets;     /* a write replaces the values instead of adding to them */
-    int64_t position; /* how many axes of the result precede those of the arrays */
-    int64_t count;
-    Entry entries[];
-} Spec;
+PARAMS(IndexParams,
+       FLAG(sets)        /* a write replaces the values instead of adding to them */
+       INTEGER(position) /* how many axes of the result precede those of the arrays */
+       INTEGER(count) CHOICES(entries, p->count, entry_names)
+       CHOICES(sources, p->count * NUMBERS, source_names) INTEGERS(constants, p->count * NUMBERS))
 
 /* The items selected: each of `offsets`, added to each item of `base`. */
 typedef struct {
@@ -37,11 +31,13 @@ typedef struct {
     npy_intp length, stride;
 } IndexArray;
 
-static npy_intp read_number(Thunk *thunk, Number number, int *next, npy_intp fallback)
+/* Returns the number `at` this place in the lists of the parameters. */
+static npy_intp read_number(Thunk *thunk, int at, int *next, npy_intp fallback)
 {
-    if (number.source == NEXT_INPUT)
+    const IndexParams *params = thunk->params;
+    if (params->sources[at] == NEXT_INPUT)
         return read_integer(thunk->in[(*next)++].array, 0);
-    return number.source == CONSTANT ? number.value : fallback;
+    return params->sources[at] == CONSTANT ? params->constants[at] : fallback;
 }
 
 static int out_of_bounds(npy_intp index, int axis, npy_intp length)
@@ -57,19 +53,20 @@ static void add_axis(View *view, npy_intp length, npy_intp stride)
     view->strides[view->ndim++] = stride;
 }
 
-static int apply_slice(Thunk *thunk, const Entry *entry, int *next, npy_intp length,
-                       npy_intp stride, View *view)
+static int apply_slice(Thunk *thunk, int at, int *next, npy_intp length, npy_intp stride,
+                       View *view)
 {
-    Py_ssize_t start = read_number(thunk, entry->start, next, 0);
-    Py_ssize_t stop = read_number(thunk, entry->stop, next, 0);
-    Py_ssize_t step = larger(read_number(thunk, entry->step, next, 1), -NPY_MAX_INTP);
+    const IndexParams *params = thunk->params;
+    Py_ssize_t start = read_number(thunk, at + START, next, 0);
+    Py_ssize_t stop = read_number(thunk, at + STOP, next, 0);
+    Py_ssize_t step = larger(read_number(thunk, at + STEP, next, 1), -NPY_MAX_INTP);
     if (step == 0) {
         PyErr_SetString(PyExc_ValueError, "slice step cannot be zero");
         return -1;
     }
-    if (entry->start.source == OMITTED)
+    if (params->sources[at + START] == OMITTED)
         start = step > 0 ? 0 : NPY_MAX_INTP;
-    if (entry->stop.source == OMITTED)
+    if (params->sources[at + STOP] == OMITTED)
         stop = step > 0 ? NPY_MAX_INTP : NPY_MIN_INTP;
     npy_intp n = PySlice_AdjustIndices(length, &start, &stop, step);
     view->data += n ? start * stride : 0;
@@ -80,24 +77,24 @@ static int apply_slice(Thunk *thunk, const Entry *entry, int *next, npy_intp len
 /* Applies all but the arrays, which it lists. The index inputs start at `next`. */
 static int apply_basic(Thunk *thunk, PyArrayObject *x, int next, View *view, IndexArray *arrays)
 {
-    const Spec *spec = (const Spec *)thunk->words;
+    const IndexParams *params = thunk->params;
     int axis = 0, count = 0;
     view->data = PyArray_BYTES(x);
     view->ndim = 0;
-    for (const Entry *entry = spec->entries; entry < spec->entries + spec->count; entry++) {
-        if (entry->what == NEW_AXIS) {
+    for (int k = 0; k < params->count; k++) {
+        if (params->entries[k] == NEW_AXIS) {
             add_axis(view, 1, PyArray_ITEMSIZE(x));
             continue;
         }
         npy_intp length = PyArray_DIM(x, axis), stride = PyArray_STRIDE(x, axis);
-        if (entry->what == ARRAY) {
+        if (params->entries[k] == ARRAY) {
             arrays[count++] = (IndexArray){thunk->in[next++].array, axis, length, stride};
-        } else if (entry->what == INTEGER) {
-            npy_intp index = read_number(thunk, entry->start, &next, 0);
+        } else if (params->entries[k] == POSITION) {
+            npy_intp index = read_number(thunk, k * NUMBERS + START, &next, 0);
             if (index < -length || index >= length)
                 return out_of_bounds(index, axis, length);
             view->data += (index < 0 ? index + length : index) * stride;
-        } else if (apply_slice(thunk, entry, &next, length, stride, view) < 0) {
+        } else if (apply_slice(thunk, k * NUMBERS, &next, length, stride, view) < 0) {
             return -1;
         }
         axis++;
@@ -184,6 +181,7 @@ static int add_offsets(const IndexArray *index, const View *shape, npy_intp *res
 /* Fills `selection`, and gives `result` the shape of x[index]. */
 static int select_items(Thunk *thunk, PyArrayObject *x, int first_index, View *result)
 {
+    const IndexParams *params = thunk->params;
     Selection *selection = thunk->state;
     IndexArray arrays[MAX_DIMS];
     View shape;
@@ -208,7 +206,7 @@ static int select_items(Thunk *thunk, PyArrayObject *x, int first_index, View *r
     for (int k = done; k < count && selection->count; k++)
         if (add_offsets(&arrays[k], &shape, selection->offsets) < 0)
             return -1;
-    selection->position = (int)((const Spec *)thunk->words)->position;
+    selection->position = (int)params->position;
     selection->array_ndim = shape.ndim;
     selection->is_large = PyArray_NBYTES(x) > CACHED_BYTES;
     result->ndim = 0;
@@ -379,6 +377,7 @@ static int gather_execute(Thunk *thunk)
 /* The inputs are x, the values and the indices. */
 static int scatter_prepare(Thunk *thunk)
 {
+    const IndexParams *params = thunk->params;
     Selection *selection = thunk->state;
     PyArrayObject *x = thunk->in[0].array, *out = x;
     View result;
@@ -390,9 +389,8 @@ static int scatter_prepare(Thunk *thunk)
     if (select_items(thunk, out, 2, &result) < 0 ||
         view_broadcast(&selection->other, &result, "the new values") < 0)
         return -1;
-    selection->transfer = ((const Spec *)thunk->words)->sets
-                              ? copier(PyArray_ITEMSIZE(out))
-                              : adder(thunk->out[0].layout.descr->type_num);
+    selection->transfer = params->sets ? copier(PyArray_ITEMSIZE(out))
+                                       : adder(thunk->out[0].layout.descr->type_num);
     thunk->work = view_size(&result) + (out == x ? 0 : PyArray_SIZE(x));
     return 0;
 }
@@ -405,9 +403,9 @@ static int scatter_execute(Thunk *thunk)
 }
 
 static const Kind indexing_kinds[] = {
-    {"subtensor", 0, subtensor_prepare},
-    {"gather", sizeof(Selection), gather_prepare, gather_execute},
-    {"scatter", sizeof(Selection), scatter_prepare, scatter_execute},
+    {"subtensor", 0, subtensor_prepare, NULL, bind_IndexParams},
+    {"gather", sizeof(Selection), gather_prepare, gather_execute, bind_IndexParams},
+    {"scatter", sizeof(Selection), scatter_prepare, scatter_execute, bind_IndexParams},
     {NULL},
 };
 REGISTER(indexing_kinds)

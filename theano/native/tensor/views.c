@@ -1,5 +1,5 @@
 /* Operations that return their input's memory under another shape, or after a check. */
-#include "runtime.h"
+#include "core/params.h"
 #include "tuning.h"
 
 static int return_input(Thunk *thunk)
@@ -28,15 +28,18 @@ static int view_prepare(Thunk *thunk)
     return return_input(thunk);
 }
 
-/* The parameters give, for each axis of the output, the input's axis or -1. */
+/* For each axis of the output, the input's axis or -1. */
+PARAMS(DimShuffleParams, INTEGERS_IN(order, OUTPUT_NDIM(0), -1, INPUT_NDIM(0) - 1))
+
 static int dimshuffle_prepare(Thunk *thunk)
 {
+    const DimShuffleParams *params = thunk->params;
     PyArrayObject *x = thunk->in[0].array;
     View view;
     view.data = PyArray_BYTES(x);
     view.ndim = thunk->out[0].layout.ndim;
     for (int d = 0; d < view.ndim; d++) {
-        int axis = (int)thunk->words[d];
+        int axis = (int)params->order[d];
         view.dims[d] = axis < 0 ? 1 : PyArray_DIM(x, axis);
         view.strides[d] = axis < 0 ? PyArray_ITEMSIZE(x) : PyArray_STRIDE(x, axis);
     }
@@ -106,7 +109,6 @@ static PyObject *copy_as(PyArrayObject *x, const npy_intp *dims, int ndim, int t
     return copy;
 }
 
-/* The parameter is the axis that takes all the items whatever its length, or -1. */
 static int reshape_prepare(Thunk *thunk)
 {
     npy_intp dims[MAX_DIMS];
@@ -135,21 +137,20 @@ static int specify_shape_prepare(Thunk *thunk)
     return return_input(thunk);
 }
 
-/* The parameters are which error to raise, the length of the message and its code points. */
+static const char *const error_names[] = {"AssertionError", "ValueError", "IndexError"};
+
+PARAMS(AssertParams, CHOICE(error, error_names) TEXT(message))
+
 static int assert_prepare(Thunk *thunk)
 {
+    const AssertParams *params = thunk->params;
     PyObject *errors[] = {PyExc_AssertionError, PyExc_ValueError, PyExc_IndexError};
     for (int k = 1; k < thunk->nin; k++) {
         int holds = PyObject_IsTrue((PyObject *)thunk->in[k].array);
-        if (holds > 0)
-            continue;
-        PyObject *message = holds < 0 ? NULL : PyUnicode_FromString("");
-        for (int64_t i = 0; message && i < thunk->words[1]; i++)
-            PyUnicode_AppendAndDel(&message, PyUnicode_FromOrdinal((int)thunk->words[i + 2]));
-        if (message)
-            PyErr_SetObject(errors[thunk->words[0]], message);
-        Py_XDECREF(message);
-        return -1;
+        if (holds == 0)
+            PyErr_SetObject(errors[params->error], params->message);
+        if (holds <= 0)
+            return -1;
     }
     return return_input(thunk);
 }
@@ -190,10 +191,10 @@ static int split_prepare(Thunk *thunk)
 
 static const Kind view_kinds[] = {
     {"view", 0, view_prepare},
-    {"dimshuffle", 0, dimshuffle_prepare},
+    {"dimshuffle", 0, dimshuffle_prepare, NULL, bind_DimShuffleParams},
     {"reshape", 0, reshape_prepare},
     {"specify_shape", 0, specify_shape_prepare},
-    {"assert", 0, assert_prepare},
+    {"assert", 0, assert_prepare, NULL, bind_AssertParams},
     {"contiguous", 0, contiguous_prepare},
     {"split", 0, split_prepare},
     {NULL},

@@ -53,7 +53,7 @@ class SparseBlockOp(NativeOp):
 
     def native_call(self, node: Apply) -> NativeCall | None:
         is_real = node.outputs[0].dtype in ("float32", "float64")
-        return NativeCall("blocksparse", [self.is_outer]) if is_real else None
+        return NativeCall("blocksparse", is_outer=self.is_outer) if is_real else None
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes[:1]

@@ -21,10 +21,9 @@ from theano.tensor.type import TensorType
 from theano.tensor.var import Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
 
-# As in `native/conv.h` and `native/conv.c`.
 FORWARD, BACK_TO_IMAGES, BACK_TO_FILTERS = range(3)
-_BORDER_CODES = {"valid": 0, "half": -1, "full": -2}
-_MOST_AXES, _IMAGE_HINTS, _FILTER_HINTS = 3, 5, 6
+_DIRECTION_NAMES = ("forward", "images", "filters")
+_MOST_AXES = 3
 
 
 def _codes(hint: tuple[int | None, ...], count: int) -> list[int]:
@@ -133,14 +132,26 @@ class BaseAbstractConv(NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         if node.outputs[0].dtype not in ("float32", "float64"):
             return None
-        params = [self.direction, self.num_groups, self.filter_flip, self.unshared]
-        params += [self.winograd, self.vector_bytes]
-        for k, border in enumerate(conv_shapes.borders_by_axis(self.border_mode, self.convdim)):
-            pads = conv_shapes.padding(_BORDER_CODES.get(border, border), None)
-            params += [self.subsample[k], self.filter_dilation[k], *pads]
-        params += [0] * 4 * (_MOST_AXES - self.convdim)
-        hints = _codes(self.imshp, _IMAGE_HINTS) + _codes(self.kshp, _FILTER_HINTS)
-        return NativeCall("conv", params + hints)
+        space = self.convdim
+        borders = conv_shapes.borders_by_axis(self.border_mode, space)
+        pads = [conv_shapes.padding(0 if isinstance(b, str) else b, None) for b in borders]
+        return NativeCall(
+            "conv",
+            direction=_DIRECTION_NAMES[self.direction],
+            groups=self.num_groups,
+            flip=self.filter_flip,
+            unshared=self.unshared,
+            winograd=self.winograd,
+            vector_bytes=self.vector_bytes,
+            space=space,
+            strides=self.subsample,
+            dilations=self.filter_dilation,
+            borders=[str(b) if b in ("half", "full") else "given" for b in borders],
+            before=[before for before, _ in pads],
+            after=[after for _, after in pads],
+            image_hint=_codes(self.imshp, 2 + space),
+            filter_hint=_codes(self.kshp, 2 + space * (1 + self.unshared)),
+        )
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         """A shape is not connected."""

@@ -20,7 +20,6 @@ from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
 from theano.tensor.widening import Moves
 
-# In the order of `native/neighbours.c`.
 MODES = ("valid", "ignore_borders", "wrap_centered", "half", "full")
 
 
@@ -87,7 +86,7 @@ class Images2Neibs(Moves, Patches):
         output_storage[0][0] = patches.reshape(math.prod(lengths[:4]), math.prod(lengths[4:]))
 
     def native_call(self, node: Apply) -> NativeCall | None:
-        return NativeCall("neighbours", [MODES.index(self.mode), False])
+        return NativeCall("neighbours", mode=self.mode, adds_back=False)
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         patch, step = ([n.astype("int64") for n in lengths_of(v, 2)] for v in node.inputs[1:])
@@ -126,7 +125,7 @@ class Neibs2Images(Patches):
     def native_call(self, node: Apply) -> NativeCall | None:
         if node.outputs[0].dtype in ("bool", "float16"):
             return None
-        return NativeCall("neighbours", [MODES.index(self.mode), True])
+        return NativeCall("neighbours", mode=self.mode, adds_back=True)
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [lengths_of(node.inputs[3], 4)]

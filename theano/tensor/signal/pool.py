@@ -21,9 +21,9 @@ from theano.tensor.type import TensorType
 from theano.tensor.var import Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Moves
 
-# In the order of `native/pooling.c`.
+# In the order of the GPU's kernels.
 MODES = ("max", "sum", "average_inc_pad", "average_exc_pad")
-_POOL, _SPREAD, _COLLECT = range(3)
+_POOL, _SPREAD, _COLLECT = "pool", "spread", "collect"
 _NATIVE_AXES = 3
 
 
@@ -103,8 +103,13 @@ class BasePool(NativeOp):
     def native_call(self, node: Apply) -> NativeCall | None:
         if node.outputs[0].dtype not in ("float32", "float64") or self.ndim > _NATIVE_AXES:
             return None
-        params = [self.role, MODES.index(self.mode), self.ndim, self.ignore_border]
-        return NativeCall("pooling", params)
+        return NativeCall(
+            "pooling",
+            role=self.role,
+            mode=self.mode,
+            ndim=self.ndim,
+            ignore_border=self.ignore_border,
+        )
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [shapes[self.role == _COLLECT]]
