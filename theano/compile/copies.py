@@ -12,18 +12,18 @@ from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 
 
-class Identity(NativeOp):
+class Identity(NativeOp[V]):
     """The base of ops whose result equals their first input."""
 
     __props__: tuple[str, ...] = ()
 
-    def make_node(self, x: Symbolic) -> Apply:  # type: ignore[override]
+    def make_node(self, x: Variable) -> Apply[V]:
         return Apply(self, [x], [x.type()])
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes[:1]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[V], output_grads: list[V]) -> Sequence[Variable]:
         return list(output_grads)
 
 
@@ -32,7 +32,7 @@ class ViewOp(Identity):
 
     view_map = {0: [0]}
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply, inputs: list[object], output_storage: list[Cell]) -> None:
         output_storage[0][0] = inputs[0]
 
     def inline(self, node: Apply, code: object, *inputs: object) -> object:
@@ -55,7 +55,7 @@ class OutputGuard(ViewOp):
 class DeepCopyOp(Identity):
     """Returns a copy of its input."""
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply, inputs: list[object], output_storage: list[Cell]) -> None:
         is_tensor = node.inputs[0].type.array_layout() is not None
         output_storage[0][0] = np.array(inputs[0]) if is_tensor else copy.deepcopy(inputs[0])
 

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from theano.configdefaults import config, thread_count
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, V, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.kernels import Kernel
-from theano.gof.op import CellMap, Op
+from theano.gof.op import CellMap, Op, R
 from theano.gof.utils import MethodNotDefined
 from theano.native import runtime
 
@@ -22,12 +23,25 @@ class NativeCall:
         self.kind, self.words, self.params = kind, list(words), params
 
 
+class NativeThunk(Protocol):
+    """One of the runtime's operations, bound to its parameters and to the cells of a node."""
+
+    inputs: list[Cell]
+    outputs: list[Cell]
+    lazy: bool
+
+    def __call__(self) -> None: ...
+
+    def apply(self, *inputs: Array) -> tuple[Array, ...]:
+        """Return the outputs for these inputs, and leave the cells empty."""
+
+
 class TypeCode(NamedTuple):
     """C templates with which a built-in op handles a user's type. `per_axis` checks one axis."""
 
     code: str
-    version: Any
-    support: Any = ""
+    version: tuple[object, ...]
+    support: str | Callable[[Apply, str], str] = ""
     per_axis: str = ""
 
 
@@ -48,7 +62,7 @@ def type_code(node: Apply) -> TypeCode | None:
     return _type_code.get((type(node.op).__name__, type(node.inputs[0].type)))
 
 
-def layout_of(var: Symbolic) -> tuple[int, int, int] | None:
+def layout_of(var: Variable) -> tuple[int, int, int] | None:
     """Return the type of `var` as the runtime wants it, or None if it cannot hold such values."""
     layout = var.type.array_layout()
     if layout is None or runtime is None or len(layout[1]) > runtime.MAX_DIMS:
@@ -57,34 +71,34 @@ def layout_of(var: Symbolic) -> tuple[int, int, int] | None:
     return typenum, len(pattern), sum(flag << axis for axis, flag in enumerate(pattern))
 
 
-class NativeOp(Op):
+class NativeOp(Op[V, R]):
     """An op that names an operation of the runtime in `native_call`, and also has `perform`."""
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[V]) -> NativeCall | None:
         """Return how the runtime computes `node`, or None if it cannot."""
         raise NotImplementedError
 
-    def kernel(self, node: Apply) -> Kernel | None:
+    def kernel(self, node: Apply[V]) -> Kernel | None:
         """Return the generated code that `native_call` will need, so it can be built in a batch."""
         return None
 
-    def may_fail_midway(self, node: Apply) -> bool:
+    def may_fail_midway(self, node: Apply[V]) -> bool:
         """Tell whether an error can arise after writing has begun."""
         return False
 
-    def can_commit(self, node: Apply) -> bool:
+    def can_commit(self, node: Apply[V]) -> bool:
         is_held = all(map(layout_of, [*node.inputs, *node.outputs]))
         return is_held and not self.may_fail_midway(node) and self.has_kernel(node)
 
-    def has_kernel(self, node: Apply) -> bool:
+    def has_kernel(self, node: Apply[V]) -> bool:
         """Tell, without compiling anything, whether there is a `native_call`."""
         return self.native_call(node) is not None
 
-    def parallel_size(self, node: Apply) -> int:
+    def parallel_size(self, node: Apply[V]) -> int:
         """Return the fewest items for which a loop of `node` uses threads."""
-        return config.openmp_elemwise_minsize
+        return int(config.openmp_elemwise_minsize)
 
-    def native_thunk(self, node: Apply, storage_map: CellMap) -> Any:
+    def native_thunk(self, node: Apply[V], storage_map: CellMap) -> NativeThunk | None:
         """Return the runtime's thunk for `node`, or None."""
         variables = [*node.inputs, *node.outputs]
         layouts = [layout_of(var) for var in variables]
@@ -101,11 +115,12 @@ class NativeOp(Op):
         openmp = getattr(self, "openmp", None)
         threads = thread_count() if (config.openmp if openmp is None else openmp) else 1
         limit = self.parallel_size(node)
-        return runtime.Thunk(
+        thunk: NativeThunk = runtime.Thunk(
             call.kind, slots, len(node.inputs), call.params, threads, limit, call.words
         )
+        return thunk
 
-    def c_context(self, node: Apply) -> Any:
+    def c_context(self, node: Apply[V]) -> object:
         if type_code(node):
             return None
         thunk = self.native_thunk(node, {var: [None] for var in [*node.inputs, *node.outputs]})
@@ -114,7 +129,7 @@ class NativeOp(Op):
         return thunk.apply
 
     def c_code(
-        self, node: Apply, name: str, inputs: list[str], outputs: list[str], sub: dict[str, str]
+        self, node: Apply[V], name: str, inputs: list[str], outputs: list[str], sub: dict[str, str]
     ) -> str:
         if own := type_code(node):
             names = {**vars(self), **sub, "iname": inputs[0], "oname": outputs[0], "name": name}
@@ -134,12 +149,12 @@ class NativeOp(Op):
             f"if (!results) {sub['fail']}\n{stores}Py_DECREF(results);"
         )
 
-    def c_code_cache_version(self) -> tuple[Any, ...]:
+    def c_code_cache_version(self) -> tuple[object, ...]:
         return (1,)
 
-    def c_support_code_apply(self, node: Apply, name: str) -> str:
+    def c_support_code_apply(self, node: Apply[V], name: str) -> str:
         support = own.support if (own := type_code(node)) else ""
         return support(node, name) if callable(support) else support
 
-    def c_code_cache_version_apply(self, node: Apply) -> tuple[Any, ...]:
+    def c_code_cache_version_apply(self, node: Apply[V]) -> tuple[object, ...]:
         return own.version if (own := type_code(node)) else self.c_code_cache_version()

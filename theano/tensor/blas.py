@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,9 +15,10 @@ from theano.gof.nativeop import NativeCall, NativeOp
 from theano.native.find_blas import install_blas
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.operators import TensorLike
 from theano.tensor.shape import shape_i
 from theano.tensor.type import TensorType
-from theano.tensor.var import Tensor, as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
 
 BLAS_DTYPES = ("float32", "float64", "complex64", "complex128")
@@ -43,13 +43,13 @@ def _stack_times(x: Tensor, y: Tensor) -> Tensor:
     return Dot()(as_rows(x), y).reshape([shape_i(x, 0), shape_i(x, 1), *columns])
 
 
-class Product(NativeOp):
+class Product(NativeOp[Tensor]):
     """beta * z + alpha * dot(x, y). `roles` names the inputs, and gives the ranks they may have."""
 
     roles: dict[str, tuple[int, ...]]
     is_outer = False
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: TensorLike) -> Apply[Tensor]:
         variables = [as_tensor_variable(x) for x in inputs]
         if len(variables) != len(self.roles):
             raise TypeError(f"{self} takes the inputs {', '.join(self.roles)}; got {len(inputs)}")
@@ -71,7 +71,7 @@ class Product(NativeOp):
             [TensorType(dtype, pattern).make_variable()],
         )
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         given = dict(zip(self.roles, inputs))
         result = np.asarray((np.outer if self.is_outer else np.dot)(given["x"], given["y"]))
         if "z" in given:
@@ -89,7 +89,7 @@ class Product(NativeOp):
                 result = z
         output_storage[0][0] = result
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         if node.outputs[0].dtype not in BLAS_DTYPES:
             return None
         install_blas()
@@ -118,7 +118,7 @@ class Dot(Computes, Product):
     __props__ = ()
     roles = {"x": (1, 2), "y": (1, 2)}
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (x, y), (gz,), dot = map(conjugate, inputs), output_grads, Dot()
         if gz.ndim == 0:
             return [gz * y, gz * x]
@@ -141,7 +141,7 @@ class Dot(Computes, Product):
         flipped = _stack_times(y.dimshuffle(0, 2, 1), x.T)
         return flipped.dimshuffle(0, 2, 1) if x.ndim == 2 else flipped
 
-    def notation(self, node: Apply) -> list[Any]:
+    def notation(self, node: Apply[Tensor]) -> Sequence[str | Variable]:
         """Write an operator."""
         return ["(", node.inputs[0], " \\dot ", node.inputs[1], ")"]
 
@@ -164,10 +164,10 @@ class Accumulation(Product):
         self.inplace = inplace
         self.destroy_map = {0: [0]} if inplace else {}
 
-    def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
+    def inplace_pairs(self, node: Apply[Tensor]) -> Sequence[tuple[int, int]]:
         return [(0, 0)]
 
-    def with_inplace(self, pairs: dict[int, int]) -> Any:
+    def with_inplace(self, pairs: dict[int, int]) -> Accumulation:
         return type(self)(True)
 
     def __str__(self) -> str:
@@ -195,12 +195,12 @@ class Ger(Accumulation):
         super().__init__(inplace or destructive)
 
 
-class BatchedDot(Computes, NativeOp):
+class BatchedDot(Computes, NativeOp[Tensor]):
     """The product of two matrices for each index of the first axis."""
 
     __props__ = ()
 
-    def make_node(self, x: Any, y: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike, y: TensorLike) -> Apply[Tensor]:
         x, y = as_tensor_variable(x), as_tensor_variable(y)
         if (x.ndim, y.ndim) != (3, 3):
             raise TypeError(
@@ -211,7 +211,7 @@ class BatchedDot(Computes, NativeOp):
         pattern = [x.broadcastable[0] or y.broadcastable[0], x.broadcastable[1], y.broadcastable[2]]
         return Apply(self, [x.astype(dtype), y.astype(dtype)], [TensorType(dtype, pattern)()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         x, y = inputs
         if (x.shape[0], x.shape[2]) != y.shape[:2]:
             raise ValueError(
@@ -220,7 +220,7 @@ class BatchedDot(Computes, NativeOp):
             )
         output_storage[0][0] = np.matmul(x, y)
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         if node.outputs[0].dtype not in BLAS_DTYPES:
             return None
         install_blas()
@@ -235,10 +235,10 @@ class BatchedDot(Computes, NativeOp):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return _on_device("batched_product", node)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[*shapes[0][:2], shapes[1][2]]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (x, y), (gz,) = map(conjugate, inputs), output_grads
         return [self(gz, y.dimshuffle(0, 2, 1)), self(x.dimshuffle(0, 2, 1), gz)]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import cast, overload
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from theano.codegen.routine import Routine, View
 from theano.configdefaults import config
 from theano.dialect import dialect
 from theano.gof.facts import EITHER, HOST, DeviceCall
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell, DTypeLike
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, logic, spans
 from theano.scalar.dtypes import KIND, dtype_name, is_literal, upcast
+from theano.scalar.operators import TensorLike
 from theano.scalar.weak import NUMBER, Weak, marked, weak_of
 from theano.tensor.axes import shape_padleft
 from theano.tensor.shape import (
@@ -29,20 +30,20 @@ from theano.tensor.shape import (
     shape_i,
     shape_vector,
 )
-from theano.tensor.static import is_one, uniform_value
+from theano.tensor.static import get_scalar_constant_value, is_one, uniform_value, unnamed_items
 from theano.tensor.type import TensorType
-from theano.tensor.var import Tensor, as_tensor_variable, constant
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Copies, record_for
 
 _LARGEST_FOLDED = 64
 
 
-class Alloc(Copies, FirstInputOnly, NativeOp):
+class Alloc(Copies, FirstInputOnly, NativeOp[Tensor]):
     """A new tensor of the given lengths, filled by broadcasting a value."""
 
     __props__ = ()
 
-    def make_node(self, value: Any, *shape: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, value: TensorLike, *shape: TensorLike) -> Apply[Tensor]:
         value, lengths = (
             as_tensor_variable(value),
             [as_integer(n, "each length of alloc") for n in shape],
@@ -53,12 +54,12 @@ class Alloc(Copies, FirstInputOnly, NativeOp):
             self, [value, *lengths], [TensorType(value.dtype, map(is_one, lengths)).make_variable()]
         )
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.full(
             [int(n) for n in inputs[1:]], inputs[0], node.outputs[0].dtype
         )
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("alloc")
 
     def inline(self, node: Apply[Tensor], code: Routine, value: View, *lengths: View) -> View:
@@ -70,30 +71,31 @@ class Alloc(Copies, FirstInputOnly, NativeOp):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("alloc", [EITHER, HOST])
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [node.inputs[1:]]
 
-    def same_items_as(self, node: Apply) -> Symbolic:
+    def same_items_as(self, node: Apply[Tensor]) -> Tensor:
         """Return the value."""
         return node.inputs[0]
 
-    def known_items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply[Tensor]) -> Sequence[Tensor | None] | None:
         """Return as many unnamed items as the vector has, if that is a constant."""
-        length = uniform_value(node.inputs[1])
-        return None if length is None else [None] * int(length)
+        return unnamed_items(node.inputs[1])
 
-    def do_constant_folding(self, node: Apply) -> bool:
+    def do_constant_folding(self, node: Apply[Tensor]) -> bool:
         # A constant would stay in memory, and be copied before anything could be written to it.
-        return math.prod(int(n.data) for n in node.inputs[1:]) <= _LARGEST_FOLDED
+        return (
+            math.prod(int(get_scalar_constant_value(n)) for n in node.inputs[1:]) <= _LARGEST_FOLDED
+        )
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         return [sum_over_copies(output_grads[0], inputs[0]), *disconnected(len(inputs) - 1)]
 
 
 alloc = Alloc()
 
 
-def sum_over_copies(gradient: Symbolic, value: Symbolic) -> Symbolic:
+def sum_over_copies(gradient: Tensor, value: Tensor) -> Tensor:
     """Return the gradient of `value`, given that of a tensor which was filled with its copies."""
     padding = gradient.ndim - value.ndim
     axes = [a for a, flag in enumerate(shape_padleft(value, padding).broadcastable) if flag]
@@ -111,25 +113,25 @@ def sum_over_copies(gradient: Symbolic, value: Symbolic) -> Symbolic:
     return require(gradient, ValueError, message, *checks)
 
 
-class AllocEmpty(NativeOp):
+class AllocEmpty(NativeOp[Tensor]):
     """A new tensor of the given lengths, whose items are whatever its memory held."""
 
     leaves_uninitialised = True
     __props__ = ("dtype",)
 
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: DTypeLike) -> None:
         self.dtype = dtype_name(dtype)
 
-    def make_node(self, *shape: Any) -> Apply:
+    def make_node(self, *shape: TensorLike) -> Apply[Tensor]:
         lengths = [as_integer(n, "each length of AllocEmpty") for n in shape]
         out = TensorType(self.dtype, map(is_one, lengths)).make_variable()
         out.tag.nan_guard_mode_check = False
         return Apply(self, lengths, [out])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.empty([int(n) for n in inputs], self.dtype)
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("empty")
 
     def inline(self, node: Apply[Tensor], code: Routine, *lengths: View) -> View:
@@ -141,53 +143,53 @@ class AllocEmpty(NativeOp):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("empty")
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [node.inputs]
 
-    def do_constant_folding(self, node: Apply) -> bool:
+    def do_constant_folding(self, node: Apply[Tensor]) -> bool:
         return False
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """The lengths decide no value."""
         return [[False]] * len(node.inputs)
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         return disconnected(len(inputs))
 
 
-def full(shape: Any, fill_value: Any, dtype: Any = None) -> Symbolic:
+def full(shape: TensorLike, fill_value: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return a tensor of `shape`, filled with `fill_value`."""
     value = constant(fill_value, dtype=dtype) if is_literal(fill_value) else fill_value
     value = as_tensor_variable(value)
     return alloc(value if dtype is None else value.astype(dtype), *lengths_of(shape_vector(shape)))
 
 
-def zeros(shape: Any, dtype: Any = None) -> Symbolic:
+def zeros(shape: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return zeros of `dtype`, by default ``config.floatX``."""
     return full(shape, constant(0, dtype=config.floatX if dtype is None else dtype))
 
 
-def ones(shape: Any, dtype: Any = None) -> Symbolic:
+def ones(shape: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return ones of `dtype`, by default ``config.floatX``."""
     return full(shape, constant(1, dtype=config.floatX if dtype is None else dtype))
 
 
-class ARange(NativeOp):
+class ARange(NativeOp[Tensor]):
     """The numbers from a start, by a step, that come before a stop."""
 
     __props__ = ("dtype",)
 
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: DTypeLike) -> None:
         self.dtype = dtype_name(dtype)
 
-    def make_node(self, start: Any, stop: Any, step: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, start: TensorLike, stop: TensorLike, step: TensorLike) -> Apply[Tensor]:
         bounds = [as_tensor_variable(x) for x in (start, stop, step)]
         for x in bounds:
             if x.ndim or KIND[x.dtype] == "c":
                 raise TypeError(f"the bounds of arange must be real scalars, but {x} is a {x.type}")
         return Apply(self, bounds, [TensorType(self.dtype, [False]).make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.arange(*(np.asarray(x).item() + 0 for x in inputs)).astype(
             self.dtype
         )
@@ -196,7 +198,7 @@ class ARange(NativeOp):
         integers = all(KIND[x.dtype] in "iu" and x.dtype != "uint64" for x in node.inputs)
         return integers and KIND[self.dtype] in "iu"
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("arange") if self._counts(node) else None
 
     def inline(self, node: Apply[Tensor], code: Routine, *bounds: View) -> View:
@@ -205,7 +207,7 @@ class ARange(NativeOp):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("arange") if self._counts(node) and self.dtype != "uint64" else None
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         start, stop, step = node.inputs
         if uniform_value(start) == 0 and is_one(step) and is_length(stop):
             return [[stop]]
@@ -217,16 +219,15 @@ class ARange(NativeOp):
             length = arithmetic.ceil((stop - start) / step).astype("int64")
         return [[logic.maximum(length, 0)]]
 
-    def known_items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply[Tensor]) -> Sequence[Tensor | None] | None:
         """Return as many unnamed items as there are, if the bounds are constants."""
-        length = uniform_value(self.infer_shape(node, [])[0][0])
-        return None if length is None else [None] * int(length)
+        return unnamed_items(self.infer_shape(node, [])[0][0])
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """The stop decides only how many numbers there are."""
         return [[True], [False], [True]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (gz,) = output_grads
         return [
             gz.sum(),
@@ -235,7 +236,12 @@ class ARange(NativeOp):
         ]
 
 
-def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Symbolic:
+def arange(
+    start: TensorLike,
+    stop: TensorLike | None = None,
+    step: TensorLike = 1,
+    dtype: DTypeLike | None = None,
+) -> Tensor:
     """Return the numbers from `start`, by `step`, before `stop`; or from 0 to before `start`."""
     bounds = [
         as_tensor_variable(x) for x in ((0, start, step) if stop is None else (start, stop, step))
@@ -247,12 +253,12 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Sy
     return ARange(dtype)(*_unrounded(bounds))
 
 
-def _unrounded(bounds: Sequence[Symbolic]) -> list[Symbolic]:
+def _unrounded(bounds: Sequence[Tensor]) -> list[Tensor]:
     """Return the bounds as they were written, since rounding them could change the length."""
     return [x.astype("float64") if getattr(weak_of(x), "unrounded", 0) else x for x in bounds]
 
 
-def _weak_range(*bounds: Symbolic) -> Symbolic:
+def _weak_range(*bounds: Tensor) -> Tensor:
     """Return a range in the dtype of its bounds, or in a wider one if that would round it."""
     records = [weak_of(x) for x in bounds]
     dtype = upcast(*(x.dtype for x in bounds))
@@ -272,7 +278,7 @@ def _weak_range(*bounds: Symbolic) -> Symbolic:
     return marked(ARange(dtype)(*_unrounded(bounds)), record)
 
 
-def bartlett(M: Any) -> Symbolic:
+def bartlett(M: TensorLike) -> Tensor:
     """Return the triangular window of `M` points, as float64."""
     M = as_integer(M, "the number of points").astype("int64")
     return 1 - abs(2 * arange(M, dtype="int64") - (M - 1)) / logic.maximum(M - 1, 1).astype(
@@ -290,7 +296,11 @@ class Grid:
     def __init__(self, sparse: bool) -> None:
         self.sparse = sparse
 
-    def __getitem__(self, slices: Any) -> Any:
+    @overload
+    def __getitem__(self, slices: slice) -> Tensor: ...
+    @overload
+    def __getitem__(self, slices: tuple[slice, ...]) -> list[Tensor]: ...
+    def __getitem__(self, slices: slice | tuple[slice, ...]) -> Tensor | list[Tensor]:
         if isinstance(slices, slice):
             return _points(slices)
         lines = [_points(part) for part in slices]
@@ -304,13 +314,14 @@ class Grid:
         return [alloc(x if x.dtype == dtype else x.astype(dtype), *lengths) for x in spread]
 
 
-def _points(part: Any) -> Symbolic:
+def _points(part: slice) -> Tensor:
     if not isinstance(part, slice) or part.stop is None:
         raise TypeError(f"a grid is indexed with slices that have a stop, got {part!r}")
     start, step = (0 if part.start is None else part.start), (1 if part.step is None else part.step)
     if isinstance(step, complex):
         count = int(abs(step))
-        return start + (part.stop - start) * constant(np.linspace(0, 1, count), dtype=config.floatX)
+        fractions = constant(np.linspace(0, 1, count), dtype=config.floatX)
+        return cast("Tensor", start + (part.stop - start) * fractions)
     points = arange(start, part.stop, step)
     return points.astype("int64") if KIND[points.dtype] in "biu" else points
 

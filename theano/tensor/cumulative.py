@@ -3,52 +3,54 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.backward import has_holes
 from theano.scalar import logic
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.operators import TensorLike
 from theano.tensor.axes import one_axis
 from theano.tensor.masks import with_zeros_kept
+from theano.tensor.methods import Axis
 from theano.tensor.shape import reshape
 from theano.tensor.subtensor import set_subtensor, sliced
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
 
-_MODES: dict[str, Any] = {"add": np.cumsum, "mul": np.cumprod}
+_MODES: dict[str, Callable[..., Array]] = {"add": np.cumsum, "mul": np.cumprod}
 _WIDENED = {"b": "int64", "i": "int64", "u": "uint64"}
 
 
-def _flipped(x: Symbolic, axis: int) -> Symbolic:
+def _flipped(x: Tensor, axis: int) -> Tensor:
     return sliced(x, axis, slice(None, None, -1))
 
 
-def _delayed(x: Symbolic, axis: int, first: int) -> Symbolic:
+def _delayed(x: Tensor, axis: int, first: int) -> Tensor:
     """Return `x` moved one place along `axis`, behind the number `first`, which is 0 or 1."""
     start = x.ones_like() if first else x.zeros_like()
     return set_subtensor(sliced(start, axis, slice(1, None)), sliced(x, axis, slice(-1)))
 
 
-def _backwards(terms: Symbolic, factors: Symbolic, axis: int) -> Symbolic:
+def _backwards(terms: Tensor, factors: Tensor, axis: int) -> Tensor:
     """Return y, where y[i] = terms[i] + factors[i + 1] * y[i + 1]."""
     factors = _delayed(_flipped(factors, axis), axis, 0)
     return _flipped(Recurrence(axis)(_flipped(terms, axis), factors), axis)
 
 
-class Sweep(NativeOp):
+class Sweep(NativeOp[Tensor]):
     """The base of ops that go once along an axis of their first input."""
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[:1]
 
-    def _call(self, node: Apply, axis: int, sweep: str) -> NativeCall | None:
+    def _call(self, node: Apply[Tensor], axis: int, sweep: str) -> NativeCall | None:
         if node.outputs[0].dtype == "float16":
             return None
         return NativeCall("cumulative", axis=axis, sweep=sweep)
@@ -62,13 +64,14 @@ class CumOp(Computes, Sweep):
 
     __props__ = ("axis", "mode", "inplace")
 
-    def __init__(self, axis: Any = None, mode: str = "add", inplace: bool = False) -> None:
+    def __init__(self, axis: Axis | None = None, mode: str = "add", inplace: bool = False) -> None:
         if mode not in _MODES:
             raise ValueError(f"the mode must be one of {list(_MODES)}, got {mode!r}")
-        self.axis, self.mode, self.inplace = axis, mode, inplace
+        # In the op of a node, the axis is counted from the front.
+        self.axis, self.mode, self.inplace = cast("int", axis), mode, inplace
         self.destroy_map = {0: [0]} if inplace else {}
 
-    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply[Tensor]:
         x = as_tensor_variable(x)
         x = x.astype(_WIDENED.get(KIND[x.dtype], x.dtype))
         if self.axis is None and x.broadcastable != (False,):
@@ -76,19 +79,19 @@ class CumOp(Computes, Sweep):
         axis = 0 if self.axis is None else one_axis(self.axis, x.ndim)
         return Apply(CumOp(axis, self.mode, self.inplace), [x], [x.type()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = _MODES[self.mode](inputs[0], self.axis)
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return self._call(node, self.axis, self.mode)
 
-    def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
+    def inplace_pairs(self, node: Apply[Tensor]) -> Sequence[tuple[int, int]]:
         return [(0, 0)]
 
-    def with_inplace(self, pairs: dict[int, int]) -> Any:
+    def with_inplace(self, pairs: dict[int, int]) -> CumOp:
         return CumOp(self.axis, self.mode, True)
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         x, (gz,), axis = conjugate(inputs[0]), output_grads, self.axis
         if self.mode == "add":
             return [_flipped(cumsum(_flipped(gz, axis), axis), axis)]
@@ -112,7 +115,7 @@ class Recurrence(Sweep):
     def __init__(self, axis: int) -> None:
         self.axis = axis
 
-    def make_node(self, terms: Any, factors: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, terms: TensorLike, factors: TensorLike) -> Apply[Tensor]:
         terms, factors = as_tensor_variable(terms), as_tensor_variable(factors)
         if not 0 <= self.axis < terms.ndim == factors.ndim:
             raise TypeError(f"{self} does not fit a {terms.type} and a {factors.type}")
@@ -120,33 +123,33 @@ class Recurrence(Sweep):
         inputs = [x.astype(_WIDENED.get(KIND[dtype], dtype)) for x in (terms, factors)]
         return Apply(self, inputs, [inputs[0].type()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         if inputs[0].shape != inputs[1].shape:
             raise ValueError("the terms and the factors differ in shape")
-        output_storage[0][0] = np.array(inputs[0])
-        y, factors = (np.moveaxis(x, self.axis, 0) for x in (output_storage[0][0], inputs[1]))
+        output_storage[0][0] = result = np.array(inputs[0])
+        y, factors = (np.moveaxis(x, self.axis, 0) for x in (result, inputs[1]))
         for i in range(1, len(y)):
             y[i] += factors[i] * y[i - 1]
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return self._call(node, self.axis, "recurrence")
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         total = _backwards(output_grads[0], conjugate(inputs[1]), self.axis)
         return [total, total * _delayed(conjugate(self(*inputs)), self.axis, 0)]
 
 
-def cumsum(x: Any, axis: Any = None) -> Symbolic:
+def cumsum(x: TensorLike, axis: Axis | None = None) -> Tensor:
     """Return the running sum along `axis`; by default, of the flattened items."""
     return CumOp(axis, "add")(x)
 
 
-def cumprod(x: Any, axis: Any = None) -> Symbolic:
+def cumprod(x: TensorLike, axis: Axis | None = None) -> Tensor:
     """Return the running product along `axis`; by default, of the flattened items."""
     return CumOp(axis, "mul")(x)
 
 
-def diff(x: Any, n: int = 1, axis: int = -1) -> Symbolic:
+def diff(x: TensorLike, n: int = 1, axis: int = -1) -> Tensor:
     """Return each item less the one before it along `axis`, and so on, `n` times."""
     x = as_tensor_variable(x)
     axis = one_axis(axis, x.ndim)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from theano.gof.graph import Symbolic
 from theano.scalar import logic, spans
 from theano.scalar.dtypes import KIND
 from theano.scalar.weak import weak_of
 from theano.tensor.shape import require
+from theano.tensor.var import Tensor
 
 
-def exactly(x: Symbolic, dtype: str) -> Symbolic:
+def exactly(x: Tensor, dtype: str) -> Tensor:
     """Return `x` in `dtype`. A float may round it; an integer holds it, or raises ValueError."""
     record = weak_of(x)
     if x.dtype == dtype and getattr(record, "unrounded", None) is None:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from theano.compile.copies import Identity
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell, DTypeLike
 from theano.gof.nativeop import NativeCall
-from theano.gof.op import Cell, Op
+from theano.gof.op import Op
 from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import TensorLike
 from theano.tensor.axes import one_axis, squeeze
 from theano.tensor.creation import bartlett, zeros
 from theano.tensor.cumulative import CumOp, cumprod, cumsum, diff
@@ -31,7 +34,7 @@ from theano.tensor.repeating import repeat
 from theano.tensor.shape import as_integer, lengths_of, require, shape_i, shape_vector
 from theano.tensor.subtensor import as_indices, in_range, inc_subtensor, set_subtensor
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Moves
 
 __all__ = [
@@ -43,18 +46,18 @@ __all__ = [
 ]  # fmt: skip
 
 
-class CpuContiguous(Identity):
+class CpuContiguous(Identity[Tensor]):
     """Its input in C order: itself, or else a copy."""
 
     view_map = {0: [0]}
 
-    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply[Tensor]:
         return super().make_node(as_tensor_variable(x))
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.asarray(inputs[0], order="C")
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("contiguous")
 
 
@@ -62,8 +65,11 @@ cpu_contiguous = CpuContiguous()
 
 
 def bincount(
-    x: Any, weights: Any = None, minlength: Any = None, assert_nonneg: bool = False
-) -> Symbolic:
+    x: TensorLike,
+    weights: TensorLike | None = None,
+    minlength: TensorLike | None = None,
+    assert_nonneg: bool = False,
+) -> Tensor:
     """Count each number in the vector `x`, or add up its `weights` as float64.
 
     A negative number is an error, whatever `assert_nonneg` is.
@@ -83,7 +89,7 @@ def bincount(
     return inc_subtensor(zeros(length, "float64")[x], weights)
 
 
-def to_one_hot(y: Any, nb_class: Any, dtype: Any = None) -> Symbolic:
+def to_one_hot(y: TensorLike, nb_class: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     """Return zeros with a new last axis of `nb_class` items, and a one where `y` says.
 
     A class that is negative or too large is an IndexError.
@@ -95,37 +101,44 @@ def to_one_hot(y: Any, nb_class: Any, dtype: Any = None) -> Symbolic:
     return set_subtensor(blank[(*(coordinates(y, k) for k in range(y.ndim)), y)], 1)
 
 
-class SearchsortedOp(Op):
+class SearchsortedOp(Op[Tensor]):
     """Where values would go in a sorted vector: before equal items ("left"), or after ("right")."""
 
     __props__ = ("side",)
 
-    def __init__(self, side: str = "left") -> None:
+    def __init__(self, side: Literal["left", "right"] = "left") -> None:
         if side not in ("left", "right"):
             raise ValueError(f'side must be "left" or "right", got {side!r}')
         self.side = side
 
-    def make_node(self, x: Any, v: Any, sorter: Any = None) -> Apply:  # type: ignore[override]
+    def make_node(
+        self, x: TensorLike, v: TensorLike, sorter: TensorLike | None = None
+    ) -> Apply[Tensor]:
         x, v = as_tensor_variable(x), as_tensor_variable(v)
         if x.ndim != 1:
             raise ValueError(f"only a vector can be searched, but {x} is a {x.type}")
         order = [] if sorter is None else [as_integer(sorter, "sorter", 1).astype("int64")]
         return Apply(self, [x, v, *order], [v.type.clone(dtype="int64")()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         x, v, *order = inputs
         output_storage[0][0] = np.asarray(x.searchsorted(v, self.side, *order), "int64")
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[1]]
 
 
-def searchsorted(x: Any, v: Any, side: str = "left", sorter: Any = None) -> Symbolic:
+def searchsorted(
+    x: TensorLike,
+    v: TensorLike,
+    side: Literal["left", "right"] = "left",
+    sorter: TensorLike | None = None,
+) -> Tensor:
     """Return where each of `v` would go in the sorted vector `x`, or in ``x[sorter]``."""
     return SearchsortedOp(side)(x, v, sorter)
 
 
-class Unique(Moves, Op):
+class Unique(Moves, Op[Tensor]):
     """The distinct items, or slices along `axis`, in order.
 
     The flags add vectors: where each first occurs, which each of the input's is, and their counts.
@@ -143,7 +156,7 @@ class Unique(Moves, Op):
         self.return_index, self.return_inverse = bool(return_index), bool(return_inverse)
         self.return_counts, self.axis = bool(return_counts), axis
 
-    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply[Tensor]:
         x, pattern = as_tensor_variable(x), [False]
         if self.axis is not None:
             pattern = list(x.broadcastable)
@@ -151,13 +164,14 @@ class Unique(Moves, Op):
         extras = [TensorType("int64", [False])() for flag in self._props()[:3] if flag]
         return Apply(self, [x], [x.type.clone(broadcastable=pattern)(), *extras])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
-        results = np.unique(inputs[0], *self._props())
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
+        flags = self.return_index, self.return_inverse, self.return_counts
+        results = np.unique(inputs[0], *flags, self.axis)  # type: ignore[call-overload]
         output_storage[0][0], *extras = results if isinstance(results, tuple) else [results]
         for cell, extra in zip(output_storage[1:], extras):
             cell[0] = extra.astype("int64").ravel()
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         """The gradient goes to the first of equal items."""
         (x,), gz = inputs, output_grads[0]
         first = Unique(True, axis=self.axis)(x)[1]
@@ -165,7 +179,7 @@ class Unique(Moves, Op):
         return [spread.reshape(x.shape, x.ndim)]
 
 
-def _lengths(dims: Any, ndim: int | None, order: str) -> list[Symbolic]:
+def _lengths(dims: TensorLike, ndim: int | None, order: str) -> list[Tensor]:
     """Return the lengths in `dims`, from the slowest axis to the fastest."""
     if order not in ("C", "F"):
         raise ValueError(f'order must be "C" or "F", got {order!r}')
@@ -180,14 +194,14 @@ def _lengths(dims: Any, ndim: int | None, order: str) -> list[Symbolic]:
     return lengths if order == "C" else lengths[::-1]
 
 
-def _within(index: Symbolic, length: Symbolic) -> Symbolic:
+def _within(index: Tensor, length: Tensor) -> Tensor:
     valid = (logic.ge(index, 0) & logic.lt(index, length)).all()
     return require(index, ValueError, "an index is out of bounds for the shape `dims`", valid)
 
 
 def unravel_index(
-    indices: Any, dims: Any, order: str = "C", ndim: int | None = None
-) -> tuple[Symbolic, ...]:
+    indices: TensorLike, dims: TensorLike, order: str = "C", ndim: int | None = None
+) -> tuple[Tensor, ...]:
     """Return the coordinates, a tensor for each axis, of flat positions in the shape `dims`."""
     lengths = _lengths(dims, ndim, order)
     rest, found = _within(as_indices(indices).astype("int64"), arithmetic.mul(*lengths)), []
@@ -198,14 +212,17 @@ def unravel_index(
 
 
 def ravel_multi_index(
-    multi_index: Any, dims: Any, mode: Any = "raise", order: str = "C"
-) -> Symbolic:
+    multi_index: Sequence[TensorLike],
+    dims: TensorLike,
+    mode: str | Sequence[str] = "raise",
+    order: str = "C",
+) -> Tensor:
     """Return the flat positions of coordinates in the shape `dims`. `mode` is that of ``take``."""
     if not isinstance(multi_index, (list, tuple)):
         raise TypeError(f"multi_index must be a tuple with an entry per axis, got {multi_index!r}")
     modes = [mode] * len(multi_index) if isinstance(mode, str) else mode
     axes = list(zip(multi_index, modes, strict=True))[:: 1 if order == "C" else -1]
-    position = constant(0, dtype="int64")
+    position: Tensor = constant(0, dtype="int64")
     for (index, how), length in zip(axes, _lengths(dims, len(axes), order)):
         index = in_range(as_indices(index).astype("int64"), length, how)
         position = position * length + _within(index, length)

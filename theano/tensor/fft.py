@@ -5,27 +5,29 @@ A spectrum is real too: a last axis of length 2 holds its real and imaginary par
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, Op
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
+from theano.gof.op import Op
 from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, elementary, logic
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import TensorLike
 from theano.tensor.axes import shape_padright
 from theano.tensor.creation import arange
 from theano.tensor.shape import FirstInputOnly, as_integer, shape_i
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
 
 # The power of the number of items by which each norm divides, forwards and backwards.
 _NORMS = {None: (0, 1), "ortho": (0.5, 0.5), "no_norm": (0, 0)}
 
 
-def _batch(a: Any, least: int) -> Symbolic:
+def _batch(a: TensorLike, least: int) -> Tensor:
     a = as_tensor_variable(a)
     if a.ndim < least or KIND[a.dtype] == "c":
         raise TypeError(
@@ -35,48 +37,48 @@ def _batch(a: Any, least: int) -> Symbolic:
     return a if KIND[a.dtype] == "f" else a.astype("float64")
 
 
-def _multiplicity(n: Symbolic, dtype: str) -> Symbolic:
+def _multiplicity(n: Tensor, dtype: str) -> Tensor:
     """Return how often each frequency that is kept for `n` samples occurs in the full spectrum."""
     frequencies = arange(n // 2 + 1, dtype="int64")
     is_single = logic.eq(frequencies, 0) | logic.eq(2 * frequencies, n)
     return shape_padright(logic.switch(is_single, 1, 2).astype(dtype))
 
 
-class RFFTOp(Computes, Op):
+class RFFTOp(Computes, Op[Tensor]):
     """The spectrum, not scaled, without the redundant half of its last axis."""
 
     __props__ = ()
 
-    def make_node(self, a: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, a: TensorLike) -> Apply[Tensor]:
         a = _batch(a, 2)
         return Apply(self, [a], [TensorType(a.dtype, [False] * (a.ndim + 1))()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         (a,) = inputs
         spectrum = np.ascontiguousarray(np.fft.rfftn(a, axes=range(1, a.ndim)))
         parts = spectrum[..., None].view(spectrum.real.dtype)
         output_storage[0][0] = parts.astype(a.dtype, copy=False)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[*shapes[0][:-1], shapes[0][-1] // 2 + 1, 2]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (a,), (gz,) = inputs, output_grads
         n = shape_i(a, a.ndim - 1)
         return [irfft_op(gz / _multiplicity(n, gz.dtype), n)]
 
 
-class IRFFTOp(FirstInputOnly, Op):
+class IRFFTOp(FirstInputOnly, Op[Tensor]):
     """The signal, not scaled, of a half spectrum. The second input is its last length."""
 
     __props__ = ()
 
-    def make_node(self, a: Any, n: Any = None) -> Apply:  # type: ignore[override]
+    def make_node(self, a: TensorLike, n: TensorLike | None = None) -> Apply[Tensor]:
         a = _batch(a, 3)
         n = as_integer(2 * (shape_i(a, a.ndim - 2) - 1) if n is None else n, "the last length")
         return Apply(self, [a, n.astype("int64")], [TensorType(a.dtype, [False] * (a.ndim - 1))()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         a, n = inputs[0], int(inputs[1])
         if a.shape[-2:] != (n // 2 + 1, 2):
             raise ValueError(
@@ -87,10 +89,10 @@ class IRFFTOp(FirstInputOnly, Op):
         signal = np.fft.irfftn(spectrum, (*a.shape[1:-2], n), axes, norm="forward")
         output_storage[0][0] = signal.astype(a.dtype, copy=False)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[*shapes[0][:-2], node.inputs[1]]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (gz,) = output_grads
         return [rfft_op(gz) * _multiplicity(inputs[1], gz.dtype), *disconnected(1)]
 
@@ -98,12 +100,12 @@ class IRFFTOp(FirstInputOnly, Op):
 rfft_op, irfft_op = RFFTOp(), IRFFTOp()
 
 
-def _wide(a: Symbolic) -> Symbolic:
+def _wide(a: Tensor) -> Tensor:
     """In float16, the sums would overflow before they are scaled."""
     return a.astype("float32") if a.dtype == "float16" else a
 
 
-def _scaled(result: Symbolic, signal: Symbolic, norm: str | None, is_inverse: bool) -> Symbolic:
+def _scaled(result: Tensor, signal: Tensor, norm: str | None, is_inverse: bool) -> Tensor:
     if norm not in _NORMS:
         raise ValueError(f"norm must be one of {list(_NORMS)}, got {norm!r}")
     power = _NORMS[norm][is_inverse]
@@ -112,13 +114,13 @@ def _scaled(result: Symbolic, signal: Symbolic, norm: str | None, is_inverse: bo
     return result / divisor.astype(result.dtype) if power else result
 
 
-def rfft(inp: Any, norm: str | None = None) -> Symbolic:
+def rfft(inp: TensorLike, norm: str | None = None) -> Tensor:
     """Return the spectrum of shape (batch, ..., n // 2 + 1, 2). `norm` "ortho" keeps energy."""
     inp = _batch(inp, 2)
     return _scaled(rfft_op(_wide(inp)), inp, norm, False).astype(inp.dtype)
 
 
-def irfft(inp: Any, norm: str | None = None, is_odd: bool = False) -> Symbolic:
+def irfft(inp: TensorLike, norm: str | None = None, is_odd: bool = False) -> Tensor:
     """Invert `rfft`. `is_odd` says whether the last length was; "no_norm" leaves out scaling."""
     if is_odd not in (True, False):
         raise ValueError(f"is_odd must be True or False, got {is_odd!r}")

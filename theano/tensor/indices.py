@@ -9,19 +9,22 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from types import EllipsisType
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from theano.gof.graph import Constant, Symbolic, Variable
+from theano.gof.graph import Constant, Variable
+from theano.gof.hints import Array
 from theano.gof.nativeop import Parameter
 from theano.scalar import logic
 from theano.scalar.dtypes import KIND
 from theano.scalar.types import Scalar
 from theano.scalar.weak import is_truth
+from theano.tensor.methods import Index
 from theano.tensor.shape import as_integer, require, shape_i
 from theano.tensor.type_other import as_python
-from theano.tensor.var import as_tensor_variable, constant, holds_variables
+from theano.tensor.var import Tensor, as_tensor_variable, constant, holds_variables
 
 SCALAR, ARRAY = "scalar", "array"
 _LIMIT = 2**63 - 1
@@ -34,15 +37,18 @@ class TooManyIndices(IndexError, ValueError):
 class Slice(NamedTuple):
     """A slice that can be hashed. Each part is None, an int or `SCALAR`."""
 
-    start: Any = None
-    stop: Any = None
-    step: Any = None
+    start: int | str | None = None
+    stop: int | str | None = None
+    step: int | str | None = None
 
 
-Description = tuple[Any, ...]
+Entry: TypeAlias = int | str | Slice | EllipsisType | None
+Description: TypeAlias = tuple[Entry, ...]
+#: What `result_axes` says of one axis.
+ResultAxis: TypeAlias = tuple[int, slice] | list[tuple[int, int]] | None
 
 
-def described(idx_list: Iterable[Any]) -> Description:
+def described(idx_list: Iterable[object]) -> Description:
     """Return a description that may have been written with slices and Scalar types."""
 
     def part(value: Any) -> Any:
@@ -54,7 +60,7 @@ def described(idx_list: Iterable[Any]) -> Description:
     )
 
 
-def filled(description: Description, values: Iterable[Any]) -> tuple[Any, ...]:
+def filled(description: Description, values: Iterable[object]) -> tuple[Any, ...]:
     """Return the index that `description` stands for, given the `values` of its inputs."""
     remaining = iter(values)
 
@@ -66,7 +72,7 @@ def filled(description: Description, values: Iterable[Any]) -> tuple[Any, ...]:
     )
 
 
-def for_numpy(description: Description, values: Sequence[Any]) -> tuple[Any, ...]:
+def for_numpy(description: Description, values: Sequence[Array]) -> tuple[Any, ...]:
     """Return the index for NumPy. The final Ellipsis keeps a single item an array."""
     for value in values:
         if value.dtype == "uint64" and value.ndim and (value > _LIMIT).any():
@@ -75,8 +81,8 @@ def for_numpy(description: Description, values: Sequence[Any]) -> tuple[Any, ...
     return index if ... in description else (*index, ...)
 
 
-def _number(value: Any, inputs: list[Symbolic], role: str) -> Any:
-    if isinstance(value, Constant) and value.type.ndim == 0:
+def _number(value: Any, inputs: list[Tensor], role: str) -> int | str:
+    if isinstance(value, Constant) and getattr(value.type, "ndim", None) == 0:
         value = value.data[()]
     if isinstance(value, Variable):
         inputs.append(as_integer(value, role))
@@ -87,7 +93,7 @@ def _number(value: Any, inputs: list[Symbolic], role: str) -> Any:
         raise TypeError(f"{role} must be an integer, got {value!r}") from None
 
 
-def _as_part(part: Any) -> Any:
+def _as_part(part: object) -> Any:
     """Turn a list or an array into a variable."""
     if isinstance(part, (bool, np.bool_)):
         raise TypeError("a lone boolean cannot be an index")
@@ -98,11 +104,11 @@ def _as_part(part: Any) -> Any:
     return as_python(part)
 
 
-def _is_mask(part: Any) -> bool:
+def _is_mask(part: object) -> bool:
     return isinstance(part, Variable) and is_truth(part)
 
 
-def _mask_indices(x: Symbolic, first: int, mask: Symbolic) -> Sequence[Symbolic]:
+def _mask_indices(x: Tensor, first: int, mask: Tensor) -> Sequence[Tensor]:
     if mask.ndim == 0:
         raise TypeError('a lone truth value cannot be an index; for 0 or 1, use astype("int64")')
     fits = [logic.eq(shape_i(mask, k), shape_i(x, first + k)) for k in range(mask.ndim)]
@@ -110,13 +116,15 @@ def _mask_indices(x: Symbolic, first: int, mask: Symbolic) -> Sequence[Symbolic]
     return require(mask, IndexError, message, *fits).nonzero()
 
 
-def _expanded(x: Symbolic, index: Any) -> Iterator[Any]:
+def _expanded(x: Tensor, index: Index) -> Iterator[Any]:
     """Yield the parts of `index`, with the Ellipsis spelled out and masks as integer arrays."""
     is_sequence = isinstance(index, tuple) or (
         isinstance(index, list)
         and any(p is None or p is ... or isinstance(p, slice) for p in index)
     )
-    parts = [_as_part(part) for part in (index if is_sequence else [index])]
+    parts = [
+        _as_part(part) for part in (cast("Sequence[Index]", index) if is_sequence else [index])
+    ]
     widths = [0 if p is None or p is ... else p.ndim if _is_mask(p) else 1 for p in parts]
     if sum(widths) > x.ndim:
         raise TooManyIndices(
@@ -134,23 +142,23 @@ def _expanded(x: Symbolic, index: Any) -> Iterator[Any]:
         axis += width
 
 
-def split_index(x: Symbolic, index: Any) -> tuple[Description, list[Symbolic]]:
+def split_index(x: Tensor, index: Index) -> tuple[Description, list[Tensor]]:
     """Return the description of `index`, as written in ``x[index]``, and its symbolic inputs."""
-    entries: list[Any] = []
-    inputs: list[Symbolic] = []
+    entries: list[Entry] = []
+    inputs: list[Tensor] = []
     for part in _expanded(x, index):
         if part is None or part is ...:
             entries.append(part)
         elif isinstance(part, slice):
             bounds = (part.start, part.stop, part.step)
-            entries.append(
-                Slice(
-                    *[b if b is None else _number(b, inputs, "a bound of a slice") for b in bounds]
-                )
+            entry = Slice(
+                *[b if b is None else _number(b, inputs, "a bound of a slice") for b in bounds]
             )
-            if entries[-1].step == 0:
+            if entry.step == 0:
                 raise ValueError("slice step cannot be zero")
-        elif isinstance(part, Variable) and part.type.ndim:
+            entries.append(entry)
+        elif isinstance(part, Variable) and getattr(part.type, "ndim", None):
+            part = cast("Tensor", part)
             if KIND[part.dtype] not in "iu":
                 raise TypeError(
                     f"an array of indices must hold integers, but {part} is a {part.type}"
@@ -159,7 +167,7 @@ def split_index(x: Symbolic, index: Any) -> tuple[Description, list[Symbolic]]:
             inputs.append(part)
         else:
             entries.append(_number(part, inputs, "an index"))
-    plain = [entry for entry in entries if entry is not ...]
+    plain: list[Entry] = [entry for entry in entries if entry is not ...]
     if array_position(tuple(plain)) <= array_position(tuple(entries)):
         entries = plain
     while entries and entries[-1] == Slice():
@@ -176,13 +184,13 @@ def array_position(description: Description) -> int:
     return picks[0] if ARRAY in description and picks[-1] - picks[0] == len(picks) - 1 else 0
 
 
-def result_axes(description: Description, ndim: int, inputs: Sequence[Symbolic]) -> list[Any]:
+def result_axes(description: Description, ndim: int, inputs: Sequence[Tensor]) -> list[ResultAxis]:
     """Say what each axis of the result is.
 
     That is None for a new one, ``(axis, slice)`` for a part of an axis of x, or a list of the
     ``(position, axis)`` of those index arrays among `inputs` that are not broadcastable along it.
     """
-    axes: list[Any] = []
+    axes: list[ResultAxis] = []
     source = 0
     for entry, part in zip(description, filled(description, inputs)):
         if entry is None or isinstance(entry, Slice):
@@ -224,9 +232,9 @@ def native_params(description: Description, sets: bool = False) -> dict[str, Par
     }
 
 
-def index_text(description: Description, inputs: Iterable[Any]) -> list[Any]:
+def index_text(description: Description, inputs: Iterable[Variable | str]) -> list[Variable | str]:
     """Return the index as pieces of text, with `inputs` where they belong."""
-    pieces: list[Any] = []
+    pieces: list[Variable | str] = []
     for part in filled(description, inputs):
         bounds = (
             [part.start, ":", part.stop, *([] if part.step is None else [":", part.step])]

@@ -3,36 +3,46 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
-from theano.gof.op import Cell, Op
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply, Constant, Orderings, Variable
+from theano.gof.hints import Array, Cell, DTypeLike, FilePath
+from theano.gof.op import Op, outputs_of
 from theano.gof.type import generic
 from theano.scalar.dtypes import dtype_name
+from theano.scalar.operators import TensorLike
 from theano.tensor.messages import Receiving, Sending, is_launched, mpi
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 
-class LoadFromDisk(Op):
+class LoadFromDisk(Op[Tensor]):
     """The array in a ``.npy`` file. With `mmap_mode` "c", only the parts that are used are read."""
 
     __props__ = ("dtype", "broadcastable", "mmap_mode")
 
-    def __init__(self, dtype: Any, broadcastable: Iterable[Any], mmap_mode: Any = None) -> None:
+    def __init__(
+        self,
+        dtype: DTypeLike,
+        broadcastable: Iterable[object],
+        mmap_mode: Literal["c"] | None = None,
+    ) -> None:
         if mmap_mode not in (None, "c"):
             raise ValueError(f'mmap_mode must be None or "c", got {mmap_mode!r}')
         self.dtype, self.broadcastable = dtype_name(dtype), tuple(map(bool, broadcastable))
         self.mmap_mode = mmap_mode
 
-    def make_node(self, path: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, path: FilePath | Variable) -> Apply[Tensor]:
         path = path if isinstance(path, Variable) else Constant(generic, path)
         return Apply(self, [path], [TensorType(self.dtype, self.broadcastable)()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(
+        self, node: Apply[Tensor], inputs: list[FilePath], output_storage: list[Cell]
+    ) -> None:
         (path,) = inputs
         array = np.load(path, self.mmap_mode, allow_pickle=False)
         if not isinstance(array, np.ndarray):
@@ -43,17 +53,22 @@ class LoadFromDisk(Op):
         checked = node.outputs[0].type.filter(np.asarray(array, self.dtype))
         output_storage[0][0] = array if np.may_share_memory(checked, array) else checked
 
-    def do_constant_folding(self, node: Apply) -> bool:
+    def do_constant_folding(self, node: Apply[Tensor]) -> bool:
         # The file may change between calls.
         return False
 
 
-def load(path: Any, dtype: Any, broadcastable: Iterable[Any], mmap_mode: Any = None) -> Symbolic:
+def load(
+    path: FilePath | Variable,
+    dtype: DTypeLike,
+    broadcastable: Iterable[object],
+    mmap_mode: Literal["c"] | None = None,
+) -> Tensor:
     """Return the array in the ``.npy`` file `path`, a name or a variable of ``Generic`` type."""
     return LoadFromDisk(dtype, broadcastable, mmap_mode)(path)
 
 
-class MPIOp(Op):
+class MPIOp(Op[Tensor]):
     """The base of the ops that pass messages. No two are equal, so no message is merged away."""
 
     def __init__(self, tag: int) -> None:
@@ -61,7 +76,7 @@ class MPIOp(Op):
         if is_launched():
             mpi()  # the sooner, the sooner a failure of this rank ends the others
 
-    def do_constant_folding(self, node: Apply) -> bool:
+    def do_constant_folding(self, node: Apply[Tensor]) -> bool:
         return False
 
     def __str__(self) -> str:
@@ -71,19 +86,19 @@ class MPIOp(Op):
 class MPIRecv(MPIOp):
     """Starts to receive an array. Gives a request and a buffer, both for `MPIRecvWait`."""
 
-    def __init__(self, source: int, tag: int, shape: Iterable[int], dtype: Any) -> None:
+    def __init__(self, source: int, tag: int, shape: Iterable[int], dtype: DTypeLike) -> None:
         self.source = source
         super().__init__(tag)
         self.shape, self.dtype = tuple(map(int, shape)), dtype_name(dtype)
 
-    def make_node(self) -> Apply:  # type: ignore[override]
+    def make_node(self) -> Apply[Tensor]:
         return Apply(self, [], [generic(), TensorType(self.dtype, [False] * len(self.shape))()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         data = np.zeros(self.shape, self.dtype)
         output_storage[0][0], output_storage[1][0] = Receiving(data, self.source, self.tag), data
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths | None]:
         return [None, self.shape]
 
 
@@ -92,15 +107,15 @@ class MPIRecvWait(MPIOp):
 
     view_map = {0: [1]}
 
-    def make_node(self, request: Symbolic, data: Symbolic) -> Apply:  # type: ignore[override]
+    def make_node(self, request: Variable, data: Tensor) -> Apply[Tensor]:
         return Apply(self, [request, data], [data.type()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Any], output_storage: list[Cell]) -> None:
         request, data = inputs
         request.wait()
         output_storage[0][0] = data
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[1:]
 
 
@@ -111,11 +126,11 @@ class MPISend(MPIOp):
         self.dest = dest
         super().__init__(tag)
 
-    def make_node(self, data: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, data: TensorLike) -> Apply[Tensor]:
         data = as_tensor_variable(data)
         return Apply(self, [data], [generic(), data.type()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         data = np.array(inputs[0], order="C")
         output_storage[0][0], output_storage[1][0] = Sending(data, self.dest, self.tag), data
 
@@ -123,30 +138,32 @@ class MPISend(MPIOp):
 class MPISendWait(MPIOp):
     """Gives True once the array of `MPISend` is on its way."""
 
-    def make_node(self, request: Symbolic, data: Symbolic) -> Apply:  # type: ignore[override]
+    def make_node(self, request: Variable, data: Tensor) -> Apply[Tensor]:
         return Apply(self, [request, data], [generic()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(
+        self, node: Apply[Tensor], inputs: list[Sending], output_storage: list[Cell]
+    ) -> None:
         inputs[0].wait()
         output_storage[0][0] = True
 
 
-def isend(var: Any, dest: int, tag: int) -> list[Symbolic]:
+def isend(var: TensorLike, dest: int, tag: int) -> list[Variable]:
     """Start to send `var` to the rank `dest`. Return the inputs of `MPISendWait`."""
-    return MPISend(dest, tag)(var)
+    return list(outputs_of(MPISend(dest, tag), var))
 
 
-def send(var: Any, dest: int, tag: int) -> Symbolic:
+def send(var: TensorLike, dest: int, tag: int) -> Variable:
     """Return a variable whose computation sends `var` to the rank `dest`; make it an output."""
     return MPISendWait(tag)(*isend(var, dest, tag))
 
 
-def irecv(shape: Iterable[int], dtype: Any, source: int, tag: int) -> list[Symbolic]:
+def irecv(shape: Iterable[int], dtype: DTypeLike, source: int, tag: int) -> list[Variable]:
     """Start to receive an array from the rank `source`. Return the inputs of `MPIRecvWait`."""
-    return MPIRecv(source, tag, shape, dtype)()
+    return list(outputs_of(MPIRecv(source, tag, shape, dtype)))
 
 
-def recv(shape: Iterable[int], dtype: Any, source: int, tag: int) -> Symbolic:
+def recv(shape: Iterable[int], dtype: DTypeLike, source: int, tag: int) -> Tensor:
     """Return the array that the rank `source` sends with `tag`."""
     return MPIRecvWait(tag)(*irecv(shape, dtype, source, tag))
 
@@ -164,7 +181,9 @@ def mpi_tag_key(a: Apply) -> int:
 mpi_keys = (mpi_send_wait_key, mpi_tag_key)
 
 
-def sorted_nodes(order: list[Apply], orderings: Any, key: Callable[[Apply], Any]) -> list[Apply]:
+def sorted_nodes(
+    order: list[Apply], orderings: Orderings, key: Callable[[Apply], int | list[int]]
+) -> list[Apply]:
     """Rearrange a valid `order`: of the nodes that could run next, take the least by `key`."""
     waiting, followers = {}, {node: list[int]() for node in order}
     for k, node in enumerate(order):
@@ -183,6 +202,6 @@ def sorted_nodes(order: list[Apply], orderings: Any, key: Callable[[Apply], Any]
     return result
 
 
-def mpi_schedule(fgraph: Any) -> list[Apply]:
+def mpi_schedule(fgraph: FunctionGraph) -> list[Apply]:
     """A linker's `schedule` that follows `mpi_keys`, so that transfers overlap with other work."""
     return sorted_nodes(fgraph.toposort(), fgraph.orderings(), lambda a: [k(a) for k in mpi_keys])

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 
 from theano.codegen.routine import Routine, View
 from theano.gof.facts import DEVICE, HOST, DeviceCall
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.op import outputs_of
 from theano.gradient.markers import disconnected, is_disconnected
 from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import upcast
+from theano.scalar.operators import TensorLike
 from theano.scalar.weak import marked
 from theano.tensor.axes import one_axis, shape_padaxis
+from theano.tensor.methods import Axis
 from theano.tensor.shape import (
     FirstInputOnly,
     MakeVector,
@@ -30,17 +34,17 @@ from theano.tensor.shape import (
 from theano.tensor.static import known_items, uniform_value
 from theano.tensor.subtensor import sliced
 from theano.tensor.type import TensorType
-from theano.tensor.var import Tensor, as_tensor_variable, constant
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Copies, Views, together
 
 
-class Join(Copies, NativeOp):
+class Join(Copies, NativeOp[Tensor]):
     """Tensors of one rank, end to end along the axis that the first input gives."""
 
     __props__ = ()
     operand_range = slice(1, None)
 
-    def make_node(self, axis: Any, *tensors: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, axis: TensorLike, *tensors: TensorLike) -> Apply[Tensor]:
         parts = [as_tensor_variable(x) for x in tensors]
         if not parts:
             raise ValueError("there must be at least one tensor to join")
@@ -61,10 +65,10 @@ class Join(Copies, NativeOp):
             [TensorType(dtype, pattern).make_variable()],
         )
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.concatenate(inputs[1:], int(inputs[0]))
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("join")
 
     def inline(self, node: Apply[Tensor], code: Routine, axis: View, *parts: View) -> View:
@@ -78,7 +82,7 @@ class Join(Copies, NativeOp):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("join", [HOST, DEVICE])
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         columns, known = list(zip(*shapes[1:])), uniform_value(node.inputs[0])
         if known is not None:
             return [
@@ -95,29 +99,29 @@ class Join(Copies, NativeOp):
             ]
         ]
 
-    def known_items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply[Tensor]) -> Sequence[Tensor | None] | None:
         """Return the items of the parts, if all are known."""
-        items: list[Any] = []
+        items: list[Tensor | None] = []
         for part in node.inputs[1:]:
             if (found := known_items(part)) is None:
                 return None
             items += found
         return items
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """The axis only says where values go."""
         return [[k > 0] for k in range(len(node.inputs))]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (axis, *parts), (gz,) = inputs, output_grads
         known = uniform_value(axis)
         lengths = [
             x.shape[axis] if known is None else shape_i(x, int(known) % x.ndim) for x in parts
         ]
-        return [*disconnected(1), *Split(len(parts))(gz, axis, lengths, return_list=True)]
+        return [*disconnected(1), *outputs_of(Split(len(parts)), gz, axis, lengths)]
 
 
-class Split(Views, FirstInputOnly, NativeOp):
+class Split(Views, FirstInputOnly, NativeOp[Tensor]):
     """Views of `len_splits` consecutive parts. The inputs are a tensor, an axis and the lengths."""
 
     __props__ = ("len_splits",)
@@ -129,7 +133,7 @@ class Split(Views, FirstInputOnly, NativeOp):
             raise ValueError(f"cannot split into {len_splits} parts")
         self.view_map = {k: [0] for k in range(self.len_splits)}
 
-    def make_node(self, x: Any, axis: Any, splits: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike, axis: TensorLike, splits: TensorLike) -> Apply[Tensor]:
         x, axis = as_tensor_variable(x), as_integer(axis, "the axis")
         splits, known = shape_vector(splits, "splits"), uniform_value(axis)
         if (items := known_items(splits)) is not None and len(items) != self.len_splits:
@@ -141,7 +145,7 @@ class Split(Views, FirstInputOnly, NativeOp):
         parts = [x.type.clone(broadcastable=pattern)() for _ in range(self.len_splits)]
         return Apply(self, [x, axis, splits], parts)
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         x, axis, lengths = inputs[0], one_axis(int(inputs[1]), inputs[0].ndim), inputs[2].tolist()
         if len(lengths) != self.len_splits or min(lengths) < 0 or sum(lengths) != x.shape[axis]:
             raise ValueError(
@@ -153,7 +157,7 @@ class Split(Views, FirstInputOnly, NativeOp):
         ):
             cell[0] = part
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("split")
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View, *where: View) -> list[View]:
@@ -163,10 +167,10 @@ class Split(Views, FirstInputOnly, NativeOp):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("split", [DEVICE, HOST])
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         (x, axis, splits), known = node.inputs, uniform_value(node.inputs[1])
 
-        def length(a: int, part: Symbolic) -> Symbolic:
+        def length(a: int, part: Tensor) -> Tensor:
             if known is None:
                 return logic.switch(logic.eq(axis % x.ndim, a), part.astype("int64"), shapes[0][a])
             return part if a == known % x.ndim else shapes[0][a]
@@ -176,24 +180,26 @@ class Split(Views, FirstInputOnly, NativeOp):
         ]
 
     def L_op(
-        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
-    ) -> list[Symbolic]:
+        self, inputs: list[Tensor], outputs: list[Tensor], output_grads: list[Tensor]
+    ) -> Sequence[Variable]:
         parts = [
             out.zeros_like() if is_disconnected(gz) else gz
             for out, gz in zip(outputs, output_grads)
         ]
         return [join(inputs[1], *parts), *disconnected(2)]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        return self.L_op(inputs, self(*inputs, return_list=True), output_grads)
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
+        return self.L_op(inputs, outputs_of(self, *inputs), output_grads)
 
 
-def split(x: Any, splits_size: Any, n_splits: int, axis: Any = 0) -> Any:
+def split(
+    x: TensorLike, splits_size: TensorLike, n_splits: int, axis: TensorLike = 0
+) -> Tensor | list[Tensor]:
     """Return the `n_splits` consecutive parts of `x` along `axis` that have these lengths."""
     return Split(n_splits)(x, axis, splits_size)
 
 
-def roll(x: Any, shift: Any, axis: Any = None) -> Symbolic:
+def roll(x: TensorLike, shift: TensorLike, axis: Axis | Sequence[Axis] | None = None) -> Tensor:
     """Move the items `shift` places along `axis`, or as if flattened. Those that leave come round.
 
     Tuples of shifts and axes roll several axes.
@@ -214,26 +220,29 @@ def roll(x: Any, shift: Any, axis: Any = None) -> Symbolic:
     return x
 
 
-def join(axis: Any, *tensors_list: Any) -> Symbolic:
+def join(axis: TensorLike, *tensors_list: TensorLike) -> Tensor:
     """Return the tensors end to end along `axis`, which may be symbolic."""
     return Join()(axis, *tensors_list)
 
 
-def concatenate(tensor_list: Any, axis: Any = 0) -> Symbolic:
+def concatenate(tensor_list: Sequence[TensorLike], axis: TensorLike = 0) -> Tensor:
     """Return the tensors of a list end to end along `axis`."""
     if not isinstance(tensor_list, (list, tuple)):
         raise TypeError(f"concatenate takes a list of tensors, got {tensor_list!r}")
     return join(axis, *tensor_list)
 
 
-def stack(*given: Any, axis: int = 0, tensors: Any = None) -> Symbolic:
+def stack(*given: TensorLike, axis: int = 0, tensors: Iterable[TensorLike] | None = None) -> Tensor:
     """Join tensors of one shape along a new axis: ``stack([a, b], axis)`` or ``stack(a, b)``."""
     if given and tensors is not None:
         raise TypeError("stack takes its tensors by position or by name, not both")
     tensors = given if tensors is None else (list(tensors),)
     if tensors and isinstance(tensors[0], (list, tuple)):
         if len(tensors) == 1 or (len(tensors) == 2 and isinstance(tensors[1], (int, np.integer))):
-            tensors, axis = tuple(tensors[0]), tensors[1] if len(tensors) == 2 else axis
+            tensors, axis = (
+                tuple(tensors[0]),
+                cast("int", tensors[1]) if len(tensors) == 2 else axis,
+            )
     parts = [as_tensor_variable(x) for x in tensors]
     if parts and all(x.ndim == 0 for x in parts):
         one_axis(axis, 1)
@@ -242,23 +251,27 @@ def stack(*given: Any, axis: int = 0, tensors: Any = None) -> Symbolic:
     return join(axis, *(shape_padaxis(x, axis) for x in parts))
 
 
-def stacklists(arg: Any) -> Symbolic:
+def stacklists(arg: TensorLike) -> Tensor:
     """Stack nested lists of tensors, each level along a new axis."""
-    return stack([stacklists(x) for x in arg]) if isinstance(arg, (list, tuple)) else arg
+    return (
+        stack([stacklists(x) for x in arg])
+        if isinstance(arg, (list, tuple))
+        else cast("Tensor", arg)
+    )
 
 
-def _stack_matrices(axis: int, matrices: tuple[Any, ...]) -> Symbolic:
+def _stack_matrices(axis: int, matrices: Sequence[TensorLike]) -> Tensor:
     for x in map(as_tensor_variable, matrices):
         if x.ndim != 2:
             raise TypeError(f"expected matrices, but {x} is a {x.type}")
     return join(axis, *matrices)
 
 
-def vertical_stack(*args: Any) -> Symbolic:
+def vertical_stack(*args: TensorLike) -> Tensor:
     """Return matrices one above another."""
     return _stack_matrices(0, args)
 
 
-def horizontal_stack(*args: Any) -> Symbolic:
+def horizontal_stack(*args: TensorLike) -> Tensor:
     """Return matrices side by side."""
     return _stack_matrices(1, args)

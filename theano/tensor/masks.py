@@ -8,30 +8,31 @@ that came through an index has no mask, but its zeros are kept all the same.
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import TypeAlias
 
-from theano.gof.graph import Symbolic
 from theano.scalar import arithmetic, casts, logic
-from theano.scalar.base import literal_value
+from theano.scalar.base import ScalarOp, literal_value
 from theano.tensor.axes import DimShuffle
+from theano.tensor.var import Tensor
 
 #: A gradient is zero unless the truth of each condition is the flag that goes with it.
-Mask = tuple[tuple[Symbolic, bool], ...]
+Mask: TypeAlias = tuple[tuple[Tensor, bool], ...]
 _DEPTH = 8
 
 
-def masked(term: Any, mask: Mask) -> Symbolic:
+def masked(term: Tensor, mask: Mask) -> Tensor:
     """Return `term` where `mask` holds, and zero elsewhere."""
     for condition, flag in reversed(mask):
         term = logic.switch(condition, term, 0) if flag else logic.switch(condition, 0, term)
     return term
 
 
-def with_zeros_kept(term: Symbolic, gradient: Symbolic) -> Symbolic:
+def with_zeros_kept(term: Tensor, gradient: Tensor) -> Tensor:
     """Return `term`, an elementwise multiple of `gradient`, such that no zero turns into NaN."""
     op = _scalar_op(term)
     if (
         op is None
+        or term.owner is None
         or term is gradient
         or isinstance(op, (logic.Switch, casts.Second))
         or all(x is gradient or literal_value(x) is not None for x in term.owner.inputs)
@@ -40,14 +41,14 @@ def with_zeros_kept(term: Symbolic, gradient: Symbolic) -> Symbolic:
     return logic.zero_stays(gradient, term)
 
 
-def _scalar_op(var: Symbolic) -> Any:
-    op = var.owner and var.owner.op
-    return op.scalar_op if op and op.is_elementwise else None
+def _scalar_op(var: Tensor) -> ScalarOp | None:
+    op = var.owner.op if var.owner else None
+    return getattr(op, "scalar_op", None) if op and op.is_elementwise else None
 
 
-def _peeled(gradient: Symbolic) -> tuple[Symbolic, Mask]:
+def _peeled(gradient: Tensor) -> tuple[Tensor, Mask]:
     mask: Mask = ()
-    while isinstance(_scalar_op(gradient), logic.Switch) and len(mask) < _DEPTH:
+    while gradient.owner and isinstance(_scalar_op(gradient), logic.Switch) and len(mask) < _DEPTH:
         condition, *branches = gradient.owner.inputs
         zero = next((k for k in (1, 0) if literal_value(branches[k]) == 0), None)
         if zero is None:
@@ -56,7 +57,7 @@ def _peeled(gradient: Symbolic) -> tuple[Symbolic, Mask]:
     return gradient, mask
 
 
-def _truth(mask: Mask) -> Symbolic:
+def _truth(mask: Mask) -> Tensor:
     return functools.reduce(
         logic.and_, [(logic.neq if flag else logic.eq)(c, 0) for c, flag in mask]
     )
@@ -67,7 +68,7 @@ def joined(mask: Mask) -> Mask:
     return ((_truth(mask), True),)
 
 
-def chosen_or_zero(var: Symbolic) -> tuple[Symbolic, Mask]:
+def chosen_or_zero(var: Tensor) -> tuple[Tensor, Mask]:
     """Return a value and a mask that `masked` makes into `var`, which may have been broadcast."""
     if var.owner is None or not isinstance(var.owner.op, DimShuffle):
         return _peeled(var)
@@ -76,7 +77,7 @@ def chosen_or_zero(var: Symbolic) -> tuple[Symbolic, Mask]:
     return (moved(value), tuple((moved(c), flag) for c, flag in mask)) if mask else (var, ())
 
 
-def _mask_of(gradient: Symbolic, depth: int) -> Mask:
+def _mask_of(gradient: Tensor, depth: int) -> Mask:
     inner, mask = _peeled(gradient)
     if not depth or inner.owner is None:
         return mask
@@ -95,10 +96,10 @@ def _mask_of(gradient: Symbolic, depth: int) -> Mask:
     if scalar_op is not None and len(parts) == 1:
         return mask + part
     anywhere = functools.reduce(logic.or_, map(_truth, parts))
-    return (*mask, (anywhere if scalar_op else anywhere.any(op.axis), True))
+    return (*mask, (anywhere if scalar_op else anywhere.any(vars(op)["axis"]), True))
 
 
-def split_mask(gradient: Symbolic) -> tuple[Symbolic, Mask]:
+def split_mask(gradient: Tensor) -> tuple[Tensor, Mask]:
     """Return a gradient and a mask, which `masked` makes into the value of `gradient`."""
     inner, _ = _peeled(gradient)
     return inner if inner.type == gradient.type else gradient, tuple(

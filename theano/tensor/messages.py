@@ -12,16 +12,21 @@ import os
 import sys
 import time
 from collections import defaultdict, deque
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from theano.gof.hints import Array
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Request
 
 #: Before version 4, MPI counts in a C int. A larger array goes as several messages.
 MOST_BYTES = 2**31 - 1
 _LABEL_BYTES = 1024
 
 #: Sends that a failed call gave up. Their memory must last until they are over.
-_unfinished: list[tuple[Any, Any]] = []
+_unfinished: list[tuple[Request, Array]] = []
 #: By source and tag, the messages that had reached a call which then failed. The next gets them.
 _arrived: defaultdict[tuple[int, int], deque[np.ndarray]] = defaultdict(deque)
 
@@ -66,7 +71,7 @@ def _checked_peer(rank: int, role: str) -> int:
 
 
 def _label_tag(tag: int) -> int:
-    largest = mpi().COMM_WORLD.Get_attr(mpi().TAG_UB)
+    largest: int = mpi().COMM_WORLD.Get_attr(mpi().TAG_UB)
     if not 0 <= tag <= largest // 2:
         raise ValueError(f"the tag of a message must be from 0 to {largest // 2}, got {tag}")
     return largest - tag
@@ -85,7 +90,7 @@ class Sending:
     """An array, which nothing else may write to, on its way to the rank `dest`."""
 
     def __init__(self, array: np.ndarray, dest: int, tag: int) -> None:
-        self.sends: list[tuple[Any, Any]] = []
+        self.sends: list[tuple[Request, Array]] = []
         _unfinished[:] = [send for send in _unfinished if not send[0].Test()]
         world, dest = mpi().COMM_WORLD, _checked_peer(dest, "destination")
         label = np.frombuffer(_label(array).encode(), "uint8")

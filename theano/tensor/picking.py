@@ -2,61 +2,71 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Literal, cast, overload
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply
+from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.scalar import logic
+from theano.scalar.operators import TensorLike
 from theano.tensor.axes import one_axis, shape_padleft, shape_padright
 from theano.tensor.creation import alloc, arange
 from theano.tensor.joining import stack
+from theano.tensor.methods import Axis
 from theano.tensor.shape import as_integer, flatten, lengths_of, require, shape_i, shape_vector
 from theano.tensor.static import is_one, uniform_value
 from theano.tensor.subtensor import as_indices, in_range, set_subtensor, take
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable, constant, holds_variables
+from theano.tensor.var import Lengths, Tensor, as_tensor_variable, constant, holds_variables
 
 
-class Nonzero(NativeOp):
+class Nonzero(NativeOp[Tensor]):
     """The indices of the items that are not zero, in C order: a row for each axis."""
 
     __props__ = ()
 
-    def make_node(self, a: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, a: TensorLike) -> Apply[Tensor]:
         a = as_tensor_variable(a)
         if a.ndim == 0:
             raise ValueError(f"the scalar {a} has no indices to list")
         mask = a if a.dtype == "bool" else logic.neq(a, 0)
         return Apply(self, [mask], [TensorType("int64", [False, False])()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.array(np.nonzero(inputs[0]), "int64")
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("nonzero")
 
 
-def nonzero(a: Any, return_matrix: bool = False) -> Any:
+@overload
+def nonzero(a: TensorLike, return_matrix: Literal[False] = ...) -> tuple[Tensor, ...]: ...
+@overload
+def nonzero(a: TensorLike, return_matrix: Literal[True]) -> Tensor: ...
+@overload
+def nonzero(a: TensorLike, return_matrix: bool) -> Tensor | tuple[Tensor, ...]: ...
+def nonzero(a: TensorLike, return_matrix: bool = False) -> Tensor | tuple[Tensor, ...]:
     """Return the indices of the items that are not zero: a vector for each axis, or a matrix."""
+    a = as_tensor_variable(a)
     matrix = Nonzero()(a)
-    return matrix if return_matrix else tuple(matrix[k] for k in range(matrix.owner.inputs[0].ndim))
+    return matrix if return_matrix else tuple(matrix[k] for k in range(a.ndim))
 
 
-def flatnonzero(a: Any) -> Symbolic:
+def flatnonzero(a: TensorLike) -> Tensor:
     """Return the positions in the flattened `a` of the items that are not zero."""
     a = as_tensor_variable(a)
     return nonzero(flatten(a) if a.ndim > 1 else a)[0]
 
 
-def nonzero_values(a: Any) -> Symbolic:
+def nonzero_values(a: TensorLike) -> Tensor:
     """Return the items that are not zero, as a vector."""
     return flatten(a)[flatnonzero(a)]
 
 
-def compress(condition: Any, x: Any, axis: Any = None) -> Symbolic:
+def compress(condition: TensorLike, x: TensorLike, axis: Axis | None = None) -> Tensor:
     """Return the slices of `x` along `axis` at which the vector `condition` is not zero."""
     condition = as_tensor_variable(condition)
     if condition.ndim != 1:
@@ -64,7 +74,7 @@ def compress(condition: Any, x: Any, axis: Any = None) -> Symbolic:
     return take(x, flatnonzero(condition), axis)
 
 
-def coordinates(x: Symbolic, axis: int) -> Symbolic:
+def coordinates(x: Tensor, axis: int) -> Tensor:
     """Return the positions along `axis` of `x`, ready to be broadcast against it."""
     steps = (
         constant([0], dtype="int64")
@@ -74,7 +84,7 @@ def coordinates(x: Symbolic, axis: int) -> Symbolic:
     return shape_padright(steps, x.ndim - 1 - axis)
 
 
-def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Symbolic:
+def take_along_axis(arr: TensorLike, indices: TensorLike, axis: TensorLike = -1) -> Tensor:
     """Pick from each line of `arr` along `axis` by the matching line of `indices`.
 
     The result can be given to ``set_subtensor``. `axis` may be symbolic.
@@ -90,10 +100,10 @@ def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Symbolic:
     return arr[tuple(logic.switch(flag, indices, steps) for flag, steps in zip(here, grid))]
 
 
-def broadcast_shape(*arrays: Any, arrays_are_shapes: bool = False) -> tuple[Symbolic, ...]:
+def broadcast_shape(*arrays: TensorLike, arrays_are_shapes: bool = False) -> tuple[Tensor, ...]:
     """Return the shape to which NumPy would broadcast `arrays`: any axis of length 1 stretches."""
     shapes = [
-        [as_integer(n, "a length").astype("int64") for n in x]
+        [as_integer(n, "a length").astype("int64") for n in cast("Lengths", x)]
         if arrays_are_shapes
         else [shape_i(as_tensor_variable(x), k) for k in range(as_tensor_variable(x).ndim)]
         for x in arrays
@@ -110,7 +120,7 @@ def broadcast_shape(*arrays: Any, arrays_are_shapes: bool = False) -> tuple[Symb
     return tuple(lengths)
 
 
-def broadcast_to(a: Any, shape: Any) -> Symbolic:
+def broadcast_to(a: TensorLike, shape: TensorLike) -> Tensor:
     """Return `a` stretched to `shape` as NumPy would, along any axis of length 1."""
     a, lengths = as_tensor_variable(a), lengths_of(shape_vector(shape), None)
     if a.ndim > len(lengths):
@@ -124,7 +134,7 @@ def broadcast_to(a: Any, shape: Any) -> Symbolic:
     return alloc(a, *lengths)
 
 
-def choose(a: Any, choices: Any, out: None = None, mode: str = "raise") -> Symbolic:
+def choose(a: TensorLike, choices: TensorLike, out: None = None, mode: str = "raise") -> Tensor:
     """Return, at each place, the item of the choice whose number `a` holds there.
 
     `choices` is a list, or a tensor with the choices along its first axis. A number out of range
@@ -133,7 +143,7 @@ def choose(a: Any, choices: Any, out: None = None, mode: str = "raise") -> Symbo
     if out is not None:
         raise TypeError("choose cannot write into `out`; use its result")
     if holds_variables(choices):
-        parts = [as_tensor_variable(x) for x in choices]
+        parts = [as_tensor_variable(x) for x in cast("Sequence[TensorLike]", choices)]
         shape = broadcast_shape(*parts)
         choices = stack([broadcast_to(x, shape) for x in parts])
     a, choices = as_indices(a), as_tensor_variable(choices)
@@ -153,14 +163,14 @@ def choose(a: Any, choices: Any, out: None = None, mode: str = "raise") -> Symbo
     return choices[(a, *(coordinates(choices, k) for k in range(1, choices.ndim)))]
 
 
-def inverse_permutation(perm: Any) -> Symbolic:
+def inverse_permutation(perm: TensorLike) -> Tensor:
     """Return the inverse of each permutation along the last axis."""
     perm = as_indices(perm)
     steps = coordinates(perm, one_axis(-1, perm.ndim))
     return set_subtensor(take_along_axis(perm.zeros_like(), perm), steps)
 
 
-def permute_row_elements(x: Any, y: Any, inverse: Any = 0) -> Symbolic:
+def permute_row_elements(x: TensorLike, y: TensorLike, inverse: TensorLike = 0) -> Tensor:
     """Reorder the last axis of `x` by the permutations `y`, or by their inverses."""
     x, y, known = as_tensor_variable(x), as_indices(y), uniform_value(inverse)
     if known is None:

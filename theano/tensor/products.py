@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias, cast
 
 import numpy as np
 
-from theano.gof.graph import Symbolic
 from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.operators import TensorLike
 from theano.tensor.axes import one_axis, shape_padright, squeeze
 from theano.tensor.blas import BatchedDot, Dot
 from theano.tensor.joining import join
 from theano.tensor.shape import flatten, require, reshape, shape_i
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
+
+#: A number of axes, or the axes of each operand.
+PairedAxes: TypeAlias = int | np.integer | Sequence[int | Sequence[int]]
 
 
-def dot(a: Any, b: Any) -> Symbolic:
+def dot(a: TensorLike, b: TensorLike) -> Tensor:
     """Return the product that ``numpy.dot`` defines, for operands of any rank."""
     factors = [as_tensor_variable(x) for x in (a, b)]
     lowest, highest = sorted(x.ndim for x in factors)
@@ -28,7 +31,7 @@ def dot(a: Any, b: Any) -> Symbolic:
     return tensordot(a, b, (-1, -2 if factors[1].ndim > 1 else -1))
 
 
-def matmul(a: Any, b: Any) -> Symbolic:
+def matmul(a: TensorLike, b: TensorLike) -> Tensor:
     """Return ``a @ b``, for a `b` of one or two dimensions."""
     a, b = as_tensor_variable(a), as_tensor_variable(b)
     if a.ndim == 0 or b.ndim not in (1, 2):
@@ -38,19 +41,22 @@ def matmul(a: Any, b: Any) -> Symbolic:
     return dot(a, b)
 
 
-def outer(x: Any, y: Any) -> Symbolic:
+def outer(x: TensorLike, y: TensorLike) -> Tensor:
     """Return the product of each item of `x` with each item of `y`, as a matrix."""
     x, y = (v if v.ndim == 1 else flatten(v) for v in map(as_tensor_variable, (x, y)))
     return dot(x.dimshuffle(0, "x"), y.dimshuffle("x", 0))
 
 
-def paired_axes(a: Symbolic, b: Symbolic, axes: Any, skip: int = 0) -> tuple[list[int], list[int]]:
+def paired_axes(
+    a: Tensor, b: Tensor, axes: PairedAxes, skip: int = 0
+) -> tuple[list[int], list[int]]:
     """Return the axes of `a` and of `b` that `axes` pairs up. The first `skip` are barred."""
     if np.isscalar(axes):
-        count = int(axes)  # type: ignore[arg-type]
+        count = int(cast("int", axes))
         if not 0 <= count <= min(a.ndim, b.ndim) - skip:
             raise ValueError(f"cannot sum over {count} axes of a {a.type} and a {b.type}")
         return list(range(a.ndim - count, a.ndim)), list(range(skip, skip + count))
+    axes = cast("Sequence[int | Sequence[int]]", axes)
     if len(axes) != 2:
         raise ValueError(f"axes must be an integer or a pair, got {axes}")
     left, right = (
@@ -64,7 +70,7 @@ def paired_axes(a: Symbolic, b: Symbolic, axes: Any, skip: int = 0) -> tuple[lis
     return left, right
 
 
-def grouped(x: Symbolic, *groups: Sequence[int]) -> Symbolic:
+def grouped(x: Tensor, *groups: Sequence[int]) -> Tensor:
     """Return `x` with one axis for each group of its axes."""
     order = [axis for group in groups for axis in group]
     lengths = [
@@ -75,16 +81,14 @@ def grouped(x: Symbolic, *groups: Sequence[int]) -> Symbolic:
     return reshape(x.dimshuffle(order), lengths)
 
 
-def with_matching_axes(
-    a: Symbolic, b: Symbolic, left: Sequence[int], right: Sequence[int]
-) -> Symbolic:
+def with_matching_axes(a: Tensor, b: Tensor, left: Sequence[int], right: Sequence[int]) -> Tensor:
     """Return `a`, checking the paired lengths, of which a product would see only the total."""
     checks = [logic.eq(shape_i(a, i), shape_i(b, j)) for i, j in zip(left, right)]
     message = "the axes that are summed over differ in length"
     return require(a, ValueError, message, *checks) if len(checks) > 1 else a
 
 
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Symbolic:
+def tensordot(a: TensorLike, b: TensorLike, axes: PairedAxes = 2) -> Tensor:
     """Sum the products over the last `axes` of `a` and the first of `b`, or over two lists."""
     a, b = as_tensor_variable(a), as_tensor_variable(b)
     left, right = paired_axes(a, b, axes)
@@ -98,7 +102,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Symbolic:
     return reshape(product, [*(shape_i(a, i) for i in rows), *(shape_i(b, i) for i in columns)])
 
 
-def batched_tensordot(x: Any, y: Any, axes: Any = 2) -> Symbolic:
+def batched_tensordot(x: TensorLike, y: TensorLike, axes: PairedAxes = 2) -> Tensor:
     """Return `tensordot` for each index of the first axis, which `axes` counts but cannot name."""
     x, y = as_tensor_variable(x), as_tensor_variable(y)
     if x.ndim == 0 or y.ndim == 0:
@@ -116,7 +120,13 @@ def batched_tensordot(x: Any, y: Any, axes: Any = 2) -> Symbolic:
     return reshape(product, [*lengths, *(shape_i(y, i) for i in columns)])
 
 
-def batched_dot(a: Any = None, b: Any = None, *, x: Any = None, y: Any = None) -> Symbolic:
+def batched_dot(
+    a: TensorLike | None = None,
+    b: TensorLike | None = None,
+    *,
+    x: TensorLike | None = None,
+    y: TensorLike | None = None,
+) -> Tensor:
     """Return `dot` for each index of the first axis. `x` and `y` are other names of `a` and `b`."""
     if (a is None) == (x is None) or (b is None) == (y is None):
         raise TypeError("batched_dot takes two tensors")
@@ -127,14 +137,14 @@ def batched_dot(a: Any = None, b: Any = None, *, x: Any = None, y: Any = None) -
 
 
 def cov(
-    m: Any,
-    y: Any = None,
+    m: TensorLike,
+    y: TensorLike | None = None,
     rowvar: bool = True,
     bias: bool = False,
-    ddof: Any = None,
-    fweights: Any = None,
-    aweights: Any = None,
-) -> Symbolic:
+    ddof: TensorLike | None = None,
+    fweights: TensorLike | None = None,
+    aweights: TensorLike | None = None,
+) -> Tensor:
     """Return the covariance of the rows of `m` and `y`, or the columns, as ``numpy.cov`` does."""
     parts = [as_tensor_variable(v) for v in (m, y) if v is not None]
     if any(v.ndim > 2 for v in parts):

@@ -7,18 +7,20 @@ cannot be seen. Without a size, a sample has the shape of its parameters, broadc
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
+from theano.compile.sharedvalue import SharedVariable
 from theano.configdefaults import config
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
-from theano.gof.op import Op
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell, DTypeLike
+from theano.gof.op import Op, outputs_of
 from theano.gof.type import SingletonType
 from theano.gradient.markers import disconnected, grad_undefined
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.operators import TensorLike
 from theano.tensor.picking import permute_row_elements
 from theano.tensor.random.bernoulli import draw_binomial
 from theano.tensor.random.packing import PackState, UnpackState
@@ -26,33 +28,52 @@ from theano.tensor.random.sizes import draw_lengths
 from theano.tensor.shape import as_integer, check_broadcastable, lengths_of, shape_i, shape_vector
 from theano.tensor.static import is_one
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 # How far a sum of probabilities may miss 1: as people round them, and as float64 does.
 _ROUNDING, _EXACT = 0.02, 1e-13
 
 
+#: A function of a generator, parameters and a size, or the name of such a method of RandomState.
+Sampler: TypeAlias = str | Callable[..., object]
+#: A function of this module: it takes a state, and returns the next one and a sample.
+Distribution: TypeAlias = Callable[..., list[Tensor]]
+
+
+if TYPE_CHECKING:
+
+    class Sample(Tensor):
+        """A tensor that a stream drew, with the attributes that the stream gives it."""
+
+        rng: SharedVariable
+        update: tuple[SharedVariable, Variable]
+        #: Only from ``shuffle_row_elements``.
+        permutation: Sample
+
+
 class RandomStateType(SingletonType):
     """The type of ``numpy.random.RandomState`` objects."""
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(
+        self, data: object, strict: bool = False, allow_downcast: bool | None = None
+    ) -> np.random.RandomState:
         if not isinstance(data, np.random.RandomState):
             raise TypeError(f"expected a numpy.random.RandomState, got a {type(data).__name__}")
         return data
 
-    def values_eq(self, a: Any, b: Any) -> bool:
+    def values_eq(self, a: np.random.RandomState, b: np.random.RandomState) -> bool:
         return _same_state(a.get_state(legacy=False), b.get_state(legacy=False))
 
-    def packed(self, state: Symbolic) -> Symbolic:
+    def packed(self, state: Variable) -> Variable:
         """Return `state` as a vector."""
         return PackState()(state)
 
-    def unpacked(self, numbers: Symbolic) -> Symbolic:
+    def unpacked(self, numbers: Tensor) -> Variable:
         """Undo `packed`."""
         return UnpackState(self)(numbers)
 
     @staticmethod
-    def may_share_memory(a: Any, b: Any) -> bool:
+    def may_share_memory(a: object, b: object) -> bool:
         """Tell whether drawing from one would advance the other."""
         return a is b
 
@@ -66,7 +87,7 @@ def _same_state(a: Any, b: Any) -> bool:
 random_state_type = RandomStateType()
 
 
-class RandomFunction(Op):
+class RandomFunction(Op[Tensor]):
     """Computes ``fn(state, *parameters, size)``, and gives the next state and that sample.
 
     `fn` is a function or the name of a method of ``RandomState``. The sample has the type
@@ -77,14 +98,16 @@ class RandomFunction(Op):
     advances_state = True
     may_draw = True
 
-    def __init__(self, fn: Any, outtype: Any, inplace: bool = False, ndim_added: int = 0) -> None:
+    def __init__(
+        self, fn: Sampler, outtype: TensorType, inplace: bool = False, ndim_added: int = 0
+    ) -> None:
         if not callable(getattr(np.random.RandomState, fn, None) if isinstance(fn, str) else fn):
             raise ValueError(f"{fn!r} is neither a function nor a method of RandomState")
         self.fn, self.outtype, self.inplace, self.ndim_added = fn, outtype, inplace, ndim_added
         if inplace:
             self.destroy_map = {0: [0]}
 
-    def make_node(self, r: Any, shape: Any, *args: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, r: Variable, shape: TensorLike, *args: TensorLike) -> Apply[Tensor]:
         if getattr(r, "type", None) != random_state_type:
             raise TypeError(f"a draw needs a variable of random_state_type, got {r!r}")
         size = shape_vector(shape, "the size of a draw")
@@ -92,7 +115,7 @@ class RandomFunction(Op):
         inputs = [r, size, *map(as_tensor_variable, args)]
         return Apply(self, inputs, [r.type.make_variable(), self.outtype.make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Any], output_storage: list[Cell]) -> None:
         state, size, *parameters = inputs
         size, rank = tuple(size.tolist()), self.outtype.ndim - self.ndim_added
         if len(size) != rank:
@@ -110,7 +133,7 @@ class RandomFunction(Op):
         output_storage[0][0] = state
         output_storage[1][0] = check_broadcastable(sample, node.outputs[1])
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths | None]:
         rank, sample = self.outtype.ndim - self.ndim_added, node.outputs[1]
         added = [shape_i(sample, axis) for axis in range(rank, sample.ndim)]
         if self.fn is permutation_helper:
@@ -119,23 +142,23 @@ class RandomFunction(Op):
             added = [shapes[3][-1]]
         return [None, [n.astype("int64") for n in lengths_of(node.inputs[1], rank)] + added]
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """The parameters decide the sample, and nothing can be differentiated through a state."""
         return [[True, True], [False, False], *[[False, True]] * (len(node.inputs) - 2)]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         why = "Write the sample as a function of noise whose parameters are fixed."
         state, _, *parameters = [grad_undefined(self, k, x, why) for k, x in enumerate(inputs)]
         return [state, *disconnected(1), *parameters]
 
-    def next_state(self, node: Apply, position: int) -> Symbolic:
+    def next_state(self, node: Apply[Tensor], position: int) -> Variable | None:
         """Return the state after the draw, if that is the input at `position`."""
         return None if position else node.outputs[0]
 
-    def do_constant_folding(self, node: Apply) -> bool:
+    def do_constant_folding(self, node: Apply[Tensor]) -> bool:
         return False
 
-    def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
+    def inplace_pairs(self, node: Apply[Tensor]) -> Sequence[tuple[int, int]]:
         return [(0, 0)]
 
     def with_inplace(self, pairs: dict[int, int]) -> RandomFunction:
@@ -146,7 +169,9 @@ class RandomFunction(Op):
         return f"RandomFunction{{{name}{', inplace' if self.inplace else ''}}}"
 
 
-def _mend_narrowed(fn: Any, sample: np.ndarray, drawn: np.ndarray, parameters: list[Any]) -> None:
+def _mend_narrowed(
+    fn: Sampler, sample: np.ndarray, drawn: np.ndarray, parameters: list[Array]
+) -> None:
     """Refuse integers that `sample` cannot hold, and keep uniform samples below `high`."""
     if drawn.dtype.kind in "iu" and sample.dtype.kind in "iu":
         if (lost := drawn[sample != drawn]).size:
@@ -157,15 +182,25 @@ def _mend_narrowed(fn: Any, sample: np.ndarray, drawn: np.ndarray, parameters: l
 
 
 def _draw(
-    fn: Any, state: Any, lengths: list[Symbolic], dtype: Any, *parameters: Any, added: int = 0
-) -> list[Symbolic]:
+    fn: Sampler,
+    state: Variable,
+    lengths: list[Tensor],
+    dtype: DTypeLike,
+    *parameters: TensorLike,
+    added: int = 0,
+) -> list[Tensor]:
     outtype = TensorType(dtype, [*map(is_one, lengths), *[False] * added])
-    return RandomFunction(fn, outtype, ndim_added=added)(state, lengths, *parameters)
+    return outputs_of(RandomFunction(fn, outtype, ndim_added=added), state, lengths, *parameters)
 
 
 def _elementwise(
-    fn: Any, state: Any, size: Any, ndim: int | None, dtype: Any, *values: Any
-) -> list[Symbolic]:
+    fn: Sampler,
+    state: Variable,
+    size: TensorLike | None,
+    ndim: int | None,
+    dtype: DTypeLike | None,
+    *values: TensorLike,
+) -> list[Tensor]:
     """Draw from a distribution of scalars. By default the dtype is at least ``floatX``."""
     parameters = [as_tensor_variable(x) for x in values]
     if dtype is None:
@@ -174,84 +209,88 @@ def _elementwise(
 
 
 def uniform(
-    random_state: Any,
-    size: Any = None,
-    low: Any = 0.0,
-    high: Any = 1.0,
+    random_state: Variable,
+    size: TensorLike | None = None,
+    low: TensorLike = 0.0,
+    high: TensorLike = 1.0,
     ndim: int | None = None,
-    dtype: Any = None,
-) -> list[Symbolic]:
+    dtype: DTypeLike | None = None,
+) -> list[Tensor]:
     """Draw numbers evenly from `low` up to `high`."""
     return _elementwise("uniform", random_state, size, ndim, dtype, low, high)
 
 
 def normal(
-    random_state: Any,
-    size: Any = None,
-    avg: Any = 0.0,
-    std: Any = 1.0,
+    random_state: Variable,
+    size: TensorLike | None = None,
+    avg: TensorLike = 0.0,
+    std: TensorLike = 1.0,
     ndim: int | None = None,
-    dtype: Any = None,
-) -> list[Symbolic]:
+    dtype: DTypeLike | None = None,
+) -> list[Tensor]:
     """Draw from the normal distribution of mean `avg` and standard deviation `std`."""
     return _elementwise("normal", random_state, size, ndim, dtype, avg, std)
 
 
 def binomial(
-    random_state: Any,
-    size: Any = None,
-    n: Any = 1,
-    p: Any = 0.5,
+    random_state: Variable,
+    size: TensorLike | None = None,
+    n: TensorLike = 1,
+    p: TensorLike = 0.5,
     ndim: int | None = None,
-    dtype: Any = "int64",
-    prob: Any = None,
-) -> list[Symbolic]:
+    dtype: DTypeLike = "int64",
+    prob: TensorLike | None = None,
+) -> list[Tensor]:
     """Count the successes in `n` trials of probability `p`. `prob` is an older name for `p`."""
     return _elementwise("binomial", random_state, size, ndim, dtype, n, p if prob is None else prob)
 
 
 def poisson(
-    random_state: Any,
-    size: Any = None,
-    lam: Any = 1.0,
+    random_state: Variable,
+    size: TensorLike | None = None,
+    lam: TensorLike | None = 1.0,
     ndim: int | None = None,
-    dtype: Any = "int64",
-) -> list[Symbolic]:
+    dtype: DTypeLike = "int64",
+) -> list[Tensor]:
     """Draw from the Poisson distribution of mean `lam`, by default 1."""
     return _elementwise("poisson", random_state, size, ndim, dtype, 1.0 if lam is None else lam)
 
 
-def random_integers_helper(random_state: Any, low: Any, high: Any, size: Any) -> np.ndarray:
+def random_integers_helper(
+    random_state: np.random.RandomState, low: Array, high: Array, size: tuple[int, ...]
+) -> np.ndarray:
     """Return integers from `low` to `high` inclusive."""
     return random_state.randint(low.astype("int64"), high.astype("int64") + 1, size)
 
 
 def random_integers(
-    random_state: Any,
-    size: Any = None,
-    low: Any = 0,
-    high: Any = 1,
+    random_state: Variable,
+    size: TensorLike | None = None,
+    low: TensorLike = 0,
+    high: TensorLike = 1,
     ndim: int | None = None,
-    dtype: Any = "int64",
-) -> list[Symbolic]:
+    dtype: DTypeLike = "int64",
+) -> list[Tensor]:
     """Draw integers evenly from `low` to `high`, both included."""
     return _elementwise(random_integers_helper, random_state, size, ndim, dtype, low, high)
 
 
-def choice_helper(random_state: Any, a: Any, replace: Any, p: Any, size: Any) -> np.ndarray:
+def choice_helper(
+    random_state: np.random.RandomState, a: Array, replace: Array, p: Array, size: tuple[int, ...]
+) -> np.ndarray:
     """Return items of `a`. An empty `p` stands for equal probabilities."""
     return random_state.choice(a, size, bool(replace), p if p.size else None)
 
 
 def choice(
-    random_state: Any,
-    size: Any = None,
-    a: Any = 2,
-    replace: Any = True,
-    p: Any = None,
+    random_state: Variable,
+    size: TensorLike | None = None,
+    a: TensorLike = 2,
+    replace: TensorLike = True,
+    p: TensorLike | None = None,
     ndim: int | None = None,
-    dtype: Any = None,
-) -> list[Symbolic]:
+    dtype: DTypeLike | None = None,
+) -> list[Tensor]:
     """Draw items of the vector `a`, or integers below the scalar `a`, with probabilities `p`.
 
     By default the items keep their dtype, and the integers are int64.
@@ -265,7 +304,9 @@ def choice(
     return _draw(choice_helper, random_state, draw_lengths(size, ndim), dtype, a, flag, p)
 
 
-def permutation_helper(random_state: Any, n: Any, shape: Any) -> np.ndarray:
+def permutation_helper(
+    random_state: np.random.RandomState, n: Array, shape: tuple[int, ...]
+) -> np.ndarray:
     """Return a permutation of the integers below `n` for each position in `shape`."""
     if n < 0:
         raise ValueError(f"the length of a permutation cannot be negative, got {n}")
@@ -276,8 +317,12 @@ def permutation_helper(random_state: Any, n: Any, shape: Any) -> np.ndarray:
 
 
 def permutation(
-    random_state: Any, size: Any = None, n: Any = 1, ndim: int | None = None, dtype: Any = "int64"
-) -> list[Symbolic]:
+    random_state: Variable,
+    size: TensorLike | None = None,
+    n: TensorLike = 1,
+    ndim: int | None = None,
+    dtype: DTypeLike = "int64",
+) -> list[Tensor]:
     """Draw permutations of the integers below `n`, along an axis added after those of `size`."""
     # Without a size, there is one permutation, and `ndim` can only be its rank.
     lengths = draw_lengths(size, None if size is None and ndim == 1 else ndim)
@@ -285,7 +330,9 @@ def permutation(
     return _draw(permutation_helper, random_state, lengths, dtype, n, added=1)
 
 
-def multinomial_helper(random_state: Any, n: Any, pvals: Any, size: Any) -> np.ndarray:
+def multinomial_helper(
+    random_state: np.random.RandomState, n: Array, pvals: Array, size: tuple[int, ...]
+) -> np.ndarray:
     """Return the counts of `n` trials with a row of `pvals`, for each position in `size`."""
     pvals = pvals.astype("float64")
     # NumPy ignores the last probability, and gives that outcome whatever the others leave.
@@ -303,13 +350,13 @@ def multinomial_helper(random_state: Any, n: Any, pvals: Any, size: Any) -> np.n
 
 
 def multinomial(
-    random_state: Any,
-    size: Any = None,
-    n: Any = 1,
-    pvals: Any = (0.5, 0.5),
+    random_state: Variable,
+    size: TensorLike | None = None,
+    n: TensorLike = 1,
+    pvals: TensorLike = (0.5, 0.5),
     ndim: int | None = None,
-    dtype: Any = "int64",
-) -> list[Symbolic]:
+    dtype: DTypeLike = "int64",
+) -> list[Tensor]:
     """Count the outcomes of `n` trials, whose probabilities lie along the last axis of `pvals`.
 
     The counts lie along an axis added after those of `size`.
@@ -324,97 +371,105 @@ def multinomial(
 class RandomStreamsBase:
     """The distributions of this module as methods that return only the sample."""
 
-    def gen(self, op: Any, *args: Any, **kwargs: Any) -> Symbolic:
+    def gen(self, op: Distribution, *args: object, **kwargs: object) -> Sample:
         """Return the sample of ``op(state, *args, **kwargs)``, for a state of the subclass's."""
         raise NotImplementedError
 
     def uniform(
         self,
-        size: Any = None,
-        low: Any = 0.0,
-        high: Any = 1.0,
+        size: TensorLike | None = None,
+        low: TensorLike = 0.0,
+        high: TensorLike = 1.0,
         ndim: int | None = None,
-        dtype: Any = None,
-    ) -> Symbolic:
+        dtype: DTypeLike | None = None,
+    ) -> Sample:
         """Draw numbers evenly from `low` up to `high`."""
         return self.gen(uniform, size, low, high, ndim, dtype)
 
     def normal(
         self,
-        size: Any = None,
-        avg: Any = 0.0,
-        std: Any = 1.0,
+        size: TensorLike | None = None,
+        avg: TensorLike = 0.0,
+        std: TensorLike = 1.0,
         ndim: int | None = None,
-        dtype: Any = None,
-    ) -> Symbolic:
+        dtype: DTypeLike | None = None,
+    ) -> Sample:
         """Draw from the normal distribution of mean `avg` and standard deviation `std`."""
         return self.gen(normal, size, avg, std, ndim, dtype)
 
     def binomial(
         self,
-        size: Any = None,
-        n: Any = 1,
-        p: Any = 0.5,
+        size: TensorLike | None = None,
+        n: TensorLike = 1,
+        p: TensorLike = 0.5,
         ndim: int | None = None,
-        dtype: Any = "int64",
-        prob: Any = None,
-    ) -> Symbolic:
+        dtype: DTypeLike = "int64",
+        prob: TensorLike | None = None,
+    ) -> Sample:
         """Count the successes in `n` trials of probability `p`."""
         return self.gen(binomial, size, n, p, ndim, dtype, prob)
 
     def poisson(
-        self, size: Any = None, lam: Any = None, ndim: int | None = None, dtype: Any = "int64"
-    ) -> Symbolic:
+        self,
+        size: TensorLike | None = None,
+        lam: TensorLike | None = None,
+        ndim: int | None = None,
+        dtype: DTypeLike = "int64",
+    ) -> Sample:
         """Draw from the Poisson distribution of mean `lam`, by default 1."""
         return self.gen(poisson, size, lam, ndim, dtype)
 
     def random_integers(
         self,
-        size: Any = None,
-        low: Any = 0,
-        high: Any = 1,
+        size: TensorLike | None = None,
+        low: TensorLike = 0,
+        high: TensorLike = 1,
         ndim: int | None = None,
-        dtype: Any = "int64",
-    ) -> Symbolic:
+        dtype: DTypeLike = "int64",
+    ) -> Sample:
         """Draw integers evenly from `low` to `high`, both included."""
         return self.gen(random_integers, size, low, high, ndim, dtype)
 
     def choice(
         self,
-        size: Any = None,
-        a: Any = 2,
-        replace: Any = True,
-        p: Any = None,
+        size: TensorLike | None = None,
+        a: TensorLike = 2,
+        replace: TensorLike = True,
+        p: TensorLike | None = None,
         ndim: int | None = None,
-        dtype: Any = None,
-    ) -> Symbolic:
+        dtype: DTypeLike | None = None,
+    ) -> Sample:
         """Draw items of the vector `a`, or integers below a scalar `a`, with probabilities `p`."""
         return self.gen(choice, size, a, replace, p, ndim, dtype)
 
     def permutation(
-        self, size: Any = None, n: Any = 1, ndim: int | None = None, dtype: Any = "int64"
-    ) -> Symbolic:
+        self,
+        size: TensorLike | None = None,
+        n: TensorLike = 1,
+        ndim: int | None = None,
+        dtype: DTypeLike = "int64",
+    ) -> Sample:
         """Draw permutations of the integers below `n`, along an added last axis."""
         return self.gen(permutation, size, n, ndim, dtype)
 
     def multinomial(
         self,
-        size: Any = None,
-        n: Any = 1,
-        pvals: Any = (0.5, 0.5),
+        size: TensorLike | None = None,
+        n: TensorLike = 1,
+        pvals: TensorLike = (0.5, 0.5),
         ndim: int | None = None,
-        dtype: Any = "int64",
-    ) -> Symbolic:
+        dtype: DTypeLike = "int64",
+    ) -> Sample:
         """Count the outcomes of `n` trials with probabilities `pvals`, along an added last axis."""
         return self.gen(multinomial, size, n, pvals, ndim, dtype)
 
-    def shuffle_row_elements(self, input: Any) -> Symbolic:
+    def shuffle_row_elements(self, input: TensorLike) -> Sample:
         """Shuffle each row, along the last axis. The result's ``permutation`` is the order used."""
         x = as_tensor_variable(input)
         if x.ndim == 0:
             raise TypeError(f"cannot shuffle the scalar {x}")
         *outer, length = (shape_i(x, axis) for axis in range(x.ndim))
         order = self.permutation(outer, length)
-        shuffled = permute_row_elements(x, order)
+        shuffled = cast("Sample", permute_row_elements(x, order))
         shuffled.permutation = order
         return shuffled

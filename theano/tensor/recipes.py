@@ -6,26 +6,27 @@ An instance is called as the op was. It never appears in a graph.
 from __future__ import annotations
 
 import sys
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import ClassVar
 
-from theano.gof.graph import Symbolic
 from theano.tensor import creation, cumulative, diagonals, picking, repeating, statistics
 from theano.tensor.shape import flatten
+from theano.tensor.var import Tensor
 
 
 class Recipe:
     """Passes its options, which `defaults` lists, to `function` by name, behind the inputs."""
 
-    function: ClassVar[Any]
-    defaults: ClassVar[dict[str, Any]]
+    function: ClassVar[Callable[..., Tensor]]
+    defaults: ClassVar[dict[str, object]]
 
-    def __init__(self, *args: Any, **options: Any) -> None:
+    def __init__(self, *args: object, **options: object) -> None:
         names = list(self.defaults)
         if len(args) > len(names) or not set(options) <= set(names[len(args) :]):
             raise TypeError(f"{type(self).__name__} takes the options {names}, each at most once")
         vars(self).update(self.defaults | dict(zip(names, args)) | options)
 
-    def __call__(self, *inputs: Any) -> Symbolic:
+    def __call__(self, *inputs: object) -> Tensor:
         return type(self).function(*inputs, **vars(self))
 
     def __eq__(self, other: object) -> bool:
@@ -35,7 +36,7 @@ class Recipe:
         return hash(type(self))
 
 
-def recipe(name: str, function: Any, **defaults: Any) -> Any:
+def recipe(name: str, function: Callable[..., Tensor], **defaults: object) -> type[Recipe]:
     """Return the class `name`, as one of the caller's module, whose instances call `function`."""
     home = sys._getframe(1).f_globals["__name__"]
     doc = f"Calls `{function.__name__}`, with the options {defaults}."

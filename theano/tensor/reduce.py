@@ -20,19 +20,21 @@ from theano.codegen.program import (
 )
 from theano.codegen.routine import Routine, View
 from theano.gof.facts import DEVICE, DeviceCall
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell, DTypeLike
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gradient.backward import has_holes
 from theano.scalar import arithmetic, casts, elementary, logic, spans
-from theano.scalar.base import conjugate
+from theano.scalar.base import ScalarOp, conjugate
 from theano.scalar.dtypes import KIND, dtype_name, upcast
+from theano.scalar.operators import TensorLike
 from theano.scalar.types import get_scalar_type
 from theano.tensor.axes import insert_axes, one_axis, some_axes
 from theano.tensor.loops.op import LoopOp
 from theano.tensor.masks import with_zeros_kept
+from theano.tensor.methods import Axes
 from theano.tensor.type import TensorType
-from theano.tensor.var import Tensor, as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 _WIDEST_OF_KIND = {"b": "int64", "i": "int64", "u": "uint64", "f": "float64", "c": "complex128"}
 
@@ -42,13 +44,17 @@ class CAReduce(LoopOp):
 
     __props__: tuple[str, ...] = ("scalar_op", "axis")
 
-    def __init__(self, scalar_op: typing.Any, axis: typing.Any = None) -> None:
+    def __init__(self, scalar_op: ScalarOp, axis: Axes = None) -> None:
         if scalar_op.nin not in (-1, 2) or scalar_op.nout != 1:
             raise NotImplementedError(
                 f"a reduction needs an op of two inputs and one output, not {scalar_op}"
             )
         self.scalar_op = scalar_op
-        self.axis = tuple(axis) if isinstance(axis, (list, set)) or np.ndim(axis) else axis
+        given: typing.Any = axis
+        #: As given; in the op of a node, the sorted axes counted from the front, or None for all.
+        self.axis: tuple[int, ...] | None = (
+            tuple(given) if isinstance(given, (list, set)) or np.ndim(given) else given
+        )
 
     #: Whether reducing an empty axis is an error.
     needs_items = property(lambda self: not hasattr(self.scalar_op, "identity"))
@@ -58,7 +64,7 @@ class CAReduce(LoopOp):
 
     makes_holes = property(lambda self: isinstance(self.scalar_op, logic.Extremum))
 
-    def operands(self, inputs: Sequence[typing.Any]) -> slice | None:
+    def operands(self, inputs: Sequence[object]) -> slice | None:
         is_chosen = getattr(self, "dtype", None) or getattr(self, "acc_dtype", None)
         return None if is_chosen else slice(1)
 
@@ -66,7 +72,7 @@ class CAReduce(LoopOp):
         """Return the dtypes of the accumulator and of the result, for an input of `dtype`."""
         return dtype, dtype
 
-    def axes(self, node: Apply) -> tuple[int, ...]:
+    def axes(self, node: Apply[Tensor]) -> tuple[int, ...]:
         """Return the axes that `node` reduces."""
         return tuple(range(node.inputs[0].ndim)) if self.axis is None else self.axis
 
@@ -76,7 +82,7 @@ class CAReduce(LoopOp):
         twin.axis = axes
         return twin
 
-    def make_node(self, x: typing.Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply[Tensor]:
         x = as_tensor_variable(x)
         axes = some_axes(self.axis, x.ndim)
         op = self if self.axis is None or self.axis == axes else self.along(axes)
@@ -93,14 +99,14 @@ class CAReduce(LoopOp):
             ],
         )
 
-    def output_axes(self, node: Apply) -> tuple[int, ...]:
+    def output_axes(self, node: Apply[Tensor]) -> tuple[int, ...]:
         """Return where the output lies in the loop over the input."""
         kept = [a for a in range(node.inputs[0].ndim) if a not in self.axes(node)]
         return tuple(
             kept.index(a) if a in kept else -1 for a in varying_axes(node.inputs[0].broadcastable)
         )
 
-    def add_steps(self, node: Apply, builder: Builder, args: Sequence[int]) -> int:
+    def add_steps(self, node: Apply[Tensor], builder: Builder, args: Sequence[int]) -> int:
         """Add what computes `node` from the steps `args`, and return the position of the result."""
         accumulator, dtype = self.dtypes(node.inputs[0].dtype)
         over = tuple(d for d, axis in enumerate(self.output_axes(node)) if axis < 0)
@@ -112,20 +118,20 @@ class CAReduce(LoopOp):
             )
         return builder.copy(builder.cast(builder.cast(args[0], accumulator), dtype))
 
-    def program(self, node: Apply) -> Program | None:
+    def program(self, node: Apply[Tensor]) -> Program | None:
         loop = tuple(varying_axes(node.inputs[0].broadcastable))
         builder = Builder(len(loop))
         result = self.add_steps(node, builder, [builder.add(Load(node.inputs[0].dtype, 0, loop))])
         return builder.program([Store(result, self.output_axes(node))])
 
-    def perform(self, node: Apply, inputs: list[typing.Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         (accumulator, dtype), axes = self.dtypes(node.inputs[0].dtype), self.axes(node)
         total = fold_array(
             self.scalar_op, np.asarray(inputs[0]), axes, accumulator, self.needs_items
         )
         output_storage[0][0] = total.squeeze(axes).astype(dtype)
 
-    def infer_shape(self, node: Apply, shapes: list[typing.Any]) -> list[typing.Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[n for axis, n in enumerate(shapes[0]) if axis not in self.axes(node)]]
 
     def batching_rule(
@@ -134,8 +140,8 @@ class CAReduce(LoopOp):
         return self.along(tuple(axis + 1 for axis in self.axes(node)))(inputs[0])
 
     def L_op(
-        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
-    ) -> list[Symbolic]:
+        self, inputs: list[Tensor], outputs: list[Tensor], output_grads: list[Tensor]
+    ) -> Sequence[Variable]:
         (x,), axes = inputs, some_axes(self.axis, inputs[0].ndim)
         gz = insert_axes(output_grads[0], axes)
         if isinstance(self.scalar_op, arithmetic.Add):
@@ -153,7 +159,7 @@ class CAReduce(LoopOp):
             return [with_zeros_kept(term, gz) if has_holes(output_grads[0]) else term]
         return super().L_op(inputs, outputs, output_grads)
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         if not isinstance(self.scalar_op, (arithmetic.Variadic, logic.Extremum)):
             return super().grad(inputs, output_grads)
         return self.L_op(inputs, [self(*inputs)], output_grads)
@@ -171,7 +177,7 @@ class CAReduce(LoopOp):
         )
 
 
-def _product_of_others(x: Symbolic, axes: tuple[int, ...]) -> Symbolic:
+def _product_of_others(x: Tensor, axes: tuple[int, ...]) -> Tensor:
     """For each item, the product of the others, without dividing by zero, right to second order."""
     is_zero = logic.eq(x, 0)
     nonzero, zero = logic.switch(is_zero, 1, x), logic.switch(is_zero, x, 0)
@@ -181,7 +187,7 @@ def _product_of_others(x: Symbolic, axes: tuple[int, ...]) -> Symbolic:
     return logic.switch(logic.eq(other_zeros, 0), others, others * the_other_zero)
 
 
-def _quotients(x: Symbolic, axes: tuple[int, ...]) -> Symbolic:
+def _quotients(x: Tensor, axes: tuple[int, ...]) -> Tensor:
     """The product of `x` over each item. If it is out of range, that of the roots is not."""
     total, limits = x.prod(axes, keepdims=True), np.finfo(x.dtype)
     in_range = logic.ge(abs(total), limits.tiny) & logic.le(abs(total), limits.max)
@@ -201,10 +207,10 @@ class CAReduceDtype(CAReduce):
 
     def __init__(
         self,
-        scalar_op: typing.Any,
-        axis: typing.Any = None,
-        dtype: typing.Any = None,
-        acc_dtype: typing.Any = None,
+        scalar_op: ScalarOp,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        acc_dtype: DTypeLike | None = None,
     ) -> None:
         super().__init__(scalar_op, axis)
         self.dtype, self.acc_dtype = (
@@ -226,7 +232,7 @@ class Sum(CAReduceDtype):
     """The sum along `axis`."""
 
     def __init__(
-        self, axis: typing.Any = None, dtype: typing.Any = None, acc_dtype: typing.Any = None
+        self, axis: Axes = None, dtype: DTypeLike | None = None, acc_dtype: DTypeLike | None = None
     ) -> None:
         super().__init__(arithmetic.add, axis, dtype, acc_dtype)
 
@@ -236,9 +242,9 @@ class Prod(CAReduceDtype):
 
     def __init__(
         self,
-        axis: typing.Any = None,
-        dtype: typing.Any = None,
-        acc_dtype: typing.Any = None,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        acc_dtype: DTypeLike | None = None,
         no_zeros_in_input: bool = False,
     ) -> None:
         super().__init__(arithmetic.mul, axis, dtype, acc_dtype)
@@ -247,7 +253,7 @@ class Prod(CAReduceDtype):
 class Max(CAReduce):
     """The largest item along `axis`; NaN if there is one."""
 
-    def __init__(self, axis: typing.Any = None) -> None:
+    def __init__(self, axis: Axes = None) -> None:
         super().__init__(logic.maximum, axis)
 
 
@@ -260,7 +266,7 @@ class MaxOrMinusInfinity(Max):
 class Min(CAReduce):
     """The smallest item along `axis`; NaN if there is one."""
 
-    def __init__(self, axis: typing.Any = None) -> None:
+    def __init__(self, axis: Axes = None) -> None:
         super().__init__(logic.minimum, axis)
 
 
@@ -268,10 +274,10 @@ class Quantifier(CAReduce):
     """A reduction of truth values, whose result has `dtype`."""
 
     __props__ = ("scalar_op", "axis", "dtype")
-    connective: typing.Any
+    connective: ScalarOp
     gives_truth = True
 
-    def __init__(self, axis: typing.Any = None, dtype: str = "bool") -> None:
+    def __init__(self, axis: Axes = None, dtype: str = "bool") -> None:
         super().__init__(self.connective, axis)
         self.dtype = dtype
 
@@ -291,7 +297,7 @@ class Any(Quantifier):
     connective = logic.or_
 
 
-class Argmax(NativeOp):
+class Argmax(NativeOp[Tensor]):
     """The position of the first largest item along `axis`, or of the first smallest."""
 
     __props__ = ("axis", "smallest")
@@ -299,7 +305,7 @@ class Argmax(NativeOp):
     def __init__(self, axis: int, smallest: bool = False) -> None:
         self.axis, self.smallest = axis, smallest
 
-    def make_node(self, x: typing.Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply[Tensor]:
         x = as_tensor_variable(x)
         axis = one_axis(self.axis, x.ndim)
         pattern = x.broadcastable[:axis] + x.broadcastable[axis + 1 :]
@@ -308,11 +314,11 @@ class Argmax(NativeOp):
             Argmax(axis, self.smallest), [x], [TensorType("int64", pattern).make_variable()]
         )
 
-    def perform(self, node: Apply, inputs: list[typing.Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         search = np.argmin if self.smallest else np.argmax
         output_storage[0][0] = np.asarray(search(inputs[0], self.axis), "int64")
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         is_real = KIND[node.inputs[0].dtype] != "c"
         return (
             NativeCall("argmax", axis=self.axis, wants_smallest=self.smallest) if is_real else None
@@ -345,7 +351,7 @@ class Argmax(NativeOp):
     ) -> Tensor | None:
         return Argmax(self.axis + 1, self.smallest)(inputs[0])
 
-    def infer_shape(self, node: Apply, shapes: list[typing.Any]) -> list[typing.Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[n for axis, n in enumerate(shapes[0]) if axis != self.axis]]
 
     def __str__(self) -> str:

@@ -2,36 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
 from theano.codegen.routine import Routine, View
 from theano.compile.copies import Identity
 from theano.gof.facts import DEVICE, EITHER, HOST, DeviceCall
-from theano.gof.graph import Apply, Symbolic, Variable
-from theano.gof.hints import Cell
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell, DTypeLike
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import KIND, dtype_name, upcast
+from theano.scalar.operators import TensorLike
 from theano.tensor.axes import one_axis
-from theano.tensor.static import is_one, known_items, uniform_value
+from theano.tensor.static import is_one, known_items, uniform_value, unnamed_items
 from theano.tensor.type import TensorType
-from theano.tensor.var import Tensor, as_tensor_variable, constant
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Views
 
 
 class FirstInputOnly:
     """A mixin for ops whose other inputs decide the shape of the result, but not its values."""
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """Only the first input is connected."""
         return [[k == 0] * len(node.outputs) for k in range(len(node.inputs))]
 
 
-def as_integer(value: Any, role: str, ndim: int = 0) -> Symbolic:
+def as_integer(value: object, role: str, ndim: int = 0) -> Tensor:
     """Return `value` as an integer tensor of rank `ndim`. `role` says what it is for."""
     is_empty = isinstance(value, (list, tuple)) and not value
     var = (
@@ -46,16 +48,16 @@ def as_integer(value: Any, role: str, ndim: int = 0) -> Symbolic:
     return var
 
 
-class ShapeReader(NativeOp):
+class ShapeReader(NativeOp[Tensor]):
     """The base of ops that depend on the shape of their input alone."""
 
     reads_only_shape = True
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """The values of the input do not matter."""
         return [[False]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         return disconnected(1)
 
 
@@ -64,14 +66,14 @@ class Shape(ShapeReader):
 
     __props__ = ()
 
-    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply[Tensor]:
         x = x if isinstance(x, Variable) else as_tensor_variable(x)
         return Apply(self, [x], [TensorType("int64", [False]).make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.array(np.shape(inputs[0]), "int64")
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("shape")
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
@@ -80,11 +82,11 @@ class Shape(ShapeReader):
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [[node.inputs[0].type.ndim]]
 
-    def known_items(self, node: Apply) -> list[Any]:
+    def known_items(self, node: Apply[Tensor]) -> Sequence[Tensor | None] | None:
         """Return the length of each axis."""
         return [shape_i(node.inputs[0], axis) for axis in range(node.inputs[0].type.ndim)]
 
-    def notation(self, node: Apply) -> list[Any]:
+    def notation(self, node: Apply[Tensor]) -> Sequence[str | Variable]:
         """Write an attribute."""
         return [node.inputs[0], ".shape"]
 
@@ -97,15 +99,15 @@ class Shape_i(ShapeReader):
     def __init__(self, i: int) -> None:
         self.i = int(i)
 
-    def make_node(self, x: Symbolic) -> Apply:  # type: ignore[override]
-        if not 0 <= self.i < x.type.ndim:
+    def make_node(self, x: Variable) -> Apply[Tensor]:
+        if not 0 <= self.i < getattr(x.type, "ndim", 0):
             raise TypeError(f"{x}, a {x.type}, has no axis {self.i}")
         return Apply(self, [x], [TensorType("int64", ()).make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.array(np.shape(inputs[0])[self.i], "int64")
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("shape_i", axis=self.i)
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
@@ -121,7 +123,7 @@ class Shape_i(ShapeReader):
 shape = Shape()
 
 
-def shape_i(var: Symbolic, i: int, fgraph: Any = None) -> Symbolic:
+def shape_i(var: Variable, i: int, fgraph: FunctionGraph | None = None) -> Tensor:
     """Return the length of axis `i` of `var`: a constant, if its type or its value says so."""
     if hasattr(var, "data") and hasattr(var.data, "shape"):
         return constant(var.data.shape[i], dtype="int64")
@@ -130,15 +132,15 @@ def shape_i(var: Symbolic, i: int, fgraph: Any = None) -> Symbolic:
     return Shape_i(i)(var)
 
 
-class MakeVector(NativeOp):
+class MakeVector(NativeOp[Tensor]):
     """A vector of `dtype`, made of scalars."""
 
     __props__ = ("dtype",)
 
-    def __init__(self, dtype: Any = "int64") -> None:
+    def __init__(self, dtype: DTypeLike = "int64") -> None:
         self.dtype = dtype_name(dtype)
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: TensorLike) -> Apply[Tensor]:
         items = [as_tensor_variable(x) for x in inputs]
         for x in items:
             if x.ndim or upcast(x.dtype, self.dtype) != self.dtype:
@@ -149,10 +151,10 @@ class MakeVector(NativeOp):
         ]
         return Apply(self, items, [TensorType(self.dtype, [False]).make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.array(inputs, self.dtype)
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("make_vector")
 
     def inline(self, node: Apply[Tensor], code: Routine, *items: View) -> View:
@@ -164,27 +166,27 @@ class MakeVector(NativeOp):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("make_vector", [EITHER]) if KIND[self.dtype] == "f" else None
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[len(node.inputs)]]
 
-    def known_items(self, node: Apply) -> list[Any]:
+    def known_items(self, node: Apply[Tensor]) -> Sequence[Tensor | None] | None:
         """Return the scalars."""
         return list(node.inputs)
 
-    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+    def copied_inputs(self, node: Apply[Tensor], index: int) -> dict[int, Tensor]:
         return dict(enumerate(node.inputs))
 
-    def with_copied(self, node: Apply, index: int, inputs: dict[int, Symbolic]) -> Symbolic:
+    def with_copied(self, node: Apply[Tensor], index: int, inputs: Mapping[int, Tensor]) -> Tensor:
         return MakeVector(upcast(*(x.dtype for x in inputs.values())))(*inputs.values())
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         return [output_grads[0][k] for k in range(len(inputs))]
 
 
 make_vector = MakeVector()
 
 
-def shape_vector(value: Any, role: str = "a shape") -> Symbolic:
+def shape_vector(value: TensorLike, role: str = "a shape") -> Tensor:
     """Return a length, a sequence of lengths or a vector of them as an integer vector."""
     if isinstance(value, (list, tuple)):
         return make_vector(
@@ -194,7 +196,7 @@ def shape_vector(value: Any, role: str = "a shape") -> Symbolic:
     return shape_vector([var], role) if var.ndim == 0 else as_integer(var, role, 1)
 
 
-def lengths_of(vector: Symbolic, ndim: int | None = None) -> list[Symbolic]:
+def lengths_of(vector: Tensor, ndim: int | None = None) -> list[Tensor]:
     """Return the items of the shape `vector`. `ndim` says how many, if that cannot be seen."""
     items = known_items(vector)
     if items is None and ndim is None:
@@ -208,7 +210,7 @@ def lengths_of(vector: Symbolic, ndim: int | None = None) -> list[Symbolic]:
     return [vector[k] if item is None else item for k, item in enumerate(items)]
 
 
-class Reshape(Views, FirstInputOnly, NativeOp):
+class Reshape(Views, FirstInputOnly, NativeOp[Tensor]):
     """The same items in a shape of `ndim` lengths, one of which may be -1."""
 
     __props__ = ("ndim",)
@@ -217,12 +219,12 @@ class Reshape(Views, FirstInputOnly, NativeOp):
     def __init__(self, ndim: int, name: str | None = None) -> None:
         self.ndim = ndim
 
-    def make_node(self, x: Any, shp: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike, shp: TensorLike) -> Apply[Tensor]:
         x, shp = as_tensor_variable(x), shape_vector(shp)
         pattern = [is_one(n) for n in lengths_of(shp, self.ndim)]
         return Apply(self, [x, shp], [x.type.clone(broadcastable=pattern).make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         if len(inputs[1]) != self.ndim:
             raise ValueError(
                 f"the shape has {len(inputs[1])} entries, but the result has {self.ndim} axes"
@@ -230,7 +232,7 @@ class Reshape(Views, FirstInputOnly, NativeOp):
         x, lengths = np.asarray(inputs[0]), inputs[1].tolist()
         output_storage[0][0] = check_broadcastable(x.reshape(lengths), node.outputs[0])
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("reshape")
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View, shape: View) -> View:
@@ -252,18 +254,18 @@ class Reshape(Views, FirstInputOnly, NativeOp):
         missing = size // logic.maximum(-product, 1)
         return [[n if is_length(n) else logic.switch(logic.lt(n, 0), missing, n) for n in lengths]]
 
-    def same_items_as(self, node: Apply) -> Symbolic:
+    def same_items_as(self, node: Apply[Tensor]) -> Tensor:
         """Return the input."""
         return node.inputs[0]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         return [Reshape(inputs[0].ndim)(output_grads[0], shape(inputs[0])), *disconnected(1)]
 
     def __str__(self) -> str:
         return f"Reshape{{{self.ndim}}}"
 
 
-def is_length(n: Symbolic) -> bool:
+def is_length(n: Tensor) -> bool:
     """Tell whether the scalar `n` is known to be an integer that is not negative."""
     value = uniform_value(n) if KIND[n.dtype] in "iu" else None
     return bool(n.owner and isinstance(n.owner.op, Shape_i)) or (
@@ -271,7 +273,9 @@ def is_length(n: Symbolic) -> bool:
     )
 
 
-def reshape(x: Any, newshape: Any, ndim: int | None = None, name: str | None = None) -> Symbolic:
+def reshape(
+    x: TensorLike, newshape: TensorLike, ndim: int | None = None, name: str | None = None
+) -> Tensor:
     """Return the items of `x` in `newshape`. `ndim` is needed if its length is not known yet."""
     x, newshape = as_tensor_variable(x), shape_vector(newshape)
     lengths = lengths_of(newshape, ndim)
@@ -286,7 +290,7 @@ def _flat_rank(ndim: int | None, outdim: int | None) -> int:
     return next((n for n in (ndim, outdim) if n is not None), 1)
 
 
-def flatten(x: Any, ndim: int | None = None, outdim: int | None = None) -> Symbolic:
+def flatten(x: TensorLike, ndim: int | None = None, outdim: int | None = None) -> Tensor:
     """Keep the first ``ndim - 1`` axes of `x` and merge the rest. `outdim` means `ndim`."""
     x, ndim = as_tensor_variable(x), _flat_rank(ndim, outdim)
     if not 1 <= ndim <= max(x.ndim, 1):
@@ -304,12 +308,12 @@ def flatten(x: Any, ndim: int | None = None, outdim: int | None = None) -> Symbo
     return reshape(x, [*lengths[: ndim - 1], rest])
 
 
-def is_flat(var: Symbolic, ndim: int | None = None, outdim: int | None = None) -> bool:
+def is_flat(var: Tensor, ndim: int | None = None, outdim: int | None = None) -> bool:
     """Tell whether `flatten` would leave the rank of `var` as it is."""
     return var.ndim == _flat_rank(ndim, outdim)
 
 
-def check_broadcastable(value: np.ndarray, var: Symbolic) -> np.ndarray:
+def check_broadcastable(value: np.ndarray, var: Tensor) -> np.ndarray:
     """Return `value`, after checking that it has length one where `var` is broadcastable."""
     for axis, (flag, length) in enumerate(zip(var.type.broadcastable, np.shape(value))):
         if flag and length != 1:
@@ -319,7 +323,7 @@ def check_broadcastable(value: np.ndarray, var: Symbolic) -> np.ndarray:
     return value
 
 
-class Rebroadcast(Views, Identity):
+class Rebroadcast(Views, Identity[Tensor]):
     """Changes the broadcast pattern, by pairs of an axis and its new flag."""
 
     __props__ = ("flags",)
@@ -330,16 +334,16 @@ class Rebroadcast(Views, Identity):
 
     axis = property(lambda self: dict(self.flags), doc="The new flag of each axis that changes.")
 
-    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply[Tensor]:
         x = as_tensor_variable(x)
         flags = {one_axis(a, x.ndim): flag for a, flag in self.flags}
         pattern = [flags.get(a, flag) for a, flag in enumerate(x.broadcastable)]
         return Apply(self, [x], [x.type.clone(broadcastable=pattern).make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         output_storage[0][0] = check_broadcastable(inputs[0], node.outputs[0])
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("view")
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
@@ -353,11 +357,11 @@ class Rebroadcast(Views, Identity):
     ) -> Tensor | None:
         return inputs[0]
 
-    def same_items_as(self, node: Apply) -> Symbolic:
+    def same_items_as(self, node: Apply[Tensor]) -> Tensor:
         """Return the input."""
         return node.inputs[0]
 
-    def known_items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply[Tensor]) -> Sequence[Tensor | None] | None:
         """Return those of the input."""
         return known_items(node.inputs[0])
 
@@ -365,7 +369,7 @@ class Rebroadcast(Views, Identity):
         return f"Rebroadcast{{{','.join(f'{a}:{int(flag)}' for a, flag in self.flags)}}}"
 
 
-def patternbroadcast(x: Any, broadcastable: Iterable[Any]) -> Symbolic:
+def patternbroadcast(x: TensorLike, broadcastable: Iterable[object]) -> Tensor:
     """Return `x` with this broadcast pattern. Axes made broadcastable must have length one."""
     x, pattern = as_tensor_variable(x), tuple(map(bool, broadcastable))
     if len(pattern) != x.ndim:
@@ -376,7 +380,7 @@ def patternbroadcast(x: Any, broadcastable: Iterable[Any]) -> Symbolic:
     return Rebroadcast(*changes)(x) if changes else x
 
 
-def _with_flags(x: Any, axes: Iterable[int], flag: bool) -> Symbolic:
+def _with_flags(x: TensorLike, axes: Iterable[int], flag: bool) -> Tensor:
     x = as_tensor_variable(x)
     chosen = {one_axis(axis, x.ndim) for axis in axes}
     return patternbroadcast(
@@ -384,17 +388,17 @@ def _with_flags(x: Any, axes: Iterable[int], flag: bool) -> Symbolic:
     )
 
 
-def addbroadcast(x: Any, *axes: int) -> Symbolic:
+def addbroadcast(x: TensorLike, *axes: int) -> Tensor:
     """Return `x` with `axes`, which must have length one, made broadcastable."""
     return _with_flags(x, axes, True)
 
 
-def unbroadcast(x: Any, *axes: int) -> Symbolic:
+def unbroadcast(x: TensorLike, *axes: int) -> Tensor:
     """Return `x` with `axes` no longer broadcastable."""
     return _with_flags(x, axes, False)
 
 
-class Check(Views, FirstInputOnly, Identity):
+class Check(Views, FirstInputOnly, Identity[Tensor]):
     """The base of ops that return their first input once the others have been checked."""
 
     view_map = {0: [0]}
@@ -402,27 +406,27 @@ class Check(Views, FirstInputOnly, Identity):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("perform", [DEVICE, HOST])
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         return [output_grads[0], *disconnected(len(inputs) - 1)]
 
 
 class SpecifyShape(Check):
     """Promises the optimizer that a tensor has a shape, and checks that when it is computed."""
 
-    def make_node(self, x: Any, shape: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike, shape: TensorLike) -> Apply[Tensor]:  # type: ignore[override]
         is_sparse = hasattr(getattr(x, "type", None), "format")
-        x, shape = x if is_sparse else as_tensor_variable(x), shape_vector(shape)
+        x, shape = cast("Tensor", x) if is_sparse else as_tensor_variable(x), shape_vector(shape)
         lengths_of(shape, x.ndim)
         return Apply(self, [x, shape], [x.type.make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         if np.shape(inputs[0]) != tuple(inputs[1]):
             raise AssertionError(
                 f"the shape is {np.shape(inputs[0])}, but {inputs[1].tolist()} was specified"
             )
         output_storage[0][0] = inputs[0]
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("specify_shape") if node.inputs[0].type.array_layout() else None
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View, shape: View) -> View:
@@ -432,10 +436,9 @@ class SpecifyShape(Check):
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return [lengths_of(node.inputs[1], node.inputs[0].ndim)]
 
-    def known_items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply[Tensor]) -> Sequence[Tensor | None] | None:
         """Return as many unnamed items as were specified."""
-        length = uniform_value(node.inputs[1])
-        return None if length is None else [None] * int(length)
+        return unnamed_items(node.inputs[1])
 
 
 class Assert(Check):
@@ -447,7 +450,7 @@ class Assert(Check):
     def __init__(self, msg: str = "Theano Assert failed!") -> None:
         self.msg = msg
 
-    def make_node(self, value: Any, *conditions: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, value: TensorLike, *conditions: TensorLike) -> Apply[Tensor]:
         value = value if isinstance(value, Variable) else as_tensor_variable(value)
         checks = [as_tensor_variable(condition) for condition in conditions]
         for check in checks:
@@ -455,7 +458,7 @@ class Assert(Check):
                 raise TypeError(f"a condition must be a scalar, but {check} is a {check.type}")
         return Apply(self, [value, *checks], [value.type.make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         if not all(inputs[1:]):
             raise self.error(self.msg)
         output_storage[0][0] = inputs[0]
@@ -481,7 +484,7 @@ class Require(Assert):
         return f"Require{{{self.msg}}}"
 
 
-def require(value: Any, error: type[Exception], msg: str, *conditions: Any) -> Symbolic:
+def require(value: Tensor, error: type[Exception], msg: str, *conditions: TensorLike) -> Tensor:
     """Return `value`, to be computed only if the `conditions` hold, and else to raise `error`."""
     return Require(msg, error)(value, *conditions) if conditions else value
 

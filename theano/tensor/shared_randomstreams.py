@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from theano.compile.sharedvalue import SharedVariable, shared, shared_constructor
-from theano.gof.graph import Symbolic
+from theano.gof.graph import Variable
+from theano.gof.hints import Array
 from theano.gof.pickling import Versioned
 from theano.tensor import raw_random
 from theano.tensor.random.seeds import hashed_seed
+
+Seed: TypeAlias = int | np.integer | Sequence[int] | Array | None
 
 
 class RandomStateSharedVariable(SharedVariable):
@@ -20,12 +24,12 @@ class RandomStateSharedVariable(SharedVariable):
 
 @shared_constructor
 def randomstate_constructor(
-    value: Any,
+    value: object,
     name: str | None = None,
     strict: bool = False,
     allow_downcast: bool | None = None,
     borrow: bool = False,
-) -> Symbolic:
+) -> RandomStateSharedVariable:
     """Share a ``numpy.random.RandomState``."""
     if not isinstance(value, np.random.RandomState):
         raise TypeError("it is not a RandomState")
@@ -35,7 +39,7 @@ def randomstate_constructor(
     )
 
 
-def _seeder(seed: Any) -> np.random.RandomState:
+def _seeder(seed: Seed) -> np.random.RandomState:
     """Return ``RandomState(seed)``, also for the integers that it refuses."""
     if isinstance(seed, (int, np.integer)) and not 0 <= int(seed) < 2**32:
         seed = hashed_seed(seed, 8)
@@ -52,34 +56,36 @@ class RandomStreams(raw_random.RandomStreamsBase, Versioned):
     A variable's ``rng`` is its shared generator, and its ``update`` the pair that advances it.
     """
 
-    def __init__(self, seed: Any = None) -> None:
-        self.state_updates: list[tuple[Symbolic, Symbolic]] = []
+    def __init__(self, seed: Seed = None) -> None:
+        self.state_updates: list[tuple[SharedVariable, Variable]] = []
         self.default_instance_seed = seed
         self.gen_seedgen = _seeder(seed)
 
-    def updates(self) -> list[tuple[Symbolic, Symbolic]]:
+    def updates(self) -> list[tuple[SharedVariable, Variable]]:
         """Return the pair of a state and its next value for each variable made so far."""
         return list(self.state_updates)
 
-    def seed(self, seed: Any = None) -> None:
+    def seed(self, seed: Seed = None) -> None:
         """Restart all variables, present and future, from `seed`; by default the first seed."""
         self.gen_seedgen = _seeder(self.default_instance_seed if seed is None else seed)
         for state, _ in self.state_updates:
             state.set_value(_next_generator(self.gen_seedgen), borrow=True)
 
-    def gen(self, op: Any, *args: Any, **kwargs: Any) -> Symbolic:
+    def gen(
+        self, op: raw_random.Distribution, *args: object, **kwargs: object
+    ) -> raw_random.Sample:
         """Return the sample of ``op(state, *args, **kwargs)``, for a new shared state."""
         state = shared(_next_generator(self.gen_seedgen), borrow=True)
         state.tag.is_rng = True
-        state.default_update, sample = op(state, *args, **kwargs)
+        state.default_update, sample = cast("list[raw_random.Sample]", op(state, *args, **kwargs))
         sample.rng, sample.update = state, (state, state.default_update)
         self.state_updates.append(sample.update)
         return sample
 
-    def __getitem__(self, item: Symbolic) -> np.random.RandomState:
+    def __getitem__(self, item: SharedVariable) -> np.random.RandomState:
         """Return the generator inside `item`, the ``rng`` of a variable."""
-        return item.get_value(borrow=True)
+        return cast("np.random.RandomState", item.get_value(borrow=True))
 
-    def __setitem__(self, item: Symbolic, val: np.random.RandomState) -> None:
+    def __setitem__(self, item: SharedVariable, val: np.random.RandomState) -> None:
         """Make `item`, the ``rng`` of a variable, draw from `val`."""
         item.set_value(val, borrow=True)

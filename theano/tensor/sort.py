@@ -3,37 +3,40 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, Op
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell, DTypeLike, TypeVar
+from theano.gof.op import Op, outputs_of
 from theano.gradient.markers import disconnected
 from theano.scalar.dtypes import KIND, dtype_name
+from theano.scalar.operators import TensorLike
 from theano.tensor.axes import one_axis
 from theano.tensor.picking import take_along_axis
 from theano.tensor.shape import FirstInputOnly, as_integer, reshape
 from theano.tensor.static import uniform_value
 from theano.tensor.subtensor import inc_subtensor
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Moves
 
+A = TypeVar("A")
 _KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 
 
-def _with_axis(a: Any, axis: Any) -> tuple[Symbolic, Any]:
+def _with_axis(a: TensorLike, axis: A | None) -> tuple[Tensor, A | int]:
     """An axis of None stands for the only one of the flattened tensor."""
     a = as_tensor_variable(a)
     return (a, axis) if axis is not None else (a if a.ndim == 1 else reshape(a, [-1]), 0)
 
 
-class Ordering(FirstInputOnly, Op):
+class Ordering(FirstInputOnly, Op[Tensor]):
     """The base of ops that sort, by NumPy's algorithm `kind`, along an axis that is an input."""
 
     __props__ = ("kind",)
     dtype: str | None = None
-    function: Any
+    function: Callable[..., Array]
 
     def __init__(self, kind: str = "quicksort", order: None = None) -> None:
         if kind not in _KINDS:
@@ -42,18 +45,18 @@ class Ordering(FirstInputOnly, Op):
             raise ValueError("a tensor has no fields that `order` could name")
         self.kind = kind
 
-    def make_node(self, input: Any, axis: Any = -1) -> Apply:  # type: ignore[override]
+    def make_node(self, input: TensorLike, axis: TensorLike | None = -1) -> Apply[Tensor]:
         x, axis = _with_axis(input, axis)
         axis = as_integer(axis, "the axis")
         known = uniform_value(axis)
         one_axis(0 if known is None else known[()], x.ndim)
         return Apply(self, [x, axis], [x.type.clone(dtype=self.dtype or x.dtype)()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         result = self.function(inputs[0], int(inputs[1]), self.kind)
         output_storage[0][0] = np.asarray(result, node.outputs[0].dtype)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[:1]
 
 
@@ -62,7 +65,7 @@ class SortOp(Moves, Ordering):
 
     function = staticmethod(np.sort)
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (x, axis), (gz,) = inputs, output_grads
         places = take_along_axis(x.zeros_like(gz.dtype), ArgSortOp(self.kind)(x, axis), axis)
         return [inc_subtensor(places, gz), *disconnected(1)]
@@ -74,17 +77,21 @@ class ArgSortOp(Ordering):
     function, dtype = staticmethod(np.argsort), "int64"
 
 
-def sort(a: Any, axis: Any = -1, kind: str = "quicksort", order: None = None) -> Symbolic:
+def sort(
+    a: TensorLike, axis: TensorLike | None = -1, kind: str = "quicksort", order: None = None
+) -> Tensor:
     """Return `a` sorted along `axis`, which may be symbolic, or flattened if that is None."""
     return SortOp(kind, order)(a, axis)
 
 
-def argsort(a: Any, axis: Any = -1, kind: str = "quicksort", order: None = None) -> Symbolic:
+def argsort(
+    a: TensorLike, axis: TensorLike | None = -1, kind: str = "quicksort", order: None = None
+) -> Tensor:
     """Return the positions along `axis` that would sort `a`."""
     return ArgSortOp(kind, order)(a, axis)
 
 
-class TopKOp(Moves, Op):
+class TopKOp(Moves, Op[Tensor]):
     """The k largest items along `axis`, or for a negative k the smallest; and their positions.
 
     If `sorted`, the most extreme comes first.
@@ -97,7 +104,7 @@ class TopKOp(Moves, Op):
         self,
         axis: int = -1,
         sorted: bool = True,
-        idx_dtype: Any = "int64",
+        idx_dtype: DTypeLike = "int64",
         return_values: bool = True,
         return_indices: bool = True,
     ) -> None:
@@ -108,14 +115,14 @@ class TopKOp(Moves, Op):
         if not (return_values or return_indices):
             raise ValueError("TopKOp must return the values, the indices or both")
 
-    def make_node(self, x: Any, kth: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike, kth: TensorLike) -> Apply[Tensor]:
         x, op = as_tensor_variable(x), copy.copy(self)
         op.axis = one_axis(self.axis, x.ndim)
         pattern = [flag and axis != op.axis for axis, flag in enumerate(x.broadcastable)]
         dtypes = [x.dtype] * self.return_values + [self.idx_dtype] * self.return_indices
         return Apply(op, [x, as_integer(kth, "kth")], [x.type.clone(d, pattern)() for d in dtypes])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         x, k = np.moveaxis(inputs[0], self.axis, -1), int(inputs[1])
         n = x.shape[-1]
         if not 0 < abs(k) <= n:
@@ -134,17 +141,17 @@ class TopKOp(Moves, Op):
         for cell, out, result in zip(output_storage, node.outputs, [*results, found]):
             cell[0] = np.moveaxis(result, -1, self.axis).astype(out.dtype)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         count = abs(node.inputs[1].astype("int64"))
         return [[count if axis == self.axis else n for axis, n in enumerate(shapes[0])]] * node.nout
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """The count is not connected."""
         return [[True] * node.nout, [False] * node.nout]
 
     def L_op(
-        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
-    ) -> list[Symbolic]:
+        self, inputs: list[Tensor], outputs: list[Tensor], output_grads: list[Tensor]
+    ) -> Sequence[Variable]:
         (x, kth), gz = inputs, output_grads[0]
         positions = outputs[-1] if self.return_indices else ArgTopK(self.axis, self.sorted)(x, kth)
         places = take_along_axis(x.zeros_like(gz.dtype), positions, self.axis)
@@ -156,28 +163,40 @@ class ArgTopK(TopKOp):
 
     return_values, return_indices = False, True
 
-    def __init__(self, axis: int = -1, sorted: bool = True, idx_dtype: Any = "int64") -> None:
+    def __init__(self, axis: int = -1, sorted: bool = True, idx_dtype: DTypeLike = "int64") -> None:
         super().__init__(axis, sorted, idx_dtype, return_values=False)
 
 
 def topk_and_argtopk(
-    x: Any, kth: Any, axis: Any = -1, sorted: bool = True, idx_dtype: Any = "int64"
-) -> list[Symbolic]:
+    x: TensorLike,
+    kth: TensorLike,
+    axis: int | None = -1,
+    sorted: bool = True,
+    idx_dtype: DTypeLike = "int64",
+) -> list[Tensor]:
     """Return `topk` and `argtopk`."""
     x, axis = _with_axis(x, axis)
-    return TopKOp(axis, sorted, idx_dtype)(x, kth)
+    return outputs_of(TopKOp(axis, sorted, idx_dtype), x, kth)
 
 
 def topk(
-    x: Any, kth: Any, axis: Any = -1, sorted: bool = True, idx_dtype: Any = "int64"
-) -> Symbolic:
+    x: TensorLike,
+    kth: TensorLike,
+    axis: int | None = -1,
+    sorted: bool = True,
+    idx_dtype: DTypeLike = "int64",
+) -> Tensor:
     """Return the `kth` largest items along `axis`, largest first; if negative, the smallest."""
     return topk_and_argtopk(x, kth, axis, sorted, idx_dtype)[0]
 
 
 def argtopk(
-    x: Any, kth: Any, axis: Any = -1, sorted: bool = True, idx_dtype: Any = "int64"
-) -> Symbolic:
+    x: TensorLike,
+    kth: TensorLike,
+    axis: int | None = -1,
+    sorted: bool = True,
+    idx_dtype: DTypeLike = "int64",
+) -> Tensor:
     """Return the positions of the items that `topk` returns."""
     x, axis = _with_axis(x, axis)
     return ArgTopK(axis, sorted, idx_dtype)(x, kth)

@@ -3,44 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, Op
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
+from theano.gof.op import Op
+from theano.scalar.operators import TensorLike
 from theano.tensor.shape import patternbroadcast
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
-_transfers: list[Callable[[Symbolic, str], Symbolic]] = []
+_transfers: list[Callable[[TensorLike, str], Variable | None]] = []
 
 
-class Default(Op):
+class Default(Op[Tensor]):
     """The first input, or a copy of the second if the function was given None for the first."""
 
     __props__ = ()
     view_map = {0: [0]}
     takes_none = True
 
-    def make_node(self, x: Any, default: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike, default: TensorLike) -> Apply[Tensor]:
         x, default = as_tensor_variable(x), as_tensor_variable(default)
         if (x.dtype, x.ndim) != (default.dtype, default.ndim):
             raise TypeError(f"a {default.type} cannot be the default of {x}, a {x.type}")
         return Apply(self, [x, patternbroadcast(default, x.broadcastable)], [x.type()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(
+        self, node: Apply[Tensor], inputs: list[Array | None], output_storage: list[Cell]
+    ) -> None:
         output_storage[0][0] = np.array(inputs[1]) if inputs[0] is None else inputs[0]
 
 
 default = setdefault = Default()
 
 
-def register_transfer(fn: Callable[[Symbolic, str], Symbolic]) -> None:
+def register_transfer(fn: Callable[[TensorLike, str], Variable | None]) -> None:
     """Let `transfer` ask ``fn(var, target)``, which returns None for a target it does not know."""
     _transfers.append(fn)
 
 
-def transfer(var: Any, target: str) -> Symbolic:
+def transfer(var: TensorLike, target: str) -> Variable:
     """Return `var` on the device `target`, such as "cpu"."""
     if target == "cpu":
         return as_tensor_variable(var)

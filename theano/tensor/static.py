@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
-from theano.gof.graph import Constant, Symbolic, Variable
+from theano.gof.graph import Apply, Constant, Variable
+from theano.gof.hints import Array, TypeVar
 from theano.gof.op import evaluate
 from theano.scalar.casts import Second
+from theano.scalar.operators import TensorLike
 from theano.tensor.elemwise import Elemwise
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
+
+T = TypeVar("T")
 
 
 class NotScalarConstantError(Exception):
     """A variable is not known to hold one and the same number throughout."""
 
 
-def uniform_value(var: Symbolic, depth: int = 10, elemwise: bool = True) -> np.ndarray | None:
+def uniform_value(var: object, depth: int = 10, elemwise: bool = True) -> np.ndarray | None:
     """Return the number that every item of `var` is known to be, as an array; otherwise None."""
     for remaining in range(depth, 0, -1):
         if not isinstance(var, Variable):
@@ -31,33 +36,37 @@ def uniform_value(var: Symbolic, depth: int = 10, elemwise: bool = True) -> np.n
             ):
                 return None
             return np.asarray(data[(0,) * data.ndim])
-        node = var.owner
-        op = node and node.op
+        if (node := var.owner) is None:
+            return None
+        op = node.op
         if isinstance(op, Elemwise) and isinstance(op.scalar_op, Second):
             var = node.inputs[1]
         elif isinstance(op, Elemwise):
-            return _computed_value(var, remaining - 1) if elemwise else None
-        elif op and op.only_moves_axes:
+            return _computed_value(node, var, remaining - 1) if elemwise else None
+        elif op.only_moves_axes:
             var = node.inputs[0]
         else:
-            var = op and op.same_items_as(node)
+            var = op.same_items_as(node)
     return None
 
 
-def _computed_value(var: Symbolic, depth: int) -> np.ndarray | None:
+def _computed_value(node: Apply, var: Variable, depth: int) -> np.ndarray | None:
     values = []
-    for x in var.owner.inputs:
+    for x in cast("list[Tensor]", node.inputs):
         if (value := uniform_value(x, depth)) is None:
             return None
         values.append(value.reshape((1,) * x.ndim))
     try:
-        return evaluate(var.owner, values)[var.index].reshape(())
+        return np.reshape(evaluate(node, values)[var.index or 0], ())
     except (ZeroDivisionError, ValueError):
         return None
 
 
 def get_scalar_constant_value(
-    orig_v: Any, elemwise: bool = True, only_process_constants: bool = False, max_recur: int = 10
+    orig_v: object,
+    elemwise: bool = True,
+    only_process_constants: bool = False,
+    max_recur: int = 10,
 ) -> np.ndarray:
     """Return the one number that `orig_v` is known to hold, or raise NotScalarConstantError."""
     var = orig_v if isinstance(orig_v, Variable) or orig_v is None else as_tensor_variable(orig_v)
@@ -67,7 +76,9 @@ def get_scalar_constant_value(
     return value
 
 
-def extract_constant(x: Any, elemwise: bool = True, only_process_constants: bool = False) -> Any:
+def extract_constant(
+    x: T, elemwise: bool = True, only_process_constants: bool = False
+) -> Array | T:
     """Return what `get_scalar_constant_value` finds, or else `x`."""
     try:
         return get_scalar_constant_value(x, elemwise, only_process_constants)
@@ -75,7 +86,7 @@ def extract_constant(x: Any, elemwise: bool = True, only_process_constants: bool
         return x
 
 
-def known_items(vector: Symbolic) -> list[Any] | None:
+def known_items(vector: Tensor) -> Sequence[Tensor | None] | None:
     """Return a scalar variable for each item of `vector`, or None for one that cannot be named.
 
     If even the length is unknown, return None.
@@ -84,19 +95,25 @@ def known_items(vector: Symbolic) -> list[Any] | None:
         return [
             as_tensor_variable(item) if vector.dtype != "bool" else None for item in vector.data
         ]
-    op = vector.owner and vector.owner.op
-    items = op and op.known_items(vector.owner)
-    if items is None and isinstance(op, Elemwise):
+    node = vector.owner
+    items = node.op.known_items(node) if node else None
+    if items is None and node and isinstance(node.op, Elemwise):
         inner = (
             known_items(x)
-            for x in vector.owner.inputs
+            for x in node.inputs
             if x.broadcastable == vector.broadcastable and _is_shallow(x)
         )
         items = next(([None] * len(found) for found in inner if found is not None), None)
     return [None] if items is None and vector.broadcastable[0] else items
 
 
-def _is_shallow(var: Symbolic) -> bool:
+def unnamed_items(length: Tensor | int) -> list[None] | None:
+    """Return what `known_items` says of a vector of which only the `length` may be known."""
+    count = uniform_value(length)
+    return None if count is None else [None] * int(count)
+
+
+def _is_shallow(var: Tensor) -> bool:
     """Tell whether `var` tops a short run of elementwise ops, so that searching it is cheap."""
     level = [var]
     for _ in range(8):
@@ -106,7 +123,7 @@ def _is_shallow(var: Symbolic) -> bool:
     return not level
 
 
-def get_vector_length(v: Any) -> int:
+def get_vector_length(v: TensorLike) -> int:
     """Return the length of the vector `v`, or raise ValueError if it is not known yet."""
     v = as_tensor_variable(v)
     if v.ndim != 1:
@@ -117,6 +134,6 @@ def get_vector_length(v: Any) -> int:
     return len(items)
 
 
-def is_one(length: Symbolic) -> bool:
+def is_one(length: object) -> bool:
     """Tell whether the scalar `length`, which may be None, is known to be 1."""
     return bool(uniform_value(length) == 1)

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from theano.codegen.routine import Routine, View
 from theano.gof.facts import DEVICE, EITHER, DeviceCall, arrays_on_device
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Constant, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.trace import is_recording
 from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, casts, logic, spans
 from theano.scalar.base import literal_value
 from theano.scalar.dtypes import KIND, upcast
-from theano.scalar.weak import as_truth, is_truth, weak_of
+from theano.scalar.operators import TensorLike
+from theano.scalar.weak import as_truth, dtype_of, is_truth, weak_of
 from theano.tensor import indices
 from theano.tensor.axes import DimShuffle, one_axis
 from theano.tensor.creation import arange, sum_over_copies
@@ -27,8 +28,8 @@ from theano.tensor.indices import ARRAY, SCALAR, Slice
 from theano.tensor.inline_index import InlineIndex
 from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, flatten, reshape, shape_i
 from theano.tensor.static import known_items, uniform_value
-from theano.tensor.var import Tensor, as_tensor_variable, constant
-from theano.tensor.widening import Copies, Views
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable, constant
+from theano.tensor.widening import Copies, SpanRule, Views
 
 
 def _is_fixed(part: slice) -> bool:
@@ -36,7 +37,7 @@ def _is_fixed(part: slice) -> bool:
 
 
 def _result_pattern(
-    description: indices.Description, x: Symbolic, inputs: Sequence[Symbolic]
+    description: indices.Description, x: Tensor, inputs: Sequence[Tensor]
 ) -> list[bool]:
     return [
         x.broadcastable[axis[0]] and _is_fixed(axis[1]) and np.ones(1)[axis[1]].size == 1
@@ -46,7 +47,7 @@ def _result_pattern(
     ]
 
 
-def slice_length(part: slice, length: Symbolic) -> Symbolic:
+def slice_length(part: slice, length: Tensor) -> Tensor:
     """Return how many items `part`, whose bounds may be symbolic, takes from so many."""
     if (part.start in (None, 0) and part.stop is None and part.step in (None, 1)) or part == slice(
         None, None, -1
@@ -55,7 +56,7 @@ def slice_length(part: slice, length: Symbolic) -> Symbolic:
     step = as_integer(1 if part.step is None else part.step, "a step").astype("int64")
     known = uniform_value(step)
 
-    def by_direction(forward: Any, backward: Any) -> Any:
+    def by_direction(forward: Tensor | int, backward: Tensor | int) -> Tensor | int:
         return (
             logic.switch(logic.gt(step, 0), forward, backward)
             if known is None
@@ -66,7 +67,7 @@ def slice_length(part: slice, length: Symbolic) -> Symbolic:
 
     lowest, highest = by_direction(0, -1), by_direction(length, length - 1)
 
-    def bound(value: Any, default: Any) -> Any:
+    def bound(value: TensorLike | None, default: Tensor | int) -> Tensor | int:
         if value is None:
             return default
         value = as_integer(value, "a bound").astype("int64")
@@ -78,13 +79,13 @@ def slice_length(part: slice, length: Symbolic) -> Symbolic:
     return logic.maximum(span if known == 1 else -(-span // step), 0)
 
 
-class Indexing(NativeOp):
+class Indexing(NativeOp[Tensor]):
     """The base of the ops here. `idx_list` describes the index, as `indices` explains."""
 
-    def __init__(self, idx_list: Any) -> None:
+    def __init__(self, idx_list: Iterable[object]) -> None:
         self.idx_list = indices.described(idx_list)
 
-    def _index_inputs(self, x: Symbolic, values: Sequence[Any]) -> list[Symbolic]:
+    def _index_inputs(self, x: Tensor, values: Sequence[TensorLike]) -> list[Tensor]:
         parts = [
             p
             for entry in self.idx_list
@@ -104,7 +105,7 @@ class Indexing(NativeOp):
         return inputs
 
     def _index_name(self) -> str:
-        return "".join(indices.index_text(self.idx_list, itertools.repeat("?")))
+        return "".join(map(str, indices.index_text(self.idx_list, itertools.repeat("?"))))
 
 
 class Selection(FirstInputOnly, Indexing):
@@ -114,7 +115,7 @@ class Selection(FirstInputOnly, Indexing):
     kind: str
     makes_holes = True
 
-    def make_node(self, x: Any, *inputs: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike, *inputs: TensorLike) -> Apply[Tensor]:
         x = as_tensor_variable(x)
         index = self._index_inputs(x, inputs)
         return Apply(
@@ -123,13 +124,13 @@ class Selection(FirstInputOnly, Indexing):
             [x.type.clone(broadcastable=_result_pattern(self.idx_list, x, index)).make_variable()],
         )
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         x, index = np.asarray(inputs[0]), indices.for_numpy(self.idx_list, inputs[1:])
         if ARRAY in self.idx_list:
             indices.check_bounds(x, index)
         output_storage[0][0] = x[index]
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall(self.kind, **indices.native_params(self.idx_list))
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View, *index: View) -> View:
@@ -157,27 +158,28 @@ class Selection(FirstInputOnly, Indexing):
         picked = AdvancedSubtensor((*whole, ARRAY))(x, *index)
         return picked.dimshuffle([len(whole), *(a for a in range(picked.ndim) if a != len(whole))])
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
-        dims = []
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+        dims: list[Tensor | int] = []
         for axis in indices.result_axes(self.idx_list, node.inputs[0].ndim, node.inputs[1:]):
             if isinstance(axis, tuple):
                 dims.append(slice_length(axis[1], shapes[0][axis[0]]))
                 continue
             # Index arrays are broadcast by their lengths at run time, as in NumPy.
-            length, *others = dict.fromkeys([shapes[1 + k][own] for k, own in axis or ()] or [1])
+            given: Lengths = [shapes[1 + k][own] for k, own in axis or ()]
+            length, *others = dict.fromkeys(given or [1])
             for other in others:
                 length = logic.switch(logic.eq(length, 1), other, length)
             dims.append(length)
         return [dims]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (x, *index), (gz,) = inputs, output_grads
         return [
             _writer(self.idx_list)(x.zeros_like(gz.dtype), gz, *index),
             *disconnected(len(index)),
         ]
 
-    def notation(self, node: Apply) -> list[Any]:
+    def notation(self, node: Apply[Tensor]) -> Sequence[str | Variable]:
         """Write brackets."""
         return [node.inputs[0], "[", *indices.index_text(self.idx_list, node.inputs[1:]), "]"]
 
@@ -190,7 +192,7 @@ class Subtensor(Views, Selection):
 
     kind, view_map = "subtensor", {0: [0]}
 
-    def picked(self, node: Apply) -> Any:
+    def picked(self, node: Apply[Tensor]) -> Any:
         """Return what a constant index picks from the known items of a vector, or None."""
         if (
             node.inputs[0].ndim != 1
@@ -206,7 +208,7 @@ class Subtensor(Views, Selection):
             else items[part]
         )
 
-    def same_items_as(self, node: Apply) -> Symbolic:
+    def same_items_as(self, node: Apply[Tensor]) -> Tensor | Array | None:
         """Return the item that is picked, if it is known."""
         x = node.inputs[0]
         if isinstance(x, Constant) and x.ndim > 1 and node.nin == 1 and not node.outputs[0].ndim:
@@ -214,9 +216,9 @@ class Subtensor(Views, Selection):
             return x.data[self.idx_list] if fits else None
         return self.picked(node) if node.outputs[0].ndim == 0 else None
 
-    def known_items(self, node: Apply) -> list[Any] | None:
+    def known_items(self, node: Apply[Tensor]) -> Sequence[Tensor | None] | None:
         """Return the items that are picked, if they are known."""
-        return self.picked(node)
+        return cast("Sequence[Tensor | None] | None", self.picked(node))
 
 
 class AdvancedSubtensor(Copies, Selection):
@@ -235,9 +237,9 @@ class AdvancedSubtensor1(AdvancedSubtensor):
         return "AdvancedSubtensor1"
 
 
-def _may_widen(x: Any) -> bool:
+def _may_widen(x: object) -> bool:
     """Tell whether a write gives `x` the dtype that it needs, rather than keeping that of `x`."""
-    return isinstance(x, Variable) and is_recording() and x.dtype != "bool" and bool(weak_of(x))
+    return isinstance(x, Variable) and is_recording() and dtype_of(x) != "bool" and bool(weak_of(x))
 
 
 def _incremented(x: spans.Span, y: spans.Span) -> spans.Span:
@@ -254,17 +256,17 @@ class Update(Indexing):
 
     def __init__(
         self,
-        idx_list: Any,
+        idx_list: Iterable[object],
         inplace: bool = False,
         set_instead_of_inc: bool = False,
-        destroyhandler_tolerate_aliased: Any = None,
+        destroyhandler_tolerate_aliased: Sequence[tuple[int, int]] | None = None,
     ) -> None:
         super().__init__(idx_list)
         self.inplace, self.set_instead_of_inc = inplace, set_instead_of_inc
         self.destroy_map = {0: [0]} if inplace else {}
         self.destroyhandler_tolerate_aliased = destroyhandler_tolerate_aliased or ()
 
-    def make_node(self, x: Any, y: Any, *inputs: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike, y: TensorLike, *inputs: TensorLike) -> Apply[Tensor]:
         x, y = as_tensor_variable(x), as_tensor_variable(y)
         index = self._index_inputs(x, inputs)
         ndim = len(_result_pattern(self.idx_list, x, index))
@@ -278,21 +280,21 @@ class Update(Indexing):
 
     keeps_truth = makes_holes = property(lambda self: self.set_instead_of_inc)
 
-    def operands(self, inputs: Sequence[Any]) -> slice | None:
+    def operands(self, inputs: Sequence[object]) -> slice | None:
         return slice(2) if _may_widen(inputs[0]) and not self.inplace else None
 
-    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+    def copied_inputs(self, node: Apply[Tensor], index: int) -> dict[int, Tensor]:
         is_copy = self.set_instead_of_inc and not self.inplace
         return dict(enumerate(node.inputs[:2])) if is_copy else {}
 
     @property
-    def span(self) -> Any:
+    def span(self) -> SpanRule:
         """The rule for the result. An array of indices may add to one item any number of times."""
         if self.set_instead_of_inc:
             return spans.union
         return spans.unknown if ARRAY in self.idx_list else _incremented
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         x, y, index = (
             inputs[0] if self.inplace else np.array(inputs[0]),
             inputs[1],
@@ -308,7 +310,7 @@ class Update(Indexing):
             x[index] += y
         output_storage[0][0] = x
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         if node.inputs[0].dtype == "float16" and not self.set_instead_of_inc:
             return None
         return NativeCall(
@@ -331,11 +333,11 @@ class Update(Indexing):
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
         return shapes[:1]
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """The index only says where values go."""
         return [[k < 2] for k in range(len(node.inputs))]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (x, y, *index), (gz,) = inputs, output_grads
         gx, gy = gz, _reader(self.idx_list)(gz, *index)
         if self.set_instead_of_inc:
@@ -346,7 +348,7 @@ class Update(Indexing):
                 gy = logic.switch(self._survives(x, gy, index), gy, 0)
         return [gx, sum_over_copies(gy, y), *disconnected(len(index))]
 
-    def _survives(self, x: Symbolic, part: Symbolic, index: Sequence[Symbolic]) -> Symbolic:
+    def _survives(self, x: Tensor, part: Tensor, index: Sequence[Tensor]) -> Tensor:
         """Tell, for each item of the selected `part`, whether no later one is stored over it."""
         serials = reshape(arange(part.size, dtype="int64"), part.shape, part.ndim)
         stored = _writer(self.idx_list, set_instead_of_inc=True)(
@@ -354,10 +356,10 @@ class Update(Indexing):
         )
         return logic.eq(_reader(self.idx_list)(stored, *index), serials)
 
-    def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
+    def inplace_pairs(self, node: Apply[Tensor]) -> Sequence[tuple[int, int]]:
         return [(0, 0)]
 
-    def with_inplace(self, pairs: dict[int, int]) -> Any:
+    def with_inplace(self, pairs: dict[int, int]) -> Update:
         return _writer(self.idx_list, inplace=True, set_instead_of_inc=self.set_instead_of_inc)
 
     def __str__(self) -> str:
@@ -394,19 +396,19 @@ def _writer(description: indices.Description, **options: Any) -> Update:
     return (AdvancedIncSubtensor if ARRAY in description else IncSubtensor)(description, **options)
 
 
-def getitem(x: Any, index: Any) -> Symbolic:
+def getitem(x: TensorLike, index: Index) -> Tensor:
     """Return ``x[index]``, as NumPy defines it."""
     x = as_tensor_variable(x)
     description, inputs = indices.split_index(x, index)
     return _reader(description)(x, *inputs)
 
 
-def sliced(x: Symbolic, axis: int, index: Any) -> Symbolic:
+def sliced(x: Tensor, axis: int, index: Index) -> Tensor:
     """Return `x` indexed along `axis` alone."""
     return getitem(x, (*[slice(None)] * axis, index))
 
 
-def as_indices(value: Any) -> Symbolic:
+def as_indices(value: TensorLike) -> Tensor:
     """Return `value` as a tensor of integers. Truth values count as 0 and 1."""
     is_empty = isinstance(value, (list, tuple)) and not value
     var = constant(value, dtype="int64") if is_empty else as_tensor_variable(value)
@@ -415,7 +417,7 @@ def as_indices(value: Any) -> Symbolic:
     return var.astype("int64") if is_truth(var) else var
 
 
-def in_range(index: Symbolic, length: Symbolic, mode: str) -> Symbolic:
+def in_range(index: Tensor, length: Tensor, mode: str) -> Tensor:
     """Bring `index` below `length` if `mode` is "clip" or "wrap"; leave it for "raise"."""
     if mode not in ("raise", "clip", "wrap"):
         raise ValueError(f'mode must be "raise", "clip" or "wrap", got {mode!r}')
@@ -426,7 +428,9 @@ def in_range(index: Symbolic, length: Symbolic, mode: str) -> Symbolic:
     return index % length if mode == "wrap" else logic.clip(index, zero, length - one)
 
 
-def take(a: Any, indices: Any, axis: Any = None, mode: str = "raise") -> Symbolic:
+def take(
+    a: TensorLike, indices: TensorLike, axis: Axis | None = None, mode: str = "raise"
+) -> Tensor:
     """Return the slices of `a` at `indices` along `axis`, or those items of the flattened `a`.
 
     An index out of range is an error, or by `mode` is wrapped ("wrap") or clipped ("clip").
@@ -438,27 +442,27 @@ def take(a: Any, indices: Any, axis: Any = None, mode: str = "raise") -> Symboli
     return sliced(a, axis, in_range(as_indices(indices), shape_i(a, axis), mode))
 
 
-def get_idx_list(inputs: Sequence[Any], idx_list: Any) -> tuple[Any, ...]:
+def get_idx_list(inputs: Sequence[object], idx_list: Iterable[object]) -> tuple[object, ...]:
     """Return the index of a `Subtensor`, given its `idx_list` and all the inputs of its node."""
     return indices.filled(indices.described(idx_list), inputs[1:])
 
 
 def inc_subtensor(
-    x: Symbolic,
-    y: Any,
+    x: Tensor,
+    y: TensorLike,
     inplace: bool = False,
     set_instead_of_inc: bool = False,
     tolerate_inplace_aliasing: bool = False,
-) -> Symbolic:
+) -> Tensor:
     """Given ``x = whole[index]``, return a copy of `whole` in which `y` is added to that part."""
     x, y = as_tensor_variable(x), as_tensor_variable(y)
-    op = x.owner and x.owner.op
+    op, inputs = (x.owner.op, x.owner.inputs) if x.owner else (None, [])
     if y.ndim > x.ndim:
         raise TypeError(f"cannot write {y}, a {y.type}, into {x}, a {x.type}")
     if set_instead_of_inc and is_truth(x) and (flag := literal_value(y)) in (0, 1):
         y = as_truth(constant(flag, dtype=x.dtype))
     if isinstance(op, Selection):
-        whole, *index = x.owner.inputs
+        whole, *index = inputs
         aliased = [(0, 1)] if tolerate_inplace_aliasing else None
         writer = _writer(
             op.idx_list,
@@ -472,35 +476,35 @@ def inc_subtensor(
             f"the first argument must be a part of a tensor, such as x[1:], but {x} is not"
         )
     # The part was rearranged, as `take` does: rearrange y the other way, as its gradient would be.
-    spread = op.grad(x.owner.inputs, [casts.second(x, y)])[0]
-    return inc_subtensor(
-        x.owner.inputs[0], spread, inplace, set_instead_of_inc, tolerate_inplace_aliasing
-    )
+    spread = op.grad(inputs, [casts.second(x, y)])[0]
+    return inc_subtensor(inputs[0], spread, inplace, set_instead_of_inc, tolerate_inplace_aliasing)
 
 
 def set_subtensor(
-    x: Symbolic, y: Any, inplace: bool = False, tolerate_inplace_aliasing: bool = False
-) -> Symbolic:
+    x: Tensor, y: TensorLike, inplace: bool = False, tolerate_inplace_aliasing: bool = False
+) -> Tensor:
     """Given ``x = whole[index]``, return a copy of `whole` in which that part is `y`."""
     return inc_subtensor(x, y, inplace, True, tolerate_inplace_aliasing)
 
 
-def advanced_subtensor(x: Any, *index: Any) -> Symbolic:
+def advanced_subtensor(x: TensorLike, *index: Index) -> Tensor:
     """Return ``x[index]``."""
     return getitem(x, index)
 
 
-def advanced_inc_subtensor(x: Any, y: Any, *index: Any) -> Symbolic:
+def advanced_inc_subtensor(x: TensorLike, y: TensorLike, *index: Index) -> Tensor:
     """Return a copy of `x` in which `y` is added to ``x[index]``."""
     return inc_subtensor(getitem(x, index), y)
 
 
-def advanced_set_subtensor(x: Any, y: Any, *index: Any) -> Symbolic:
+def advanced_set_subtensor(x: TensorLike, y: TensorLike, *index: Index) -> Tensor:
     """Return a copy of `x` in which ``x[index]`` is `y`."""
     return set_subtensor(getitem(x, index), y)
 
 
-def get_canonical_form_slice(theslice: Any, length: Any) -> tuple[Any, Any]:
+def get_canonical_form_slice(
+    theslice: slice | TensorLike, length: TensorLike
+) -> tuple[slice | Tensor, Tensor | int]:
     """Return a slice with ``0 <= start <= stop <= length`` and a positive step, and a direction.
 
     ``x[theslice]`` is ``x[canonical][::direction]``. An integer is counted from the front.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
@@ -13,12 +13,17 @@ from theano.compile.function import function
 from theano.compile.mode import Mode
 from theano.configdefaults import config
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Symbolic
+from theano.gof.hints import TypeVar
 from theano.tensor.shape import ShapeReader, shape
-from theano.tensor.type import TensorType
+from theano.tensor.type import is_tensor
+from theano.tensor.var import Tensor
+
+Key = TypeVar("Key")
 
 
-def _asarray(a: Any, dtype: Any, order: Any = None) -> np.ndarray:
+def _asarray(
+    a: object, dtype: str | np.dtype | type, order: Literal["C", "F", "A", "K"] | None = None
+) -> np.ndarray:
     """Return `a` as an array of `dtype`, which may be "floatX".
 
     Of two types that are laid out alike, such as long and long long, it has the one asked for.
@@ -34,22 +39,22 @@ def hash_from_ndarray(data: np.ndarray) -> str:
     return hashlib.sha256(layout + data.tobytes()).hexdigest()
 
 
-def hash_from_dict(d: Mapping[Any, Any]) -> int:
+def hash_from_dict(d: Mapping[Key, object]) -> int:
     """Return a hash of a dict, whose values may be lists. Only an OrderedDict's order counts."""
     items = [(key, tuple(value) if isinstance(value, list) else value) for key, value in d.items()]
     return hash(tuple(items) if isinstance(d, OrderedDict) else frozenset(items))
 
 
 def shape_of_variables(
-    fgraph: FunctionGraph, input_shapes: Mapping[Symbolic, Sequence[int]]
-) -> dict[Symbolic, tuple[int, ...]]:
+    fgraph: FunctionGraph, input_shapes: Mapping[Tensor, Sequence[int]]
+) -> dict[Tensor, tuple[int, ...]]:
     """Return the shape of each tensor in `fgraph`, given those of its inputs, by inference."""
     if strangers := [var for var in input_shapes if var not in fgraph.inputs]:
         raise ValueError(
             f"{strangers[0]} is not an input of the graph; was that built with clone=False?"
         )
     given = {var: var.type() for var in input_shapes}
-    tensors = [var for var in fgraph.variables if isinstance(var.type, TensorType)]
+    tensors = [var for var in fgraph.variables if is_tensor(var)]
     measure = function(
         list(given.values()),
         [shape(var) for var in tensors],

@@ -2,6 +2,7 @@
  * The pool splits the output between threads while the BLAS itself is held to one: two pools that
  * take turns on the same cores are far slower than either alone. */
 #include "product.h"
+#include "core/contiguous.h"
 #include "core/params.h"
 #include "tuning.h"
 
@@ -155,13 +156,8 @@ static int read_matrix(Thunk *thunk, int position, int vector_is_row, Matrix *ma
         (down % itemsize == 0 && right % itemsize == 0 &&
          (is_row_major(*matrix, *rows, *columns) || is_row_major(flipped, *columns, *rows))))
         return 0;
-    PyObject *copy = array_new(PyArray_DESCR(x), last + 1, PyArray_DIMS(x));
-    if (!copy)
-        return -1;
-    copy_array((PyArrayObject *)copy, x);
-    Py_SETREF(thunk->in[position].array, (PyArrayObject *)copy);
-    *matrix = (Matrix){PyArray_BYTES((PyArrayObject *)copy), *columns, 1};
-    return 0;
+    *matrix = (Matrix){thunk_contiguous(thunk, position), *columns, 1};
+    return matrix->data ? 0 : -1;
 }
 
 static int mismatch(const char *problem, int ndim, const npy_intp *dims, PyArrayObject *other)
