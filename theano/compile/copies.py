@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, V, Variable
 from theano.gof.hints import Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 
@@ -20,7 +21,9 @@ class Identity(NativeOp[V]):
     def make_node(self, x: Variable) -> Apply[V]:
         return Apply(self, [x], [x.type()])
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(
+        self, node: Apply[V], shapes: Sequence[Sequence[V]]
+    ) -> Sequence[Sequence[Variable | int]]:
         return shapes[:1]
 
     def grad(self, inputs: list[V], output_grads: list[V]) -> Sequence[Variable]:

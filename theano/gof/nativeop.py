@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from theano.configdefaults import config, thread_count
 from theano.gof.graph import Apply, V, Variable
@@ -19,8 +19,8 @@ Parameter = int | str | bytes | Sequence[int] | Sequence[str] | Callable[..., ob
 class NativeCall:
     """One of the runtime's operations, and the parameters that its C file declares by `PARAMS`."""
 
-    def __init__(self, kind: str, words: Sequence[int] = (), /, **params: Parameter) -> None:
-        self.kind, self.words, self.params = kind, list(words), params
+    def __init__(self, kind: str, /, **params: Parameter) -> None:
+        self.kind, self.params = kind, params
 
 
 class NativeThunk(Protocol):
@@ -116,7 +116,7 @@ class NativeOp(Op[V, R]):
         threads = thread_count() if (config.openmp if openmp is None else openmp) else 1
         limit = self.parallel_size(node)
         thunk: NativeThunk = runtime.Thunk(
-            call.kind, slots, len(node.inputs), call.params, threads, limit, call.words
+            call.kind, slots, len(node.inputs), call.params, threads, limit
         )
         return thunk
 

@@ -122,7 +122,6 @@ struct Thunk {
     Slot *in, *out;
     const void *params; /* the struct that the operation declares with PARAMS */
     PyObject *held;     /* a list of the objects in which that lies, and to which it points */
-    int64_t *words;     /* the parameters of an operation that has no names for them */
     int threads;
     npy_intp parallel_size; /* the fewest elements for which a loop uses threads */
     npy_intp work;          /* set by prepare; with enough of it, execute releases the GIL */

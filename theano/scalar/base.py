@@ -6,7 +6,7 @@ import functools
 import importlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from theano.gof.op import CellMap, Op
 from theano.gof.utils import Hook, MethodNotDefined, as_list, overrides
 from theano.scalar import spans
 from theano.scalar.dtypes import KIND, upcast
-from theano.scalar.operators import Operators, R, ops
+from theano.scalar.operators import ops
 from theano.scalar.types import Scalar, as_scalar
 
 #: Applies a scalar op to each item of some tensors.
@@ -104,13 +104,6 @@ class ScalarOp(Op):
             self.output_types_preference = output_types_preference
         self.name = name
 
-    # Given a tensor, a scalar op applies to each of its items.
-    @overload  # type: ignore[override]
-    def __call__(self, x: Operators[R], /, *others: object, **kwargs: object) -> R: ...
-    @overload
-    def __call__(self, x: object, y: Operators[R], /, *others: object, **kwargs: object) -> R: ...
-    @overload
-    def __call__(self, *inputs: object, **kwargs: object) -> Any: ...
     def __call__(self, *inputs: Any, **kwargs: Any) -> Symbolic:
         for var in inputs:
             if isinstance(var, Variable) and not isinstance(var.type, Scalar):

@@ -9,8 +9,8 @@ import numpy as np
 from theano.codegen.products import product
 from theano.codegen.routine import Routine, View
 from theano.gof.facts import DeviceCall, arrays_on_device
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.native.find_blas import install_blas
 from theano.scalar.base import conjugate
@@ -107,7 +107,7 @@ class Product(NativeOp[Tensor]):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return _on_device("product", node)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         given = dict(zip(self.roles, shapes))
         return [given["z"] if "z" in given else [*given["x"][:-1], *given["y"][1:]]]
 

@@ -79,7 +79,7 @@ class Shape(ShapeReader):
     def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
         return code.constant(np.array(x.shape, "int64"))
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[node.inputs[0].type.ndim]]
 
     def known_items(self, node: Apply[Tensor]) -> Sequence[Tensor | None] | None:
@@ -113,7 +113,7 @@ class Shape_i(ShapeReader):
     def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
         return code.constant(np.array(x.shape[self.i], "int64"))
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[]]
 
     def __str__(self) -> str:
@@ -242,7 +242,7 @@ class Reshape(Views, FirstInputOnly, NativeOp[Tensor]):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("reshape", [DEVICE, HOST])
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         lengths = [n.astype("int64") for n in lengths_of(node.inputs[1], self.ndim)]
         if not lengths:
             return [[]]
@@ -433,7 +433,7 @@ class SpecifyShape(Check):
         code.known(node.inputs[1])
         return x
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: Sequence[Dims]) -> Sequence[Lengths]:
         return [lengths_of(node.inputs[1], node.inputs[0].ndim)]
 
     def known_items(self, node: Apply[Tensor]) -> Sequence[Tensor | None] | None:
@@ -468,7 +468,7 @@ class Assert(Check):
             code.require(code.load(condition))
         return x
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("assert", error=self.error.__name__, message=str(self.msg))
 
 

@@ -202,7 +202,8 @@ def _scale(size: Tensor, axis: Axes, order: TensorLike) -> Tensor:
     bits = builtins.abs(order * math.log2(leading))
     is_safe = (bits < limits.maxexp // 2) | (builtins.abs(order) <= 1)
     # Only part of the way to 1, so that a gradient which is divided by it stays in range too.
-    return disconnected_grad(math.switch(is_safe, 1, leading ** (1 / (2 * abs(order)) - 1)))
+    factor: Tensor = math.switch(is_safe, 1, leading ** (1 / (2 * abs(order)) - 1))
+    return disconnected_grad(factor)
 
 
 def _root(total: Tensor, order: TensorLike, scale: Tensor, axes: tuple[int, ...]) -> Tensor:
@@ -210,9 +211,10 @@ def _root(total: Tensor, order: TensorLike, scale: Tensor, axes: tuple[int, ...]
     is_square, order = literal_value(as_tensor_variable(order)) == 2, math.cast(order, total.dtype)
     is_zero = math.eq(total, 0) & (order > 0)
     base = total + is_zero
-    root = math.sqrt(base) if is_square else base ** math.inv(order)
+    root: Tensor = math.sqrt(base) if is_square else base ** math.inv(order)
     kept = [a for a in range(scale.ndim) if total.ndim == scale.ndim or a not in axes]
-    return root * math.eq(is_zero, 0) / scale.dimshuffle(kept)
+    is_nonzero: Tensor = math.eq(is_zero, 0)
+    return root * is_nonzero / scale.dimshuffle(kept)
 
 
 def _variance(

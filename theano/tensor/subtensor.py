@@ -26,6 +26,7 @@ from theano.tensor.creation import arange, sum_over_copies
 from theano.tensor.exact import exactly
 from theano.tensor.indices import ARRAY, SCALAR, Slice
 from theano.tensor.inline_index import InlineIndex
+from theano.tensor.methods import Axis, Index
 from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, flatten, reshape, shape_i
 from theano.tensor.static import known_items, uniform_value
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable, constant
@@ -330,7 +331,7 @@ class Update(Indexing):
             return None
         return DeviceCall("update", [DEVICE, EITHER, *arrays_on_device(node.inputs[2:])])
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[:1]
 
     def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:

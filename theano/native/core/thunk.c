@@ -182,11 +182,11 @@ static int run_as_runner(PyObject *thunk) { return thunk_run((Thunk *)thunk); }
 static PyObject *thunk_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
     const char *name;
-    PyObject *slots, *params, *words;
+    PyObject *slots, *params;
     int nin, threads;
     Py_ssize_t parallel_size;
-    if (!PyArg_ParseTuple(args, "sO!iO!inO!", &name, &PyList_Type, &slots, &nin, &PyDict_Type,
-                          &params, &threads, &parallel_size, &PyList_Type, &words))
+    if (!PyArg_ParseTuple(args, "sO!iO!in", &name, &PyList_Type, &slots, &nin, &PyDict_Type,
+                          &params, &threads, &parallel_size))
         return NULL;
     const Kind *kind = find_kind(name);
     Thunk *thunk = kind ? runner_new(type, run_as_runner) : NULL;
@@ -196,18 +196,15 @@ static PyObject *thunk_new(PyTypeObject *type, PyObject *args, PyObject *keyword
     thunk->threads = (int)larger(1, smaller(threads, MAX_THREADS));
     thunk->parallel_size = parallel_size;
     thunk->in = PyMem_Calloc(PyList_GET_SIZE(slots), sizeof(Slot));
-    thunk->words = PyMem_Calloc(PyList_GET_SIZE(words), sizeof(int64_t));
     thunk->state = PyMem_Calloc(1, kind->state_size);
-    if (!thunk->in || !thunk->words || !thunk->state) {
+    if (!thunk->in || !thunk->state) {
         Py_DECREF(thunk);
         return PyErr_NoMemory();
     }
     thunk->nin = nin;
     thunk->nout = (int)PyList_GET_SIZE(slots) - nin;
     thunk->out = thunk->in + nin;
-    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(words) && !PyErr_Occurred(); i++)
-        thunk->words[i] = PyLong_AsLongLong(PyList_GET_ITEM(words, i));
-    if (PyErr_Occurred() || parse_slots(thunk, slots) < 0 || bind_params(thunk, params) < 0)
+    if (parse_slots(thunk, slots) < 0 || bind_params(thunk, params) < 0)
         Py_CLEAR(thunk);
     return (PyObject *)thunk;
 }
@@ -220,7 +217,6 @@ static void thunk_dealloc(Thunk *thunk)
     }
     buffer_give(thunk->scratch);
     PyMem_Free(thunk->in);
-    PyMem_Free(thunk->words);
     PyMem_Free(thunk->state);
     Py_XDECREF(thunk->held);
     Py_XDECREF(thunk->dict);

@@ -71,14 +71,14 @@ def _compile(program: Program, settings: tuple) -> Compiled | None:
     return Compiled(Kernel(source, toolchain), rows, _params(rows), offer(rows, current_compiler()))
 
 
-class LoopOp(NativeOp[Tensor]):
+class LoopOp(NativeOp):
     """An op that describes itself as a Program."""
 
-    def program(self, node: Apply[Tensor]) -> Program | None:
+    def program(self, node: Apply) -> Program | None:
         """Return the loop that computes `node`, or None if it is not one."""
         raise NotImplementedError
 
-    def _compiled(self, node: Apply[Tensor]) -> Compiled | None:
+    def _compiled(self, node: Apply) -> Compiled | None:
         program = self.program(node) if can_generate() else None
         flags = config.cmodule
         settings = (
@@ -90,11 +90,11 @@ class LoopOp(NativeOp[Tensor]):
         )
         return program and _compile(program, settings)
 
-    def kernel(self, node: Apply[Tensor]) -> Kernel | None:
+    def kernel(self, node: Apply) -> Kernel | None:
         compiled = self._compiled(node)
         return compiled and compiled.kernel
 
-    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
+    def native_call(self, node: Apply) -> NativeCall | None:
         compiled = self._compiled(node)
         run = compiled and compiled.kernel.address("run")
         if not compiled or not run:
@@ -116,11 +116,11 @@ class LoopOp(NativeOp[Tensor]):
         program = self.program(node)
         return program and inline_program(code, program, inputs, [x.ndim for x in node.outputs])
 
-    def parallel_size(self, node: Apply[Tensor]) -> int:
+    def parallel_size(self, node: Apply) -> int:
         size, program = config.openmp_elemwise_minsize, self.program(node)
         # The default suits the cheapest loops. A user's own number is taken at its word.
         return size // program.weight() if program and size == ELEMWISE_MINSIZE else size
 
-    def may_fail_midway(self, node: Apply[Tensor]) -> bool:
+    def may_fail_midway(self, node: Apply) -> bool:
         program = self.program(node)
         return program is not None and program.may_fail()
