@@ -37,7 +37,7 @@ LAYER_OF = {prefix: layer for layer, text in LAYERS.items() for prefix in text.s
 LEGACY_USERS = {"theano.startup", "theano.misc.pkl_utils"}
 #: Patterns of the messages about what is still being untied.
 KNOWN = [
-    r"theano/(legacy|sparse)/__init__.py",
+    r"theano/legacy/__init__.py",
     r"a cycle: .*(legacy.translate)",
 ]
 

@@ -15,7 +15,7 @@ from theano.gradient.route import Route, connections
 Totals: TypeAlias = Mapping[int, Variable | None]
 
 
-class Guard(Protocol):
+class GuardLike(Protocol):
     """The condition of a lazy branch, outside of which a gradient is zero."""
 
     def around(self, var: Variable, term: Variable) -> Variable:
@@ -140,7 +140,7 @@ def pulled_back(node: Apply, output_grads: list[Variable], wanted: list[int]) ->
     return gradients
 
 
-def _guard_of(term: Variable) -> tuple[Guard | None, Variable]:
+def _guard_of(term: Variable) -> tuple[GuardLike | None, Variable]:
     """Split a gradient that is zero unless a lazy branch is taken into its guard and its value.
 
     The value is differentiated further inside the guard, so that a branch which is not taken is
@@ -150,9 +150,9 @@ def _guard_of(term: Variable) -> tuple[Guard | None, Variable]:
     return split(term.owner) if split else (None, term)
 
 
-def _unguarded(totals: Totals) -> tuple[list[Guard], Totals]:
+def _unguarded(totals: Totals) -> tuple[list[GuardLike], Totals]:
     """Return the guards that all of `totals` share, outermost first, and what is inside them."""
-    guards: list[Guard] = []
+    guards: list[GuardLike] = []
     while True:
         parts = {k: _guard_of(total) for k, total in totals.items() if total is not None}
         guard, *others = {guard for guard, _ in parts.values()}

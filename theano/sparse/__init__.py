@@ -141,6 +141,9 @@ from theano.sparse.type import (
     _is_sparse_variable,
     _sparse_py_operators,
     all_dtypes,
+    continuous_dtypes,
+    discrete_dtypes,
+    float_dtypes,
     as_sparse,
     as_sparse_or_tensor_variable,
     as_sparse_variable,
@@ -159,6 +162,3 @@ from theano.sparse.type import (
     sparse_formats,
 )
 from theano.sparse.type import sparse_constructor as shared
-
-float_dtypes = ["float32", "float64"]
-continuous_dtypes, discrete_dtypes = float_dtypes + complex_dtypes, integer_dtypes

@@ -29,6 +29,8 @@ sparse_function = exported_by("theano.sparse")
 
 sparse_formats = ["csc", "csr"]
 all_dtypes = set(dtypes.all_dtypes) - {"bool", "float16"}
+float_dtypes = ["float32", "float64"]
+continuous_dtypes, discrete_dtypes = float_dtypes + dtypes.complex_dtypes, dtypes.integer_dtypes
 
 
 class SparseType(Type):
