@@ -14,6 +14,7 @@ from theano.gof.op import CLinkerOp
 from theano.gof.utils import overrides
 from theano.scalar.base import C_TYPES, ScalarOp, TableOp
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import Numeric
 from theano.scalar.types import get_scalar_type
 
 _RAISED = 2  # the runtime's status for a Python exception
@@ -41,7 +42,7 @@ def c_literal(value: np.generic) -> str:
     )
 
 
-def _scalar_node(op: ScalarOp, dtypes: Sequence[str], out: str) -> Apply:
+def _scalar_node(op: ScalarOp, dtypes: Sequence[str], out: str) -> Apply[Numeric]:
     return Apply(
         op,
         [get_scalar_type(d).make_variable() for d in dtypes],

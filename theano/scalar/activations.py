@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Symbolic
-from theano.scalar.base import register
+from theano.scalar.base import Items, Slopes, register
 from theano.scalar.elementary import FloatFunction, RealFunction, log
 from theano.scalar.logic import eq, isnan, switch
-from theano.scalar.operators import ops
+from theano.scalar.operators import Numeric, ops
 from theano.scalar.types import upgrade_to_float
 
-# Each pullback takes its own number of inputs.
-# mypy: disable-error-code="override"
+# Each pullback takes its own number of inputs, and NumPy does not declare what its ufuncs return.
+# mypy: disable-error-code="override, no-any-return"
 
 
 class ScalarSigmoid(RealFunction):
@@ -22,11 +21,11 @@ class ScalarSigmoid(RealFunction):
 
     c_expr = "1 / (1 + exp{f}(-{0}))"
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         with np.errstate(over="ignore"):
             return 1 / (1 + np.exp(-x))
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * z * (1 - z)
 
 
@@ -35,10 +34,10 @@ class ScalarSoftplus(RealFunction):
 
     c_expr = "({0} > 0 ? {0} : 0) + log1p{f}(exp{f}(-__builtin_fabs{f}({0})))"
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         return np.maximum(x, 0) + np.log1p(np.exp(-abs(x)))
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * sigmoid(x)
 
 
@@ -47,11 +46,11 @@ class Log1mexp(RealFunction):
 
     c_expr = "{0} < -0.693{f} ? log1p{f}(-exp{f}({0})) : log{f}(-expm1{f}({0}))"
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         with np.errstate(all="ignore"):
             return np.where(x < -0.693, np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * (ops.exp(x) / -abs(ops.expm1(x)))
 
 
@@ -60,10 +59,10 @@ class XlogY0(FloatFunction):
 
     nin, c_expr = 2, "{0} * log{f}({0} == 0 ? 1 : {1})"
 
-    def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Items:
         return x * np.log(np.where(x == 0, 1, y))
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, y: Numeric) -> Slopes:
         is_void = eq(x, 0) & (eq(y, 0) | isnan(y))
         return gz * log(y), gz * x / switch(is_void, 1, y).astype(z.dtype)
 
@@ -73,10 +72,10 @@ class XlogX(FloatFunction):
 
     c_expr = "{0} * log{f}({0} == 0 ? 1 : {0})"
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         return xlogy0.on_arrays(x, x)
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * (1 + log(x))
 
 

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from theano.configdefaults import config
 from theano.dialect import dialect
-from theano.gof.graph import Symbolic
+from theano.gof.graph import Variable
 from theano.scalar import spans
 from theano.scalar.base import (
     DIVIDED_BY_ZERO,
     NEGATIVE_POWER,
+    Items,
     ScalarOp,
+    Slopes,
     TableOp,
     literal_value,
     register,
 )
 from theano.scalar.dtypes import KIND
-from theano.scalar.operators import ops
+from theano.scalar.operators import Numeric, ops
 from theano.scalar.types import (
     Scalar,
     discrete_types,
@@ -32,14 +33,14 @@ from theano.scalar.types import (
     upgrade_to_float,
 )
 
-# Each pullback takes its own number of inputs.
-# mypy: disable-error-code="override"
+# Each pullback takes its own number of inputs, and NumPy does not declare what its ufuncs return.
+# mypy: disable-error-code="override, no-any-return"
 
 
 class Variadic(TableOp):
     """An associative operator over any number of inputs."""
 
-    def on_arrays(self, *arrays: np.ndarray) -> Any:
+    def on_arrays(self, *arrays: np.ndarray) -> Items:
         return functools.reduce(type(self).ufunc, arrays)
 
     def c_template(self, count: int) -> str:
@@ -52,7 +53,7 @@ class Add(Variadic):
     ufunc, symbol, identity = np.add, "+", 0
     span = spans.total
 
-    def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, *inputs: Numeric) -> Slopes:
         return [gz] * len(inputs)
 
 
@@ -62,7 +63,7 @@ class Mul(Variadic):
     ufunc, symbol, identity = np.multiply, "*", 1
     span, keeps_truth, is_holomorphic = spans.product, True, True
 
-    def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, *inputs: Numeric) -> Slopes:
         return [mul(gz, *inputs[:k], *inputs[k + 1 :]) for k in range(len(inputs))]
 
 
@@ -81,7 +82,7 @@ class Sub(NotForBooleans):
     nin, ufunc, c_expr, symbol = 2, np.subtract, "{0} - {1}", "-"
     span = spans.difference
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, y: Numeric) -> Slopes:
         return gz, -gz
 
 
@@ -91,7 +92,7 @@ class Neg(NotForBooleans):
     nin, ufunc, c_expr, symbol = 1, np.negative, "-{0}", "-"
     span = spans.negative
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return -gz
 
 
@@ -110,7 +111,7 @@ class TrueDiv(TableOp):
         exact = all(KIND[dtype] in "biu" for dtype in dtypes)
         return super().working_dtypes(dtypes, "float64" if exact else out)
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, y: Numeric) -> Slopes:
         return gz / y, -(gz / y) * z
 
 
@@ -120,7 +121,7 @@ class Inv(TableOp):
     nin, ufunc, c_expr = 1, np.reciprocal, "1 / {0}"
     cost, is_holomorphic = TrueDiv.cost, True
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return -gz * z * z
 
 
@@ -135,7 +136,7 @@ class FlooredDivision(TableOp):
             raise NotImplementedError(f"{self} is not defined for complex numbers")
         return super().output_types(types)
 
-    def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Items:
         if y.dtype.kind != "f" and not y.all() and np.broadcast(x, y).size:
             raise self.failure.error(self.failure.message)
         return super().on_arrays(x, y)
@@ -155,7 +156,7 @@ class IntDiv(FlooredDivision):
         "i": "{1} == 0 || {1} == -1 ? -{0} : {0} / {1} - ({0} % {1} && ({0} < 0) != ({1} < 0))",
     }
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, y: Numeric) -> Slopes:
         return z.zeros_like(), z.zeros_like()
 
 
@@ -169,7 +170,7 @@ class Mod(FlooredDivision):
         "i": "{1} == 0 || {1} == -1 ? 0 : {0} % {1} + ({0} % {1} && ({0} < 0) != ({1} < 0)) * {1}",
     }
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, y: Numeric) -> Slopes:
         return gz, -(x // y) * gz
 
 
@@ -186,7 +187,7 @@ class Pow(TableOp):
         "bu": "power_unsigned({0}, {1})",
     }
 
-    def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Items:
         if x.dtype.kind != "i":
             return np.power(x, y)
         if ((y < 0) & (abs(x) != 1)).any():
@@ -197,13 +198,13 @@ class Pow(TableOp):
         x, y = names
         return f"({y} < 0 && {x} != 1 && (npy_int64){x} != -1)" if KIND[out] == "i" else None
 
-    def _gradients(self, inputs: list[Symbolic], z: Symbolic, gz: Symbolic) -> list[Symbolic]:
+    def _gradients(self, inputs: list[Numeric], z: Numeric, gz: Numeric) -> Sequence[Variable]:
         x, y = inputs
         if KIND[y.dtype] == "i" and (literal_value(y) or 0) > 0:  # y - 1 is exact as it stands
             return self._pulled_back(gz, z, [x.astype(z.dtype), y])
         return super()._gradients(inputs, z, gz)
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, y: Numeric) -> Slopes:
         # At x = 0, the plain formulas multiply an infinity by zero. Below 0.5, y - 1 is rounded,
         # which a huge or tiny base magnifies: there, x ** y is divided by x instead.
         for_y = gz * z * ops.log(ops.switch(ops.eq(x, 0), 1, x).astype(z.dtype))
@@ -223,7 +224,7 @@ class Sqr(TableOp):
     nin, ufunc, c_expr = 1, np.square, "{0} * {0}"
     span, is_holomorphic = spans.square, True
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * x * 2
 
 
@@ -241,7 +242,7 @@ class Abs(TableOp):
     def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
         return super().working_dtypes(dtypes, dtypes[0])
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * (x / ops.switch(ops.eq(z, 0), 1, z) if KIND[x.dtype] == "c" else sgn(x))
 
 
@@ -250,7 +251,7 @@ class Staircase(TableOp):
 
     nin, kinds = 1, "biuf"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return z.zeros_like()
 
 
@@ -260,7 +261,7 @@ class Sgn(Staircase):
     c_expr = "{0} > 0 ? 1 : {0} < 0 ? -1 : {0} == 0 ? 0 : {0}"
     span = spans.sign
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         return x if x.dtype.kind == "b" else np.sign(x)
 
 
@@ -272,7 +273,7 @@ class Rounding(Staircase):
     def c_template(self, count: int) -> dict[str, str]:
         return {"f": f"{self.c_name}{{f}}({{0}})", "biu": "{0}"}
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         return super().on_arrays(x) if x.dtype.kind == "f" else x
 
 
@@ -309,7 +310,7 @@ class RoundHalfToEven(Rounding):
     ufunc, c_name = np.rint, "__builtin_rint"
 
 
-def _round_half_away(x: np.ndarray) -> Any:
+def _round_half_away(x: np.ndarray) -> Items:
     whole = np.trunc(x)
     return np.where(abs(x - whole) == 0.5, whole + np.sign(x), np.rint(x))
 

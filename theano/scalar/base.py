@@ -4,23 +4,30 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Constant, Variable, VariableT
+from theano.gof.hints import Array, Cell, Thunk
 from theano.gof.op import CellMap, Op
 from theano.gof.utils import Hook, MethodNotDefined, as_list, overrides
 from theano.scalar import spans
 from theano.scalar.dtypes import KIND, upcast
-from theano.scalar.operators import ops
+from theano.scalar.operators import Numeric, Operators, R, TensorLike, ops
 from theano.scalar.types import Scalar, as_scalar
+from theano.scalar.weak import dtype_of
 
 #: Applies a scalar op to each item of some tensors.
-elementwise = Hook("elementwise")
+elementwise: Hook[..., Numeric] = Hook("elementwise")
+#: Maps the types of an op's inputs to those of its outputs.
+TypeRule: TypeAlias = Callable[..., Sequence[Scalar]]
+#: What a function of NumPy gives for arrays: a scalar, if they have no axes.
+Items: TypeAlias = Array | np.generic
+#: The gradient for the only input, or that for each.
+Slopes: TypeAlias = Variable | Sequence[Variable]
 OpType = TypeVar("OpType", bound="ScalarOp")
 
 #: The ops that are also functions of ``theano.tensor``, by name.
@@ -77,7 +84,7 @@ def c_cast(value: str, source: str, target: str) -> str:
     return f"({C_TYPES[target]}){value}"
 
 
-class ScalarOp(Op):
+class ScalarOp(Op[Numeric]):
     """An operation on numbers. Called on tensors, it applies to each of their items.
 
     A subclass supplies `impl`, and may supply ``grad`` and ``c_code``. `output_types_preference`
@@ -86,7 +93,7 @@ class ScalarOp(Op):
 
     nin, nout = -1, 1
     name: str | None = None
-    output_types_preference: Any = None
+    output_types_preference: TypeRule | None = None
     #: ``(name, inputs, outputs)`` of a NumPy or SciPy function that does the same on arrays.
     nfunc_spec: tuple[str, int, int] | None = None
     #: Which inputs are the operands when it is applied to tensors, and the rule for their spans.
@@ -95,7 +102,9 @@ class ScalarOp(Op):
     #: Whether the result is one of the operands, chosen without looking at them.
     only_copies = False
 
-    def __init__(self, output_types_preference: Any = None, name: str | None = None) -> None:
+    def __init__(
+        self, output_types_preference: TypeRule | None = None, name: str | None = None
+    ) -> None:
         if output_types_preference is not None:
             if not callable(output_types_preference):
                 raise TypeError(
@@ -104,7 +113,19 @@ class ScalarOp(Op):
             self.output_types_preference = output_types_preference
         self.name = name
 
-    def __call__(self, *inputs: Any, **kwargs: Any) -> Symbolic:
+    # Type checkers also see these signatures for the functions of ``theano.tensor``. Without a
+    # variable to go by, the result is a scalar here and a tensor there.
+    @overload
+    def __call__(self, x: Operators[R], /, *others: TensorLike) -> R: ...
+    @overload
+    def __call__(self, x: TensorLike, y: Operators[R], /, *others: TensorLike) -> R: ...
+    @overload
+    def __call__(
+        self, x: TensorLike, y: TensorLike, z: Operators[R], /, *others: TensorLike
+    ) -> R: ...
+    @overload
+    def __call__(self, *inputs: object, **kwargs: object) -> Any: ...
+    def __call__(self, *inputs: object, **kwargs: object) -> Numeric:
         for var in inputs:
             if isinstance(var, Variable) and not isinstance(var.type, Scalar):
                 return elementwise(self, *inputs, **kwargs)
@@ -124,7 +145,7 @@ class ScalarOp(Op):
             raise NotImplementedError(f"{self} needs output_types or an output_types_preference")
         return self.output_types_preference(*types)
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: object) -> Apply[Numeric]:
         if len(inputs) != self.nin and not (self.nin < 0 and inputs):
             raise TypeError(
                 f"{self} takes {self.nin if self.nin > 0 else 'some'} inputs, got {len(inputs)}"
@@ -137,7 +158,7 @@ class ScalarOp(Op):
         """Compute the result for these numbers."""
         raise MethodNotDefined(f"{self} has no impl")
 
-    def compute(self, arrays: Sequence[Any], dtypes: Sequence[str]) -> list[np.ndarray]:
+    def compute(self, arrays: Sequence[Array], dtypes: Sequence[str]) -> list[np.ndarray]:
         """Compute the outputs, of `dtypes`, for each item of `arrays`. A result may be an input."""
         if self.nfunc_spec:
             results = function_named(self.nfunc_spec[0])(*arrays)
@@ -146,11 +167,13 @@ class ScalarOp(Op):
         results = [results] if self.nout == 1 else results
         return [np.asarray(r).astype(dtype, copy=False) for r, dtype in zip(results, dtypes)]
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(
+        self, node: Apply[Numeric], inputs: list[np.generic], output_storage: list[Cell]
+    ) -> None:
         for cell, out, value in zip(output_storage, node.outputs, as_list(self.impl(*inputs))):
             cell[0] = np.asarray(value).astype(out.dtype)[()]
 
-    def _identity(self) -> tuple[Any, ...]:
+    def _identity(self) -> tuple[object, ...]:
         props = self._props() if hasattr(self, "__props__") else ()
         return type(self), self.output_types_preference, props
 
@@ -165,7 +188,7 @@ class ScalarOp(Op):
     def __str__(self) -> str:
         return self.name or type(self).__name__
 
-    def c_code_cache_version(self) -> tuple[Any, ...]:
+    def c_code_cache_version(self) -> tuple[object, ...]:
         return (1,)
 
 
@@ -184,7 +207,8 @@ class BinaryScalarOp(ScalarOp):
 def function_named(name: str) -> Callable[..., Any]:
     """Return the function with this dotted name, or NumPy's with this plain one."""
     module, _, attribute = name.rpartition(".")
-    return getattr(importlib.import_module(module or "numpy"), attribute)
+    function: Callable[..., Any] = getattr(importlib.import_module(module or "numpy"), attribute)
+    return function
 
 
 class TableOp(ScalarOp):
@@ -226,12 +250,12 @@ class TableOp(ScalarOp):
             out = upcast(*dtypes)  # only the result is cut when it is written over an integer
         return ["float32" if out == "float16" else out] * len(dtypes)
 
-    def on_arrays(self, *arrays: np.ndarray) -> Any:
+    def on_arrays(self, *arrays: np.ndarray) -> Items:
         """Compute the result from operands in the working dtypes."""
-        ufunc = type(self).ufunc
+        ufunc: str | Callable[..., Items] = type(self).ufunc
         return (function_named(ufunc) if isinstance(ufunc, str) else ufunc)(*arrays)
 
-    def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, *inputs: Numeric) -> Slopes:
         """Return the gradients of the `inputs`, given the output `z` and its gradient `gz`."""
         raise MethodNotDefined(f"{self} has no gradient")
 
@@ -263,13 +287,13 @@ class TableOp(ScalarOp):
         """Return `c_expr` for `count` operands."""
         return self.c_expr
 
-    def _compute(self, arrays: Sequence[Any], dtype: str) -> np.ndarray:
+    def _compute(self, arrays: Sequence[Array], dtype: str) -> np.ndarray:
         arrays = [np.asarray(a) for a in arrays]
         working = self.working_dtypes([a.dtype.name for a in arrays], dtype)
         result = self.on_arrays(*(a.astype(w, copy=False) for a, w in zip(arrays, working)))
         return np.asarray(result).astype(dtype, copy=False)
 
-    def compute(self, arrays: Sequence[Any], dtypes: Sequence[str]) -> list[np.ndarray]:
+    def compute(self, arrays: Sequence[Array], dtypes: Sequence[str]) -> list[np.ndarray]:
         if overrides(self, TableOp, "impl"):
             return super().compute(arrays, dtypes)
         return [self._compute(arrays, dtypes[0])]
@@ -277,23 +301,24 @@ class TableOp(ScalarOp):
     @classmethod
     def st_impl(cls, *inputs: Any) -> Any:
         """Compute the result for these numbers, in double precision, without an instance."""
-        return object.__new__(cls).on_arrays(*(np.asarray(x, "float64") for x in inputs))[()]
+        arrays = [np.asarray(x, "float64") for x in inputs]
+        return np.asarray(object.__new__(cls).on_arrays(*arrays))[()]
 
     def impl(self, *inputs: Any) -> Any:
         (out,) = self.output_types([Scalar(np.asarray(x).dtype) for x in inputs])
         return self._compute(inputs, out.dtype)[()]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Numeric], output_grads: list[Numeric]) -> Sequence[Variable]:
         return self._gradients(inputs, self(*inputs), output_grads[0])
 
     def L_op(
-        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
-    ) -> list[Symbolic]:
+        self, inputs: list[Numeric], outputs: list[Numeric], output_grads: list[Numeric]
+    ) -> Sequence[Variable]:
         if overrides(self, TableOp, "grad"):
             return self.grad(inputs, output_grads)
         return self._gradients(inputs, outputs[0], output_grads[0])
 
-    def _gradients(self, inputs: list[Symbolic], z: Symbolic, gz: Symbolic) -> list[Symbolic]:
+    def _gradients(self, inputs: list[Numeric], z: Numeric, gz: Numeric) -> Sequence[Variable]:
         # Arithmetic on an integer input could overflow, and on a narrow float lose digits.
         working = self.working_dtypes([x.dtype for x in inputs], z.dtype)
         operands = [
@@ -302,19 +327,19 @@ class TableOp(ScalarOp):
         ]
         return self._pulled_back(gz, z, operands)
 
-    def _pulled_back(self, gz: Symbolic, z: Symbolic, operands: list[Symbolic]) -> list[Symbolic]:
+    def _pulled_back(self, gz: Numeric, z: Numeric, operands: list[Numeric]) -> Sequence[Variable]:
         if self.is_holomorphic and KIND[z.dtype] == "c":
             return [conjugate(g) for g in as_list(self.pullback(conjugate(gz), z, *operands))]
         return as_list(self.pullback(gz, z, *operands))
 
     def make_thunk(
         self,
-        node: Apply,
+        node: Apply[Numeric],
         storage_map: CellMap,
         compute_map: CellMap,
-        no_recycling: Any,
+        no_recycling: Collection[Variable],
         impl: str | None = None,
-    ) -> Any:
+    ) -> Thunk:
         # A module of its own for one lone number would take longer to compile than it could save.
         return super().make_thunk(node, storage_map, compute_map, no_recycling, impl or "py")
 
@@ -322,7 +347,12 @@ class TableOp(ScalarOp):
         return prelude()
 
     def c_code(
-        self, node: Apply, name: str, inputs: list[str], outputs: list[str], sub: dict[str, str]
+        self,
+        node: Apply[Numeric],
+        name: str,
+        inputs: list[str],
+        outputs: list[str],
+        sub: dict[str, str],
     ) -> str:
         out = node.outputs[0].dtype
         expression = self.c_expression(inputs, [x.dtype for x in node.inputs], out)
@@ -337,16 +367,16 @@ class TableOp(ScalarOp):
         return code
 
 
-def conjugate(x: Symbolic) -> Symbolic:
+def conjugate(x: VariableT) -> VariableT:
     """Return the complex conjugate of `x`, which is `x` itself unless it is complex.
 
     The gradient for a complex number holds the slopes along its real and imaginary parts, so the
     chain rule multiplies by the conjugate of each derivative.
     """
-    return ops.conj(x) if getattr(x.type, "dtype", "").startswith("complex") else x
+    return cast("VariableT", ops.conj(x)) if dtype_of(x).startswith("complex") else x
 
 
-def literal_value(var: Symbolic) -> Any:
+def literal_value(var: Variable) -> Any:
     """Return the NumPy scalar that `var` is, if it is a constant of one item; otherwise None."""
     while var.owner is not None and var.owner.op.only_moves_axes:
         var = var.owner.inputs[0]
@@ -355,9 +385,10 @@ def literal_value(var: Symbolic) -> Any:
     return None
 
 
-def like(z: Symbolic, value: float) -> Any:
+def like(z: Numeric, value: float) -> np.generic:
     """Return `value` as a NumPy scalar with the dtype of `z`."""
-    return np.dtype(z.dtype).type(value)
+    number: np.generic = np.dtype(z.dtype).type(value)
+    return number
 
 
 def register(op: OpType, is_public: bool = True) -> OpType:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic, Variable
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import DTypeLike
 from theano.gof.trace import is_recording
 from theano.gradient.markers import disconnected_type
 from theano.scalar import spans
-from theano.scalar.base import TableOp, register
+from theano.scalar.base import Items, Slopes, TableOp, register
 from theano.scalar.dtypes import KIND, dtype_name
-from theano.scalar.operators import ops
+from theano.scalar.operators import Numeric, Operators, R, TensorLike, ops
 from theano.scalar.types import (
     Scalar,
     as_scalar,
@@ -33,7 +34,7 @@ class Identity(TableOp):
     ufunc, span, keeps_truth = np.asarray, spans.union, True
     only_copies = True
 
-    def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, *inputs: Numeric) -> Slopes:
         return gz
 
 
@@ -68,13 +69,13 @@ class Second(TableOp):
     def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
         return [dtypes[0], out]
 
-    def on_arrays(self, *arrays: np.ndarray) -> Any:
+    def on_arrays(self, *arrays: np.ndarray) -> Items:
         return np.broadcast_arrays(*arrays)[1].copy()
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Numeric]) -> list[list[bool]]:
         return [[False], [True]]
 
-    def pullback(self, gz: Symbolic, z: Symbolic, *inputs: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, *inputs: Numeric) -> Slopes:
         return disconnected_type(), gz
 
 
@@ -88,7 +89,11 @@ def cast_op(dtype: str) -> Cast:
     return Cast(get_scalar_type(dtype))
 
 
-def cast(x: Any, dtype: Any) -> Symbolic:
+@overload
+def cast(x: Operators[R], dtype: DTypeLike) -> R: ...
+@overload
+def cast(x: TensorLike, dtype: DTypeLike) -> Numeric: ...
+def cast(x: Any, dtype: DTypeLike) -> object:
     """Return `x` converted to `dtype`; `x` itself if the user already chose that dtype for it."""
     x, dtype = x if isinstance(x, Variable) else as_scalar(x), dtype_name(dtype)
     record = weak_of(x) if is_recording() and dtype != "bool" else None
@@ -98,7 +103,7 @@ def cast(x: Any, dtype: Any) -> Symbolic:
     return x if x.type.dtype == dtype and record is None else cast_op(dtype)(x)
 
 
-def filled(model: Symbolic, value: int, dtype: Any = None) -> Symbolic:
+def filled(model: Numeric, value: int, dtype: DTypeLike | None = None) -> Numeric:
     """Return `value` in the shape of `model`, with `dtype` or else as weak as `model` is."""
     result = second(model, constant(value, dtype=model.dtype if dtype is None else dtype))
     record = passed_on(model) if dtype is None else None

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Symbolic
 from theano.scalar import spans
-from theano.scalar.base import TableOp, register
+from theano.scalar.base import Items, Slopes, TableOp, register
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.operators import Numeric
 from theano.scalar.types import Scalar, float_out, get_scalar_type, real_out, same_out
 
 # Each pullback takes its own number of inputs.
@@ -32,7 +32,7 @@ class Real(Part):
     ufunc, c_expr = np.real, {"c": "__real__ {0}", "biuf": "{0}"}
     span = spans.union
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return complex(gz, gz.zeros_like()) if KIND[x.dtype] == "c" else gz
 
 
@@ -41,10 +41,10 @@ class Imag(Part):
 
     c_expr, span = {"c": "__imag__ {0}", "biuf": "0"}, spans.or_zero
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         return x.imag.copy()
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return complex(gz.zeros_like(), gz) if KIND[x.dtype] == "c" else z.zeros_like()
 
 
@@ -53,10 +53,10 @@ class Angle(Part):
 
     c_expr = {"c": "atan2(__imag__ {0}, __real__ {0})", "biuf": "atan2(0., (double){0})"}
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         return np.angle(x.astype("complex128"))
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         if KIND[x.dtype] != "c":
             return z.zeros_like()
         return complex(gz.zeros_like(), gz) / conj(x)
@@ -68,7 +68,7 @@ class Conj(TableOp):
     nin, ufunc, c_expr = 1, np.conj, {"c": "~{0}", "biuf": "{0}"}
     span = spans.union
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return conj(gz)
 
 
@@ -83,12 +83,12 @@ class Complex(TableOp):
     def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
         return [real_out(get_scalar_type(out))[0].dtype] * 2
 
-    def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray, y: np.ndarray) -> Items:
         result = np.empty(np.broadcast(x, y).shape, np.result_type(x, "complex64"))
         result.real, result.imag = x, y
         return result
 
-    def _gradients(self, inputs: list[Symbolic], z: Symbolic, gz: Symbolic) -> list[Symbolic]:
+    def _gradients(self, inputs: list[Numeric], z: Numeric, gz: Numeric) -> list[Numeric]:
         return [real(gz), imag(gz)]
 
 

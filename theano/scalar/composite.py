@@ -3,46 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from theano.configparser import change_flags
 from theano.gof import graph
 from theano.gof.compare import equal_computations
-from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.graph import Apply, Constant, Variable, VariableT
+from theano.gof.hints import Array, TypeVar
+from theano.gof.op import outputs_of
 from theano.gof.trace import not_recording
 from theano.gradient.backward import Backward, summed_by_key
 from theano.gradient.markers import disconnected_type, is_disconnected, is_null
 from theano.gradient.route import connection_pattern
 from theano.scalar import logic
 from theano.scalar.base import ScalarOp
+from theano.scalar.operators import Numeric
 from theano.scalar.types import Scalar
+
+Value = TypeVar("Value")
 
 
 def _carried_out(
-    inputs: Sequence[Symbolic],
-    outputs: Sequence[Symbolic],
-    values: Sequence[Any],
-    step: Callable[[Apply, list[Any]], Sequence[Any]],
-    literal: Callable[[Symbolic], Any],
-) -> list[Any]:
+    inputs: Sequence[Variable],
+    outputs: Sequence[Variable],
+    values: Sequence[Value],
+    step: Callable[[Apply[Numeric, ScalarOp], list[Value]], Sequence[Value]],
+    literal: Callable[[Constant], Value],
+) -> list[Value]:
     """Return the `outputs` for these `values` of the `inputs`, with `step` for each node."""
     known = dict(zip(inputs, values, strict=True))
 
-    def of(var: Symbolic) -> Any:
-        return known[var] if var in known else literal(var)
+    def of(var: Variable) -> Value:
+        return known[var] if var in known else literal(cast("Constant", var))
 
-    for node in graph.nodes_in_order(inputs, outputs):
+    for node in cast("list[Apply[Numeric, ScalarOp]]", graph.nodes_in_order(inputs, outputs)):
         known.update(zip(node.outputs, step(node, [of(x) for x in node.inputs])))
     return [of(var) for var in outputs]
 
 
-def _inlined(inputs: Sequence[Symbolic], outputs: Sequence[Symbolic], given: Any) -> list[Symbolic]:
+def _inlined(
+    inputs: Sequence[Variable], outputs: Sequence[Variable], given: Sequence[VariableT]
+) -> list[VariableT]:
     with not_recording():
-        return _carried_out(
-            inputs, outputs, given, lambda node, xs: node.op(*xs, return_list=True), Constant.clone
+        results: list[Variable] = _carried_out(
+            inputs, outputs, given, lambda node, xs: outputs_of(node.op, *xs), Constant.clone
         )
+    return cast("list[VariableT]", results)
 
 
 class Composite(ScalarOp):
@@ -53,7 +61,7 @@ class Composite(ScalarOp):
 
     item_operands = None
 
-    def __init__(self, inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> None:
+    def __init__(self, inputs: Sequence[Numeric], outputs: Sequence[Numeric]) -> None:
         for var in graph.variables(inputs, outputs):
             if not isinstance(var.type, Scalar):
                 raise TypeError(f"a Composite is made of scalars, but {var} is a {var.type}")
@@ -67,12 +75,12 @@ class Composite(ScalarOp):
         with change_flags(compute_test_value="off"):
             return [out.type for out in self.inlined([kind() for kind in types])]
 
-    def inlined(self, given: Sequence[Symbolic]) -> list[Symbolic]:
+    def inlined(self, given: Sequence[VariableT]) -> list[VariableT]:
         """Return the outputs as expressions of `given`, which are scalars or tensors."""
         return _inlined(self.inputs, self.outputs, given)
 
-    def compute(self, arrays: Sequence[Any], dtypes: Sequence[str]) -> list[np.ndarray]:
-        def step(node: Apply, xs: list[Any]) -> Any:
+    def compute(self, arrays: Sequence[Array], dtypes: Sequence[str]) -> list[np.ndarray]:
+        def step(node: Apply[Numeric, ScalarOp], xs: list[Array]) -> list[Array]:
             kinds = node.op.output_types([Scalar(x.dtype) for x in xs])
             return node.op.compute(xs, [kind.dtype for kind in kinds])
 
@@ -85,11 +93,11 @@ class Composite(ScalarOp):
         results = [r[()] for r in self.compute(inputs, [kind.dtype for kind in kinds])]
         return results[0] if self.nout == 1 else results
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Numeric]) -> list[list[bool]]:
         """Return the pattern of the graph inside."""
         return connection_pattern(self.inputs, self.outputs)
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Numeric], output_grads: list[Numeric]) -> Sequence[Variable]:
         # Differentiated as scalars, since tensors would have their broadcast axes summed.
         given = {k: g for k, g in enumerate(output_grads) if not is_disconnected(g)}
         with change_flags(compute_test_value="off"):
@@ -107,9 +115,9 @@ class Composite(ScalarOp):
             for term in terms
         ]
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return self is other or (
-            type(self) is type(other)
+            type(other) is type(self)
             and (self.nin, self.nout) == (other.nin, other.nout)
             and equal_computations(self.outputs, other.outputs, self.inputs, other.inputs)
         )

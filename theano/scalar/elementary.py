@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Symbolic
-from theano.scalar.base import TableOp, like, register
+from theano.scalar.base import Slopes, TableOp, like, register
 from theano.scalar.complex_parts import complex as from_parts
 from theano.scalar.complex_parts import imag, real
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import Numeric
 from theano.scalar.types import upgrade_to_float
 
 # Each pullback takes its own number of inputs.
@@ -24,10 +23,10 @@ class FloatFunction(TableOp):
     nin = 1
     cost, is_holomorphic = 16, True
 
-    def c_template(self, count: int) -> Any:
+    def c_template(self, count: int) -> str | dict[str, str] | None:
         operands = ", ".join(f"{{{k}}}" for k in range(count))
         real = f"{self.c_name}{{f}}({operands})" if self.c_name else self.c_expr
-        return {"f": real} if real else None
+        return {"f": real} if isinstance(real, str) else real
 
 
 class RealFunction(FloatFunction):
@@ -36,11 +35,11 @@ class RealFunction(FloatFunction):
     kinds = "biuf"
 
 
-def _times_i(x: Symbolic) -> Symbolic:
+def _times_i(x: Numeric) -> Numeric:
     return from_parts(-imag(x), real(x))
 
 
-def _other_side(x: Symbolic) -> Symbolic:
+def _other_side(x: Numeric) -> Numeric:
     """Return sqrt(1 - x * x), on the branch that goes with the inverse sine."""
     if KIND[x.dtype] != "c":
         return sqrt((1 - x) * (1 + x))
@@ -48,7 +47,7 @@ def _other_side(x: Symbolic) -> Symbolic:
     return sqrt(from_parts(1 - real(x), -imag(x))) * sqrt(_plus_one(x))
 
 
-def _plus_one(x: Symbolic) -> Symbolic:
+def _plus_one(x: Numeric) -> Numeric:
     return from_parts(real(x) + 1, imag(x)) if KIND[x.dtype] == "c" else x + 1
 
 
@@ -57,7 +56,7 @@ class Exp(FloatFunction):
 
     ufunc, c_name = np.exp, "exp"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * z
 
 
@@ -66,7 +65,7 @@ class Exp2(FloatFunction):
 
     ufunc, c_name, vector_since = np.exp2, "exp2", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * z * like(z, math.log(2))
 
 
@@ -75,7 +74,7 @@ class Expm1(FloatFunction):
 
     ufunc, c_name, vector_since = np.expm1, "expm1", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * exp(x)
 
 
@@ -84,7 +83,7 @@ class Log(FloatFunction):
 
     ufunc, c_name = np.log, "log"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz / x
 
 
@@ -93,7 +92,7 @@ class Log2(FloatFunction):
 
     ufunc, c_name, vector_since = np.log2, "log2", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * like(z, 1 / math.log(2)) / x
 
 
@@ -102,7 +101,7 @@ class Log10(FloatFunction):
 
     ufunc, c_name, vector_since = np.log10, "log10", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * like(z, 1 / math.log(10)) / x
 
 
@@ -111,7 +110,7 @@ class Log1p(FloatFunction):
 
     ufunc, c_name = np.log1p, "log1p"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz / (1 + x)
 
 
@@ -120,7 +119,7 @@ class Sqrt(FloatFunction):
 
     ufunc, c_name, cost = np.sqrt, "__builtin_sqrt", 8
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz / (2 * z)
 
 
@@ -129,7 +128,7 @@ class Cbrt(RealFunction):
 
     ufunc, c_name, vector_since = np.cbrt, "cbrt", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz / (3 * z * z)
 
 
@@ -138,7 +137,7 @@ class Sin(FloatFunction):
 
     ufunc, c_name, vector_since = np.sin, "sin", 22
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * cos(x)
 
 
@@ -147,7 +146,7 @@ class Cos(FloatFunction):
 
     ufunc, c_name, vector_since = np.cos, "cos", 22
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return -gz * sin(x)
 
 
@@ -156,7 +155,7 @@ class Tan(FloatFunction):
 
     ufunc, c_name, vector_since = np.tan, "tan", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz / cos(x) / cos(x) if KIND[z.dtype] == "c" else gz * (1 + z * z)
 
 
@@ -165,7 +164,7 @@ class ArcSin(FloatFunction):
 
     ufunc, c_name, vector_since = np.arcsin, "asin", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz / _other_side(x)
 
 
@@ -174,7 +173,7 @@ class ArcCos(FloatFunction):
 
     ufunc, c_name, vector_since = np.arccos, "acos", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return -gz / _other_side(x)
 
 
@@ -183,10 +182,10 @@ class ArcTan(FloatFunction):
 
     ufunc, c_name, vector_since = np.arctan, "atan", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         if KIND[z.dtype] == "c":
             return gz / (1 + _times_i(x)) / (1 - _times_i(x))
-        length = hypot(x, like(z, 1))
+        length: Numeric = hypot(x, like(z, 1))
         return gz / length / length
 
 
@@ -195,7 +194,7 @@ class Hypot(RealFunction):
 
     nin, ufunc, c_expr, cost = 2, np.hypot, "scaled_hypot{f}({0}, {1})", 12
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, y: Numeric) -> Slopes:
         return gz * (x / z), gz * (y / z)
 
 
@@ -204,7 +203,7 @@ class ArcTan2(RealFunction):
 
     nin, ufunc, c_name, vector_since = 2, np.arctan2, "atan2", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, y: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, y: Numeric, x: Numeric) -> Slopes:
         length = hypot(x, y)
         return gz * (x / length) / length, -gz * (y / length) / length
 
@@ -214,7 +213,7 @@ class Sinh(FloatFunction):
 
     ufunc, c_name, vector_since = np.sinh, "sinh", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * cosh(x)
 
 
@@ -223,7 +222,7 @@ class Cosh(FloatFunction):
 
     ufunc, c_name, vector_since = np.cosh, "cosh", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * sinh(x)
 
 
@@ -232,7 +231,7 @@ class Tanh(FloatFunction):
 
     ufunc, c_name = np.tanh, "tanh"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * (1 - z * z)
 
 
@@ -241,7 +240,7 @@ class ArcSinh(FloatFunction):
 
     ufunc, c_name, vector_since = np.arcsinh, "asinh", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz / (_other_side(_times_i(x)) if KIND[z.dtype] == "c" else hypot(x, like(z, 1)))
 
 
@@ -251,7 +250,7 @@ class ArcCosh(FloatFunction):
     ufunc, c_name, vector_since = np.arccosh, "acosh", 35
     needs_one = True
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz / (sqrt(x - 1) * sqrt(_plus_one(x)))
 
 
@@ -260,7 +259,7 @@ class ArcTanh(FloatFunction):
 
     ufunc, c_name, vector_since = np.arctanh, "atanh", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz / (1 - x) / (1 + x)
 
 
@@ -269,7 +268,7 @@ class Deg2Rad(RealFunction):
 
     ufunc, c_expr = np.deg2rad, "{0} * 0.017453292519943295{f}"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return deg2rad(gz)
 
 
@@ -278,7 +277,7 @@ class Rad2Deg(RealFunction):
 
     ufunc, c_expr = np.rad2deg, "{0} * 57.29577951308232{f}"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return rad2deg(gz)
 
 

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from theano.dialect import dialect
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply
 from theano.gradient.markers import disconnected_type
 from theano.scalar import spans
-from theano.scalar.base import ScalarOp, TableOp, register
+from theano.scalar.base import Items, ScalarOp, Slopes, TableOp, register
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import Numeric
 from theano.scalar.types import Scalar, bool_out, int8_out, same_out, transfer_type, upcast_out
 
-# Each pullback takes its own number of inputs.
-# mypy: disable-error-code="override"
+# Each pullback takes its own number of inputs, and NumPy does not declare what its ufuncs return.
+# mypy: disable-error-code="override, no-any-return"
 
 
 class Predicate(TableOp):
@@ -52,15 +53,15 @@ class Comparison(Predicate):
     nin = 2
     c_symbol: str
 
-    def c_template(self, count: int) -> str:
+    def c_template(self, count: int) -> str | dict[str, str]:
         return f"{{0}} {self.c_symbol} {{1}}"
 
 
 class BySize(Comparison):
     """A comparison by size. As in NumPy, imaginary parts decide between equal real parts."""
 
-    def c_template(self, count: int) -> Any:
-        return {"biuf": super().c_template(count)}
+    def c_template(self, count: int) -> dict[str, str]:
+        return {"biuf": f"{{0}} {self.c_symbol} {{1}}"}
 
 
 class LT(BySize):
@@ -179,8 +180,8 @@ class Switch(TableOp):
         return [dtypes[0], out, out]
 
     def pullback(
-        self, gz: Symbolic, z: Symbolic, condition: Symbolic, x: Symbolic, y: Symbolic
-    ) -> Any:
+        self, gz: Numeric, z: Numeric, condition: Numeric, x: Numeric, y: Numeric
+    ) -> Slopes:
         return z.zeros_like(), switch(condition, gz, 0), switch(condition, 0, gz)
 
 
@@ -189,7 +190,7 @@ class Extremum(TableOp):
 
     nin, span, keeps_truth = 2, spans.union, True
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, y: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, y: Numeric) -> Slopes:
         return switch(eq(z, x), gz, 0), switch(eq(z, x), 0, gz)
 
 
@@ -214,12 +215,10 @@ class Clip(TableOp):
         "({0} < {1}) | ({1} != {1}) ? {1} : {0}"
     )
 
-    def on_arrays(self, x: np.ndarray, low: np.ndarray, high: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray, low: np.ndarray, high: np.ndarray) -> Items:
         return np.minimum(np.maximum(x, low), high)
 
-    def pullback(
-        self, gz: Symbolic, z: Symbolic, x: Symbolic, low: Symbolic, high: Symbolic
-    ) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, low: Numeric, high: Numeric) -> Slopes:
         below, above = lt(x, low), gt(x, high) | gt(low, high)
         return switch(below | above, 0, gz), switch(below & ~above, gz, 0), switch(above, gz, 0)
 
@@ -232,13 +231,13 @@ class ZeroStays(TableOp):
     def working_dtypes(self, dtypes: Sequence[str], out: str) -> list[str]:
         return list(dtypes)
 
-    def on_arrays(self, gradient: np.ndarray, term: np.ndarray) -> Any:
+    def on_arrays(self, gradient: np.ndarray, term: np.ndarray) -> Items:
         return np.where((gradient == 0) & np.isnan(term), 0, term)
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Numeric]) -> list[list[bool]]:
         return [[False], [True]]
 
-    def pullback(self, gz: Symbolic, z: Symbolic, gradient: Symbolic, term: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, gradient: Numeric, term: Numeric) -> Slopes:
         return disconnected_type(), switch(eq(gradient, 0) & isnan(term), 0, gz)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from theano.scalar import types
 from theano.scalar.casts import Cast
 from theano.scalar.dtypes import KIND
-from theano.scalar.types import Scalar
+from theano.scalar.types import Scalar, ScalarVariable
 
 Rule = Callable[..., list[Scalar]]
 
@@ -54,8 +54,8 @@ def upgrade_to_float64(*given: Scalar) -> list[Scalar]:
     return types.upcast_out(*given, types.float64)
 
 
-def _several(kind: Scalar) -> Callable[..., Any]:
-    def declare(*names: Any) -> Any:
+def _several(kind: Scalar) -> Callable[..., ScalarVariable | list[ScalarVariable]]:
+    def declare(*names: Any) -> ScalarVariable | list[ScalarVariable]:
         """Return a variable for each name, for each letter of one name, or so many unnamed."""
         if len(names) == 1:
             names = (None,) * names[0] if isinstance(names[0], int) else tuple(names[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 _BETWEEN_INTEGERS = "add sub mul and or xor eq ne lt le gt ge".split()
 _REFUSED = """
@@ -48,14 +48,14 @@ class _NoSuchMethod(AttributeError, TypeError):
     """For ``(x == y).mean()``. It must be an AttributeError for ``hasattr`` to work."""
 
 
-def _refuse(*args: Any, **options: Any) -> NoReturn:
+def _refuse(*args: object, **options: object) -> NoReturn:
     raise TypeError(_ADVICE)
 
 
-def _method(name: str, reflected: bool = False) -> Callable[[Sameness, Any], Any]:
+def _method(name: str, reflected: bool = False) -> Callable[[Sameness, object], object]:
     function = getattr(operator, f"__{name}__")
 
-    def method(self: Sameness, other: Any) -> Any:
+    def method(self: Sameness, other: object) -> object:
         if not isinstance(other, (int, Sameness)):
             return NotImplemented if name in ("eq", "ne") else _refuse()
         pair = self.value, getattr(other, "value", other)

@@ -4,38 +4,38 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Symbolic
+from theano.gof.hints import Array
 from theano.gradient.markers import grad_not_implemented
-from theano.scalar.base import function_named, like, register
+from theano.scalar.base import Items, Slopes, function_named, like, register
 from theano.scalar.complex_parts import real
 from theano.scalar.dtypes import KIND
 from theano.scalar.elementary import FloatFunction, RealFunction, exp
 from theano.scalar.logic import eq, switch
+from theano.scalar.operators import Numeric
 from theano.scalar.types import Scalar, upgrade_to_float
 
-# Each pullback takes its own number of inputs.
-# mypy: disable-error-code="override"
+# Each pullback takes its own number of inputs, and SciPy does not declare what its ufuncs return.
+# mypy: disable-error-code="override, no-any-return"
 
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 
 
-def _polygamma(n: Any, x: np.ndarray) -> Any:
+def _polygamma(n: Array | int, x: np.ndarray) -> Items:
     return function_named("scipy.special.polygamma")(np.asarray(n, "int64"), x)
 
 
-def _tri_gamma(x: np.ndarray) -> Any:
+def _tri_gamma(x: np.ndarray) -> Items:
     return _polygamma(1, x)
 
 
-def _chi2sf(x: np.ndarray, k: np.ndarray) -> Any:
+def _chi2sf(x: np.ndarray, k: np.ndarray) -> Items:
     return function_named("scipy.special.chdtrc")(k, np.maximum(x, 0))
 
 
-def _gamma_density(k: np.ndarray, x: np.ndarray) -> Any:
+def _gamma_density(k: np.ndarray, x: np.ndarray) -> Items:
     n, x = k.astype("float64") - 1, x.astype("float64")
     with np.errstate(all="ignore"):
         plain = np.where(x < 700, x**n * np.exp(-x), np.exp(n * np.log(x) - x))
@@ -49,7 +49,7 @@ def _gamma_density(k: np.ndarray, x: np.ndarray) -> Any:
     return np.where((x < 0) | (x == np.inf) | is_pole, 0, density)
 
 
-def _erfcx_rest(x: np.ndarray) -> Any:
+def _erfcx_rest(x: np.ndarray) -> Items:
     x, rest = x.astype(np.result_type(x, "float64")), 0.0
     with np.errstate(all="ignore"):
         for k in range(64, 0, -1):  # Laplace's continued fraction
@@ -63,7 +63,7 @@ class Erf(FloatFunction):
 
     ufunc, c_name, vector_since = "scipy.special.erf", "erf", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * like(z, _ERF_SLOPE) * exp(-x * x)
 
 
@@ -72,7 +72,7 @@ class Erfc(FloatFunction):
 
     ufunc, c_name, vector_since = "scipy.special.erfc", "erfc", 35
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * like(z, -_ERF_SLOPE) * exp(-x * x)
 
 
@@ -81,7 +81,7 @@ class Erfcx(FloatFunction):
 
     ufunc, c_expr = "scipy.special.erfcx", "special_erfcx({0})"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * z * erfcx_rest(x) * -2
 
 
@@ -90,7 +90,7 @@ class ErfcxRest(FloatFunction):
 
     ufunc, c_expr = _erfcx_rest, "special_erfcx_rest({0})"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * (2 * z * (x + z) - 1)
 
 
@@ -99,7 +99,7 @@ class Erfinv(RealFunction):
 
     ufunc = "scipy.special.erfinv"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * like(z, 1 / _ERF_SLOPE) * exp(z * z)
 
 
@@ -108,7 +108,7 @@ class Erfcinv(RealFunction):
 
     ufunc = "scipy.special.erfcinv"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         # exp(z * z) would magnify the rounding of z.
         return gz * like(z, -1 / _ERF_SLOPE) * switch(eq(x, 0), 1, erfcx(z)) / x
 
@@ -118,14 +118,14 @@ class Gamma(FloatFunction):
 
     ufunc, c_name = "scipy.special.gamma", "tgamma"
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         if x.dtype.kind == "c":
             return super().on_arrays(x)
         # As in C. Older releases of SciPy give +inf at every pole.
         at_poles = np.where(x == 0, np.copysign(np.inf, x), np.nan)
         return np.where((x <= 0) & (x == np.floor(x)), at_poles, super().on_arrays(x))
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * z * psi(x)
 
 
@@ -134,10 +134,10 @@ class GammaLn(RealFunction):
 
     ufunc, c_name = "scipy.special.gammaln", "lgamma"
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         return np.where(np.isinf(x), np.inf, super().on_arrays(x))  # as in C, also for -inf
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * psi(x)
 
 
@@ -146,7 +146,7 @@ class Psi(FloatFunction):
 
     ufunc, c_expr = "scipy.special.psi", "special_psi({0})"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         if KIND[x.dtype] == "c":
             return grad_not_implemented(self, 0, x, "tri_gamma takes real numbers only.")
         return gz * tri_gamma(x)
@@ -157,7 +157,7 @@ class TriGamma(RealFunction):
 
     ufunc, c_expr = _tri_gamma, "special_tri_gamma({0})"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * polygamma(2, x)
 
 
@@ -166,7 +166,7 @@ class PolyGamma(RealFunction):
 
     nin, ufunc = 2, _polygamma
 
-    def pullback(self, gz: Symbolic, z: Symbolic, n: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, n: Numeric, x: Numeric) -> Slopes:
         return grad_not_implemented(self, 0, n), gz * polygamma(n + 1, x)
 
 
@@ -175,7 +175,7 @@ class GammaDensity(RealFunction):
 
     nin, ufunc = 2, _gamma_density
 
-    def pullback(self, gz: Symbolic, z: Symbolic, k: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, k: Numeric, x: Numeric) -> Slopes:
         return grad_not_implemented(self, 0, k), gz * (gamma_density(k - 1, x) - z)
 
 
@@ -184,7 +184,7 @@ class GammaInc(RealFunction):
 
     nin, ufunc = 2, "scipy.special.gammainc"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, k: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, k: Numeric, x: Numeric) -> Slopes:
         return grad_not_implemented(self, 0, k), gz * gamma_density(k, x)
 
 
@@ -193,7 +193,7 @@ class GammaIncC(RealFunction):
 
     nin, ufunc = 2, "scipy.special.gammaincc"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, k: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, k: Numeric, x: Numeric) -> Slopes:
         return grad_not_implemented(self, 0, k), -gz * gamma_density(k, x)
 
 
@@ -202,14 +202,14 @@ class Chi2SF(RealFunction):
 
     nin, ufunc = 2, _chi2sf
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic, k: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, k: Numeric) -> Slopes:
         return -gz * gamma_density(k / 2, x / 2) / 2, grad_not_implemented(self, 1, k)
 
 
 class Vanishing(RealFunction):
     """A function that is zero at both infinities, as libm has it; SciPy gives NaN there."""
 
-    def on_arrays(self, x: np.ndarray) -> Any:
+    def on_arrays(self, x: np.ndarray) -> Items:
         return np.where(np.isinf(x), 0, super().on_arrays(x))
 
 
@@ -221,7 +221,7 @@ class J0(Vanishing):
     def runs_on_device(self, dtypes: Sequence[str]) -> bool:
         return False
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return -gz * j1(x)
 
 
@@ -233,7 +233,7 @@ class J1(Vanishing):
     def runs_on_device(self, dtypes: Sequence[str]) -> bool:
         return False
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * (j0(x) - jv(2, x)) / 2
 
 
@@ -247,7 +247,7 @@ class OfRealOrder(FloatFunction):
             raise TypeError(f"the order of {self} must be real, got {types[0].dtype}")
         return super().output_types(types)
 
-    def on_arrays(self, v: np.ndarray, x: np.ndarray) -> Any:
+    def on_arrays(self, v: np.ndarray, x: np.ndarray) -> Items:
         return super().on_arrays(v.real, x)
 
 
@@ -256,7 +256,7 @@ class Jv(OfRealOrder):
 
     ufunc = "scipy.special.jv"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, v: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, v: Numeric, x: Numeric) -> Slopes:
         below, above = jv(real(v) - 1, x), jv(real(v) + 1, x)
         return grad_not_implemented(self, 0, v), gz * (below - above) / 2
 
@@ -266,7 +266,7 @@ class I0(RealFunction):
 
     ufunc = "scipy.special.i0"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * i1(x)
 
 
@@ -275,7 +275,7 @@ class I1(RealFunction):
 
     ufunc = "scipy.special.i1"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * (i0(x) / 2 + iv(2, x) / 2)
 
 
@@ -284,7 +284,7 @@ class Iv(OfRealOrder):
 
     ufunc = "scipy.special.iv"
 
-    def pullback(self, gz: Symbolic, z: Symbolic, v: Symbolic, x: Symbolic) -> Any:
+    def pullback(self, gz: Numeric, z: Numeric, v: Numeric, x: Numeric) -> Slopes:
         below, above = iv(real(v) - 1, x), iv(real(v) + 1, x)
         return grad_not_implemented(self, 0, v), gz * (below / 2 + above / 2)
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -19,8 +18,9 @@ from theano.codegen.program import (
     varying_axes,
 )
 from theano.configdefaults import config
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
+from theano.gof.op import outputs_of
 from theano.gof.utils import overrides
 from theano.gradient.backward import has_holes, with_holes
 from theano.gradient.markers import is_disconnected, is_null
@@ -29,20 +29,23 @@ from theano.printing.formula import separated
 from theano.scalar import base as scalar_base
 from theano.scalar.base import ScalarOp
 from theano.scalar.casts import second
+from theano.scalar.operators import Numeric, TensorLike
 from theano.scalar.types import get_scalar_type
 from theano.tensor.axes import shape_padleft
 from theano.tensor.loops.op import LoopOp
 from theano.tensor.masks import masked, split_mask, with_zeros_kept
 from theano.tensor.type import TensorType
-from theano.tensor.var import Tensor, as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 
 @functools.lru_cache(maxsize=4096)
-def _scalar_node(op: Any, dtypes: tuple[str, ...], settings: tuple[str, str]) -> Apply:
+def _scalar_node(
+    op: ScalarOp, dtypes: tuple[str, ...], settings: tuple[str, str]
+) -> Apply[Numeric]:
     return op.make_node(*[get_scalar_type(dtype).make_variable() for dtype in dtypes])
 
 
-def scalar_node(op: Any, inputs: Sequence[Symbolic]) -> Apply:
+def scalar_node(op: ScalarOp, inputs: Sequence[Tensor]) -> Apply[Numeric]:
     """Return a node that applies `op` to one item of each of `inputs`."""
     return _scalar_node(
         op, tuple([x.type.dtype for x in inputs]), (config.floatX, config.cast_policy)
@@ -60,17 +63,14 @@ class Elemwise(LoopOp):
 
     def __init__(
         self,
-        scalar_op: Any,
-        inplace_pattern: Any = None,
+        scalar_op: ScalarOp,
+        inplace_pattern: Mapping[int, int] | None = None,
         name: str | None = None,
-        nfunc_spec: Any = None,
+        nfunc_spec: object = None,
         openmp: bool | None = None,
     ) -> None:
-        self.scalar_op, self.inplace_pattern, self.openmp = (
-            scalar_op,
-            dict(inplace_pattern or {}),
-            openmp,
-        )
+        self.scalar_op, self.inplace_pattern = scalar_op, dict(inplace_pattern or {})
+        self.openmp = openmp
         self.destroy_map = {out: [position] for out, position in self.inplace_pattern.items()}
         how = (
             f"}}{sorted(self.inplace_pattern.items())}" if self.inplace_pattern else ",no_inplace}"
@@ -82,18 +82,18 @@ class Elemwise(LoopOp):
     makes_holes = property(lambda self: self.scalar_op.makes_holes)
     span = property(lambda self: type(self.scalar_op).span)
 
-    def operands(self, inputs: Sequence[Any]) -> slice | None:
+    def operands(self, inputs: Sequence[object]) -> slice | None:
         return None if self.inplace_pattern else self.scalar_op.item_operands
 
-    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+    def copied_inputs(self, node: Apply[Tensor], index: int) -> dict[int, Tensor]:
         part = self.operands(node.inputs) if self.scalar_op.only_copies else None
         return dict(list(enumerate(node.inputs))[part]) if part else {}
 
-    def for_truths(self) -> Any:
+    def for_truths(self) -> Elemwise:
         other = self.scalar_op.for_truths()
         return self if other is self.scalar_op else elemwise_of(other)
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: TensorLike) -> Apply[Tensor]:
         variables = [as_tensor_variable(x) for x in inputs]
         types = [out.type for out in scalar_node(self.scalar_op, variables).outputs]
         ndim = max([len(x.type.broadcastable) for x in variables])
@@ -110,12 +110,12 @@ class Elemwise(LoopOp):
         return Apply(self, variables, outputs)
 
     @staticmethod
-    def operand_axes(node: Apply) -> list[Axes]:
+    def operand_axes(node: Apply[Tensor]) -> list[Axes]:
         """Return where each input of `node` lies in its loop."""
         loop = varying_axes(node.outputs[0].type.broadcastable)
         return [tuple([-1 if x.type.broadcastable[a] else a for a in loop]) for x in node.inputs]
 
-    def program(self, node: Apply) -> Program | None:
+    def program(self, node: Apply[Tensor]) -> Program | None:
         if len(node.outputs) != 1:
             return None
         loop = tuple(varying_axes(node.outputs[0].type.broadcastable))
@@ -126,11 +126,11 @@ class Elemwise(LoopOp):
         ]
         return builder.program([Store(self.add_steps(node, builder, args), loop)])
 
-    def add_steps(self, node: Apply, builder: Builder, args: Sequence[int]) -> int:
+    def add_steps(self, node: Apply[Tensor], builder: Builder, args: Sequence[int]) -> int:
         """Add what computes `node` from the steps `args`, and return the position of the result."""
         return builder.add(Map(node.outputs[0].type.dtype, self.scalar_op, tuple(args)))
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         if len(inputs) > 1:
             loop_lengths(self.operand_axes(node), inputs)
         results = self.scalar_op.compute(inputs, [out.type.dtype for out in node.outputs])
@@ -144,7 +144,7 @@ class Elemwise(LoopOp):
                 result = target
             cell[0] = result
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         dims = []
         for axis in range(node.outputs[0].ndim):
             given = [
@@ -160,20 +160,20 @@ class Elemwise(LoopOp):
             )
         return [dims] * len(node.outputs)
 
-    def connection_pattern(self, node: Apply) -> Any:
+    def connection_pattern(self, node: Apply[Tensor]) -> Sequence[Sequence[bool]]:
         """Return the scalar op's pattern."""
         return connections(scalar_node(self.scalar_op, node.inputs))
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        return self.L_op(inputs, self(*inputs, return_list=True), output_grads)
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
+        return self.L_op(inputs, outputs_of(self, *inputs), output_grads)
 
     def L_op(
-        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
-    ) -> list[Symbolic]:
+        self, inputs: list[Tensor], outputs: list[Tensor], output_grads: list[Tensor]
+    ) -> Sequence[Variable]:
         if self.inplace_pattern:
-            outputs = Elemwise(self.scalar_op)(*inputs, return_list=True)
+            outputs = outputs_of(Elemwise(self.scalar_op), *inputs)
         gz, mask = split_mask(output_grads[0]) if len(outputs) == 1 else (output_grads[0], ())
-        terms = self.scalar_op.L_op(inputs, outputs, [gz, *output_grads[1:]])
+        terms = self.scalar_op.L_op([*inputs], [*outputs], [gz, *output_grads[1:]])
         if len(outputs) == 1 and has_holes(gz):
             # Marked here too, so that they are still known under a mask.
             terms = [with_holes(with_zeros_kept(t, gz)) if _is_value(t) else t for t in terms]
@@ -189,13 +189,13 @@ class Elemwise(LoopOp):
     ) -> Tensor | None:
         return None if self.inplace_pattern or len(node.outputs) > 1 else self(*inputs)
 
-    def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
+    def inplace_pairs(self, node: Apply[Tensor]) -> Sequence[tuple[int, int]]:
         return [(0, k) for k, x in enumerate(node.inputs) if x.type == node.outputs[0].type]
 
-    def with_inplace(self, pairs: dict[int, int]) -> Any:
+    def with_inplace(self, pairs: dict[int, int]) -> Elemwise:
         return Elemwise(self.scalar_op, pairs, openmp=self.openmp)
 
-    def notation(self, node: Apply) -> list[Any]:
+    def notation(self, node: Apply[Tensor]) -> list[str | Variable]:
         """Write an operator, or else a call."""
         symbol = getattr(self.scalar_op, "symbol", None)
         if symbol is None:
@@ -207,9 +207,9 @@ class Elemwise(LoopOp):
             ")",
         ]
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return self is other or (
-            type(self) is type(other)
+            type(other) is type(self)
             and self.scalar_op == other.scalar_op
             and self.inplace_pattern == other.inplace_pattern
         )
@@ -224,10 +224,10 @@ class Elemwise(LoopOp):
 class DialectElemwise(Elemwise):
     """Stands for the Elemwise of each dialect's variant of `scalar_op`, and equals them all."""
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: TensorLike) -> Apply[Tensor]:
         return elemwise_of(self.scalar_op.in_dialect()).make_node(*inputs)
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Elemwise)
             and type(other.scalar_op) is type(self.scalar_op)
@@ -237,13 +237,13 @@ class DialectElemwise(Elemwise):
     __hash__ = Elemwise.__hash__
 
 
-def _is_value(term: Any) -> bool:
-    return term is not None and not (
-        hasattr(term, "type") and (is_disconnected(term) or is_null(term))
-    )
+def _is_value(term: object) -> bool:
+    if isinstance(term, Variable):
+        return not (is_disconnected(term) or is_null(term))
+    return term is not None
 
 
-def _sum_to_input(term: Any, x: Symbolic, out: Symbolic) -> Any:
+def _sum_to_input(term: Variable, x: Tensor, out: Tensor) -> Variable:
     """Sum a gradient in the shape of `out` over the axes along which `x` was broadcast."""
     if not _is_value(term):
         return term
@@ -259,7 +259,7 @@ def _sum_to_input(term: Any, x: Symbolic, out: Symbolic) -> Any:
 
 
 @functools.lru_cache(maxsize=1024)
-def elemwise_of(scalar_op: Any) -> Elemwise:
+def elemwise_of(scalar_op: ScalarOp) -> Elemwise:
     """Return the Elemwise of `scalar_op`."""
     return Elemwise(scalar_op)
 
@@ -271,16 +271,16 @@ def tensor_op(scalar_op: ScalarOp) -> Elemwise:
 
 
 @scalar_base.elementwise.fill
-def _apply_elementwise(scalar_op: Any, *inputs: Any, **kwargs: Any) -> Symbolic:
+def _apply_elementwise(scalar_op: ScalarOp, *inputs: object, **kwargs: object) -> Tensor:
     return elemwise_of(scalar_op)(*inputs, **kwargs)
 
 
-def scalar_op_of(var: Symbolic) -> Any:
+def scalar_op_of(var: Variable) -> ScalarOp | None:
     """Return the scalar op that computes `var` item by item into fresh memory, or None."""
     op = var.owner and var.owner.op
     return op.scalar_op if isinstance(op, Elemwise) and not op.inplace_pattern else None
 
 
-def operands(var: Symbolic, kind: Any) -> list[Symbolic] | None:
+def operands(var: Tensor, kind: type[ScalarOp]) -> list[Tensor] | None:
     """Return the inputs from which a scalar op of the class `kind` computes `var`, or None."""
-    return var.owner.inputs if type(scalar_op_of(var)) is kind else None
+    return var.owner.inputs if var.owner and type(scalar_op_of(var)) is kind else None

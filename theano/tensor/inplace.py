@@ -6,14 +6,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from theano.gof.graph import Symbolic
 from theano.scalar.base import public_ops
+from theano.scalar.operators import TensorLike
 from theano.scalar.types import transfer_type
 from theano.tensor import math
 from theano.tensor.axes import transpose
 from theano.tensor.elemwise import Elemwise
+from theano.tensor.var import Tensor
 
 # These change the kind of their first input, or read it as a condition.
 _NOT_IN_PLACE = "angle clip complex imag isinf isnan real switch".split()
@@ -26,7 +25,7 @@ def _overwriting(name: str) -> Elemwise:
     return Elemwise(scalar_op, {0: 0}, name=f"Elemwise{{{name}_inplace,inplace}}")
 
 
-def transpose_inplace(x: Any) -> Symbolic:
+def transpose_inplace(x: TensorLike) -> Tensor:
     """Return a view of `x` with its axes reversed."""
     return transpose(x)
 

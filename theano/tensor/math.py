@@ -5,90 +5,92 @@ from __future__ import annotations
 
 import builtins
 import functools
-from typing import Any
 
 from theano.dialect import dialect
-from theano.gof.graph import Symbolic
+from theano.gof.hints import DTypeLike
 from theano.scalar import casts
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import TensorLike
 from theano.tensor.elemwise import elemwise_of
 from theano.tensor.functions import *  # noqa: F403
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
 second, tensor_copy = map(elemwise_of, (casts.second, casts.identity))
 floor_div, power, square, where, fill = int_div, pow, sqr, switch, second
 bitwise_and, bitwise_or, bitwise_xor, bitwise_not = and_, or_, xor, invert
 
 
-def cast(x: Any, dtype: Any) -> Symbolic:
+def cast(x: TensorLike, dtype: DTypeLike) -> Tensor:
     """Return `x` converted to `dtype`, which from then on counts as chosen."""
     return casts.cast(as_tensor_variable(x), dtype)
 
 
-def zeros_like(model: Any, dtype: Any = None, opt: bool = False) -> Symbolic:
+def zeros_like(model: TensorLike, dtype: DTypeLike | None = None, opt: bool = False) -> Tensor:
     """Return zeros in the shape of `model`. `opt` has no effect."""
     return as_tensor_variable(model).zeros_like(dtype)
 
 
-def ones_like(model: Any, dtype: Any = None, opt: bool = False) -> Symbolic:
+def ones_like(model: TensorLike, dtype: DTypeLike | None = None, opt: bool = False) -> Tensor:
     """Return ones in the shape of `model`. `opt` has no effect."""
     return as_tensor_variable(model).ones_like(dtype)
 
 
-def round(a: Any, mode: str | None = None) -> Symbolic:
+def round(a: TensorLike, mode: str | None = None) -> Tensor:
     """Round to an integer: "half_away_from_zero" or "half_to_even", by default by dialect."""
     modes = {"half_away_from_zero": round_half_away_from_zero, "half_to_even": round_half_to_even}
     if (mode or dialect().round_mode) not in modes:
         raise ValueError(f"the mode of round must be one of {list(modes)}, got {mode!r}")
-    return modes[mode or dialect().round_mode](a)
+    rounded: Tensor = modes[mode or dialect().round_mode](a)
+    return rounded
 
 
-def iround(a: Any, mode: str | None = None) -> Symbolic:
+def iround(a: TensorLike, mode: str | None = None) -> Tensor:
     """The same as `round`, giving int64."""
     return cast(round(a, mode), "int64")
 
 
-def ceil_intdiv(a: Any, b: Any) -> Symbolic:
+def ceil_intdiv(a: TensorLike, b: TensorLike) -> Tensor:
     """Return a / b, rounded up, without leaving the integers."""
-    quotient = int_div(a, b)
+    quotient: Tensor = int_div(a, b)
     return quotient + cast(neq(mod(a, b), 0), quotient.dtype)
 
 
-def divmod(x: Any, y: Any) -> tuple[Symbolic, Symbolic]:
+def divmod(x: TensorLike, y: TensorLike) -> tuple[Tensor, Tensor]:
     """Return x // y and x % y."""
     return int_div(x, y), mod(x, y)
 
 
-def largest(*args: Any) -> Symbolic:
+def largest(*args: TensorLike) -> Tensor:
     """Return the largest of the arguments, item by item."""
-    return functools.reduce(maximum, args)
+    return as_tensor_variable(functools.reduce(maximum, args))
 
 
-def smallest(*args: Any) -> Symbolic:
+def smallest(*args: TensorLike) -> Tensor:
     """Return the smallest of the arguments, item by item."""
-    return functools.reduce(minimum, args)
+    return as_tensor_variable(functools.reduce(minimum, args))
 
 
-def complex_from_polar(abs: Any, angle: Any) -> Symbolic:
+def complex_from_polar(abs: TensorLike, angle: TensorLike) -> Tensor:
     """Return the complex numbers with these magnitudes and angles."""
-    return complex(abs * cos(angle), abs * sin(angle))
+    numbers: Tensor = complex(abs * cos(angle), abs * sin(angle))
+    return numbers
 
 
-def gammal(k: Any, x: Any) -> Symbolic:
+def gammal(k: TensorLike, x: TensorLike) -> Tensor:
     """Return the lower incomplete gamma function."""
-    regularized = gammainc(k, x)
+    regularized: Tensor = gammainc(k, x)
     return regularized * gamma(cast(k, regularized.dtype))
 
 
-def gammau(k: Any, x: Any) -> Symbolic:
+def gammau(k: TensorLike, x: TensorLike) -> Tensor:
     """Return the upper incomplete gamma function."""
-    regularized = gammaincc(k, x)
+    regularized: Tensor = gammaincc(k, x)
     return regularized * gamma(cast(k, regularized.dtype))
 
 
 def isclose(
-    a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> Symbolic:
+    a: TensorLike, b: TensorLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Tensor:
     """Tell, item by item, whether `a` is within ``atol + rtol * abs(b)`` of `b`."""
     a, b = (
         cast(x, "float64") if KIND[x.dtype] in "biu" else x for x in map(as_tensor_variable, (a, b))
@@ -98,7 +100,7 @@ def isclose(
 
 
 def allclose(
-    a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> Symbolic:
+    a: TensorLike, b: TensorLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Tensor:
     """Tell whether `isclose` holds for every item."""
     return isclose(a, b, rtol, atol, equal_nan).all()

@@ -1,1 +1,1 @@
-"""Generated loops: their description, the C written from it, and the ops that run them."""
+"""The ops that run as one generated loop."""

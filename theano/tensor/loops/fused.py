@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from theano.codegen.program import Fold, Load, Map, Number, Program, fold_array, loop_lengths
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply
+from theano.gof.hints import Array, Cell
+from theano.gof.trace import Stack
 from theano.tensor.loops.op import LoopOp
 from theano.tensor.type import TensorType
+from theano.tensor.var import Dims, Lengths, Tensor
 
 _NAMED_STEPS = 12
 
@@ -25,19 +27,22 @@ class Fused(LoopOp):
     __props__ = ("loop", "types", "inplace_pattern")
 
     def __init__(
-        self, loop: Program, types: Sequence[TensorType], inplace_pattern: Any = ()
+        self,
+        loop: Program,
+        types: Sequence[TensorType],
+        inplace_pattern: Mapping[int, int] | Iterable[tuple[int, int]] = (),
     ) -> None:
         self.loop, self.types = loop, tuple(types)
         self.inplace_pattern = tuple(sorted(dict(inplace_pattern).items()))
         self.destroy_map = {out: [position] for out, position in self.inplace_pattern}
 
-    def make_node(self, *inputs: Symbolic) -> Apply:
+    def make_node(self, *inputs: Tensor) -> Apply[Tensor]:
         return Apply(self, inputs, [each.make_variable() for each in self.types])
 
-    def program(self, node: Apply) -> Program | None:
+    def program(self, node: Apply[Tensor]) -> Program | None:
         return self.loop
 
-    def _evaluate(self, inputs: Sequence[Any], values: list[np.ndarray]) -> None:
+    def _evaluate(self, inputs: Sequence[object], values: list[np.ndarray]) -> None:
         """Append the value of each step to `values`, with an axis for each axis of the loop."""
         for step in self.loop.steps:
             if isinstance(step, Load):
@@ -53,7 +58,7 @@ class Fused(LoopOp):
                 )
                 values.append(total.astype(step.dtype))
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         lengths = loop_lengths([load.axes for load in self.loop.loads()], inputs)
         values: list[np.ndarray] = []
         self._evaluate(inputs, values)
@@ -63,7 +68,7 @@ class Fused(LoopOp):
                 [shape.get(axis, 1) for axis in range(kind.ndim)]
             )
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         loads = self.loop.loads()
         lengths = [
             next(shapes[x.position][x.axes[d]] for x in loads if x.axes[d] >= 0)
@@ -75,9 +80,9 @@ class Fused(LoopOp):
             for known, kind in zip(by_axis, self.types)
         ]
 
-    def locate_failure(self, node: Apply, inputs: Sequence[Any]) -> Any:
+    def locate_failure(self, node: Apply[Tensor], inputs: Sequence[Any]) -> list[Stack] | None:
         """Return the trace of the first step that cannot take `inputs`, if one is found."""
-        traces = getattr(node.tag, "step_traces", {})
+        traces: dict[int, list[Stack]] = getattr(node.tag, "step_traces", {})
         lengths: list[set[tuple[int, int]]] = []
         if not all(
             isinstance(x, np.ndarray) and x.ndim == var.ndim for x, var in zip(inputs, node.inputs)
@@ -103,7 +108,7 @@ class Fused(LoopOp):
             return traces.get(len(values))
         return None
 
-    def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
+    def inplace_pairs(self, node: Apply[Tensor]) -> Sequence[tuple[int, int]]:
         # An output that is written in the last pass cannot spoil what a later one reads.
         steps, stages = self.loop.steps, self.loop.stages()
         last = max(stage - isinstance(step, Fold) for step, stage in zip(steps, stages))
@@ -118,14 +123,14 @@ class Fused(LoopOp):
             and node.inputs[load.position].type == self.types[out]
         ]
 
-    def with_inplace(self, pairs: dict[int, int]) -> Any:
+    def with_inplace(self, pairs: dict[int, int]) -> Fused:
         return Fused(self.loop, self.types, pairs)
 
     def __str__(self) -> str:
         names = [
             f"reduce {s.op}" if isinstance(s, Fold) else str(s.op)
             for s in self.loop.steps
-            if hasattr(s, "op")
+            if isinstance(s, (Map, Fold))
         ]
         shown = (
             names

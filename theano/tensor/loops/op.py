@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from theano.codegen import printer
 from theano.codegen.heat import current_compiler
-from theano.codegen.program import Program
+from theano.codegen.program import Map, Program
 from theano.codegen.routine import Routine, View
 from theano.codegen.rows import Rows
 from theano.codegen.short_rows import ShortRows, offer
@@ -59,26 +59,26 @@ def _params(rows: Rows) -> dict[str, Parameter]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _compile(program: Program, settings: tuple) -> Compiled | None:
+def _compile(program: Program, settings: tuple[object, ...]) -> Compiled | None:
     """`settings` stands for the flags that the toolchain reads."""
     too_wide = len(program.loads()) + len(program.stores) > runtime.MAX_OPERANDS
     if too_wide or not program.has_c_code():
         return None
     rows = Rows(program)
     source = printer.source(rows.functions())
-    foreign = [program.steps[k].op for k in rows.labels]
+    foreign = [cast("Map", program.steps[k]).op for k in rows.labels]
     toolchain = foreign_toolchain(foreign) if foreign else builtin_toolchain("_Float16" in source)
     return Compiled(Kernel(source, toolchain), rows, _params(rows), offer(rows, current_compiler()))
 
 
-class LoopOp(NativeOp):
+class LoopOp(NativeOp[Tensor]):
     """An op that describes itself as a Program."""
 
-    def program(self, node: Apply) -> Program | None:
+    def program(self, node: Apply[Tensor]) -> Program | None:
         """Return the loop that computes `node`, or None if it is not one."""
         raise NotImplementedError
 
-    def _compiled(self, node: Apply) -> Compiled | None:
+    def _compiled(self, node: Apply[Tensor]) -> Compiled | None:
         program = self.program(node) if can_generate() else None
         flags = config.cmodule
         settings = (
@@ -90,11 +90,11 @@ class LoopOp(NativeOp):
         )
         return program and _compile(program, settings)
 
-    def kernel(self, node: Apply) -> Kernel | None:
+    def kernel(self, node: Apply[Tensor]) -> Kernel | None:
         compiled = self._compiled(node)
         return compiled and compiled.kernel
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         compiled = self._compiled(node)
         run = compiled and compiled.kernel.address("run")
         if not compiled or not run:
@@ -105,22 +105,23 @@ class LoopOp(NativeOp):
             "loop", kernel=run, finish=finish or 0, short_rows=more, **compiled.params
         )
 
-    def has_kernel(self, node: Apply) -> bool:
+    def has_kernel(self, node: Apply[Tensor]) -> bool:
         program = self.program(node)
-        return bool(program) and program.has_c_code()
+        return program is not None and program.has_c_code()
 
-    def device_call(self, node: Apply) -> DeviceCall | None:
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("loop", [EITHER]) if self.program(node) else None
 
     def inline(self, node: Apply[Tensor], code: Routine, *inputs: View) -> list[View] | None:
         program = self.program(node)
         return program and inline_program(code, program, inputs, [x.ndim for x in node.outputs])
 
-    def parallel_size(self, node: Apply) -> int:
-        size, program = config.openmp_elemwise_minsize, self.program(node)
+    def parallel_size(self, node: Apply[Tensor]) -> int:
+        size: int = config.openmp_elemwise_minsize
+        program = self.program(node)
         # The default suits the cheapest loops. A user's own number is taken at its word.
         return size // program.weight() if program and size == ELEMWISE_MINSIZE else size
 
-    def may_fail_midway(self, node: Apply) -> bool:
+    def may_fail_midway(self, node: Apply[Tensor]) -> bool:
         program = self.program(node)
         return program is not None and program.may_fail()
