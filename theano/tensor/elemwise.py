@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
+from typing import TypeGuard
 
 import numpy as np
 
@@ -237,7 +238,7 @@ class DialectElemwise(Elemwise):
     __hash__ = Elemwise.__hash__
 
 
-def _is_value(term: object) -> bool:
+def _is_value(term: object) -> TypeGuard[Tensor]:
     if isinstance(term, Variable):
         return not (is_disconnected(term) or is_null(term))
     return term is not None

@@ -42,6 +42,8 @@ print(node.outputs[0].ndim, node.op.perform, x.dimshuffle(1, "x", 0).T, w.get_va
 node.outpts  # wrong
 node.op.perfrom  # wrong
 x.dimshufle  # wrong
+T.exp(x).dimshufle  # wrong
+T.switch(x > 0, 1, 2).dimshuffle(1, 0) + T.add(1, w).ndmi  # wrong
 x.sum(keep_dims=True)  # wrong
 (x + w).shap  # wrong
 x[0].nidm  # wrong
