@@ -173,6 +173,14 @@
 /* Filters of one tap are a product for each image, if that is large enough to fill tiles. (bits) */
 #define POINTWISE_FEWEST_CHANNELS 8
 #define POINTWISE_FEWEST_PIXELS 48
+/* If the direct kernels would use less than this share of their lanes, a product of patches is
+ * faster, given enough filters to repay gathering them and enough terms to fill vectors. (bits) */
+#define NARROW_LANES_USED 0.45
+#define NARROW_FEWEST_FILTERS 6
+#define NARROW_FEWEST_TERMS 32
+/* The patches of a batch stay in the caches, but are enough to repay reading the filters. (bits) */
+#define NARROW_PATCH_BYTES (2 << 20)
+#define NARROW_FEWEST_OUTPUTS 128
 
 /* Winograd's method (bits). Its costs, in multiplications of the direct method: of one of its own,
  * of transforming a tile of one channel, and of transforming one filter of one channel. */

@@ -24,7 +24,7 @@ typedef struct {
     Conv conv, tiled; /* the second is tried first, if it is by tiles */
     View weights; /* to be copied to conv.w, if it has data */
     npy_intp x[AXES + 1], w[MAX_FILTER_AXES], y[AXES + 1]; /* the shapes */
-    int ndim, w_ndim;
+    int ndim, w_ndim, is_narrow;
     char *scratch;
 } State;
 
@@ -210,7 +210,7 @@ static void arrange_weights(State *s, PyArrayObject *w, const ConvParams *params
     view->dims[0] = conv->filters;
     for (int d = 1; d < view->ndim; d++) /* brings the groups to the front */
         move_axis(view, 0, view->ndim - 1);
-    if (conv->direction == FORWARD || params->unshared) {
+    if (conv->direction == FORWARD || params->unshared || s->is_narrow) {
         view->data = PyArray_IS_C_CONTIGUOUS(w) ? NULL : view->data;
     } else if (is_better_turned_around(conv, params->winograd)) {
         turn_around(conv);
@@ -225,10 +225,12 @@ static int plan(Thunk *thunk, const ConvParams *params, State *s, npy_intp copy)
 {
     Conv *conv = &s->conv;
     conv->workspace_bytes = round_up(conv->channels * conv->taps * conv->itemsize, 64);
-    npy_intp rest =
-        params->unshared ? conv->workspace_bytes * thunk->threads : conv_plan(conv, thunk->threads);
+    npy_intp rest = params->unshared ? conv->workspace_bytes * thunk->threads
+                    : s->is_narrow ? conv_narrow_bytes(conv)
+                                   : conv_plan(conv, thunk->threads);
     s->tiled = *conv;
     s->tiled.by_tiles = params->winograd && !params->unshared && conv_is_faster_by_tiles(conv);
+    s->tiled.by_tiles &= !s->is_narrow;
     if (s->tiled.by_tiles)
         rest = larger(rest, conv_plan(&s->tiled, thunk->threads));
     char *scratch = thunk_scratch(thunk, copy + rest);
@@ -264,6 +266,7 @@ static int conv_prepare(Thunk *thunk)
     conv->itemsize = PyArray_ITEMSIZE(out);
     conv->kernels = conv_kernels(conv->itemsize, params->vector_bytes);
     thunk->work = (npy_intp)fmin((double)PyArray_SIZE(y) * conv->channels * conv->taps, 1e18);
+    s->is_narrow = !params->unshared && conv_is_narrow(conv);
     s->weights.data = NULL;
     if (direction != BACK_TO_FILTERS)
         arrange_weights(s, w, params);
@@ -295,7 +298,9 @@ static int conv_execute(Thunk *thunk)
     }
     if (s->tiled.by_tiles && conv_run(&s->tiled, s->scratch, thunk->threads))
         return DONE;
-    if (!params->unshared)
+    if (s->is_narrow)
+        conv_run_narrow(conv, s->scratch, thunk->threads);
+    else if (!params->unshared)
         conv_run(conv, s->scratch, thunk->threads);
     else if (conv->direction == BACK_TO_IMAGES)
         pool_run(run_unshared, s, conv->axis[0].out, thunk->threads);

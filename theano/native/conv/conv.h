@@ -1,6 +1,6 @@
 /* The description of a convolution, and of how it is cut into tasks.
  *
- * No matrix of patches is built. A task copies a block of the images into a *padded block*, which
+ * As a rule no matrix of patches is built. A task copies a block of the images into a *padded block*, which
  * is split by phase where there is a stride. In the padded block, what one tap of the filter meets
  * at consecutive outputs lies consecutively, at a fixed offset from what the first tap meets. So
  * kernels load vectors of pixels straight from it, whatever the strides and dilations. */
@@ -104,6 +104,11 @@ const Kernels *conv_kernels(npy_intp itemsize, npy_intp vector_bytes);
 int conv_is_faster_by_tiles(const Conv *conv);
 npy_intp conv_plan(Conv *conv, int threads);
 int conv_run(Conv *conv, char *scratch, int threads);
+
+/* patches.c. The filters must be contiguous. */
+int conv_is_narrow(const Conv *conv);
+npy_intp conv_narrow_bytes(const Conv *conv);
+void conv_run_narrow(const Conv *conv, char *scratch, int threads);
 
 /* pointwise.c */
 int conv_is_pointwise(const Conv *conv);

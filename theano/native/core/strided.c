@@ -13,6 +13,12 @@
         else if (to_step == sizeof(type) && from_step == 0)                                       \
             for (npy_intp i = 0; i < n; i++)                                                      \
                 target[i] combine source[0];                                                      \
+        else if (to_step == sizeof(type) && from_step == -to_step)                                \
+            for (npy_intp i = 0; i < n; i++)                                                      \
+                target[i] combine source[-i];                                                     \
+        else if (from_step == sizeof(type) && to_step == -from_step)                              \
+            for (npy_intp i = 0; i < n; i++)                                                      \
+                target[-i] combine source[i];                                                     \
         else                                                                                      \
             for (npy_intp i = 0; i < n; i++)                                                      \
                 *(type *)(to + i * to_step) combine *(const type *)(from + i * from_step);        \
