@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from theano.scalar.base import ScalarOp
+from theano.scalar.base import ScalarOp, TableOp
 
 INDEX = "index"
 
@@ -238,6 +238,9 @@ class Writer:
         var = self.fresh("v", dtype)
         var.is_truth = op.is_truth_in_c([getattr(x, "is_truth", False) for x in args])
         self.add(Compute(var, op, args, label))
+        if isinstance(op, TableOp) and op.needs_definition:
+            name = f"{op.name}_{op.working_dtypes([x.dtype for x in args], dtype)[0]}"
+            self.helpers[name] = Helper(name, f"DEFINE_{name}", ())
         return var
 
     @contextlib.contextmanager

@@ -12,7 +12,7 @@ import numpy as np
 
 from theano.codegen import folds, ir, printer
 from theano.codegen.heat import MOST_VARIANTS, Compiler
-from theano.codegen.routine import FEWEST_LANES, Routine, View
+from theano.codegen.routine import Routine, View
 from theano.codegen.rows import DATA, PARAMETERS, ROWS, Rows
 from theano.codegen.small import Evaluation
 from theano.gof.kernels import NAME
@@ -40,6 +40,9 @@ class _RowWriter:
             for position, k in enumerate(self.operands)
         ]
         self.pointers = [self.code.let(pointer, "p") for pointer in pointers]
+        has_common = not all(moves[self.inputs :])
+        #: Whether rows go one at a time, so that a vector can only lie along a row.
+        self.is_serial = has_common and rows.program.weight() <= _HEAVY
         self.unit = self.code.let(ir.Call("unknown_one", [], ir.INDEX), "unit")
 
     def _items(self, position: int, row: ir.Value) -> list[ir.Item]:
@@ -48,7 +51,7 @@ class _RowWriter:
         # neighbours, it moves them one by one instead of giving up.
         # And stores that it sees as neighbours make it repeat a row's own work for each item.
         is_seen = width in (2, 3, 4, 8) and (position < self.inputs or not self.rows.whole_rows)
-        is_seen |= not all(self.moves[self.inputs :])  # the vector does not go across rows
+        is_seen |= self.is_serial
         start, stride = row * (width * self.moves[position]), 1 if is_seen else self.unit
         return [ir.Item(self.pointers[position], start + i * stride) for i in range(width)]
 
@@ -101,13 +104,11 @@ class _RowWriter:
 
     def functions(self) -> list[ir.Definition | ir.Helper]:
         """Return the IR."""
-        rows, code = self.rows, self.code
+        code = self.code
         fixed = {k: self._loaded(k, 0) for k in range(self.inputs) if not self.moves[k]}
         common = [p for p in range(self.inputs, len(self.operands)) if not self.moves[p]]
         totals = {p: [code.let(item, "total") for item in self._items(p, 0)] for p in common}
-        # Sums down the columns are best left as one vector along the row, if it fills one.
-        is_along = any(self.widths[p] >= FEWEST_LANES for p in common)
-        if common and not is_along and rows.program.weight() > _HEAVY:
+        if common and not self.is_serial:
             self._write_in_batches(fixed, totals)
         else:
             with code.repeated(ROWS, in_lanes=not common) as row:

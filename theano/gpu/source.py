@@ -24,7 +24,8 @@ def preamble() -> str:
         *(f"#define {name}f {name}" for name in names),
         "#endif",
     ]
-    return "\n".join([*lines, (_HERE.parent / "scalar" / "prelude.h").read_text()])
+    lines += [(_HERE.parent / "scalar" / name).read_text() for name in ("prelude.h", "gamma.h")]
+    return "\n".join(lines)
 
 
 @functools.cache

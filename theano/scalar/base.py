@@ -40,6 +40,9 @@ C_TYPES = {name: f"npy_{name}" for name in KIND} | {
 }
 
 
+_HEADERS = "prelude.h", "vector_math.h", "gamma.h"
+
+
 class Failure(NamedTuple):
     """Why an operation on integers has no result. `status` is the runtime's number for it."""
 
@@ -63,9 +66,7 @@ def libm_functions() -> dict[str, TableOp]:
 @functools.cache
 def prelude() -> str:
     """Return the C declarations that the expressions of built-in ops rely on."""
-    headers = [
-        Path(__file__).with_name(name).read_text() for name in ("prelude.h", "vector_math.h")
-    ]
+    headers = [Path(__file__).with_name(name).read_text() for name in _HEADERS]
     declarations = [
         f"LIBM({name}, {'v' * op.nin}, {op.vector_since}, {'above' if op.needs_one else 'below'})\n"
         for name, op in libm_functions().items()
@@ -227,6 +228,8 @@ class TableOp(ScalarOp):
     vector_since = 0
     #: Whether that is slow for arguments below one, so that spare lanes must hold others.
     needs_one = False
+    #: Whether a header's macro ``DEFINE_<name>_<dtype>`` must precede the C expression.
+    needs_definition = False
     #: The kinds of input that it accepts.
     kinds = "biufc"
     #: The infix or prefix operator with which ``pp`` writes it.

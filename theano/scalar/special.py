@@ -132,7 +132,10 @@ class Gamma(FloatFunction):
 class GammaLn(RealFunction):
     """The logarithm of the magnitude of gamma."""
 
-    ufunc, c_name = "scipy.special.gammaln", "lgamma"
+    ufunc, c_name, needs_definition = "scipy.special.gammaln", "lgamma", True
+
+    def c_template(self, count: int) -> dict[str, str]:
+        return {"f": "lanes_gammaln{f}({0})"}
 
     def on_arrays(self, x: np.ndarray) -> Items:
         return np.where(np.isinf(x), np.inf, super().on_arrays(x))  # as in C, also for -inf
@@ -144,7 +147,7 @@ class GammaLn(RealFunction):
 class Psi(FloatFunction):
     """The derivative of gammaln."""
 
-    ufunc, c_expr = "scipy.special.psi", "special_psi({0})"
+    ufunc, c_expr, needs_definition = "scipy.special.psi", "lanes_psi{f}({0})", True
 
     def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         if KIND[x.dtype] == "c":

@@ -125,18 +125,25 @@ DEFINE_FUNCTIONS(double, npy_uint64, , 52, 1023)
  * all but the widest form: they fill the spare lanes with an ordinary number, and call that one. */
 #if VECTOR_MATH >= 22 && defined(__x86_64__)
 #if defined(__AVX512DQ__)
-#define WIDEST "64, zmm"
-#define DOUBLES "_ZGVeN8"
-#define FLOATS "_ZGVeN16"
+#define WIDEST_BYTES 64
+#define WIDEST TEXT_OF(WIDEST_BYTES) ", zmm"
+#define DOUBLES_PREFIX _ZGVeN8
+#define FLOATS_PREFIX _ZGVeN16
 #elif defined(__AVX2__)
-#define WIDEST "32, ymm"
-#define DOUBLES "_ZGVdN4"
-#define FLOATS "_ZGVdN8"
+#define WIDEST_BYTES 32
+#define WIDEST TEXT_OF(WIDEST_BYTES) ", ymm"
+#define DOUBLES_PREFIX _ZGVdN4
+#define FLOATS_PREFIX _ZGVdN8
 #else
-#define WIDEST "16, xmm"
-#define DOUBLES "_ZGVbN2"
-#define FLOATS "_ZGVbN4"
+#define WIDEST_BYTES 16
+#define WIDEST TEXT_OF(WIDEST_BYTES) ", xmm"
+#define DOUBLES_PREFIX _ZGVbN2
+#define FLOATS_PREFIX _ZGVbN4
 #endif
+#define TEXT(word) #word
+#define TEXT_OF(word) TEXT(word)
+#define DOUBLES TEXT_OF(DOUBLES_PREFIX)
+#define FLOATS TEXT_OF(FLOATS_PREFIX)
 #ifdef __AVX__
 #define VEX(with, without) with
 #else
@@ -165,13 +172,18 @@ __asm__(
     "    ret\n"
     "  .endif\n"
     ".endm\n"
-    ".macro forms name, args=v, table=.Lbelow_one\n"
+    ".macro forms_of_double name, args=v, table=.Lbelow_one\n"
     "  form \\name, 8, \\args, \\table\\()8, " DOUBLES "\\args\\()_\\name\n"
     "  form _ZGVbN2\\args\\()_\\name, 16, \\args, \\table\\()8, " DOUBLES "\\args\\()_\\name\n"
     "  form _ZGVdN4\\args\\()_\\name, 32, \\args, \\table\\()8, " DOUBLES "\\args\\()_\\name\n"
+    ".endm\n"
+    ".macro forms_of_float name, args=v, table=.Lbelow_one\n"
     "  form \\name\\()f, 4, \\args, \\table\\()4, " FLOATS "\\args\\()_\\name\\()f\n"
     "  form _ZGVbN4\\args\\()_\\name\\()f, 16, \\args, \\table\\()4, " FLOATS "\\args\\()_\\name\\()f\n"
     "  form _ZGVdN8\\args\\()_\\name\\()f, 32, \\args, \\table\\()4, " FLOATS "\\args\\()_\\name\\()f\n"
+    ".endm\n"
+    ".macro forms name, args, table\n"
+    "  forms_of_double \\name, \\args, \\table; forms_of_float \\name, \\args, \\table\n"
     ".endm\n"
     ".macro ordinary table, value\n"
     "  .zero 32; \\table\\()8: .rept 8; .double \\value; .endr\n"

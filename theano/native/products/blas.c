@@ -201,7 +201,8 @@ static void run_product(Product *p, int count)
 {
     npy_intp work = work_of(p, 1);
     int is_real = p->blas < &routines[2], is_gemm = p->m > 1 && p->n > 1 && p->k > 1;
-    if (is_real && (tiny_product(p) || thin_gemm(p, (int)smaller(count, 1 + work / PARALLEL_GEMM))))
+    if (is_real && (tiny_products(p, 1, 0, 0) ||
+                    thin_gemm(p, (int)smaller(count, 1 + work / PARALLEL_GEMM))))
         return;
     if (count == 1 || !threads.set || work < BLAS_ALWAYS_SERIAL) {
         multiply(*p);
@@ -301,13 +302,16 @@ static int batch_prepare(Thunk *thunk)
 
 static void run_batch(const Thunk *thunk, npy_intp begin, npy_intp end, int count)
 {
-    for (npy_intp index = begin; index < end; index++) {
-        Product p = *(const Product *)thunk->state;
-        p.a.data += index * PyArray_STRIDE(thunk->in[0].array, 0);
-        p.b.data += index * PyArray_STRIDE(thunk->in[1].array, 0);
-        p.c.data += index * p.m * p.n * p.itemsize;
+    Product p = *(const Product *)thunk->state;
+    npy_intp a_step = PyArray_STRIDE(thunk->in[0].array, 0);
+    npy_intp b_step = PyArray_STRIDE(thunk->in[1].array, 0), c_step = p.m * p.n * p.itemsize;
+    p.a.data += begin * a_step;
+    p.b.data += begin * b_step;
+    p.c.data += begin * c_step;
+    if (p.blas < &routines[2] && tiny_products(&p, end - begin, a_step, b_step))
+        return;
+    for (; begin < end; begin++, p.a.data += a_step, p.b.data += b_step, p.c.data += c_step)
         run_product(&p, count);
-    }
 }
 
 static void run_batch_piece(void *context, npy_intp piece, int thread)
@@ -322,6 +326,7 @@ static int batch_execute(Thunk *thunk)
     Product *p = thunk->state;
     npy_intp n = PyArray_SIZE(thunk->out[0].array) ? PyArray_DIM(thunk->out[0].array, 0) : 0;
     npy_intp least = p->m > 1 && p->n > 1 && p->k > 1 ? PARALLEL_GEMM : PARALLEL_GEMV;
+    least = p->m * p->n * p->k <= TINY_WORK ? PARALLEL_GEMV : least;
     clear_for_gemv(p, thunk->out[0].array);
     p->pieces = smaller(thunk->threads, 1 + thunk->work / least);
     /* Threads take whole products, unless there are too few to share evenly. */

@@ -70,7 +70,8 @@ int thin_gemm(const Product *p, int threads);
 /* The same kernel for any lengths above zero, if the processor and the compiler allow it. */
 int has_panel_gemm(void);
 void panel_gemm(const Product *p, int threads);
-/* Computes a product of real matrices and returns 1, if it has very few multiplications. */
-int tiny_product(const Product *p);
+/* Computes `count` products of real matrices and returns 1, if each has very few multiplications.
+ * The operands of the next are so many bytes on, and the results follow each other. */
+int tiny_products(const Product *p, npy_intp count, npy_intp a_step, npy_intp b_step);
 
 #endif

@@ -1,5 +1,5 @@
 /* Products too small for a call of the BLAS to repay itself. Routines of the second tier write the
- * same sums inline (tensor/blas.py), so their order is fixed: term after term, starting from zero,
+ * same sums inline (codegen/products.py), so their order is fixed: term after term, starting from zero,
  * each in one rounding if the processor has such an instruction. */
 #include "core/fused.h"
 #include "product.h"
@@ -40,24 +40,46 @@
 DEFINE_TINY(float, f)
 DEFINE_TINY(double, )
 
-ALWAYS_INLINE void multiply(const Product *whole, const int fused)
+/* The product `first`, and those that follow it by these steps in bytes. */
+typedef struct {
+    Product first;
+    npy_intp count, a_step, b_step;
+} Stack;
+
+/* With `k` and `n` constant, a product needs no loop but that over its rows. */
+ALWAYS_INLINE void multiply_shaped(const Stack *stack, npy_intp k, npy_intp n, const int fused)
 {
-    const Product p = *whole; /* which no store can then be thought to change */
-    if (p.itemsize == 4)
-        rows_float(&p, fused);
-    else
-        rows_double(&p, fused);
+    Product p = stack->first; /* a copy, which no store can be thought to change */
+    p.k = k;
+    p.n = n;
+    for (npy_intp left = stack->count; left > 0; left--) {
+        if (p.itemsize == 4)
+            rows_float(&p, fused);
+        else
+            rows_double(&p, fused);
+        p.a.data += stack->a_step;
+        p.b.data += stack->b_step;
+        p.c.data += p.m * n * p.itemsize;
+    }
 }
 
-static WITH_FMA void multiply_fused(const Product *p) { multiply(p, 1); }
+static WITH_FMA void multiply_fused(const Stack *stack)
+{
+    npy_intp k = stack->first.k, n = stack->first.n;
+    _Pragma("GCC unroll 3") for (int side = 2; side <= 4; side++)
+        if (k == side && (n == side || n == 1))
+            return n == 1 ? multiply_shaped(stack, side, 1, 1) : multiply_shaped(stack, side, side, 1);
+    multiply_shaped(stack, k, n, 1);
+}
 
-int tiny_product(const Product *p)
+int tiny_products(const Product *p, npy_intp count, npy_intp a_step, npy_intp b_step)
 {
     if (p->k > TINY_TERMS || p->m > TINY_WORK || p->n > TINY_WORK || p->m * p->n * p->k > TINY_WORK)
         return 0;
+    Stack stack = {*p, count, a_step, b_step};
     if (has_fma())
-        multiply_fused(p);
+        multiply_fused(&stack);
     else
-        multiply(p, 0);
+        multiply_shaped(&stack, p->k, p->n, 0);
     return 1;
 }

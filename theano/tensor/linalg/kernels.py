@@ -18,7 +18,7 @@ from theano.tensor.var import Tensor
 STRUCTURES = "general", "lower", "upper", "mirrored lower", "mirrored upper", "definite"
 
 
-class NativeLapackOp(LapackOp, NativeOp):
+class NativeLapackOp(LapackOp, NativeOp[Tensor]):
     """An op that is one `job` of ``native/linalg/lapack.c``, for real matrices."""
 
     job: str

@@ -310,3 +310,24 @@ def test_filters_of_one_tap(dtype, batch, channels, side):
     ]
     for got, want in zip(f(images, filters[..., None, None], back), wanted):
         assert_close(got, want, 1e-3 if dtype == "float32" else None)
+
+
+@pytest.mark.parametrize("flip", [False, True])
+@pytest.mark.parametrize(
+    ("images", "filters", "border", "stride", "dilation"),
+    [
+        ((3, 1, 9, 20), (7, 1, 3, 20), "valid", (1, 1), (1, 1)),
+        ((2, 3, 5, 5), (6, 3, 5, 5), "valid", (1, 1), (1, 1)),
+        ((2, 2, 7, 17), (6, 2, 2, 10), ((1, 2), (2, 1)), (2, 2), (2, 2)),
+        ((70, 1, 40, 120), (6, 1, 2, 120), "valid", (1, 1), (1, 1)),
+    ],
+)
+def test_filters_nearly_as_wide_as_the_images(images, filters, border, stride, dilation, flip):
+    arrays = sample(*images), sample(*filters)
+    x, w = map(declare, arrays)
+    y = nnet.conv2d(x, w, None, None, border, stride, flip, filter_dilation=dilation)
+    outputs = [y, *T.grad((y**2).sum(), [x, w])]
+    fast, plain = (theano.function([x, w], outputs, mode) for mode in (FAST, PYTHON))
+    for layout in (np.array, np.asfortranarray):
+        for got, want in zip(fast(*map(layout, arrays)), plain(*arrays)):
+            assert_close(got, want)
