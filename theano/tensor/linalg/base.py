@@ -13,7 +13,8 @@ from theano.compile.function import function
 from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, Op
+from theano.gof.hints import Cell
+from theano.gof.op import Op
 from theano.gof.utils import as_list
 from theano.gradient.derivatives import Lop
 from theano.gradient.markers import is_disconnected
@@ -24,7 +25,7 @@ from theano.tensor.diagonals import eye, tril, triu
 from theano.tensor.products import dot
 from theano.tensor.shape import shape_i
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
 VECTOR, MATRIX = (False,), (False, False)
 ResultTypes = list[tuple[str, Sequence[bool]]]
@@ -73,7 +74,7 @@ def _like_last_input(op: Op, *inputs: Symbolic) -> ResultTypes:
     return [(inputs[-1].dtype, inputs[-1].broadcastable)]
 
 
-class LapackOp(Op):
+class LapackOp(Op[Tensor]):
     """An op that a library computes, from inputs of one of LAPACK's four dtypes."""
 
     __props__: tuple[str, ...] = ()
