@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from typing import Literal, TypeAlias
 
 from theano.compile.constants import (
     inner_connections,
@@ -15,28 +15,33 @@ from theano.compile.constants import (
 from theano.compile.draws import Draws, draws_anew, replaying
 from theano.compile.inner import HasInnerGraph, described, forget_test_values, note_sources
 from theano.compile.io import In, Out
-from theano.compile.mode import Mode, optdb
+from theano.compile.mode import Mode, ModeLike, optdb
 from theano.compile.sharedvalue import SharedVariable
 from theano.compile.substitute import Substitution
 from theano.configparser import change_flags
 from theano.gof import graph
 from theano.gof.facts import EITHER, DeviceCall
 from theano.gof.fg import MissingInputError
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
-from theano.gof.op import CellMap, with_test_values
+from theano.gof.graph import Apply, Constant, Variable
+from theano.gof.hints import Thunk
+from theano.gof.op import CellMap, MaybeVariable, outputs_of, with_test_values
 from theano.gof.opt import in2out, local_optimizer
 from theano.gof.utils import Hook, as_list
 from theano.gradient.backward import is_discrete, summed_by_key, zero_gradient
 from theano.gradient.derivatives import Rop, grad
 from theano.gradient.markers import disconnected, is_disconnected
 
+#: What stands for one derivative, and what stands for all of them.
+Replacement: TypeAlias = Callable[..., object] | Variable | Literal["default"]
+Override: TypeAlias = Replacement | Sequence[Replacement]
+
 #: Returns the shapes of inner outputs, from the inner inputs and their outer values and shapes.
-inner_shapes = Hook("inner_shapes")
+inner_shapes: Hook[..., Sequence[Sequence[Variable | int] | None]] = Hook("inner_shapes")
 # Options of ``function`` that an op's graph has no use for.
 _INERT_OPTIONS = {"on_unused_input", "allow_input_downcast", "accept_inplace", "rebuild_strict"}
 
 
-def _is_default(override: Any) -> bool:
+def _is_default(override: object) -> bool:
     return isinstance(override, str) and override == "default"
 
 
@@ -55,21 +60,21 @@ class OpFromGraph(HasInnerGraph):
     """
 
     #: The inexact constants of the graph. A node's inputs end with the shared variables and these.
-    constants: Sequence[Symbolic] = ()
+    constants: Sequence[Variable] = ()
     may_draw = True
 
     def __init__(
         self,
-        inputs: Sequence[Symbolic],
-        outputs: Sequence[Symbolic],
+        inputs: Sequence[Variable],
+        outputs: Sequence[Variable],
         inline: bool = False,
-        lop_overrides: Any = "default",
-        grad_overrides: Any = "default",
-        rop_overrides: Any = "default",
-        connection_pattern: Any = None,
+        lop_overrides: Override = "default",
+        grad_overrides: Override = "default",
+        rop_overrides: Override = "default",
+        connection_pattern: Sequence[Sequence[bool]] | None = None,
         name: str | None = None,
-        mode: Any = None,
-        **kwargs: Any,
+        mode: ModeLike = None,
+        **kwargs: object,
     ) -> None:
         if unknown := sorted(kwargs.keys() - _INERT_OPTIONS):
             raise TypeError(f"OpFromGraph does not take {', '.join(unknown)}")
@@ -104,12 +109,14 @@ class OpFromGraph(HasInnerGraph):
         """The number of the explicit inputs."""
         return len(self.inputs) - len(self.shared_inputs) - len(self.constants)
 
-    def _outputs_for(self, inputs: Sequence[Symbolic], varied: Any = ()) -> list[Symbolic]:
+    def _outputs_for(
+        self, inputs: Sequence[Variable], varied: Container[int] = ()
+    ) -> list[Variable]:
         """Return the outputs without the constants that `inputs` replace, or that are `varied`."""
         pairs = unfixed(self.inputs, inputs, varied)
         return list(map(Substitution(pairs, True), self.outputs)) if pairs else self.outputs
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: object) -> Apply:
         explicit = self._count
         if len(inputs) not in (explicit, explicit + len(self.shared_inputs), len(self.inputs)):
             raise TypeError(f"{self} takes {explicit} inputs, got {len(inputs)}")
@@ -120,20 +127,23 @@ class OpFromGraph(HasInnerGraph):
             [out.type() for out in self.outputs],
         )
 
-    def item_sources(self, node: Apply) -> Iterable[tuple[Symbolic, Symbolic]]:
+    def item_sources(self, node: Apply) -> Iterable[tuple[Variable, Variable]]:
         return zip(node.outputs, self.outputs)
 
     def applied_to(
-        self, inputs: Sequence[Symbolic], results: Sequence[Symbolic], more: Any = ()
-    ) -> list[Symbolic]:
+        self,
+        inputs: Sequence[Variable],
+        results: Sequence[MaybeVariable],
+        more: Iterable[tuple[Variable, Variable]] = (),
+    ) -> list[MaybeVariable]:
         """Return `results`, which are expressions of the inner graph, as those of `inputs`."""
         rebuild = Substitution([*outer_pairs(self.inputs, inputs), *more], True, copy_nodes=True)
-        return [None if result is None else rebuild(result) for result in results]
+        return [result if result is None else rebuild(result) for result in results]
 
-    def next_state(self, node: Apply, position: int) -> Symbolic:
+    def next_state(self, node: Apply, position: int) -> Variable | None:
         """Return the input at `position` after the graph's draws from it, if it makes any."""
         inner = Draws(graph.nodes_in_order((), self.outputs)).after(self.inputs[position])
-        return self.applied_to(node.inputs, [inner])[0]
+        return None if inner is None else self.applied_to(node.inputs, [inner])[0]
 
     @property
     def draws_anew(self) -> bool:
@@ -153,16 +163,18 @@ class OpFromGraph(HasInnerGraph):
         node: Apply,
         storage_map: CellMap,
         compute_map: CellMap,
-        no_recycling: Any,
+        no_recycling: Collection[Variable],
         impl: str | None = None,
-    ) -> Any:
+    ) -> Thunk:
         machine = self.inner_thunk(node, storage_map)
         return described(machine, node, storage_map, machine.thunks)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(
+        self, node: Apply, shapes: Sequence[Sequence[Variable] | None]
+    ) -> Sequence[Sequence[Variable | int] | None]:
         return inner_shapes(self.inputs, self._outputs_for(node.inputs), node.inputs, shapes)
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply) -> Sequence[Sequence[bool]]:
         """Return the pattern that was given, or else that of the graph unless it is overridden."""
         if self.pattern is not None:
             return [
@@ -174,8 +186,11 @@ class OpFromGraph(HasInnerGraph):
         return [[True] * len(self.outputs) for _ in self.inputs]
 
     def _derived(
-        self, derive: Any, inputs: list[Symbolic], given: dict[Symbolic, Symbolic]
-    ) -> list[Symbolic]:
+        self,
+        derive: Callable[[dict[int, Variable]], Sequence[MaybeVariable]],
+        inputs: list[Variable],
+        given: dict[int, Variable],
+    ) -> list[MaybeVariable]:
         """Apply `derive` to the inner graph and to stand-ins for the values of `given`."""
         note_sources(self.inputs, inputs)
         stand_ins = {key: value.type() for key, value in given.items()}
@@ -193,11 +208,11 @@ class OpFromGraph(HasInnerGraph):
     def L_op_for(
         self,
         wanted: list[int],
-        inputs: list[Symbolic],
-        outputs: list[Symbolic],
-        output_grads: list[Symbolic],
-    ) -> list[Symbolic]:
-        def derive(seeds: dict[Any, Symbolic]) -> list[Symbolic]:
+        inputs: list[Variable],
+        outputs: list[Variable],
+        output_grads: list[Variable],
+    ) -> list[Variable]:
+        def derive(seeds: dict[int, Variable]) -> Sequence[Variable]:
             inner = self._outputs_for(inputs, set(missing))
             known = summed_by_key((inner[k], seed) for k, seed in seeds.items())
             variables = [self.inputs[k] for k in missing]
@@ -216,8 +231,10 @@ class OpFromGraph(HasInnerGraph):
         results.update(zip(missing, self._derived(derive, inputs, given)) if missing else ())
         return [results.get(k) or disconnected(1)[0] for k in range(len(inputs))]
 
-    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
-        def derive(points: dict[Any, Symbolic]) -> list[Symbolic]:
+    def R_op(
+        self, inputs: list[Variable], eval_points: list[Variable | None]
+    ) -> Sequence[Variable | None]:
+        def derive(points: dict[int, Variable]) -> Sequence[Variable]:
             variables, inner = [self.inputs[k] for k in points], self._outputs_for(inputs, points)
             return Rop(
                 [inner[k] for k in missing],
@@ -241,12 +258,15 @@ class OpFromGraph(HasInnerGraph):
         return f"{self.name or type(self).__name__}{{inline={self.is_inline}}}"
 
 
-def _overridden(override: Any, arguments: list[list[Symbolic]], count: int) -> dict[int, Symbolic]:
+def _overridden(
+    override: Override, arguments: Sequence[Sequence[Variable | None]], count: int
+) -> dict[int, Variable]:
     """Return, by position, those of `count` derivatives that `override` supplies."""
     if _is_default(override):
         return {}
     if isinstance(override, OpFromGraph):
-        results = override(*[var for group in arguments for var in group], return_list=True)
+        given = [var for group in arguments for var in group]
+        results: Sequence[object] = outputs_of(override, *given)
     elif callable(override):
         results = as_list(override(*arguments))
     else:
@@ -257,11 +277,11 @@ def _overridden(override: Any, arguments: list[list[Symbolic]], count: int) -> d
     for result in results:
         if not (isinstance(result, Variable) or _is_default(result)):
             raise TypeError(f"an override must supply Variables or 'default', not {result!r}")
-    return {k: result for k, result in enumerate(results) if not _is_default(result)}
+    return {k: result for k, result in enumerate(results) if isinstance(result, Variable)}
 
 
 @local_optimizer([OpFromGraph])
-def inline_ofg_expansion(node: Apply) -> Any:
+def inline_ofg_expansion(node: Apply[Variable, OpFromGraph]) -> Sequence[Variable] | None:
     """An OpFromGraph that is marked `inline` -> its graph."""
     return node.op.applied_to(node.inputs, node.op.outputs) if node.op.is_inline else None
 

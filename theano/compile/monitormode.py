@@ -10,13 +10,13 @@ import numpy as np
 
 from theano.compile.mode import LinkerLike, Mode, OptimizerLike
 from theano.gof.graph import Apply, Variable
-from theano.gof.hints import Cell, Thunk
+from theano.gof.hints import Cell
 from theano.gof.link import VM_Linker
 from theano.gof.op import CellMap
 from theano.gof.plan import Plan
 from theano.gof.tree import debugprint
 from theano.gof.utils import takes_graph_first
-from theano.gof.vm import VM
+from theano.gof.vm import VM, Action
 
 Callback: TypeAlias = Callable[..., object]
 
@@ -35,7 +35,7 @@ class MonitoringLinker(VM_Linker):
         )
         return machine
 
-    def _watched(self, position: int, node: Apply, thunk: Thunk) -> Callable[[], None]:
+    def _watched(self, position: int, node: Apply, thunk: Action) -> Callable[[], None]:
         before, after = (
             partial(call, self.fgraph) if call and takes_graph_first(call, 3) else call
             for call in (self.before, self.after)

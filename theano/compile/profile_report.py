@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from theano.compile.memory import Footprint
 from theano.configdefaults import config
+from theano.gof.graph import Apply
+from theano.gof.op import Op
+from theano.gof.trace import Stack, trace_of
 from theano.gof.tree import debugprint
 
 if TYPE_CHECKING:
@@ -23,7 +26,7 @@ def _share(part: float, whole: float) -> str:
     return f"{100 * part / whole if whole else 0:.1f}%"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Lines:
+def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Lines:
     """Align every column but the last, which is cut to the width of a line."""
     cells = [[str(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells)]
@@ -32,23 +35,27 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Lines:
         yield line[: config.profiling.output_line_width]
 
 
-def node_name(node: Any) -> str:
+def node_name(node: Apply | None) -> str:
     """Return the text of a node, which is None for a graph compiled as one module."""
     return "(the whole graph, as one C module)" if node is None else str(node)
 
 
-def op_name(node: Any) -> str:
+def op_name(node: Apply | None) -> str:
     """Return the text of a node's op."""
-    return node_name(node and node.op)
+    return node_name(None) if node is None else str(node.op)
 
 
-def _class_name(node: Any) -> str:
-    return node_name(node and f"{type(node.op).__module__}.{type(node.op).__name__}")
+def _class_name(node: Apply | None) -> str:
+    return (
+        node_name(None) if node is None else f"{type(node.op).__module__}.{type(node.op).__name__}"
+    )
 
 
-def grouped(rows: Sequence[NodeTime], key: Callable[[Any], Any]) -> list[list[NodeTime]]:
+def grouped(
+    rows: Sequence[NodeTime], key: Callable[[Apply | None], Hashable]
+) -> list[list[NodeTime]]:
     """Return the rows of the nodes that have run, by `key` of the node, the slowest group first."""
-    groups: dict[Any, list[NodeTime]] = {}
+    groups: dict[Hashable, list[NodeTime]] = {}
     for row in rows:
         if row.calls:
             groups.setdefault(key(row.node), []).append(row)
@@ -60,7 +67,9 @@ def seconds_of(rows: Sequence[NodeTime]) -> float:
     return sum(row.seconds for row in rows)
 
 
-def _ranking(title: str, rows: list[NodeTime], name: Callable[[Any], str], limit: int) -> Lines:
+def _ranking(
+    title: str, rows: list[NodeTime], name: Callable[[Apply | None], str], limit: int
+) -> Lines:
     by_node = name is node_name
     groups = grouped(rows, (lambda node: node) if by_node else name)
     total, so_far, table = seconds_of(rows), 0.0, []
@@ -108,7 +117,7 @@ def _graphs(stats: ProfileStats) -> Iterator[tuple[str, ProfileStats]]:
             stack.append((f"{place} > {node.op}" if place else str(node.op), inner))
 
 
-def _site(trace: Any) -> str:
+def _site(trace: list[Stack] | None) -> str:
     return f"  ({trace[0][-1][0]}, line {trace[0][-1][1]})" if trace and trace[0] else ""
 
 
@@ -122,15 +131,14 @@ def _section(title: str, lines: list[str], limit: int) -> Lines:
 
 def _advice(stats: ProfileStats, limit: int) -> Lines:
     slow = [
-        (row, f", in {place}" if place else "")
+        (row.seconds, row.node, f", in {place}" if place else "")
         for place, each in _graphs(stats)
         for row in each.node_times()
-        if not row.in_c and row.node not in each.inner
+        if row.node and not row.in_c and row.node not in each.inner
     ]
     lines = [
-        f"  {row.seconds:.3f}s  "
-        f"{row.node}{place}{_site(vars(row.node.outputs[0].tag).get('trace'))}"
-        for row, place in sorted(slow, key=lambda pair: -pair[0].seconds)
+        f"  {seconds:.3f}s  {node}{place}{_site(trace_of(node.outputs[0]))}"
+        for seconds, node, place in sorted(slow, key=lambda row: -row[0])
     ]
     yield from _section("Nodes that run in Python", lines, limit)
     upcasts = (upcast for _, each in _graphs(stats) for upcast in each.upcasts)
@@ -144,7 +152,7 @@ def memory_report(stats: ProfileStats, limit: int) -> Lines:
     """Yield the lines on the peak of memory and on the largest results."""
     yield from _heading("Memory Profile")
     sizes = {var: size for var, (_, size) in stats.variable_sizes.items()}
-    rows: list[list[Any]] = []
+    rows: list[tuple[int, str, str, Apply]] = []
     for bound in stats.bindings:
         plan, nodes = bound.plan, bound.plan.nodes
         if None in bound.nodes:
@@ -162,12 +170,12 @@ def memory_report(stats: ProfileStats, limit: int) -> Lines:
             shapes = [stats.variable_sizes.get(out, (None,))[0] for out in node.outputs]
             kinds = " ".join(_origin(node.op, k) for k in range(len(node.outputs)))
             if size >= config.profiling.min_memory_size:
-                rows.append([size, " ".join(map(str, shapes)), kinds, node])
+                rows.append((size, " ".join(map(str, shapes)), kinds, node))
     rows.sort(key=lambda row: -row[0])
     yield from _table(["bytes", "shapes", "memory", "node"], rows[:limit])
 
 
-def _origin(op: Any, output: int) -> str:
+def _origin(op: Op, output: int) -> str:
     if output in getattr(op, "destroy_map", {}):
         return "in place"
     return "view" if output in getattr(op, "view_map", {}) else "new"
@@ -202,4 +210,5 @@ def report(stats: ProfileStats, n_ops: int, n_apply: int) -> Lines:
         yield from _optimizer(stats, n_ops)
     if config.profiling.debugprint:
         yield from _heading("Graph")
-        yield debugprint([each.plan.fgraph for each in stats.bindings], print_type=True, file="str")
+        graphs = [each.plan.fgraph for each in stats.bindings]
+        yield str(debugprint(graphs, print_type=True, file="str"))

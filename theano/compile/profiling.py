@@ -9,19 +9,23 @@ import inspect
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
+from theano.compile.mode import Mode
 from theano.compile.profile_report import report
 from theano.configdefaults import config
 from theano.gof.cc import runs_in_c
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import CellMap
-from theano.gof.trace import simple_extract_stack, trace_of
-from theano.gof.vm import Binding
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import TypeVar
+from theano.gof.op import CellMap, Op
+from theano.gof.trace import Stack, simple_extract_stack, trace_of
+from theano.gof.vm import Action, Binding
+
+Key = TypeVar("Key")
 
 _printed_at_exit: list[ProfileStats] = []
 
@@ -31,7 +35,7 @@ _SUMMED = "fct_call_time fct_callcount compile_time optimizer_time linker_time b
 class NodeTime(NamedTuple):
     """What was measured for one node. `node` is None if the whole graph is one C module."""
 
-    node: Any
+    node: Apply | None
     position: int
     seconds: float
     calls: int
@@ -51,7 +55,7 @@ class ProfileStats:
         atexit_print: bool = True,
         flag_time_thunks: bool | None = None,
         gpu_checks: bool = True,
-        **kwargs: Any,
+        **kwargs: str | None,
     ) -> None:
         if unknown := sorted(kwargs.keys() - {"message", "name"}):
             raise TypeError(f"ProfileStats does not take {', '.join(unknown)}")
@@ -70,13 +74,13 @@ class ProfileStats:
         #: The statistics of the graph inside each node that has one.
         self.inner: dict[Apply, ProfileStats] = {}
         #: The shape and the bytes of each variable, where it was largest.
-        self.variable_sizes: dict[Symbolic, tuple[Any, int]] = {}
+        self.variable_sizes: dict[Variable, tuple[object, int]] = {}
         #: For each stage of the optimizer: its name, its time, and the nodes before and after.
         self.stages: list[tuple[str, float, int, int]] = []
         #: For each rewrite: its time, how often it was tried, and how often it fired.
-        self.rewrites: dict[str, list[Any]] = defaultdict(lambda: [0.0, 0, 0])
+        self.rewrites: dict[str, list[float]] = defaultdict(lambda: [0.0, 0, 0])
         #: Each step that brings float64 into a float32 graph, and the trace of its result.
-        self.upcasts: list[tuple[str, Any]] = []
+        self.upcasts: list[tuple[str, list[Stack]]] = []
         if atexit_print:
             if not _printed_at_exit:
                 atexit.register(_print_at_exit)
@@ -91,7 +95,7 @@ class ProfileStats:
     def find_upcasts(self, fgraph: FunctionGraph) -> None:
         """Note where `fgraph`, which is still as the user wrote it, turns to float64."""
 
-        def dtypes(variables: Any) -> set[Any]:
+        def dtypes(variables: Iterable[Variable]) -> set[str | None]:
             return {getattr(var.type, "dtype", None) for var in variables}
 
         if "float32" not in dtypes(fgraph.inputs):
@@ -109,7 +113,7 @@ class ProfileStats:
         if self.flag_time_thunks:
             bound.clock = np.zeros((len(bound.thunks) + 1, 2))
 
-    def measuring(self, node: Apply, thunk: Any, storage_map: CellMap) -> Callable[[], None]:
+    def measuring(self, node: Apply, thunk: Action, storage_map: CellMap) -> Callable[[], None]:
         """Return a thunk that runs `thunk`, and notes the sizes of the node's values."""
 
         def run() -> None:
@@ -140,8 +144,8 @@ class ProfileStats:
                 in_c = runs_in_c(inspect.unwrap(thunk))
                 yield NodeTime(node, position, float(seconds), int(calls), in_c)
 
-    def _totals(self, field: str, key: Callable[[Apply], Any]) -> dict[Any, Any]:
-        totals: dict[Any, Any] = defaultdict(int)
+    def _totals(self, field: str, key: Callable[[Apply], Key]) -> dict[Key, Any]:
+        totals: dict[Key, float] = defaultdict(int)
         for row in self.node_times():
             if row.node is not None and row.calls:
                 totals[key(row.node)] += getattr(row, field)
@@ -158,7 +162,7 @@ class ProfileStats:
         return self._totals("calls", lambda node: node)
 
     @property
-    def apply_cimpl(self) -> dict[Apply, bool]:
+    def apply_cimpl(self) -> dict[Apply | None, bool]:
         """Whether each node runs in C."""
         return {row.node: row.in_c for row in self.node_times()}
 
@@ -177,11 +181,11 @@ class ProfileStats:
         """The number of nodes after optimization."""
         return sum(len(bound.nodes) for bound in self.bindings)
 
-    def op_time(self) -> dict[Any, float]:
+    def op_time(self) -> dict[Op, float]:
         """Return the time spent in each op."""
         return self._totals("seconds", lambda node: node.op)
 
-    def op_callcount(self) -> dict[Any, int]:
+    def op_callcount(self) -> dict[Op, int]:
         """Return how often each op has run."""
         return self._totals("calls", lambda node: node.op)
 
@@ -206,26 +210,26 @@ class ProfileStats:
 
     print_summary = summary
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # Measurements belong to the nodes of this process, so a copy starts afresh.
         return functools.partial(ProfileStats, message=self.message), (self in _printed_at_exit,)
 
 
-def _bytes_of(var: Symbolic, value: Any) -> int:
+def _bytes_of(var: Variable, value: object) -> int:
     if hasattr(value, "nbytes"):
-        return value.nbytes
-    if value is not None and hasattr(var.type, "get_size"):
+        return int(value.nbytes)
+    if value is not None and hasattr(var.type, "get_size") and hasattr(var.type, "get_shape_info"):
         return int(var.type.get_size(var.type.get_shape_info(value)))
     return 0
 
 
-def as_profile(asked: Any, mode: Any, name: str | None) -> ProfileStats | None:
+def as_profile(asked: object, mode: Mode | None, name: str | None) -> ProfileStats | None:
     """Return the statistics that a ``profile`` argument stands for. None leaves it to the flag."""
     if isinstance(asked, ProfileStats):
         return asked
     if not (asked is None or isinstance(asked, (int, str))):
         raise TypeError(f"profile must be True, False, a title or a ProfileStats, got {asked!r}")
-    if asked is None and (own := mode.new_profile(name)):
+    if asked is None and mode and (own := mode.new_profile(name)):
         return own
     if not (config.profile if asked is None else asked):
         return None
@@ -244,7 +248,7 @@ def combined(profiles: list[ProfileStats], message: str) -> ProfileStats:
     return total
 
 
-def _destination() -> Any:
+def _destination() -> contextlib.AbstractContextManager[TextIO]:
     name = config.profiling.destination
     if name in ("stderr", "stdout"):
         return contextlib.nullcontext(getattr(sys, name))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import overload
+from typing import cast, overload
 
 from theano.compile.sharedvalue import SharedVariable
 from theano.gof.graph import Variable, VariableT, postorder
@@ -41,13 +41,14 @@ class Substitution:
         for var in inputs:
             self.built.setdefault(var, var)
 
-    def __call__(self, root: Variable) -> Variable:
+    def __call__(self, root: VariableT) -> VariableT:
         built = self.built
 
         def parents(var: Variable) -> list[Variable]:
             return [v for v in var.owner.inputs if v not in built] if var.owner else []
 
-        for var in postorder([] if root in built else [root], parents):
+        roots: list[Variable] = [] if root in built else [root]
+        for var in postorder(roots, parents):
             node = var.owner
             if node is None:
                 built[var] = var.clone() if self.copy_leaves else var
@@ -57,7 +58,7 @@ class Substitution:
                 twin = node.clone_with_new_inputs(inputs, self.strict) if changed else node
                 for old, new in zip(node.outputs, twin.outputs):
                     built.setdefault(old, new)
-        return built[root]
+        return cast("VariableT", built[root])
 
 
 @overload

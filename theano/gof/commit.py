@@ -36,7 +36,9 @@ class Ending:
         self.becomes: dict[Variable, Variable | None] = {}
         if not self.states:
             return
-        self._updated = {fgraph.outputs[k]: fgraph.inputs[i] for k, i in fgraph.update_mapping.items()}
+        self._updated = {
+            fgraph.outputs[k]: fgraph.inputs[i] for k, i in fgraph.update_mapping.items()
+        }
         self._later: dict[Apply, list[Apply]] = {}
         for node, earlier in fgraph.orderings().items():
             for other in earlier:
@@ -49,7 +51,9 @@ class Ending:
         for var in node.outputs:
             uses = self.fgraph.uses[var]
             becomes[var] = self._updated.get(var)
-            for client, position in (use for use in uses if use[0] != "output"):
+            for client, position in uses:
+                if client == "output":
+                    continue
                 pairs = _overwrites(client) if len(uses) == 1 and client in self.followers else ()
                 out = next((out for out, i in pairs if i == position), None)
                 if out is None:

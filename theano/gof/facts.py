@@ -77,7 +77,7 @@ class Facts(Stored, Generic[V]):
         """Return the inputs needed if the first is zero and if it is not, unless all always are."""
         return None
 
-    def steps_in(self, history: V, depth: int) -> V | None:
+    def steps_in(self, history: V, depth: int) -> V | None:  # type: ignore[misc]
         """Return the stack that follows `depth` initial rows in the result `history`."""
         return None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, Protocol, TypeAlias, cast
 
 from theano.configdefaults import config
 from theano.gof import graph
@@ -14,6 +14,16 @@ from theano.gof.trace import Stack, creation_site, trace_of
 
 #: A use of a variable: which input of which node it is, or which output of the graph.
 Client: TypeAlias = tuple[Apply | Literal["output"], int]
+
+
+class Planned(Protocol):
+    """What this layer sees of a Plan."""
+
+    fgraph: FunctionGraph
+
+    @property
+    def inner(self) -> Mapping[Apply, Planned]:
+        """The plan of the graph inside each node that has one."""
 
 
 class MissingInputError(Exception):
@@ -60,7 +70,7 @@ class FunctionGraph:
     #: Whether it is the graph inside an op.
     is_inner = False
     #: The Plan, once the graph has been linked.
-    plan: Any = None
+    plan: Planned | None = None
 
     # Supplied by the ReplaceValidate feature, which every graph has.
     validate: Callable[[], None]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from theano.gof.graph import Apply, Symbolic, postorder
+from theano.gof.graph import Apply, Orderings, Variable, postorder
 
 #: The branches that need a node, each a conditional node and 0 or 1.
 Region = frozenset[tuple[Apply, int]]
@@ -17,7 +16,7 @@ def is_conditional(node: Apply) -> bool:
     return node.op.branch_inputs(node) is not None
 
 
-def certain_inputs(node: Apply) -> Sequence[Symbolic]:
+def certain_inputs(node: Apply) -> Sequence[Variable]:
     """Return the inputs that `node` always needs."""
     return node.inputs[:1] if is_conditional(node) else node.inputs
 
@@ -33,7 +32,10 @@ class Branches:
     """
 
     def __init__(
-        self, order: Sequence[Apply], outputs: Sequence[Symbolic], orderings: Any = None
+        self,
+        order: Sequence[Apply],
+        outputs: Sequence[Variable],
+        orderings: Orderings | None = None,
     ) -> None:
         self.needs: dict[Apply, list[list[Apply]]] = {
             node: [[], []] for node in order if is_conditional(node)
@@ -54,9 +56,8 @@ class Branches:
                     triggers.setdefault(node, set()).update(by)
 
         for node in reversed(order):
-            if is_conditional(node):
-                for side, inputs in enumerate(node.op.branch_inputs(node)):
-                    demand(_owners(inputs), [(node, side)])
+            for side, inputs in enumerate(node.op.branch_inputs(node) or ()):
+                demand(_owners(inputs), [(node, side)])
             if node in triggers:
                 region = self.regions[node] = frozenset(triggers.pop(node))
                 if len(region) > _MOST_TRIGGERS and not is_conditional(node):
@@ -68,5 +69,5 @@ class Branches:
                 self.needs[trigger][side].append(node)
 
 
-def _owners(variables: Sequence[Symbolic]) -> list[Apply]:
+def _owners(variables: Sequence[Variable]) -> list[Apply]:
     return [var.owner for var in variables if var.owner is not None]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from theano import native
 from theano.configdefaults import config
@@ -12,13 +12,16 @@ from theano.gof import compiler
 from theano.gof.cc import Module
 from theano.gof.container import Container
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Constant
+from theano.gof.graph import Apply, Constant, applies
 from theano.gof.hints import Cell
 from theano.gof.kernels import compile_kernels
 from theano.gof.nativeop import NativeOp
 from theano.gof.op import CellMap, thunk_for
 from theano.gof.plan import Plan
-from theano.gof.vm import CVM, VM, Binding, PythonVM, Storage, second_tier
+from theano.gof.vm import CVM, VM, Action, Binding, InputCallback, PythonVM, Storage, second_tier
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Schedule = Callable[[FunctionGraph], list[Apply]]
 
@@ -31,7 +34,7 @@ class Linker:
     def __init__(self, allow_gc: bool | None = None, schedule: Schedule | None = None) -> None:
         self.allow_gc, self._schedule = allow_gc, schedule
 
-    def accept(self, fgraph: FunctionGraph, no_recycling: Any = None) -> Linker:
+    def accept(self, fgraph: FunctionGraph, no_recycling: object = None) -> Self:
         """Return a copy of this linker for `fgraph`. No output's memory is ever recycled."""
         linker = copy.copy(self)
         linker.fgraph = fgraph
@@ -48,7 +51,7 @@ class Linker:
     def bind(
         self,
         plan: Plan,
-        thunks: Sequence[Callable[[], Any]],
+        thunks: Sequence[Action],
         storage_map: CellMap,
         outputs: list[Cell],
         commits: bool = False,
@@ -65,14 +68,14 @@ class Linker:
         input_storage: Sequence[Cell] | None = None,
         output_storage: Sequence[Cell] | None = None,
         plan: Plan | None = None,
-    ) -> tuple[Any, list[Container], list[Container]]:
+    ) -> tuple[VM, list[Container], list[Container]]:
         """Return a callable without arguments, and the containers of its inputs and outputs."""
         fgraph = self.fgraph
         plan = fgraph.plan = plan or Plan(fgraph, self.schedule(fgraph))
         storage_map = Storage(
             {v: [v.data if isinstance(v, Constant) else None] for v in fgraph.variables}
         )
-        homes = list(input_storage or ([None] for _ in fgraph.inputs))
+        homes: list[Cell] = list(input_storage or ()) or [[None] for _ in fgraph.inputs]
         # An inner graph's values are held by the call around it, and arguments by their caller.
         # But a loop returns to a cell at each step, so there even those are held.
         has_state = any(cell[0] is not None for cell in homes)
@@ -80,7 +83,7 @@ class Linker:
             storage_map.update(zip(fgraph.inputs, homes))
         else:
             storage_map.homes = homes
-        outputs = list(output_storage or ([None] for _ in fgraph.outputs))
+        outputs: list[Cell] = list(output_storage or ()) or [[None] for _ in fgraph.outputs]
         return (
             self.make_vm(plan, storage_map, outputs),
             [Container(var, cell) for var, cell in zip(fgraph.inputs, homes)],
@@ -91,7 +94,7 @@ class Linker:
         """Return a plain function of the graph's inputs."""
         vm, inputs, _ = self.make_thunk()
 
-        def run(*values: Any) -> Any:
+        def run(*values: object) -> Any:
             if len(values) != len(inputs):
                 raise TypeError(f"expected {len(inputs)} arguments, got {len(values)}")
             for container, value in zip(inputs, values):
@@ -114,11 +117,15 @@ def _build_kernels(plan: Plan) -> None:
         for each in plan.nested()
         if each is plan or getattr(each.fgraph.mode.linker, "impl", None) != "py"
     ]
-    nodes = (node for each in in_c for node in each.nodes if isinstance(node.op, NativeOp))
-    compile_kernels(filter(None, (node.op.kernel(node) for node in nodes)))
+    nodes = (node for each in in_c for node in each.nodes)
+    compile_kernels(
+        filter(None, (node.op.kernel(node) for node in nodes if applies(node, NativeOp)))
+    )
 
 
-def _reporting(thunk: Any, callback: Callable[..., Any], **context: Any) -> Callable[[], None]:
+def _reporting(
+    thunk: Action, callback: Callable[..., object], **context: object
+) -> Callable[[], None]:
     def run() -> None:
         thunk()
         callback(thunk=thunk, **context)
@@ -137,8 +144,8 @@ class VM_Linker(Linker):
     """
 
     impl: str | None = None
-    callback: Any = None
-    callback_input: Any = None
+    callback: Callable[..., object] | None = None
+    callback_input: InputCallback | None = None
 
     def __init__(
         self,
@@ -146,8 +153,8 @@ class VM_Linker(Linker):
         use_cloop: bool = False,
         schedule: Schedule | None = None,
         c_thunks: bool | None = True,
-        callback: Any = None,
-        callback_input: Any = None,
+        callback: Callable[..., object] | None = None,
+        callback_input: InputCallback | None = None,
         lazy: bool | None = None,
         allow_partial_eval: bool | None = None,
     ) -> None:
@@ -156,7 +163,7 @@ class VM_Linker(Linker):
         if c_thunks is not None and not c_thunks:
             self.impl = "py"
 
-    def node_thunk(self, node: Apply, storage_map: CellMap, compute_map: CellMap) -> Any:
+    def node_thunk(self, node: Apply, storage_map: CellMap, compute_map: CellMap) -> Action:
         """Return the thunk of one node."""
         return thunk_for(node, storage_map, compute_map, [], self.impl)
 
@@ -164,7 +171,8 @@ class VM_Linker(Linker):
         if self.impl != "py":
             _build_kernels(plan)
         # Every node runs, in order, so a thunk that asks always finds its inputs computed.
-        computed, nodes = {var: [True] for var in storage_map}, plan.nodes
+        computed: CellMap = {var: [True] for var in storage_map}
+        nodes = plan.nodes
         thunks = [self.node_thunk(node, storage_map, computed) for node in nodes]
         if (profile := self.fgraph.profile) and profile.records_memory:
             thunks = [profile.measuring(*step, storage_map) for step in zip(nodes, thunks)]

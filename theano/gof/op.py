@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 #: The class of what calling an op returns.
 R = TypeVar("R", bound=Variable, default=V, covariant=True)
+MaybeVariable = TypeVar("MaybeVariable", bound=Variable | None)
 CellMap: TypeAlias = dict[Variable, Cell]
 
 compiled_thunk: Hook[[Apply, CellMap], Thunk | None] = Hook("compiled_thunk")
@@ -402,7 +403,7 @@ def get_debug_values(*args: object) -> list[Any]:
     return values if len(values) == 1 else [tuple(values)]
 
 
-def with_test_values(variables: list[VariableT]) -> list[VariableT]:
+def with_test_values(variables: list[MaybeVariable]) -> list[MaybeVariable]:
     """Compute the test values that `variables` lack since they were copied rather than built."""
 
     def lacking(variables: Iterable[Variable | None]) -> list[Apply]:

@@ -11,10 +11,13 @@ import pickle
 import re
 import threading
 import weakref
-from typing import Any, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar
 
 from theano.gof.privacy import AWAITING, omitted
 from theano.gof.utils import Hook
+
+if TYPE_CHECKING:
+    from theano.gof.graph import Apply, Node
 
 FORMAT_VERSION = 1
 Instance = TypeVar("Instance")
@@ -26,7 +29,7 @@ _local = threading.local()
 _STARTING_POINT, _HAD_TEST_VALUE = "starting point", "had test value"
 
 
-def check_version(version: Any, what: str) -> None:
+def check_version(version: object, what: str) -> None:
     """Refuse state written in a format that this release does not know."""
     if not isinstance(version, int):
         raise pickle.UnpicklingError(
@@ -44,9 +47,9 @@ class _Dump:
     """The nodes met by one pickler, whose memo keeps this object alive."""
 
     def __init__(self) -> None:
-        self.seen: set[Any] = set()
+        self.seen: set[Apply] = set()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # Each pickler gets here once, before it writes any node.
         self.seen = set()
         return list, ()
@@ -55,12 +58,12 @@ class _Dump:
 class _Ancestors:
     """Pickles as the list of a node's unseen ancestors, found when its turn comes."""
 
-    def __init__(self, dump: _Dump, node: Any) -> None:
+    def __init__(self, dump: _Dump, node: Apply) -> None:
         self.dump, self.node = dump, node
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         seen, order = self.dump.seen, []
-        stack = [(self.node, False)]
+        stack: list[tuple[Apply | None, bool]] = [(self.node, False)]
         while stack:
             node, expanded = stack.pop()
             if expanded:
@@ -72,7 +75,7 @@ class _Ancestors:
         return list, (order[:-1],)
 
 
-def _of_test_value(obj: Any) -> dict[str, Any]:
+def _of_test_value(obj: Node) -> dict[str, object]:
     """Return what the state of `obj` says of its test value.
 
     Only an input of a library's own class keeps it, since there it is part of the model: pymc3 has
@@ -89,7 +92,7 @@ def _of_test_value(obj: Any) -> dict[str, Any]:
     return {} if is_ours or "test_value" not in tags else {_STARTING_POINT: tags["test_value"]}
 
 
-def graph_state(obj: Any, node: Any) -> tuple[Any, ...]:
+def graph_state(obj: Node, node: Apply | None) -> tuple[object, ...]:
     """Return the state of a variable or node `obj`, whose ancestry starts at `node`."""
     dump = getattr(_local, "dump", lambda: None)()
     if dump is None:
@@ -132,8 +135,8 @@ class Stored:
 class Versioned:
     """A base class whose attributes are pickled with the format version."""
 
-    def __getstate__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> tuple[object, ...]:
         return FORMAT_VERSION, vars(self)
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
+    def __setstate__(self, state: tuple[object, ...]) -> None:
         restore_graph_state(self, state)

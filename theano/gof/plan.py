@@ -59,11 +59,13 @@ class Plan:
             for node, sides in branches.needs.items()
         }
         self.steps = [
-            Step(node, tuple(ends), writers.get(node, ()), node in branches.regions, needs.get(node))
+            Step(
+                node, tuple(ends), writers.get(node, ()), node in branches.regions, needs.get(node)
+            )
             for node, ends in zip(nodes, frees)
         ]
         # A graph that is linked again keeps what its nodes have optimized.
-        known = fgraph.plan.inner if fgraph.plan else {}
+        known = _inner_plans(fgraph)
         found = ((node, known.get(node) or _new_inner_plan(node)) for node in nodes)
         self.inner: dict[Apply, Plan] = {node: plan for node, plan in found if plan}
 
@@ -113,6 +115,10 @@ class Plan:
         return whole
 
 
+def _inner_plans(fgraph: FunctionGraph | None) -> dict[Apply, Plan]:
+    return fgraph.plan.inner if fgraph and isinstance(fgraph.plan, Plan) else {}
+
+
 def _new_inner_plan(node: Apply) -> Plan | None:
     fgraph = node.op.compile_inner(node)
     if fgraph is None:
@@ -123,8 +129,7 @@ def _new_inner_plan(node: Apply) -> Plan | None:
 
 def planned_inside(node: Apply) -> Plan | None:
     """Return the plan of the graph inside `node`, if the graph around it has been planned."""
-    around = node.fgraph and node.fgraph.plan
-    return around.inner.get(node) if around else None
+    return _inner_plans(node.fgraph).get(node)
 
 
 def inner_plan(node: Apply) -> Plan:

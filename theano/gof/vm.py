@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat, zip_longest
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -15,18 +15,33 @@ from numpy.lib.array_utils import byte_bounds
 from theano.gof.failure import blame_node
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Variable
-from theano.gof.hints import Cell
+from theano.gof.hints import Array, Cell
 from theano.gof.laziness import is_conditional
 from theano.gof.op import CellMap
 from theano.gof.plan import Plan
 from theano.gof.utils import Hook
 from theano.native import runtime
 
-second_tier: Hook[[Binding], object] = Hook("second_tier")
+#: A thunk, or anything else that is called without arguments for its effect on cells.
+Action: TypeAlias = Callable[[], object]
+InputCallback: TypeAlias = Callable[[Variable, Any], object]
+
+
+class Observer(Protocol):
+    """What the C VM asks of the second tier."""
+
+    def look(self) -> int:
+        """Return after how many calls to be asked again; or 0, to `observe` this call."""
+
+    def observe(self, position: int) -> None:
+        """Note the results of the step at `position`."""
+
+
+second_tier: Hook[[Binding], Observer | None] = Hook("second_tier")
 _OWN_THUNKS = (runtime.Thunk, runtime.Either, runtime.Stepper, runtime.VM) if runtime else ()
 
 
-class Storage(dict):
+class Storage(dict[Variable, Cell]):
     """The cell of each variable, where the inputs live in `homes` between calls.
 
     A call begins by taking their values into cells of its own. So it holds what it reads, and sees
@@ -49,14 +64,14 @@ class Binding:
     """
 
     #: None, or an array to which the VM adds seconds and runs: for each thunk, then for the whole.
-    clock: Any = None
+    clock: Array | None = None
     #: None, or what makes `shortcuts` once the C VM has run often enough.
-    tier: Any = None
+    tier: Observer | None = None
 
     def __init__(
         self,
         plan: Plan,
-        thunks: Sequence[Callable[[], Any]],
+        thunks: Sequence[Action],
         storage_map: CellMap,
         output_cells: Sequence[Cell],
         allow_gc: bool,
@@ -87,7 +102,9 @@ class Binding:
         #: For each step, the routines that can stand for the steps from there on.
         self.shortcuts: list[tuple[object, ...]] = [()] * len(steps)
         self.is_lazy = [step.is_lazy for step in steps]
-        self.needs = [needs and (*needs, self._condition(node)) for node, *_, needs in steps]
+        self.needs = [
+            (s.needs[0], s.needs[1], self._condition(s.node)) if s.needs else None for s in steps
+        ]
         self.frees = [cells(step.frees) if allow_gc else () for step in steps]
         # Users' ops are promised empty cells, and many would mistake an old result.
         self.emptied = [
@@ -120,6 +137,10 @@ class VM:
 
     bound: Binding
 
+    if TYPE_CHECKING:  # CVM must find the runtime's
+
+        def __call__(self, n_calls: int = 1) -> list[Any]: ...
+
     @property
     def plan(self) -> Plan:
         """What a call does."""
@@ -136,7 +157,7 @@ class VM:
         return self.plan.fgraph
 
     @property
-    def thunks(self) -> list[Callable[[], Any]]:
+    def thunks(self) -> list[Action]:
         """The thunk of each node."""
         return self.bound.thunks
 
@@ -151,7 +172,7 @@ class VM:
 class PythonVM(VM):
     """The VM written in Python. It begins by calling `on_input` with each input and its value."""
 
-    def __init__(self, bound: Binding, on_input: Callable[[Any, Any], Any] | None = None) -> None:
+    def __init__(self, bound: Binding, on_input: InputCallback | None = None) -> None:
         self.bound, self.on_input = bound, on_input
 
     def __call__(self, n_calls: int = 1) -> list[Any]:
@@ -204,28 +225,28 @@ class PythonVM(VM):
             else:
                 stack += [
                     (position, True),
-                    *((k, False) for k in reversed(needs[bool(needs[2][0])])),
+                    *((k, False) for k in reversed(needs[1] if needs[2][0] else needs[0])),
                 ]
 
     def _separate_inputs(self) -> None:
         """Replace by a copy each input that will be overwritten and cannot safely be."""
         bound = self.bound
         spans = [
-            (*byte_bounds(cell[0]), is_overwritten, k)
+            (*byte_bounds(cell[0]), is_overwritten, k, cell[0])
             for k, (cell, is_overwritten) in enumerate(zip(bound.inputs, bound.is_overwritten))
             if isinstance(cell[0], np.ndarray)
         ] if any(bound.is_overwritten) else []  # fmt: skip
         spans.sort()
         reach = 0  # of the earlier spans that stay
-        for (low, high, is_overwritten, k), later in zip_longest(spans, spans[1:]):
-            cell, is_alone = bound.inputs[k], reach <= low and not (later and later[0] < high)
-            if is_overwritten and not (is_alone and cell[0].flags.writeable):
-                cell[0] = cell[0].copy()
+        for (low, high, is_overwritten, k, array), later in zip_longest(spans, spans[1:]):
+            is_alone = reach <= low and not (later and later[0] < high)
+            if is_overwritten and not (is_alone and array.flags.writeable):
+                bound.inputs[k][0] = array.copy()
             else:
                 reach = max(reach, high)
 
 
-def _store_all(cells: Sequence[Cell], values: Sequence[Any]) -> None:
+def _store_all(cells: Sequence[Cell], values: Sequence[object]) -> None:
     """Fill `cells` without running Python in between, so that Ctrl-C leaves all or none filled."""
     list(map(operator.setitem, cells, repeat(0), values))
 
@@ -237,7 +258,7 @@ class CVM(VM, runtime.VM if runtime else object):  # type: ignore[misc]
         self.bound = bound
 
 
-def either(condition: Cell, if_zero: Sequence[Any], otherwise: Sequence[Any]) -> Any:
+def either(condition: Cell, if_zero: Sequence[Action], otherwise: Sequence[Action]) -> Action:
     """Return a thunk that runs the thunks of one list or the other, as `condition` says."""
 
     def thunk() -> None:
@@ -247,7 +268,7 @@ def either(condition: Cell, if_zero: Sequence[Any], otherwise: Sequence[Any]) ->
     return runtime.Either(condition, tuple(if_zero), tuple(otherwise)) if runtime else thunk
 
 
-def on_copies(thunk: Callable[[], Any], cells: Sequence[Cell]) -> Callable[[], Any]:
+def on_copies(thunk: Action, cells: Sequence[Cell]) -> Action:
     """Return a thunk that runs `thunk` with copies in `cells`, and then restores them."""
 
     def protected() -> None:

@@ -8,10 +8,10 @@ from typing import Any
 
 from theano.gof.graph import Apply, Constant
 from theano.gof.hints import Cell
-from theano.gof.link import Linker, OpWiseCLinker, PerformLinker
+from theano.gof.link import Linker, OpWiseCLinker, PerformLinker, Schedule
 from theano.gof.op import CellMap
 from theano.gof.plan import Plan
-from theano.gof.vm import VM, PythonVM
+from theano.gof.vm import VM, Action, PythonVM
 
 
 class _SideBySide(PythonVM):
@@ -33,7 +33,7 @@ class WrapLinker(Linker):
     The wrapper must run the thunks. Each linker has its own values; the first gives the results.
     """
 
-    def __init__(self, linkers: Sequence[Linker], wrapper: Callable[..., Any]) -> None:
+    def __init__(self, linkers: Sequence[Linker], wrapper: Callable[..., object]) -> None:
         if not linkers or not all(hasattr(linker, "node_thunk") for linker in linkers):
             raise TypeError("WrapLinker needs a list of linkers that give each node a thunk")
         super().__init__()
@@ -52,17 +52,19 @@ class WrapLinker(Linker):
         result.others = machines[1:]
         return result
 
-    def _step(self, position: int, node: Apply, thunks: Sequence[Any]) -> Callable[[], Any]:
+    def _step(self, position: int, node: Apply, thunks: Sequence[Action]) -> Action:
         return lambda: self.wrapper(position, node, *thunks)
 
 
-class _InTurn(list):
-    def __call__(self, *arguments: Any) -> None:
+class _InTurn(list[Callable[..., object]]):
+    def __call__(self, *arguments: object) -> None:
         for wrapper in self:
             wrapper(*arguments)
 
 
-def WrapLinkerMany(linkers: Sequence[Linker], wrappers: Sequence[Callable[..., Any]]) -> WrapLinker:
+def WrapLinkerMany(
+    linkers: Sequence[Linker], wrappers: Sequence[Callable[..., object]]
+) -> WrapLinker:
     """Return a WrapLinker that calls each of `wrappers` in turn."""
     return WrapLinker(linkers, _InTurn(wrappers))
 
@@ -74,7 +76,9 @@ class DualLinker(WrapLinker):
     """
 
     def __init__(
-        self, checker: Callable[[Cell, Cell], Any] | None = None, schedule: Any = None
+        self,
+        checker: Callable[[Cell, Cell], object] | None = None,
+        schedule: Schedule | None = None,
     ) -> None:
         super().__init__([PerformLinker(), OpWiseCLinker()], self._compare)
         self.checker, self._schedule = checker, schedule

@@ -23,7 +23,7 @@ from theano.native import runtime
 from theano.tensor.var import Tensor
 
 
-class Compiled(NamedTuple):
+class CompiledLoop(NamedTuple):
     """A program's kernel, and the runtime's parameters that follow the kernel's addresses."""
 
     kernel: Kernel
@@ -59,7 +59,7 @@ def _params(rows: Rows) -> dict[str, Parameter]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _compile(program: Program, settings: tuple[object, ...]) -> Compiled | None:
+def _compile(program: Program, settings: tuple[object, ...]) -> CompiledLoop | None:
     """`settings` stands for the flags that the toolchain reads."""
     too_wide = len(program.loads()) + len(program.stores) > runtime.MAX_OPERANDS
     if too_wide or not program.has_c_code():
@@ -68,7 +68,7 @@ def _compile(program: Program, settings: tuple[object, ...]) -> Compiled | None:
     source = printer.source(rows.functions())
     foreign = [cast("Map", program.steps[k]).op for k in rows.labels]
     toolchain = foreign_toolchain(foreign) if foreign else builtin_toolchain("_Float16" in source)
-    return Compiled(Kernel(source, toolchain), rows, _params(rows), offer(rows, current_compiler()))
+    return CompiledLoop(Kernel(source, toolchain), rows, _params(rows), offer(rows, current_compiler()))
 
 
 class LoopOp(NativeOp[Tensor]):
@@ -78,7 +78,7 @@ class LoopOp(NativeOp[Tensor]):
         """Return the loop that computes `node`, or None if it is not one."""
         raise NotImplementedError
 
-    def _compiled(self, node: Apply[Tensor]) -> Compiled | None:
+    def _compiled(self, node: Apply[Tensor]) -> CompiledLoop | None:
         program = self.program(node) if can_generate() else None
         flags = config.cmodule
         settings = (
