@@ -20,7 +20,15 @@ default_role = "code"
 toc_object_entries = False
 exclude_patterns = ["_build"]
 html_show_copyright = False
-_OP_METHODS = {"kernel", "native_call", "program", "pullback"}
+_OP_METHODS = {
+    "batching_rule",
+    "device_call",
+    "inline",
+    "kernel",
+    "native_call",
+    "program",
+    "pullback",
+}
 
 
 def _facts(flag: ConfigParam) -> str:

@@ -5,6 +5,7 @@ import pytest
 
 import theano
 import theano.tensor as T
+from theano.gof.facts import DEVICE, DeviceCall
 from theano.ifelse import ifelse
 from theano.sandbox.rng_mrg import MRG_RandomStreams
 from theano.scalar.base import public_ops
@@ -223,3 +224,20 @@ def test_training_stays_on_the_device_and_matches_the_host(device, model):
     assert got[0][-1] < got[0][0]
     for ours, theirs in zip(got, train()[1]):
         assert_close(ours, theirs, 1e-4)
+
+
+class Backwards(theano.Op):
+    __props__ = ()
+
+    def make_node(self, x):
+        return theano.Apply(self, [x], [x.type()])
+
+    def perform(self, node, inputs, output_storage):
+        output_storage[0][0] = inputs[0][..., ::-1].copy()
+
+    def device_call(self, node):
+        return DeviceCall(lambda node, x: x[..., ::-1].copy(), [DEVICE])
+
+
+def test_a_users_op_stays_on_the_device_by_its_own_answer(gpu):
+    check(lambda x: [Backwards()(x * 2) + x], sample(3, 4))
