@@ -10,7 +10,7 @@ from theano.compile.constants import inner_connections, unfixed
 from theano.compile.substitute import Substitution
 from theano.gof.graph import Apply, Symbolic, ancestors
 from theano.gof.op import Op
-from theano.tensor.rewrites.shapes import Lengths, shapes_from_outside
+from theano.tensor.rewrites.shapes import KnownShape, shapes_from_outside
 from theano.tensor.shape import as_integer, patternbroadcast, shape_i
 from theano.tensor.type import TensorType
 from theano.tensor.var import as_tensor_variable
@@ -137,10 +137,10 @@ def conformed_to(kind: Any, value: Any) -> Symbolic:
 
 def steady_shapes(
     body: Body, given: Arguments, variables: Sequence[Symbolic], shapes: Arguments | None = None
-) -> list[Lengths]:
+) -> list[KnownShape]:
     """Return the shapes of inner `variables`, seen from outside; None for one that may vary."""
 
-    def own_shape(var: Symbolic) -> Lengths:
+    def own_shape(var: Symbolic) -> KnownShape:
         return (
             tuple(shape_i(var, a) for a in range(var.ndim))
             if isinstance(var.type, TensorType)

@@ -21,7 +21,7 @@ import theano
 import theano.tensor as T
 
 def layer(x: T.TensorVariable, w: T.TensorVariable) -> T.TensorVariable:
-    return (x @ w + 1).tanh()
+    return T.tanh(T.dot(x, w) + 1)
 
 class Double(theano.Op[T.TensorVariable]):
     __props__ = ()

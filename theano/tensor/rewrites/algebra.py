@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.opt import local_optimizer
+from theano.gof.graph import Apply
+from theano.gof.opt import Replacements, local_optimizer
 from theano.scalar import arithmetic, logic
 from theano.scalar.base import literal_value
 from theano.scalar.casts import Cast
@@ -22,12 +20,13 @@ from theano.tensor.rewrites.stages import (
     register_uncanonicalize,
 )
 from theano.tensor.shape import is_length
+from theano.tensor.var import Tensor
 
 # The rounding error of repeated squaring grows with the exponent.
 _LARGEST_EXPANDED_POWERS = {"float16": 2, "f": 10, "c": 10, "i": 32, "u": 32}
 
 
-def _real_exponent(var: Symbolic) -> Any:
+def _real_exponent(var: Tensor) -> float | None:
     inputs = operands(var, arithmetic.Pow)
     exponent = literal_value(inputs[1]) if inputs else None
     return None if exponent is None or exponent.dtype.kind == "c" else exponent.item()
@@ -35,7 +34,7 @@ def _real_exponent(var: Symbolic) -> Any:
 
 @register_canonicalize
 @local_optimizer([arithmetic.Pow])
-def local_pow_canonicalize(node: Apply) -> Any:
+def local_pow_canonicalize(node: Apply[Tensor]) -> Replacements:
     """x ** 0 -> 1, x ** 1 -> x."""
     x, (out,) = node.inputs[0], node.outputs
     exponent = _real_exponent(out)
@@ -44,7 +43,7 @@ def local_pow_canonicalize(node: Apply) -> Any:
     )
 
 
-def _integer_power(x: Symbolic, exponent: int) -> Symbolic:
+def _integer_power(x: Tensor, exponent: int) -> Tensor:
     result = x
     for bit in bin(exponent)[3:]:
         result = math.sqr(result) * x if bit == "1" else math.sqr(result)
@@ -53,7 +52,7 @@ def _integer_power(x: Symbolic, exponent: int) -> Symbolic:
 
 @register_specialize
 @local_optimizer([arithmetic.Pow])
-def local_pow_specialize(node: Apply) -> Any:
+def local_pow_specialize(node: Apply[Tensor]) -> Replacements:
     """x ** n -> squarings, a square root or a reciprocal."""
     (out,) = node.outputs
     exponent, x = _real_exponent(out), node.inputs[0]
@@ -71,7 +70,7 @@ def local_pow_specialize(node: Apply) -> Any:
 
 @register_specialize
 @local_optimizer([arithmetic.Mul])
-def local_mul_to_sqr(node: Apply) -> Any:
+def local_mul_to_sqr(node: Apply[Tensor]) -> Replacements:
     """x * x -> sqr(x)."""
     inputs = operands(node.outputs[0], arithmetic.Mul)
     return [math.sqr(inputs[0])] if inputs and len(inputs) == 2 and inputs[0] is inputs[1] else None
@@ -82,7 +81,7 @@ _ARITHMETIC = [arithmetic.Add, arithmetic.Sub, arithmetic.Mul]
 
 @register_uncanonicalize
 @local_optimizer(_ARITHMETIC)
-def local_upcast_elemwise_constant_inputs(node: Apply) -> Any:
+def local_upcast_elemwise_constant_inputs(node: Apply[Tensor]) -> Replacements:
     """5 * x -> 5.0 * x, and likewise for sums and differences of floats."""
     (out,) = node.outputs
     values = [None if x.dtype == out.dtype else literal_value(x) for x in node.inputs]
@@ -94,7 +93,7 @@ def local_upcast_elemwise_constant_inputs(node: Apply) -> Any:
 
 @register_canonicalize
 @local_optimizer([logic.Switch])
-def local_useless_switch(node: Apply) -> Any:
+def local_useless_switch(node: Apply[Tensor]) -> Replacements:
     """switch(constant, x, y) -> x or y, and switch(c, x, x) -> x."""
     (condition, x, y), (out,) = node.inputs, node.outputs
     known = literal_value(condition)
@@ -104,12 +103,17 @@ def local_useless_switch(node: Apply) -> Any:
 
 
 #: For the ops that keep a zero, in how many of their first inputs it may stand.
-_KEEP_ZERO = {arithmetic.Mul: None, arithmetic.TrueDiv: 1, arithmetic.Neg: 1, Cast: 1}
+_KEEP_ZERO: dict[type, int | None] = {
+    arithmetic.Mul: None,
+    arithmetic.TrueDiv: 1,
+    arithmetic.Neg: 1,
+    Cast: 1,
+}
 
 
 @register_canonicalize
 @local_optimizer(list(_KEEP_ZERO))
-def local_chosen_zero_stays(node: Apply) -> Any:
+def local_chosen_zero_stays(node: Apply[Tensor]) -> Replacements:
     """switch(c, x, 0) * y -> switch(c, x * y, 0), although y may be infinite; also for / y."""
     (out,) = node.outputs
     count = _KEEP_ZERO.get(type(scalar_op_of(out)), 0) if KIND[out.dtype] in "fc" else 0
@@ -124,7 +128,7 @@ def local_chosen_zero_stays(node: Apply) -> Any:
 
 @register_specialize
 @local_optimizer([Sum])
-def local_sum_mul_by_scalar(node: Apply) -> Any:
+def local_sum_mul_by_scalar(node: Apply[Tensor, Sum]) -> Replacements:
     """sum(s * x) -> s * sum(x), for a scalar s."""
     (product,), (out,) = node.inputs, node.outputs
     factors = operands(product, arithmetic.Mul)
@@ -144,7 +148,7 @@ def local_sum_mul_by_scalar(node: Apply) -> Any:
 
 @register_uncanonicalize
 @local_optimizer([Sum])
-def local_sum_of_alloc(node: Apply) -> Any:
+def local_sum_of_alloc(node: Apply[Tensor, Sum]) -> Replacements:
     """sum(alloc(s, n)) -> s * n, for a scalar s."""
     (x,), (out,), axes = node.inputs, node.outputs, node.op.axes(node)
     if not (made_by(x, Alloc) and all(x.owner.inputs[0].broadcastable) and axes):

@@ -2,38 +2,43 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.opt import local_optimizer
+from theano.gof.graph import Apply
+from theano.gof.op import outputs_of
+from theano.gof.opt import Replacements, local_optimizer
 from theano.scalar import logic
 from theano.tensor.axes import DimShuffle, shape_padleft
 from theano.tensor.creation import Alloc, alloc
 from theano.tensor.elemwise import Elemwise, scalar_op_of
 from theano.tensor.rewrites.lengths import same_length, same_lengths
 from theano.tensor.rewrites.matching import fitted, made_by, used_once
-from theano.tensor.rewrites.shapes import track_shapes
+from theano.tensor.rewrites.shapes import ShapeFeature, shapes_in, track_shapes
 from theano.tensor.rewrites.stages import register_canonicalize, register_specialize
 from theano.tensor.shape import require
+from theano.tensor.var import Tensor
+
+if TYPE_CHECKING:
+    from theano.tensor.rewrites.matching import Made
 
 
-def _padded_value(node: Apply) -> Symbolic:
+def _padded_value(node: Apply[Tensor]) -> Tensor:
     value = node.inputs[0]
     return shape_padleft(value, node.outputs[0].ndim - value.ndim)
 
 
 @register_canonicalize
 @local_optimizer([Alloc], requirements=[track_shapes])
-def local_useless_alloc(node: Apply) -> Any:
+def local_useless_alloc(node: Apply[Tensor, Alloc]) -> Replacements:
     """alloc(x, *x.shape) -> x, also with further lengths of one in front."""
     value = _padded_value(node)
-    fits = same_lengths(node.fgraph.shape_feature[value], node.inputs[1:])
+    fits = same_lengths(shapes_in(node)[value], node.inputs[1:])
     return [fitted(value, node.outputs[0])] if fits else None
 
 
 @register_canonicalize
 @local_optimizer([Alloc])
-def local_merge_alloc(node: Apply) -> Any:
+def local_merge_alloc(node: Apply[Tensor, Alloc]) -> Replacements:
     """alloc(alloc(x, n), m, n) -> alloc(x, m, n)."""
     inner, *lengths = node.inputs
     if not made_by(inner, Alloc):
@@ -48,7 +53,7 @@ def local_merge_alloc(node: Apply) -> Any:
 
 @register_specialize
 @local_optimizer([DimShuffle])
-def local_dimshuffle_alloc(node: Apply) -> Any:
+def local_dimshuffle_alloc(node: Apply[Tensor, DimShuffle]) -> Replacements:
     """alloc(s, m, n).T -> alloc(s, n, m), for a scalar s."""
     (x,) = node.inputs
     if not (made_by(x, Alloc) and used_once(x) and all(x.owner.inputs[0].broadcastable)):
@@ -58,7 +63,7 @@ def local_dimshuffle_alloc(node: Apply) -> Any:
     return [fitted(alloc(value.dimshuffle(()), *order), node.outputs[0])]
 
 
-def _unstretched(var: Symbolic, others: list[Symbolic], shapes: Any) -> Symbolic:
+def _unstretched(var: Made[Alloc], others: list[Tensor], shapes: ShapeFeature) -> Tensor | None:
     """Return the value of the allocation `var` if broadcasting with `others` can do its work."""
     value, checks = _padded_value(var.owner), []
     for axis, length in enumerate(var.owner.inputs[1:]):
@@ -78,13 +83,13 @@ def _unstretched(var: Symbolic, others: list[Symbolic], shapes: Any) -> Symbolic
 
 @register_specialize
 @local_optimizer([Elemwise], requirements=[track_shapes])
-def local_elemwise_alloc(node: Apply) -> Any:
+def local_elemwise_alloc(node: Apply[Tensor, Elemwise]) -> Replacements:
     """f(alloc(x, *shape), y) -> f(x, y), once the shape of y is checked."""
     if not any(made_by(x, Alloc) for x in node.inputs) or not scalar_op_of(node.outputs[0]):
         return None
-    others, shapes = [x for x in node.inputs if not made_by(x, Alloc)], node.fgraph.shape_feature
+    others, shapes = [x for x in node.inputs if not made_by(x, Alloc)], shapes_in(node)
     values = [_unstretched(x, others, shapes) if made_by(x, Alloc) else None for x in node.inputs]
     inputs = [x if value is None else value for x, value in zip(node.inputs, values)]
     if inputs == node.inputs:
         return None
-    return list(map(fitted, node.op(*inputs, return_list=True), node.outputs))
+    return list(map(fitted, outputs_of(node.op, *inputs), node.outputs))

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from theano.gof.graph import Apply
-from theano.gof.opt import local_optimizer
+from theano.gof.opt import Replacements, local_optimizer
 from theano.tensor.blas import BatchedDot
 from theano.tensor.rewrites.matching import fitted
 from theano.tensor.rewrites.stages import register_specialize
+from theano.tensor.var import Tensor
 
 
 @register_specialize
 @local_optimizer([BatchedDot])
-def local_batched_vectors(node: Apply) -> Any:
+def local_batched_vectors(node: Apply[Tensor, BatchedDot]) -> Replacements:
     """Inner or outer products of two batches of vectors -> one loop, not a BLAS call each."""
     (x, y), (out,) = node.inputs, node.outputs
     (batch, one_row, one_term), one_column = x.broadcastable, y.broadcastable[2]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from math import frexp
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from theano.compile.mode import optdb
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.opt import in2out, local_optimizer
+from theano.gof.graph import Apply
+from theano.gof.opt import Replacements, in2out, local_optimizer
 from theano.scalar.arithmetic import Add, Mul, Neg, Sub, TrueDiv
 from theano.scalar.base import literal_value
 from theano.tensor import math
@@ -16,17 +16,17 @@ from theano.tensor.blas import BLAS_DTYPES, Dot, Dot22, Gemm, Gemv, Ger
 from theano.tensor.elemwise import operands
 from theano.tensor.rewrites.matching import made_by, used_once
 from theano.tensor.rewrites.stages import register_uncanonicalize
-from theano.tensor.var import constant
+from theano.tensor.var import Tensor, constant
 
 
 class Scaled(NamedTuple):
     """`core`, times `sign` and a scalar `factor`, if there is one."""
 
-    core: Symbolic
+    core: Tensor
     sign: int = 1
-    factor: Symbolic = None
+    factor: Tensor | None = None
 
-    def scale(self) -> Symbolic:
+    def scale(self) -> Tensor:
         """Return the scalar by which `core` is multiplied."""
         if self.factor is None:
             return constant(self.sign, dtype=self.core.dtype)
@@ -34,7 +34,7 @@ class Scaled(NamedTuple):
         return factor if self.sign > 0 else -factor
 
 
-def _scaling(var: Symbolic) -> tuple[Symbolic, Symbolic] | None:
+def _scaling(var: Tensor) -> tuple[Tensor, Tensor] | None:
     """Return an array and the scalar by which `var` multiplies it. A reciprocal must be exact."""
     pair = operands(var, Mul) or operands(var, TrueDiv) or []
     for array, scalar in (pair, pair[::-1]) if len(pair) == 2 else ():
@@ -60,7 +60,7 @@ def _peeled(term: Scaled) -> Scaled:
     return term
 
 
-def _operands_of_product(var: Symbolic) -> list[Symbolic] | None:
+def _operands_of_product(var: Tensor) -> list[Tensor] | None:
     """Return x and y if nothing but one sum needs `var`, which is dot(x, y)."""
     if (
         made_by(var, DimShuffle)
@@ -72,7 +72,7 @@ def _operands_of_product(var: Symbolic) -> list[Symbolic] | None:
     return var.owner.inputs if made_by(var, Dot) and used_once(var) else None
 
 
-def _accumulated(z: Scaled, product: Scaled, x: Symbolic, y: Symbolic) -> Symbolic:
+def _accumulated(z: Scaled, product: Scaled, x: Tensor, y: Tensor) -> Tensor:
     if z.core.ndim == 1:
         matrix, vector = (x, y) if x.ndim == 2 else (y.T, x)
         return Gemv()(z.core, product.scale(), matrix, vector, z.scale())
@@ -82,7 +82,7 @@ def _accumulated(z: Scaled, product: Scaled, x: Symbolic, y: Symbolic) -> Symbol
 
 
 @local_optimizer([Add, Sub])
-def local_gemm(node: Apply) -> Any:
+def local_gemm(node: Apply[Tensor]) -> Replacements:
     """b * z + a * dot(x, y) -> Gemm, Gemv or Ger."""
     (out,) = node.outputs
     is_sum = bool(operands(out, Add))
@@ -111,7 +111,7 @@ def local_gemm(node: Apply) -> Any:
 
 @register_uncanonicalize("BlasOpt")
 @local_optimizer([Dot()])
-def local_dot_to_dot22(node: Apply) -> Any:
+def local_dot_to_dot22(node: Apply[Tensor, Dot]) -> Replacements:
     """dot(x, y) -> Dot22, for matrices that the BLAS can multiply."""
     x, y = node.inputs
     return [Dot22()(x, y)] if x.ndim == y.ndim == 2 and x.dtype in BLAS_DTYPES else None

@@ -9,24 +9,26 @@ from __future__ import annotations
 
 import functools
 import math as real
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.opt import local_optimizer
+from theano.gof.graph import Apply
+from theano.gof.hints import Array
+from theano.gof.opt import Replacements, local_optimizer
 from theano.scalar.arithmetic import Abs, Add, Mul, Neg, TrueDiv
 from theano.scalar.base import literal_value
 from theano.scalar.dtypes import KIND
 from theano.tensor import math
 from theano.tensor.elemwise import operands
-from theano.tensor.rewrites.canonizer import PRODUCTS, SUMS, Tree, is_inner
+from theano.tensor.rewrites.canonizer import PRODUCTS, SUMS, Flips, Tree, is_inner
 from theano.tensor.rewrites.matching import fitted, is_literal, literal_like, used_once
 from theano.tensor.rewrites.stages import register_canonicalize
+from theano.tensor.var import Tensor
 
 
-def _trees(root: Symbolic, flips: Any) -> list[Tree]:
+def _trees(root: Tensor, flips: Flips) -> list[Tree]:
     """Return the trees of one and two levels under `root` in which something could be saved."""
     if KIND[root.dtype] not in "fc" or not is_inner(root, flips):
         return []
@@ -39,11 +41,11 @@ def _trees(root: Symbolic, flips: Any) -> list[Tree]:
     return [t for t in trees if all(x.imag == 0 and np.isfinite(x) for s in t.numbers for x in s)]
 
 
-def _exact(numbers: list[Any]) -> list[Fraction]:
+def _exact(numbers: list[Array]) -> list[Fraction]:
     return [Fraction(float(x.real)) for x in numbers]
 
 
-def _held(number: Fraction, root: Symbolic) -> Symbolic:
+def _held(number: Fraction, root: Tensor) -> Tensor | None:
     """Return `number` as a constant like `root`, or None if that would round it."""
     if abs(number) > float(np.finfo(root.dtype).max):
         return None
@@ -51,7 +53,7 @@ def _held(number: Fraction, root: Symbolic) -> Symbolic:
     return value if Fraction(float(value.data.real.item())) == number else None
 
 
-def _replacement(tree: Tree, size: int, build: Any) -> Any:
+def _replacement(tree: Tree, size: int, build: Callable[[], Tensor | None]) -> Replacements:
     """Return what `build` gives, unless its `size`, in ops and operands, is no smaller."""
     if size >= len(tree.models) + tree.count + tree.ops.total():
         return None
@@ -59,10 +61,10 @@ def _replacement(tree: Tree, size: int, build: Any) -> Any:
     return None if result is None else [fitted(result, tree.root, tree.models)]
 
 
-def _without_units(node: Apply, kind: type) -> Any:
+def _without_units(node: Apply[Tensor], kind: type[Add | Mul]) -> Replacements:
     """Drop the zeros of a sum or the ones of a product, and keep the order of the rest."""
     (out,) = node.outputs
-    rest = [x for x in operands(out, kind) or () if not is_literal(x, kind.identity)]  # type: ignore[attr-defined]
+    rest = [x for x in operands(out, kind) or () if not is_literal(x, kind.identity)]
     if not 1 < len(rest) < node.nin or KIND[out.dtype] not in "fc":
         return None
     return [fitted(node.op(*[x.astype(out.dtype) for x in rest]), out)]
@@ -70,7 +72,7 @@ def _without_units(node: Apply, kind: type) -> Any:
 
 @register_canonicalize("local_add_canonizer")
 @local_optimizer(list(SUMS))
-def local_add_canonizer_of_floats(node: Apply) -> Any:
+def local_add_canonizer_of_floats(node: Apply[Tensor]) -> Replacements:
     """(x + y) - y -> x, (x + 2) - (y + 2) -> x - y, x + 0 -> x, -(-x) -> x."""
     (root,) = node.outputs
     for tree in _trees(root, SUMS):
@@ -86,7 +88,7 @@ def local_add_canonizer_of_floats(node: Apply) -> Any:
     return _without_units(node, Add)
 
 
-def _sum(tree: Tree, number: Fraction) -> Symbolic:
+def _sum(tree: Tree, number: Fraction) -> Tensor | None:
     plus, minus = ([x.astype(tree.root.dtype) for x in side] for side in tree.leaves)
     if number or not (plus or minus):
         if (value := _held(number, tree.root)) is None:
@@ -100,7 +102,7 @@ def _sum(tree: Tree, number: Fraction) -> Symbolic:
 
 @register_canonicalize("local_mul_canonizer")
 @local_optimizer(list(PRODUCTS))
-def local_mul_canonizer_of_floats(node: Apply) -> Any:
+def local_mul_canonizer_of_floats(node: Apply[Tensor]) -> Replacements:
     """(x * y) / y -> x, (2 * x) / (2 * y) -> x / y, x * 1 -> x, x * 0 -> 0, -x / -y -> x / y."""
     (root,) = node.outputs
     for tree in _trees(root, PRODUCTS):
@@ -122,7 +124,7 @@ def local_mul_canonizer_of_floats(node: Apply) -> Any:
     return _without_units(node, Mul)
 
 
-def _product(tree: Tree, number: Fraction) -> Symbolic:
+def _product(tree: Tree, number: Fraction) -> Tensor | None:
     above, below = ([x.astype(tree.root.dtype) for x in side] for side in tree.leaves)
     if abs(number) != 1 or not (above or below):
         if (factor := _held(number, tree.root)) is not None:
@@ -141,10 +143,12 @@ def _product(tree: Tree, number: Fraction) -> Symbolic:
 
 @register_canonicalize
 @local_optimizer([TrueDiv])
-def local_sign_of_quotient(node: Apply) -> Any:
+def local_sign_of_quotient(node: Apply[Tensor]) -> Replacements:
     """x / abs(x) -> sgn(x), which is 0 at 0."""
     (out,) = node.outputs
-    x, size = operands(out, TrueDiv) or (None, None)
-    if x is None or KIND[x.dtype] != "f" or (operands(size, Abs) or [None])[0] is not x:
+    if not (pair := operands(out, TrueDiv)):
+        return None
+    x, size = pair
+    if KIND[x.dtype] != "f" or not (inner := operands(size, Abs)) or inner[0] is not x:
         return None
     return [fitted(math.sgn(x), out)]

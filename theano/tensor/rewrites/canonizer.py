@@ -7,13 +7,15 @@ Integers may be regrouped freely. Floats can lose a result that way, so they nee
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast
 
 import numpy as np
 
 from theano.compile.mode import optdb
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.opt import LocalOptimizer
+from theano.gof.graph import Apply
+from theano.gof.hints import Array
+from theano.gof.opt import LocalOptimizer, Replacements
 from theano.scalar import arithmetic
 from theano.scalar.base import literal_value
 from theano.scalar.dtypes import KIND
@@ -21,9 +23,13 @@ from theano.tensor import math
 from theano.tensor.elemwise import scalar_op_of
 from theano.tensor.rewrites.matching import fitted, literal_like, only_client, used_once
 from theano.tensor.rewrites.stages import register_canonicalize
+from theano.tensor.var import Tensor
+
+if TYPE_CHECKING:
+    from theano.tensor.rewrites.matching import Mapped
 
 #: For each class of scalar op in a tree, which inputs it inverts.
-Flips = dict[type, tuple[int, ...]]
+Flips: TypeAlias = dict[type, tuple[int, ...]]
 SUMS: Flips = {arithmetic.Add: (), arithmetic.Sub: (0, 1), arithmetic.Neg: (1,)}
 PRODUCTS: Flips = {
     arithmetic.Mul: (),
@@ -33,10 +39,14 @@ PRODUCTS: Flips = {
 }
 
 
-def is_inner(var: Symbolic, flips: Flips) -> bool:
+def is_inner(var: Tensor, flips: Flips) -> TypeGuard[Mapped]:
     """Tell whether the op that computes `var` can be a part of a tree."""
     kind = type(scalar_op_of(var))
-    if kind is arithmetic.TrueDiv and all(KIND[x.dtype] in "biu" for x in var.owner.inputs):
+    if (
+        kind is arithmetic.TrueDiv
+        and var.owner
+        and all(KIND[x.dtype] in "biu" for x in var.owner.inputs)
+    ):
         return False  # it is computed in a wider dtype than that of its result
     return kind in flips and var.dtype not in ("bool", "float16")
 
@@ -44,17 +54,16 @@ def is_inner(var: Symbolic, flips: Flips) -> bool:
 class Tree:
     """The leaves within `depth` ops of `root`, each on side 0 or on side 1, which is inverted."""
 
-    def __init__(self, root: Symbolic, flips: Flips, depth: int = -1) -> None:
+    def __init__(self, root: Tensor, flips: Flips, depth: int = -1) -> None:
         self.root = root
-        self.leaves: tuple[list[Symbolic], list[Symbolic]] = ([], [])
-        self.numbers: tuple[list[Any], list[Any]] = ([], [])
+        self.leaves: tuple[list[Tensor], list[Tensor]] = ([], [])
+        self.numbers: tuple[list[Array], list[Array]] = ([], [])
         self.ops: Counter[type] = Counter()
         stack = [(root, 0, depth)]
         while stack:
             var, side, left = stack.pop()
-            if var is root or (
-                left and var.dtype == root.dtype and used_once(var) and is_inner(var, flips)
-            ):
+            may_open = var is root or (left and var.dtype == root.dtype and used_once(var))
+            if may_open and is_inner(var, flips):
                 kind, inputs = type(var.owner.op.scalar_op), var.owner.inputs
                 self.ops[kind] += 1
                 sides = flips[kind] or [0] * len(inputs)
@@ -77,14 +86,14 @@ class Tree:
             side[:] = kept
         return bool(common)
 
-    def totals(self, ufunc: Any) -> list[Any]:
+    def totals(self, ufunc: np.ufunc) -> list[Any]:
         """Return the constants of each side, combined."""
         dtype = self.root.dtype
         return [ufunc.reduce(np.array(side, dtype), dtype=dtype) for side in self.numbers]
 
-    def joined(self, op: Any, side: int, number: Any = None) -> Symbolic:
+    def joined(self, op: Callable[..., Tensor], side: int, number: object = None) -> Tensor | None:
         """Return `number`, if any, and the leaves of `side`, combined by `op`; None for nothing."""
-        parts = [] if number is None else [literal_like(self.root, number)]
+        parts: list[Tensor] = [] if number is None else [literal_like(self.root, number)]
         parts += [leaf.astype(self.root.dtype) for leaf in self.leaves[side]]
         return op(*parts) if len(parts) > 1 else parts[0] if parts else None
 
@@ -97,11 +106,11 @@ class TreeSimplifier(LocalOptimizer):
     def __init__(self, kinds: str) -> None:
         self.kinds = kinds
 
-    def tracks(self) -> Any:
+    def tracks(self) -> Sequence[type]:
         return list(self.flips)
 
-    def transform(self, node: Apply) -> Any:
-        (root,) = node.outputs
+    def transform(self, node: Apply) -> Replacements:
+        root = cast("Tensor", node.outputs[0])
         if KIND[root.dtype] not in self.kinds or not is_inner(root, self.flips):
             return None
         parent = only_client(root)
@@ -113,7 +122,7 @@ class TreeSimplifier(LocalOptimizer):
             result = self.simplified(tree)
         return None if result is None else [fitted(result, root, tree.models)]
 
-    def simplified(self, tree: Tree) -> Symbolic:
+    def simplified(self, tree: Tree) -> Tensor | None:
         """Return a smaller expression for `tree`, or None."""
         raise NotImplementedError
 
@@ -123,7 +132,7 @@ class AddCanonizer(TreeSimplifier):
 
     flips = SUMS
 
-    def simplified(self, tree: Tree) -> Symbolic:
+    def simplified(self, tree: Tree) -> Tensor | None:
         number = np.subtract(*tree.totals(np.add))
         if not np.isfinite(number):
             return None
@@ -146,7 +155,7 @@ class MulCanonizer(TreeSimplifier):
 
     flips = PRODUCTS
 
-    def simplified(self, tree: Tree) -> Symbolic:
+    def simplified(self, tree: Tree) -> Tensor | None:
         above, below = tree.totals(np.multiply)
         number = above / below if tree.numbers[1] else above
         negations = tree.ops[arithmetic.Neg]
@@ -175,9 +184,12 @@ class MulCanonizer(TreeSimplifier):
             tree.joined(math.mul, 0, None if is_unit else number),
             tree.joined(math.mul, 1),
         )
-        if top is None and bottom is None:
+        if bottom is not None:
+            result = math.inv(bottom) if top is None else top / bottom
+        elif top is not None:
+            result = top
+        else:
             return literal_like(tree.root, number)
-        result = top if bottom is None else math.inv(bottom) if top is None else top / bottom
         return -result if is_unit and number != 1 else result
 
 

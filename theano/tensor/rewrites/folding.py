@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from theano.gof.graph import Apply, Constant, Symbolic, nodes_in_order
+from theano.gof.graph import Apply, Constant, Variable, nodes_in_order
 from theano.gof.op import evaluate
-from theano.gof.opt import local_optimizer
+from theano.gof.opt import Replacements, local_optimizer
 from theano.tensor.elemwise import Elemwise
 from theano.tensor.loops.op import LoopOp
 from theano.tensor.rewrites.stages import register_everywhere
 from theano.tensor.shape import MakeVector, ShapeReader, as_integer
-from theano.tensor.type import TensorType
-from theano.tensor.var import constant
+from theano.tensor.type import is_tensor
+from theano.tensor.var import Dims, Tensor, constant
 
 #: Work on so few items is not counted.
 _FEW_ITEMS = 1 << 12
@@ -26,12 +26,16 @@ _MOST_NEW_ITEMS = 1 << 20
 _MOST_BYTES, _MOST_WORK = 64 << 20, 1 << 27
 
 
-def _items(value: Any) -> int:
+def _items(value: object) -> int:
     return getattr(value, "size", 1)
 
 
-def _value_of(length: Symbolic) -> int:
-    values: dict[Symbolic, Any] = {}
+def _data(node: Apply) -> list[Any]:
+    return [x.data for x in node.inputs if isinstance(x, Constant)]
+
+
+def _value_of(length: Tensor) -> int:
+    values: dict[Variable, Any] = {}
     for node in nodes_in_order((), [length]):
         given = [x.data if isinstance(x, Constant) else values[x] for x in node.inputs]
         values.update(zip(node.outputs, evaluate(node, given)))
@@ -42,19 +46,20 @@ def _result_items(node: Apply) -> list[int]:
     """Return how many items each output will have: 0 if only computing it can tell."""
     unknown = [0] * len(node.outputs)
     if isinstance(node.op, Elemwise):
-        return [np.broadcast(*(x.data for x in node.inputs[:32])).size] * len(node.outputs)
-    if not all(isinstance(out.type, TensorType) for out in node.outputs):
+        return [np.broadcast(*_data(node)[:32]).size] * len(node.outputs)
+    outputs = [out for out in node.outputs if is_tensor(out)]
+    if len(outputs) < len(node.outputs):
         return unknown
-    if all(all(out.broadcastable) for out in node.outputs):
+    if all(all(out.broadcastable) for out in outputs):
         return [1] * len(node.outputs)
     given = [
-        [constant(n, dtype="int64") for n in x.data.shape] if hasattr(x.data, "shape") else None
-        for x in node.inputs
+        [constant(n, dtype="int64") for n in data.shape] if hasattr(data, "shape") else None
+        for data in _data(node)
     ]
     try:
         shapes = [
             [as_integer(shape[k], "a length") for k in range(out.ndim)]
-            for out, shape in zip(node.outputs, node.op.infer_shape(node, given))
+            for out, shape in zip(outputs, cast("list[Dims]", node.op.infer_shape(node, given)))
         ]
         if node in nodes_in_order((), [n for shape in shapes for n in shape]):
             return unknown
@@ -68,7 +73,7 @@ def _cost(node: Apply, counts: list[int]) -> tuple[float, float]:
 
     They are counted and not timed, so a program is always compiled alike.
     """
-    given, made = sum(_items(x.data) for x in node.inputs), sum(counts)
+    given, made = sum(map(_items, _data(node))), sum(counts)
     if max(given, made) <= _FEW_ITEMS:
         return 0, 0
     work: float = given + made if made <= given + _MOST_NEW_ITEMS else math.inf
@@ -81,12 +86,12 @@ def _cost(node: Apply, counts: list[int]) -> tuple[float, float]:
     return work / _MOST_WORK, size / _MOST_BYTES
 
 
-def _folded(node: Apply) -> list[Symbolic]:
-    values = evaluate(node, [var.data for var in node.inputs])
+def _folded(node: Apply) -> list[Constant]:
+    values = evaluate(node, _data(node))
     return [out.type.Constant(out.type, value) for out, value in zip(node.outputs, values)]
 
 
-def _folded_within_bounds(node: Apply) -> list[Symbolic] | None:
+def _folded_within_bounds(node: Apply) -> list[Constant] | None:
     is_view = len(getattr(node.op, "view_map", ())) == len(node.outputs)
     if is_view or isinstance(node.op, (ShapeReader, MakeVector)) or node.fgraph is None:
         return _folded(node)
@@ -107,7 +112,7 @@ def _folded_within_bounds(node: Apply) -> list[Symbolic] | None:
 
 @register_everywhere("fast_compile")
 @local_optimizer(None)
-def constant_folding(node: Apply) -> Any:
+def constant_folding(node: Apply) -> Replacements:
     """f(constants) -> the constant that it gives."""
     for var in node.inputs:
         if not isinstance(var, Constant):

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
+from collections.abc import Sequence
+from typing import cast
 
 from theano.codegen.program import Axes, Builder, Load, Number, Store, varying_axes
 from theano.compile.mode import optdb
 from theano.configdefaults import config
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic, nodes_in_order
+from theano.gof.graph import Apply, nodes_in_order
 from theano.gof.laziness import Branches
 from theano.gof.opt import MergeOptimizer, optimizer
 from theano.gof.toolbox import InconsistencyError
-from theano.gof.trace import trace_of
+from theano.gof.trace import Stack, trace_of
 from theano.scalar.arithmetic import Variadic
-from theano.tensor.elemwise import scalar_op_of
+from theano.tensor.elemwise import Elemwise, scalar_op_of
 from theano.tensor.loops.fused import Fused
 from theano.tensor.loops.op import can_generate
 from theano.tensor.nnet.rows import RowFunction
@@ -29,12 +30,13 @@ from theano.tensor.rewrites.partition import (
     reads_of,
 )
 from theano.tensor.rewrites.recompute import recompute_cheap_values
+from theano.tensor.var import Tensor, as_tensor_variable
 
 
-def _in_smaller_steps(node: Apply) -> Symbolic:
+def _in_smaller_steps(node: Apply[Tensor]) -> Tensor | None:
     """Return the output of `node` in ops that a loop can hold, or None if it needs no change."""
     if isinstance(node.op, RowFunction):
-        return node.op.expand(*node.inputs)
+        return as_tensor_variable(node.op.expand(*node.inputs))
     if len(node.inputs) <= MAX_READS or not isinstance(scalar_op_of(node.outputs[0]), Variadic):
         return None
     result, step = node.inputs[0].astype(node.outputs[0].dtype), MAX_READS - 1
@@ -43,18 +45,18 @@ def _in_smaller_steps(node: Apply) -> Symbolic:
     return result
 
 
-def _padded(axes: Any, depth: int) -> Axes:
+def _padded(axes: Sequence[int], depth: int) -> Axes:
     return (*axes, *[-1] * (depth - len(axes)))
 
 
-def _fused(group: Group, partition: Partition) -> list[tuple[Symbolic, Symbolic]]:
+def _fused(group: Group, partition: Partition) -> list[tuple[Tensor, Tensor]]:
     """Return the results of `group` that are used outside, each with its replacement."""
     depth, members = len(group.space), set(group.nodes)
     builder = Builder(depth)
-    loads: dict[tuple[Symbolic, Axes], int] = {}
-    steps: dict[Symbolic, int] = {}
-    traces: dict[int, Any] = {}
-    stores: dict[Symbolic, Store] = {}
+    loads: dict[tuple[Tensor, Axes], int] = {}
+    steps: dict[Tensor, int] = {}
+    traces: dict[int, list[Stack]] = {}
+    stores: dict[Tensor, Store] = {}
     for node in sorted(members, key=partition.position.__getitem__):
         args, (out,) = [], node.outputs
         for var, axes in reads_of(node):
@@ -67,7 +69,7 @@ def _fused(group: Group, partition: Partition) -> list[tuple[Symbolic, Symbolic]
                 args.append(
                     builder.add(Load(var.dtype, loads.setdefault((var, axes), len(loads)), axes))
                 )
-        steps[out] = node.op.add_steps(node, builder, args)
+        steps[out] = cast("Elemwise | CAReduce", node.op).add_steps(node, builder, args)
         traces.setdefault(steps[out], trace_of(out))
         if not members.issuperset(partition.consumers(out)):
             kept_axes = (
@@ -89,7 +91,7 @@ def _fused(group: Group, partition: Partition) -> list[tuple[Symbolic, Symbolic]
     return [(out, _with_pattern_of(results[store.step], out)) for out, store in stores.items()]
 
 
-def _with_pattern_of(new: Symbolic, old: Symbolic) -> Symbolic:
+def _with_pattern_of(new: Tensor, old: Tensor) -> Tensor:
     axes = iter(varying_axes(new.broadcastable))
     return (
         new
@@ -98,19 +100,24 @@ def _with_pattern_of(new: Symbolic, old: Symbolic) -> Symbolic:
     )
 
 
+def _nodes(fgraph: FunctionGraph) -> list[Apply[Tensor]]:
+    """Return the nodes in order. Of those that are not of tensors, only the op is looked at."""
+    return cast("list[Apply[Tensor]]", nodes_in_order((), fgraph.outputs))
+
+
 @optimizer
 def elemwise_fusion(fgraph: FunctionGraph) -> None:
     """Replace elementwise nodes and reductions that can share a loop by Fused nodes."""
     if not (config.tensor.local_elemwise_fusion and can_generate()):
         return
     expanded = False
-    for node in nodes_in_order((), fgraph.outputs):
+    for node in _nodes(fgraph):
         if (result := _in_smaller_steps(node)) is not None:
             fgraph.replace(node.outputs[0], result, elemwise_fusion)
             expanded = True
     if expanded:
         MergeOptimizer().apply(fgraph)
-    order = nodes_in_order((), fgraph.outputs)
+    order = _nodes(fgraph)
     partition = Partition(order, fgraph.uses, Branches(order, fgraph.outputs).regions)
     recompute_cheap_values(fgraph, partition, elemwise_fusion)
     for group in partition.groups():

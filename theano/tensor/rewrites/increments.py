@@ -6,10 +6,10 @@ Together they turn ``W - rate * grad(cost(W[rows]), W)`` into an increment of th
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, TypeGuard
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.opt import local_optimizer
+from theano.gof.graph import Apply
+from theano.gof.opt import Replacements, local_optimizer
 from theano.scalar.arithmetic import Add, Mul, Neg, Sub, TrueDiv
 from theano.scalar.dtypes import KIND
 from theano.tensor.elemwise import scalar_op_of
@@ -17,23 +17,29 @@ from theano.tensor.rewrites.matching import made_by, negated, used_once
 from theano.tensor.rewrites.stages import register_canonicalize
 from theano.tensor.static import uniform_value
 from theano.tensor.subtensor import Update
+from theano.tensor.var import Tensor
+
+if TYPE_CHECKING:
+    from theano.tensor.rewrites.matching import Made
 
 
-def is_increment(var: Symbolic) -> bool:
+def is_increment(var: Tensor) -> TypeGuard[Made[Update]]:
     """Tell whether `var` is a copy of a tensor with something added to a part of it."""
     return made_by(var, Update) and not (var.owner.op.set_instead_of_inc or var.owner.op.inplace)
 
 
-def _increments(var: Symbolic) -> tuple[Symbolic, list[Apply]]:
+def _increments(var: Tensor) -> tuple[Tensor, list[Apply[Tensor]]]:
     """Return a tensor, and the increments of it, first to last, that lead to `var` alone."""
-    nodes = []
+    nodes: list[Apply[Tensor]] = []
     while is_increment(var) and used_once(var):
         nodes.append(var.owner)
         var = var.owner.inputs[0]
     return var, nodes[::-1]
 
 
-def _incremented(x: Symbolic, nodes: list[Apply], change: Callable[[Symbolic], Any]) -> Symbolic:
+def _incremented(
+    x: Tensor, nodes: list[Apply[Tensor]], change: Callable[[Tensor], Tensor]
+) -> Tensor:
     for node in nodes:
         _, y, *index = node.inputs
         x = node.op(x, change(y), *index)
@@ -42,7 +48,7 @@ def _incremented(x: Symbolic, nodes: list[Apply], change: Callable[[Symbolic], A
 
 @register_canonicalize
 @local_optimizer([Add, Sub])
-def local_IncSubtensor_serialize(node: Apply) -> Any:
+def local_IncSubtensor_serialize(node: Apply[Tensor]) -> Replacements:
     """a - inc(zeros[i], y) -> inc(a[i], -y), and inc(a[i], x) + inc(b[j], y) -> two of a + b."""
     (out,) = node.outputs
     kind = type(scalar_op_of(out))
@@ -66,7 +72,7 @@ def local_IncSubtensor_serialize(node: Apply) -> Any:
 
 @register_canonicalize
 @local_optimizer([Mul, TrueDiv, Neg])
-def local_scale_increments(node: Apply) -> Any:
+def local_scale_increments(node: Apply[Tensor]) -> Replacements:
     """s * inc(zeros[i], y) -> inc(zeros[i], s * y), for a scalar s; also -x and x / s."""
     (out,) = node.outputs
     arrays = [x for x in node.inputs if not all(getattr(x, "broadcastable", ()))]
@@ -81,7 +87,7 @@ def local_scale_increments(node: Apply) -> Any:
     if not nodes or uniform_value(base) != 0:
         return None
 
-    def scaled(y: Symbolic) -> Symbolic:
+    def scaled(y: Tensor) -> Tensor:
         return node.op(*[y if x is whole else x.dimshuffle(()) for x in node.inputs])
 
     return [_incremented(base, nodes, scaled)]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from theano.gof.graph import Constant, Symbolic
+from theano.gof.graph import Constant
 from theano.tensor.rewrites.matching import made_by
 from theano.tensor.shape import Shape_i
+from theano.tensor.var import Tensor
 
 
-def same_length(a: Symbolic, b: Symbolic) -> bool:
+def same_length(a: Tensor, b: Tensor) -> bool:
     """Tell whether two integer scalars are known to be equal."""
     if isinstance(a, Constant) and isinstance(b, Constant):
         return bool(a.data == b.data)
@@ -18,6 +19,6 @@ def same_length(a: Symbolic, b: Symbolic) -> bool:
     return a is b
 
 
-def same_lengths(first: Sequence[Symbolic], second: Sequence[Symbolic]) -> bool:
+def same_lengths(first: Sequence[Tensor], second: Sequence[Tensor]) -> bool:
     """Tell whether two shapes are known to be equal."""
     return len(first) == len(second) and all(map(same_length, first, second))

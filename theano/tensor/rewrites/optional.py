@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from theano.compile.mode import optdb
 from theano.gof.graph import Apply
-from theano.gof.opt import in2out, local_optimizer
+from theano.gof.opt import Replacements, in2out, local_optimizer
 from theano.scalar.activations import ScalarSigmoid
 from theano.tensor.elemwise import operands
 from theano.tensor.nnet.activations import hard_sigmoid, ultra_fast_sigmoid
 from theano.tensor.shape import Assert
+from theano.tensor.var import Tensor
 
 
 @local_optimizer([ScalarSigmoid])
-def local_ultra_fast_sigmoid(node: Apply) -> Any:
+def local_ultra_fast_sigmoid(node: Apply[Tensor]) -> Replacements:
     """sigmoid(x) -> ultra_fast_sigmoid(x)."""
     return operands(node.outputs[0], ScalarSigmoid) and [ultra_fast_sigmoid(*node.inputs)]
 
 
 @local_optimizer([ScalarSigmoid])
-def local_hard_sigmoid(node: Apply) -> Any:
+def local_hard_sigmoid(node: Apply[Tensor]) -> Replacements:
     """sigmoid(x) -> hard_sigmoid(x)."""
     return operands(node.outputs[0], ScalarSigmoid) and [hard_sigmoid(*node.inputs)]
 
 
 @local_optimizer([Assert])
-def local_remove_all_assert(node: Apply) -> Any:
+def local_remove_all_assert(node: Apply[Tensor, Assert]) -> Replacements:
     """Assert(x, conditions) -> x."""
     return node.inputs[:1]
 

@@ -11,58 +11,60 @@ So merging within a rank, or up to the rank of the earliest consumer, never make
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias, TypeGuard, cast
 
 import numpy as np
 
 from theano.codegen.program import Axes, identity_of, varying_axes
 from theano.codegen.scalar_code import has_c_code
-from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.fg import Client
+from theano.gof.graph import Apply, Constant, Variable, applies
 from theano.tensor.axes import DimShuffle
 from theano.tensor.elemwise import Elemwise
 from theano.tensor.reduce import CAReduce
+from theano.tensor.var import Tensor, TensorConstant
 
 # Longer loops take long to compile, and run out of registers.
 MAX_NODES, MAX_READS = 48, 32
 
 
+Neighbour: TypeAlias = Apply | Literal["output"] | None
+
+
 class Read(NamedTuple):
     """An input of a node, seen through the views that merely add or drop broadcastable axes."""
 
-    var: Symbolic
+    var: Tensor
     axes: Axes
 
 
-def keeps_order(node: Any) -> bool:
+def keeps_order(node: Neighbour) -> TypeGuard[Apply[Tensor, DimShuffle]]:
     """Tell whether `node` is a DimShuffle that does not permute the axes that vary."""
-    if not isinstance(getattr(node, "op", None), DimShuffle):
+    if not applies(node, DimShuffle):
         return False
     pattern = node.op.input_broadcastable
     varying = [axis for axis in node.op.shuffle if not pattern[axis]]
     return varying == sorted(varying)
 
 
-def reads_of(node: Apply) -> list[Read]:
+def reads_of(node: Apply[Tensor]) -> list[Read]:
     """Return where each input of an elementwise node or a reduction lies in its loop."""
-    is_map = isinstance(node.op, Elemwise)
     placements = (
         node.op.operand_axes(node)
-        if is_map
+        if isinstance(node.op, Elemwise)
         else [tuple(varying_axes(node.inputs[0].broadcastable))]
     )
     reads = []
     for var, axes in zip(node.inputs, placements):
         while keeps_order(var.owner):
-            var, axes = (
-                var.owner.inputs[0],
-                tuple([a if a < 0 else var.owner.op.new_order[a] for a in axes]),
-            )
+            order = var.owner.op.new_order
+            var, axes = var.owner.inputs[0], tuple([a if a < 0 else int(order[a]) for a in axes])
         reads.append(Read(var, axes))
     return reads
 
 
-def is_inlined(var: Symbolic) -> bool:
+def is_inlined(var: Tensor) -> TypeGuard[TensorConstant]:
     """Tell whether `var` is written into the C. Other constants are read, so that loops repeat."""
     if not isinstance(var, Constant) or not all(var.broadcastable) or var.data.dtype.kind == "c":
         return False
@@ -70,7 +72,7 @@ def is_inlined(var: Symbolic) -> bool:
     return not np.isfinite(value) or (abs(value) <= 16 and 2 * value == int(2 * value))
 
 
-def _can_fuse(node: Apply) -> bool:
+def _can_fuse(node: Apply[Tensor]) -> bool:
     op = node.op
     if type(op) is Elemwise:
         dtypes = tuple([x.type.dtype for x in node.inputs])
@@ -103,7 +105,7 @@ class _Lengths:
         self._parent.update(dict.fromkeys(path, key))
         return key
 
-    def enter(self, node: Apply, reads: Sequence[Read], region: Hashable) -> None:
+    def enter(self, node: Apply[Tensor], reads: Sequence[Read], region: Hashable) -> None:
         """Equate the axes of the inputs and the output of `node` with those of its loop."""
         (out,) = node.outputs
         out_axes = (
@@ -123,7 +125,7 @@ class Group:
     """Nodes that share a loop over `space`."""
 
     def __init__(
-        self, node: Apply, space: tuple[Hashable, ...], reads: Sequence[Read], rank: int
+        self, node: Apply[Tensor], space: tuple[Hashable, ...], reads: Sequence[Read], rank: int
     ) -> None:
         self.nodes, self.space, self.rank = [node], space, rank
         # A read keeps its place when its node joins a wider loop, so the padding is left out.
@@ -140,15 +142,21 @@ class Group:
 class Partition:
     """The groups of the sorted `nodes`. None crosses the border of one of the lazy `regions`."""
 
-    def __init__(self, nodes: Sequence[Apply], uses: Any, regions: Any) -> None:
+    def __init__(
+        self,
+        nodes: Sequence[Apply[Tensor]],
+        uses: Mapping[Variable, Iterable[Client]],
+        regions: Mapping[Apply, Hashable],
+    ) -> None:
         self.regions = regions
         self.uses, self.position = uses, {node: k for k, node in enumerate(nodes)}
         self.reads = {node: reads_of(node) for node in nodes if _can_fuse(node)}
         self.lengths = _Lengths()
         for node, reads in self.reads.items():
             self.lengths.enter(node, reads, regions.get(node))
-        self.group_of: dict[Apply, Group] = {}
-        self.ranks: dict[Apply, int] = {}
+        #: These are also asked for an owner that is None, and for the client "output".
+        self.group_of: dict[Neighbour, Group] = {}
+        self.ranks: dict[Neighbour, int] = {}
         for node in nodes:
             if node in self.reads:
                 self._join_producers(node)
@@ -164,7 +172,7 @@ class Partition:
         """Return the groups, each after those that it depends on."""
         return sorted(dict.fromkeys(self.group_of.values()), key=lambda group: group.rank)
 
-    def consumers(self, var: Symbolic) -> Iterator[Any]:
+    def consumers(self, var: Tensor) -> Iterator[Neighbour]:
         """Yield the nodes that use `var` or a view of it that loops see through, and "output"."""
         stack = [var]
         while stack:
@@ -174,13 +182,13 @@ class Partition:
                 else:
                     yield client
 
-    def add_twin(self, twin: Apply, node: Apply, group: Group) -> None:
+    def add_twin(self, twin: Apply[Tensor], node: Apply[Tensor], group: Group) -> None:
         """Put `twin`, a copy of `node`, in `group`."""
         self.group_of[twin], self.position[twin] = group, self.position[node]
         group.nodes.append(twin)
         group.reads |= Group(twin, group.space, reads_of(twin), group.rank).reads
 
-    def _rank(self, node: Any) -> int:
+    def _rank(self, node: Neighbour) -> int:
         return self.group_of[node].rank if node in self.group_of else self.ranks.get(node, 0)
 
     def _passes_in_loop(self, read: Read) -> bool:
@@ -224,7 +232,7 @@ class Partition:
         first.space, first.rank, first.reads, first.narrowest = space, rank, reads, narrowest
         return True
 
-    def _join_producers(self, node: Apply) -> None:
+    def _join_producers(self, node: Apply[Tensor]) -> None:
         reads = self.reads[node]
         space = tuple([self.lengths.symbol((node, d)) for d in range(len(reads[0].axes))])
         rank = max([self._rank(read.var.owner) for read in reads])
@@ -250,7 +258,7 @@ class Partition:
             self._rank(c) == target.rank and self.group_of.get(c) is not target for c in later
         ):
             return
-        inside = [client for client in later if self.group_of.get(client) is target]
+        inside = [cast("Apply[Tensor]", c) for c in later if self.group_of.get(c) is target]
         edges = [
             read
             for client in inside
@@ -262,14 +270,14 @@ class Partition:
 
     def _join_neighbours(self) -> None:
         """Merge independent loops over one space, which then read their common inputs once."""
-        filling: dict[Any, Group] = {}
+        filling: dict[Hashable, Group] = {}
         for group in self.groups():
             key = group.rank, group.space, self.regions.get(group.nodes[0])
             if key not in filling or not self._merge([filling[key], group], group.rank):
                 filling[key] = group
 
 
-def _source(var: Symbolic) -> Symbolic:
+def _source(var: Variable) -> Variable:
     while keeps_order(var.owner):
         var = var.owner.inputs[0]
     return var

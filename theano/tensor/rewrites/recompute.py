@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from theano.codegen.scalar_code import is_builtin
-from theano.gof.fg import FunctionGraph
+from theano.gof.fg import Client, FunctionGraph
 from theano.gof.graph import Apply
 from theano.tensor.axes import DimShuffle
 from theano.tensor.elemwise import scalar_op_of
 from theano.tensor.rewrites.matching import made_by
 from theano.tensor.rewrites.partition import MAX_READS, Group, Partition, reads_of
+from theano.tensor.var import Tensor
 
 
-def _is_cheaper_than_reading(node: Apply, partition: Partition) -> bool:
+def _is_cheaper_than_reading(node: Apply[Tensor], partition: Partition) -> bool:
     """Tell whether `node` is one quick step from a single array that is in memory anyway."""
     (out,), home, reads = node.outputs, partition.group_of[node], reads_of(node)
     op = scalar_op_of(out)
@@ -28,10 +27,12 @@ def _is_cheaper_than_reading(node: Apply, partition: Partition) -> bool:
     )
 
 
-def _later_uses(node: Apply, fgraph: FunctionGraph, partition: Partition) -> dict[Group, list[Any]]:
+def _later_uses(
+    node: Apply[Tensor], fgraph: FunctionGraph, partition: Partition
+) -> dict[Group, list[Client]]:
     """Return the uses of `node` in other groups, if its own uses it and all can compute it."""
     home = partition.group_of[node]
-    later: dict[Group, list[Any]] = {}
+    later: dict[Group, list[Client]] = {}
     for use in fgraph.uses[node.outputs[0]]:
         group = partition.group_of.get(use[0])
         if group is None or group.space != home.space or len(group.reads) >= MAX_READS:
@@ -40,7 +41,7 @@ def _later_uses(node: Apply, fgraph: FunctionGraph, partition: Partition) -> dic
     return later if later.pop(home, None) else {}
 
 
-def recompute_cheap_values(fgraph: FunctionGraph, partition: Partition, reason: Any) -> None:
+def recompute_cheap_values(fgraph: FunctionGraph, partition: Partition, reason: object) -> None:
     """Give each later loop that needs a cheap value its own copy of the node that makes it."""
     if any(getattr(node.op, "destroy_map", None) for node in partition.position):
         return  # a user's op may overwrite the array first

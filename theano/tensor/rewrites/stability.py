@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, cast
 
 from theano.compile.copies import ViewOp
 from theano.compile.substitute import Substitution
-from theano.gof.graph import Symbolic
 from theano.gradient.barriers import disconnected_grad
 from theano.scalar import activations, logic
 from theano.scalar.activations import ScalarSigmoid
@@ -19,33 +19,44 @@ from theano.scalar.elementary import Exp, Expm1, Log, Log1p
 from theano.scalar.special import Erf, Erfc
 from theano.tensor import math
 from theano.tensor.axes import DimShuffle, insert_axes
-from theano.tensor.elemwise import operands, scalar_op_of
-from theano.tensor.nnet.rows import MaxOrMinusInfinity, Softmax, logsoftmax, softmax
-from theano.tensor.reduce import CAReduce, Max, Sum
+from theano.tensor.elemwise import operands
+from theano.tensor.nnet.rows import Softmax, logsoftmax, softmax
+from theano.tensor.reduce import CAReduce, Max, MaxOrMinusInfinity, Sum
 from theano.tensor.rewrites.forms import form, gradient_form, register_moves
-from theano.tensor.rewrites.matching import is_literal, made_by, negated, unshuffled, used_once
+from theano.tensor.rewrites.matching import (
+    is_literal,
+    made_by,
+    mapped_by,
+    negated,
+    unshuffled,
+    used_once,
+)
+from theano.tensor.var import Tensor, as_tensor_variable
+
+if TYPE_CHECKING:
+    from theano.tensor.rewrites.matching import Mapped
 
 
-def _uncast(var: Symbolic) -> Symbolic:
+def _uncast(var: Tensor) -> Tensor:
     """Return the float of which `var` is a copy in another precision, or else `var`."""
     while (inputs := operands(var, Cast)) and KIND[inputs[0].dtype] == KIND[var.dtype] == "f":
         (var,) = inputs
     return var
 
 
-def _wide(x: Symbolic, var: Symbolic) -> Symbolic:
+def _wide(x: Tensor, var: Tensor) -> Tensor:
     """Return `x` as a float that is at least as precise as `var`."""
     return x.astype(upcast(x.dtype, var.dtype) if KIND[x.dtype] == "f" else var.dtype)
 
 
-def _argument(var: Symbolic, kind: type) -> Symbolic:
+def _argument(var: Tensor | None, kind: type) -> Tensor | None:
     """Return x, as a float, if `var` is that function of x."""
     if var is None or KIND[var.dtype] != "f" or not (inputs := operands(_uncast(var), kind)):
         return None
     return _wide(_wide(inputs[0], _uncast(var)), var)
 
 
-def _less_one(var: Symbolic) -> Symbolic:
+def _less_one(var: Tensor) -> Tensor | None:
     """Return x if `var` is 1 + x."""
     if KIND[var.dtype] != "f":
         return None
@@ -59,7 +70,7 @@ def _less_one(var: Symbolic) -> Symbolic:
     return None
 
 
-def _same(a: Symbolic, b: Symbolic, depth: int = 4) -> bool:
+def _same(a: Tensor, b: Tensor, depth: int = 4) -> bool:
     """Tell whether two short expressions are equal, although they may not have been merged."""
     if a is b or a.owner is None or b.owner is None:
         return a is b or (hasattr(a, "equals") and a.equals(b))
@@ -68,22 +79,22 @@ def _same(a: Symbolic, b: Symbolic, depth: int = 4) -> bool:
     return all(_same(x, y, depth - 1) for x, y in zip(a.owner.inputs, b.owner.inputs))
 
 
-def _factors(var: Symbolic) -> list[Symbolic]:
+def _factors(var: Tensor) -> list[Tensor]:
     """Return the factors of a product, two levels deep."""
 
-    def split(x: Symbolic) -> list[Symbolic]:
+    def split(x: Tensor) -> list[Tensor]:
         return (x.dtype == var.dtype and operands(x, Mul)) or [x]
 
     return [inner for outer in split(var) for inner in split(outer)]
 
 
-def _product(factors: list[Symbolic], dtype: str) -> Symbolic:
+def _product(factors: list[Tensor], dtype: str) -> Tensor:
     factors = [x if KIND[x.dtype] == "f" else x.astype(dtype) for x in factors]
     return math.mul(*factors) if len(factors) > 1 else factors[0]
 
 
 @form(TrueDiv, Inv)
-def local_exp_over_1_plus_exp(var: Symbolic) -> Symbolic:
+def local_exp_over_1_plus_exp(var: Mapped) -> Tensor | None:
     """a / (1 + exp(x)) -> a * sigmoid(-x), and exp(x) / (1 + exp(x)) -> sigmoid(x)."""
     *top, bottom = var.owner.inputs
     x = _argument(_less_one(bottom), Exp) if operands(_uncast(bottom), Add) else None
@@ -100,14 +111,13 @@ def local_exp_over_1_plus_exp(var: Symbolic) -> Symbolic:
 
 
 @form(Mul)
-def local_sigm_times_exp(var: Symbolic) -> Symbolic:
+def local_sigm_times_exp(var: Mapped) -> Tensor | None:
     """sigmoid(-x) * exp(x) -> sigmoid(x)."""
     factors = _factors(var)
-    for i, u in [
-        (i, _argument(f, ScalarSigmoid))
-        for i, f in enumerate(factors)
-        if operands(f, ScalarSigmoid)
-    ]:
+    for i, sigmoid in enumerate(factors):
+        u = _argument(sigmoid, ScalarSigmoid) if operands(sigmoid, ScalarSigmoid) else None
+        if u is None:
+            continue
         for j, factor in enumerate(factors):
             if (x := _argument(factor, Exp)) and (_same(negated(u), x) or _same(u, negated(x))):
                 rest = [f for k, f in enumerate(factors) if k not in (i, j)]
@@ -115,15 +125,15 @@ def local_sigm_times_exp(var: Symbolic) -> Symbolic:
     return None
 
 
-def _logit(var: Symbolic) -> Symbolic:
+def _logit(var: Tensor) -> Tensor | None:
     """Return x if `var` is sigmoid(x), however that is spelled."""
-    if type(scalar_op_of(_uncast(var))) in (TrueDiv, Inv) and KIND[var.dtype] == "f":
-        var = local_exp_over_1_plus_exp(_uncast(var))
+    if mapped_by(quotient := _uncast(var), TrueDiv, Inv) and KIND[var.dtype] == "f":
+        return _argument(local_exp_over_1_plus_exp(quotient), ScalarSigmoid)
     return _argument(var, ScalarSigmoid)
 
 
 @form(Sub, gradients=False)
-def local_1msigmoid(var: Symbolic) -> Symbolic:
+def local_1msigmoid(var: Mapped) -> Tensor | None:
     """1 - sigmoid(x) -> sigmoid(-x), unless sigmoid(x) is needed too."""
     one, p = var.owner.inputs
     x = _argument(p, ScalarSigmoid) if is_literal(one, 1) and used_once(p) else None
@@ -131,7 +141,7 @@ def local_1msigmoid(var: Symbolic) -> Symbolic:
 
 
 @form(Log, Log1p)
-def local_log_to_softplus(var: Symbolic) -> Symbolic:
+def local_log_to_softplus(var: Mapped) -> Tensor | None:
     """log(1 + exp(x)) -> softplus(x), log(sigmoid(x)) -> -softplus(-x), and the like."""
     (argument,) = var.owner.inputs
     is_log = bool(operands(var, Log))
@@ -146,7 +156,7 @@ def local_log_to_softplus(var: Symbolic) -> Symbolic:
 
 
 @form(Log, Log1p)
-def local_log1mexp(var: Symbolic) -> Symbolic:
+def local_log1mexp(var: Mapped) -> Tensor | None:
     """log(1 - exp(x)) -> log1mexp(x), also if it is spelled with log1p or expm1."""
     (argument,) = var.owner.inputs
     is_log = bool(operands(var, Log))
@@ -155,13 +165,13 @@ def local_log1mexp(var: Symbolic) -> Symbolic:
     return x and activations.log1mexp(_wide(x, var))
 
 
-def _unit(var: Symbolic) -> int:
+def _unit(var: Tensor) -> int:
     """Return the value of `var` if it is the constant 1 or -1, or else 0."""
     return is_literal(var, 1) - is_literal(var, -1)
 
 
 @form(Add, Sub, gradients=False)
-def local_one_plus_erf(var: Symbolic) -> Symbolic:
+def local_one_plus_erf(var: Mapped) -> Tensor | None:
     """1 + erf(x) -> erfc(-x), 1 - erfc(x) -> erf(x), and the same with other signs."""
     inputs = var.owner.inputs
     if len(inputs) != 2:
@@ -171,16 +181,16 @@ def local_one_plus_erf(var: Symbolic) -> Symbolic:
         if inner := operands(term, Neg):
             term, sign = inner[0], -sign
         is_erf = operands(term, Erf)
-        unit = (is_erf or operands(term, Erfc)) and its_sign * _unit(one)
-        if unit and (is_erf or unit != sign):
-            x = _wide(term.owner.inputs[0], var)
+        argument = is_erf or operands(term, Erfc)
+        if argument and (unit := its_sign * _unit(one)) and (is_erf or unit != sign):
+            x = _wide(argument[0], var)
             result = math.erfc(negated(x) if unit == sign else x) if is_erf else math.erf(x)
             return result if unit > 0 else -result
     return None
 
 
 @form(Add, Sub, gradients=False)
-def local_scaled_one_plus_erf(var: Symbolic) -> Symbolic:
+def local_scaled_one_plus_erf(var: Mapped) -> Tensor | None:
     """c + c * erf(x) -> c * (1 + erf(x)), as in the normal distribution function."""
     inputs = var.owner.inputs
     for k, term in enumerate(inputs if len(inputs) == 2 else ()):
@@ -192,42 +202,42 @@ def local_scaled_one_plus_erf(var: Symbolic) -> Symbolic:
     return None
 
 
-def _tail(var: Symbolic) -> Symbolic:
+def _tail(var: Tensor) -> Tensor | None:
     """Return x if `var` is erfc(x), however that is spelled."""
     var = _uncast(var)
-    if type(scalar_op_of(var)) in (Add, Sub) and KIND[var.dtype] == "f":
-        var = local_one_plus_erf(var)
+    if mapped_by(var, Add, Sub) and KIND[var.dtype] == "f":
+        return _argument(local_one_plus_erf(var), Erfc)
     return _argument(var, Erfc)
 
 
-def _scalings(var: Symbolic) -> list[tuple[Symbolic, Symbolic, Callable[[Symbolic], Symbolic]]]:
+def _scalings(var: Tensor) -> list[tuple[Tensor, Tensor, Callable[[Tensor], Tensor]]]:
     """Return each way in which `var` is a value times or over a scale, and what does the same."""
     var = _uncast(var)
-    pair = operands(var, Mul) or operands(var, TrueDiv) or []
-    if len(pair) != 2 or KIND[var.dtype] != "f":
+    if not mapped_by(var, Mul, TrueDiv) or var.owner.nin != 2 or KIND[var.dtype] != "f":
         return []
+    op, pair = var.owner.op, var.owner.inputs
     orders = [pair, pair[::-1]] if operands(var, Mul) else [pair]
-    return [(x, scale, lambda y, s=scale: var.owner.op(y, s)) for x, scale in orders]  # type: ignore[misc]
+    return [(x, scale, lambda y, s=scale: op(y, s)) for x, scale in orders]  # type: ignore[misc]
 
 
 @form(Log)
-def local_log_erfc(var: Symbolic) -> Symbolic:
+def local_log_erfc(var: Mapped) -> Tensor | None:
     """log(erfc(x)) -> log(erfcx(x)) - x * x where x is large, also if spelled with erf."""
     x = _tail(var.owner.inputs[0])
     return x and _log_erfc(_wide(x, var))
 
 
-def _log_erfc(x: Symbolic) -> Symbolic:
+def _log_erfc(x: Tensor) -> Tensor:
     # Each side stays finite where it is not chosen, and so do its derivatives.
     near = math.log1p(-math.erf(logic.minimum(x, 1)))
     return logic.switch(x < 0.5, near, math.log(math.erfcx(logic.maximum(x, 0))) - x * x)
 
 
 @form(Log)
-def local_log_scaled_erfc(var: Symbolic) -> Symbolic:
+def local_log_scaled_erfc(var: Mapped) -> Tensor | None:
     """log(c * erfc(x)) -> log(c) + log(erfc(x)). For a half, that would cancel in one tail."""
     argument = _uncast(var.owner.inputs[0])
-    if type(scalar_op_of(argument)) in (Add, Sub) and KIND[argument.dtype] == "f":
+    if mapped_by(argument, Add, Sub) and KIND[argument.dtype] == "f":
         argument = local_scaled_one_plus_erf(argument) or argument
     for tail, scale, _ in _scalings(argument):
         if (x := _tail(tail)) and (literal_value(scale) is not None or not _tail(scale)):
@@ -241,14 +251,14 @@ def local_log_scaled_erfc(var: Symbolic) -> Symbolic:
 
 
 @form(Log, gradients=False, tags=("fast_compile",))
-def local_log1p(var: Symbolic) -> Symbolic:
+def local_log1p(var: Mapped) -> Tensor | None:
     """log(1 + x) -> log1p(x)."""
     x = _less_one(var.owner.inputs[0])
     return x and math.log1p(_wide(x, var))
 
 
 @form(Sub, Add, gradients=False)
-def local_expm1(var: Symbolic) -> Symbolic:
+def local_expm1(var: Mapped) -> Tensor | None:
     """exp(x) - 1 -> expm1(x)."""
     inputs, is_sum = var.owner.inputs, bool(operands(var, Add))
     for power, one in [inputs, inputs[::-1]][: 1 + is_sum] if len(inputs) == 2 else ():
@@ -258,10 +268,10 @@ def local_expm1(var: Symbolic) -> Symbolic:
 
 
 @form(TrueDiv)
-def local_softmax(var: Symbolic) -> Symbolic:
+def local_softmax(var: Mapped) -> Tensor | None:
     """exp(x) / exp(x).sum(-1, keepdims=True) -> softmax(x)."""
     (powers, divisor), last = var.owner.inputs, var.ndim - 1
-    if not (operands(powers, Exp) and made_by(divisor, DimShuffle)):
+    if not (mapped_by(powers, Exp) and made_by(divisor, DimShuffle)):
         return None
     (total,), (x,) = divisor.owner.inputs, powers.owner.inputs
     if tuple(divisor.owner.op.new_order) != (*range(last), "x") or not made_by(total, Sum):
@@ -273,49 +283,50 @@ def local_softmax(var: Symbolic) -> Symbolic:
     # The softmax subtracts the maximum of each row anyway.
     if (pair := operands(x, Sub)) and made_by(largest := unshuffled(pair[1]), Max):
         x = pair[0] if pair[1].broadcastable[last] and largest.owner.inputs[0] is pair[0] else x
-    return softmax(x) if last else softmax(x).dimshuffle(1)
+    result = as_tensor_variable(softmax(x))
+    return result if last else result.dimshuffle(1)
 
 
 @form(Log, tags=("fast_compile",))
-def local_logsoftmax(var: Symbolic) -> Symbolic:
+def local_logsoftmax(var: Mapped) -> Tensor | None:
     """log(softmax(x)) -> logsoftmax(x)."""
     p = _uncast(var.owner.inputs[0])
-    if type(scalar_op_of(p)) is TrueDiv and KIND[p.dtype] == "f":
+    if mapped_by(p, TrueDiv) and KIND[p.dtype] == "f":
         p = local_softmax(p) or p
     # The softmax of a vector is a matrix of one row.
     rows = p.owner.inputs[0] if made_by(p, DimShuffle) else p
     if not made_by(rows, Softmax):
         return None
-    result = logsoftmax(_wide(rows.owner.inputs[0], var))
-    return result if rows is p else p.owner.op(result)
+    result = as_tensor_variable(logsoftmax(_wide(rows.owner.inputs[0], var)))
+    return p.owner.op(result) if made_by(p, DimShuffle) else result
 
 
-def _shift(largest: Symbolic) -> Symbolic:
+def _shift(largest: Tensor) -> Tensor:
     """Return what to subtract before exp. It cancels out, and so has no gradient."""
     return disconnected_grad(logic.switch(logic.isinf(largest), 0, largest))
 
 
-def _final_log(total: Symbolic) -> Symbolic:
+def _final_log(total: Tensor) -> Tensor:
     result = math.log(total)
     result.tag.is_shifted = True
     return result
 
 
-def _is_shifted(x: Symbolic) -> bool:
+def _is_shifted(x: Tensor) -> bool:
     """Tell whether the user has already subtracted a maximum."""
-    shift = unshuffled(x.owner.inputs[1]) if operands(x, Sub) else x
+    shift = unshuffled(x.owner.inputs[1]) if mapped_by(x, Sub) else x
     return (
         made_by(shift.owner.inputs[0] if made_by(shift, ViewOp) else shift, Max) and shift is not x
     )
 
 
-def _is_count(x: Symbolic) -> bool:
+def _is_count(x: Tensor) -> bool:
     """Tell whether `x` is a literal or an integer, such as the number of items of a mean."""
     x = unshuffled(x)
     return literal_value(x) is not None or KIND[(operands(x, Cast) or [x])[0].dtype] in "iu"
 
 
-def _sums_under(var: Symbolic) -> list[tuple[Symbolic, Callable[[Symbolic], Symbolic]]]:
+def _sums_under(var: Mapped) -> list[tuple[Tensor, Callable[[Tensor], Tensor]]]:
     """Return what `var` may be the logarithm of a multiple of, and what takes that multiple."""
     if hasattr(var.tag, "is_shifted"):
         return []
@@ -325,51 +336,55 @@ def _sums_under(var: Symbolic) -> list[tuple[Symbolic, Callable[[Symbolic], Symb
 
 
 @form(Log)
-def local_log_add(var: Symbolic) -> Symbolic:
+def local_log_add(var: Mapped) -> Tensor | None:
     """log(exp(x) + exp(y)) -> m + log(exp(x - m) + exp(y - m)), for their maximum m."""
     for total, scaled in _sums_under(var):
         terms = operands(total, Add) or []
         terms = [inner for outer in terms for inner in operands(outer, Add) or [outer]]
         if terms and all(operands(_uncast(x), Exp) for x in terms):
-            exponents = [_wide(_argument(x, Exp), var) for x in terms]
+            exponents = [_wide(u, var) for x in terms if (u := _argument(x, Exp)) is not None]
             shift = _shift(functools.reduce(logic.maximum, exponents))
             return shift + _final_log(scaled(math.add(*[math.exp(x - shift) for x in exponents])))
     return None
 
 
 @form(Log)
-def local_log_sum_exp(var: Symbolic) -> Symbolic:
+def local_log_sum_exp(var: Mapped) -> Tensor | None:
     """log(sum(exp(x))) -> m + log(sum(exp(x - m))), for the maximum m; the same for a mean."""
     for placed, scaled in _sums_under(var):
         total = placed.owner.inputs[0] if made_by(placed, DimShuffle) else placed
-        x = _exponents(total.owner.inputs[0]) if made_by(total, Sum) else None
+        if not made_by(total, Sum):
+            continue
+        x = _exponents(total.owner.inputs[0])
         if x is None or KIND[total.dtype] != "f" or _is_shifted(x):
             continue
         x, axes = _wide(x, var), total.owner.op.axes(total.owner)
         shift = _shift(MaxOrMinusInfinity(axes)(x))
         terms = math.exp(x - insert_axes(shift, axes)).sum(axes)
-        if placed is not total:
+        if made_by(placed, DimShuffle):
             shift, terms = placed.owner.op(shift), placed.owner.op(terms)
         return shift + _final_log(scaled(terms))
     return None
 
 
-def _exponents(var: Symbolic, moves: int = 6) -> Symbolic:
+def _exponents(var: Tensor, moves: int = 6) -> Tensor | None:
     """Return x if `var` is exp(x), also if its items were moved after the exponential."""
-    node = _uncast(var).owner
-    sources = node.op.copied_inputs(node, _uncast(var).index) if node and moves else {}
-    found = {k: _exponents(x, (moves - 1) // len(sources)) for k, x in sources.items()}
-    if not found or any(x is None for x in found.values()):
-        return _argument(var, Exp)
-    return node.op.with_copied(node, _uncast(var).index, found)
+    moved = _uncast(var)
+    node, index = moved.owner, moved.index or 0
+    sources = node.op.copied_inputs(node, index) if node and moves else {}
+    left = (moves - 1) // (len(sources) or 1)
+    found = {k: u for k, x in sources.items() if (u := _exponents(x, left)) is not None}
+    if node and found and len(found) == len(sources):
+        return node.op.with_copied(node, index, found)
+    return _argument(var, Exp)
 
 
-def _placed(var: Symbolic) -> tuple[Symbolic, list[int | str]]:
+def _placed(var: Tensor) -> tuple[Tensor, list[int | str]]:
     """Return what `var` is but for the order of axes and those of length one, and that order."""
     order: list[int | str] = list(range(var.ndim))
     while True:
         if made_by(var, DimShuffle):
-            inner = var.owner.op.new_order
+            inner: Sequence[int | str] = var.owner.op.new_order
         elif made_by(var, CAReduce) and var.dtype == (x := var.owner.inputs[0]).dtype:
             axes = var.owner.op.axes(var.owner)
             if not all(x.broadcastable[axis] for axis in axes):
@@ -377,16 +392,18 @@ def _placed(var: Symbolic) -> tuple[Symbolic, list[int | str]]:
             inner = [axis for axis in range(x.ndim) if axis not in axes]
         else:
             return var, order
-        var, order = var.owner.inputs[0], [a if a == "x" else inner[a] for a in order]
+        var, order = var.owner.inputs[0], [a if isinstance(a, str) else inner[a] for a in order]
 
 
 @gradient_form(Add)
-def shift_cancels(var: Symbolic) -> Symbolic:
+def shift_cancels(var: Mapped) -> Tensor | None:
     """In log(sum(exp(x - m))) + m, the gradients for the maximum m add up to zero."""
     pair = var.owner.inputs
     for logarithm, added in (pair, pair[::-1]) if len(pair) == 2 else ():
         total, order = _placed(argument[0]) if (argument := operands(logarithm, Log)) else (var, [])
-        powers = operands(total.owner.inputs[0], Exp) if made_by(total, Sum) else None
+        if not made_by(total, Sum):
+            continue
+        powers = operands(total.owner.inputs[0], Exp)
         if not powers or not (shifted := operands(powers[0], Sub)):
             continue
         (x, subtracted), axes = shifted, total.owner.op.axes(total.owner)
@@ -395,12 +412,12 @@ def shift_cancels(var: Symbolic) -> Symbolic:
         fits = spread == ["x" if axis in axes else next(kept) for axis in range(x.ndim)]
         if made_by(top, Max) and fits and place == order and _same(top, twin):
             fixed = dict.fromkeys([top, twin], disconnected_grad(top))
-            return Substitution(fixed, True, [x])(var)
+            return cast("Tensor", Substitution(fixed, True, [x])(var))
     return None
 
 
 @gradient_form(Pow, Sqr)
-def squared_size(var: Symbolic) -> Symbolic:
+def squared_size(var: Mapped) -> Tensor | None:
     """abs(x) ** 2 -> x * x, whose second derivative at 0 does not vanish with that of abs."""
     size, *exponent = var.owner.inputs
     inner = operands(size, Abs) if all(is_literal(n, 2) for n in exponent) else None

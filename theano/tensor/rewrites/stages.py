@@ -3,13 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol, overload
 
 from theano.compile.mode import optdb
+from theano.gof.hints import TypeVar
+from theano.gof.opt import LocalOptimizer, Optimizer
+
+Rewrite = TypeVar("Rewrite", bound=LocalOptimizer | Optimizer)
 
 
-def _registrar(*stages: str) -> Callable[..., Any]:
-    def register(lopt: Any, *tags: str, name: str | None = None, **options: Any) -> Any:
+class _Registrar(Protocol):
+    @overload
+    def __call__(
+        self, lopt: Rewrite, *tags: str, name: str | None = None, **options: bool
+    ) -> Rewrite: ...
+    @overload
+    def __call__(
+        self, lopt: str, *tags: str, name: str | None = None, **options: bool
+    ) -> Callable[[Rewrite], Rewrite]: ...
+
+
+def _registrar(*stages: str) -> _Registrar:
+    def register(lopt: Any, *tags: str, name: str | None = None, **options: bool) -> Any:
         """Enter a rewrite in this stage of FAST_RUN. Given only tags, return such a decorator."""
         if isinstance(lopt, str):
             return lambda rewrite: register(rewrite, lopt, *tags, name=name, **options)

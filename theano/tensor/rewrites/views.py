@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from theano.compile.copies import ViewOp
 from theano.gof.graph import Apply
-from theano.gof.opt import local_optimizer
+from theano.gof.opt import Replacements, local_optimizer
 from theano.gof.utils import as_list
 from theano.scalar.casts import Identity
 from theano.tensor.axes import DimShuffle
@@ -20,17 +18,19 @@ from theano.tensor.scalars import ScalarFromTensor, TensorFromScalar
 from theano.tensor.shape import Assert, MakeVector, Rebroadcast, Reshape, patternbroadcast
 from theano.tensor.static import known_items, uniform_value
 from theano.tensor.subtensor import Subtensor
+from theano.tensor.var import Tensor
 
 
 @register_everywhere
 @local_optimizer([DimShuffle])
-def local_merge_dimshuffles(node: Apply) -> Any:
+def local_merge_dimshuffles(node: Apply[Tensor, DimShuffle]) -> Replacements:
     """x.dimshuffle(a).dimshuffle(b) -> one dimshuffle, or none if it would change nothing."""
     (x,), order = node.inputs, node.op.new_order
     if made_by(x, DimShuffle):
-        x, order = x.owner.inputs[0], [a if a == "x" else x.owner.op.new_order[a] for a in order]
+        order = tuple([a if isinstance(a, str) else x.owner.op.new_order[a] for a in order])
+        x = x.owner.inputs[0]
     stays = [
-        a == k or (x.broadcastable[k] and (a == "x" or x.broadcastable[a]))
+        a == k or (x.broadcastable[k] and (isinstance(a, str) or x.broadcastable[a]))
         for k, a in zip(range(x.ndim), order)
     ]
     if len(order) == x.ndim and all(stays):
@@ -40,7 +40,7 @@ def local_merge_dimshuffles(node: Apply) -> Any:
 
 @register_everywhere
 @local_optimizer([Rebroadcast])
-def local_merge_rebroadcasts(node: Apply) -> Any:
+def local_merge_rebroadcasts(node: Apply[Tensor, Rebroadcast]) -> Replacements:
     """Drop a Rebroadcast that changes nothing, or that follows one which checked nothing."""
     (x,), (out,) = node.inputs, node.outputs
     if made_by(x, Rebroadcast) and not any(x.owner.op.axis.values()):
@@ -50,7 +50,7 @@ def local_merge_rebroadcasts(node: Apply) -> Any:
 
 @register_everywhere
 @local_optimizer([ViewOp, Identity])
-def local_useless_identity(node: Apply) -> Any:
+def local_useless_identity(node: Apply[Tensor]) -> Replacements:
     """identity(x) -> x, also for a cast to the same dtype and the ops that steer gradients."""
     (x,), (out,) = node.inputs, node.outputs
     is_plain = isinstance(node.op, ViewOp) or scalar_op_of(out) is not None
@@ -59,7 +59,7 @@ def local_useless_identity(node: Apply) -> Any:
 
 @register_canonicalize
 @local_optimizer([TensorFromScalar, ScalarFromTensor])
-def local_scalar_round_trip(node: Apply) -> Any:
+def local_scalar_round_trip(node: Apply[Tensor]) -> Replacements:
     """tensor_from_scalar(scalar_from_tensor(x)) -> x, and the other way round."""
     (x,) = node.inputs
     return x.owner.inputs if made_by(x, (TensorFromScalar, ScalarFromTensor)) else None
@@ -67,7 +67,7 @@ def local_scalar_round_trip(node: Apply) -> Any:
 
 @register_canonicalize
 @local_optimizer([Reshape])
-def local_reshape_chain(node: Apply) -> Any:
+def local_reshape_chain(node: Apply[Tensor, Reshape]) -> Replacements:
     """x.reshape(a).reshape(b) -> x.reshape(b), unless a -1 in b would hide that a does not fit."""
     x, shape = node.inputs
     if not made_by(x, Reshape):
@@ -82,7 +82,7 @@ def local_reshape_chain(node: Apply) -> Any:
 
 @register_everywhere
 @local_optimizer([Subtensor])
-def local_subtensor_make_vector(node: Apply) -> Any:
+def local_subtensor_make_vector(node: Apply[Tensor, Subtensor]) -> Replacements:
     """make_vector(a, b, c)[1] -> b, and the same for a slice."""
     (out,) = node.outputs
     picked = node.op.picked(node) if made_by(node.inputs[0], (MakeVector, Rebroadcast)) else None
@@ -93,7 +93,7 @@ def local_subtensor_make_vector(node: Apply) -> Any:
 
 @register_canonicalize
 @local_optimizer([Subtensor])
-def local_useless_subtensor(node: Apply) -> Any:
+def local_useless_subtensor(node: Apply[Tensor, Subtensor]) -> Replacements:
     """x[:, None] -> x.dimshuffle(0, "x"), for an index that takes every item."""
     x, entries = node.inputs[0], node.op.idx_list
     if not all(
@@ -109,7 +109,7 @@ def local_useless_subtensor(node: Apply) -> Any:
 
 @register_canonicalize
 @local_optimizer([Join])
-def local_join_1(node: Apply) -> Any:
+def local_join_1(node: Apply[Tensor, Join]) -> Replacements:
     """join(axis, x) -> x, for a constant axis."""
     axis, *parts = node.inputs
     return (
@@ -121,7 +121,7 @@ def local_join_1(node: Apply) -> Any:
 
 @register_canonicalize
 @local_optimizer([CAReduce])
-def local_useless_reduce(node: Apply) -> Any:
+def local_useless_reduce(node: Apply[Tensor, CAReduce]) -> Replacements:
     """Reducing only broadcastable axes -> dropping them."""
     (x,), axes = node.inputs, node.op.axes(node)
     if not all(x.broadcastable[axis] for axis in axes):
@@ -137,10 +137,14 @@ def local_useless_reduce(node: Apply) -> Any:
 
 @register_canonicalize
 @local_optimizer([CAReduce])
-def local_reduce_chain(node: Apply) -> Any:
+def local_reduce_chain(node: Apply[Tensor, CAReduce]) -> Replacements:
     """x.sum(a).sum(b) -> one sum, and the same for other reductions."""
     (partial,), (out,) = node.inputs, node.outputs
-    if not (partial.owner and type(partial.owner.op) is type(node.op) and used_once(partial)):
+    if not (
+        made_by(partial, CAReduce)
+        and type(partial.owner.op) is type(node.op)
+        and used_once(partial)
+    ):
         return None
     inner, (x,) = partial.owner.op, partial.owner.inputs
     if not (x.dtype == partial.dtype == out.dtype and inner.along(node.op.axis) == node.op):
@@ -152,7 +156,7 @@ def local_reduce_chain(node: Apply) -> Any:
 
 @register_everywhere
 @local_optimizer([Assert])
-def local_remove_useless_assert(node: Apply) -> Any:
+def local_remove_useless_assert(node: Apply[Tensor, Assert]) -> Replacements:
     """Drop the conditions that are known to hold."""
     x, *conditions = node.inputs
     left = [condition for condition in conditions if not uniform_value(condition)]
