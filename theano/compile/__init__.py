@@ -1,5 +1,7 @@
 """Turning graphs into callable functions."""
 
+import typing as _typing
+
 from theano.compile import function_module, io, mode, sharedvalue
 from theano.compile.builders import OpFromGraph as OpFromGraph
 from theano.compile.copies import (
@@ -55,14 +57,30 @@ from theano.compile.type_code import (
 )
 from theano.gof.utils import on_demand as _on_demand
 
-__getattr__ = _on_demand(
-    __name__,
-    {
-        **dict.fromkeys(["debugmode", "nanguardmode", "profilemode"], ""),
-        **dict.fromkeys("Component External Member Method Module ModuleInstance".split(), "module"),
-        "module": "",
-        "DebugMode": "debugmode",
-        "NanGuardMode": "nanguardmode",
-        "ProfileMode": "profilemode",
-    },
-)
+if _typing.TYPE_CHECKING:
+    from theano.compile import debugmode, module, nanguardmode, profilemode
+    from theano.compile.debugmode import DebugMode as DebugMode
+    from theano.compile.module import (
+        Component as Component,
+        External as External,
+        Member as Member,
+        Method as Method,
+        Module as Module,
+    )
+    from theano.compile.module_instance import ModuleInstance as ModuleInstance
+    from theano.compile.nanguardmode import NanGuardMode as NanGuardMode
+    from theano.compile.profilemode import ProfileMode as ProfileMode
+else:
+    __getattr__ = _on_demand(
+        __name__,
+        {
+            **dict.fromkeys(["debugmode", "nanguardmode", "profilemode"], ""),
+            **dict.fromkeys(
+                "Component External Member Method Module ModuleInstance".split(), "module"
+            ),
+            "module": "",
+            "DebugMode": "debugmode",
+            "NanGuardMode": "nanguardmode",
+            "ProfileMode": "profilemode",
+        },
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Literal, TextIO, TypeAlias
 
@@ -13,6 +13,7 @@ from theano.configdefaults import config
 from theano.gof.destroyhandler import DestroyHandler
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Constant, Variable, nodes_in_order
+from theano.gof.hints import HasItems
 from theano.gof.toolbox import Feature, InconsistencyError
 from theano.gof.trace import not_recording
 from theano.gof.utils import graph_optional, takes_graph_first
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
     from theano.gof.op import Op
 
 #: What a rewrite returns: a replacement or None for each output, a map from old to new, or None.
-Replacements: TypeAlias = Sequence[Variable | None] | Mapping[Any, Variable] | Literal[False] | None
+Replacements: TypeAlias = (
+    Sequence[Variable | None] | HasItems[Variable, Variable] | Literal[False] | None
+)
 #: An op or a class of ops. None stands for all.
 Track: TypeAlias = "Op | type | None"
 #: Is given the exception, the optimizer that caught it, and what was being tried.
@@ -343,7 +346,7 @@ class NavigatorOptimizer(Optimizer):
                 return False
             found = (
                 result.items()
-                if isinstance(result, Mapping)
+                if hasattr(result, "items")
                 else zip(node.outputs, result, strict=True)
             )
             pairs = [

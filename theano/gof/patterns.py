@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -211,7 +211,7 @@ def pre_greedy_local_optimizer(*args: Any) -> Variable:
         results = node.outputs
         for rewrite in rewrites:
             if found := LocalOptGroup(rewrite).transform(node):
-                new = [found.get(x) for x in results] if isinstance(found, Mapping) else found
+                new = map(dict(found.items()).get, results) if hasattr(found, "items") else found
                 results = [x if y is None else y for x, y in zip(results, new)]
                 if results[0].owner is None or (node := results[0].owner).outputs != results:
                     break

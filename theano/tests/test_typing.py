@@ -45,6 +45,8 @@ x.dimshufle  # wrong
 T.exp(x).dimshufle  # wrong
 T.switch(x > 0, 1, 2).dimshuffle(1, 0) + T.add(1, w).ndmi  # wrong
 x.sum(keep_dims=True)  # wrong
+theano.funtion  # wrong
+T.dot(x, w).mena()  # wrong
 (x + w).shap  # wrong
 x[0].nidm  # wrong
 b.type.dtpye  # wrong
