@@ -36,10 +36,10 @@ class DiagonalOp(NativeOp[Tensor]):
 
     __props__: tuple[str, ...] = ("offset", "axis1", "axis2")
 
-    def __init__(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> None:
+    def __init__(self, offset: int | Variable = 0, axis1: int = 0, axis2: int = 1) -> None:
         try:
             self.offset = operator.index(
-                literal_value(offset) if hasattr(offset, "type") else offset
+                literal_value(offset) if isinstance(offset, Variable) else offset
             )
         except TypeError:
             raise TypeError(f"the offset must be a constant integer, got {offset!r}") from None

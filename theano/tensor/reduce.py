@@ -194,7 +194,8 @@ def _quotients(x: Tensor, axes: tuple[int, ...]) -> Tensor:
     roots, signs = elementary.sqrt(abs(x)), x / abs(x)
     half = roots.prod(axes, keepdims=True) / roots
     sign = signs.prod(axes, keepdims=True) * conjugate(signs)
-    return logic.switch(in_range, total / x, sign * half * half)
+    slopes: Tensor = logic.switch(in_range, total / x, sign * half * half)
+    return slopes
 
 
 class CAReduceDtype(CAReduce):

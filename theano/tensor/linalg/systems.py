@@ -62,10 +62,10 @@ class Solve(NativeLapackOp):
 
     @property
     def structure(self) -> str:
-        side = "lower" if self.lower else "upper"
         if self.A_structure in MIRRORED:
-            return f"mirrored {side}"
-        return side if self.A_structure in TRIANGLES else "general"
+            return "mirrored lower" if self.lower else "mirrored upper"
+        # A stored op may have a `lower` that contradicts its triangle.
+        return self.A_structure.split("_")[0] if self.A_structure in TRIANGLES else "general"
 
     def compute(self, A: np.ndarray, b: np.ndarray) -> np.ndarray:
         check_square(A)

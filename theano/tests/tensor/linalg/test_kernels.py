@@ -88,3 +88,11 @@ def test_the_third_derivative_of_a_determinant_at_any_rank(rank):
         return T.grad(first, x) * weights[1]
 
     T.verify_grad(second, [sample(4, 4)[:, :rank] @ sample(4, 4, seed=1)[:rank]], mode=PYTHON)
+
+
+def test_a_stored_solve_reads_the_triangle_that_its_structure_names():
+    op = slinalg.Solve("lower_triangular")
+    op.lower = False  # as format version 1 has it in gradients
+    a, b = T.dmatrices("a", "b")
+    values = np.tril(np.arange(1.0, 10).reshape(3, 3)), np.ones((3, 2))
+    np.testing.assert_allclose(theano.function([a, b], op(a, b))(*values), np.linalg.solve(*values))
