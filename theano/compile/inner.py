@@ -90,10 +90,10 @@ def described(
     thunk: Any,
     node: Apply[V],
     storage_map: CellMap,
-    parts: Sequence[Action],
+    parts: Sequence[Action | None],
     machine: VM | None = None,
 ) -> Thunk:
-    """Give `thunk` the attributes that every thunk has. `parts` do its work.
+    """Give `thunk` the attributes that every thunk has. `parts` do its work; None is Python.
 
     `machine` is the VM of the graph that it holds.
     """

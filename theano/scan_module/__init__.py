@@ -1,7 +1,13 @@
 """Loops."""
 
 from theano.scan_module import rewrites
-from theano.scan_module.arguments import until
-from theano.scan_module.frontend import scan
-from theano.scan_module.op import Scan
-from theano.scan_module.shorthands import foldl, foldr, map, reduce, scan_checkpoints
+from theano.scan_module.arguments import until as until
+from theano.scan_module.frontend import scan as scan
+from theano.scan_module.op import Scan as Scan
+from theano.scan_module.shorthands import (
+    foldl as foldl,
+    foldr as foldr,
+    map as map,
+    reduce as reduce,
+    scan_checkpoints as scan_checkpoints,
+)

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from theano.gof.graph import Symbolic, Variable
+from theano.gof.graph import Variable
 from theano.gof.utils import as_list, as_pairs
-from theano.tensor.var import as_tensor_variable
+from theano.scalar.operators import TensorLike
+from theano.tensor.var import Tensor, as_tensor_variable
 
 
 class until:
     """Returned last by a step, this ends the loop after a step in which `condition` holds."""
 
-    def __init__(self, condition: Any) -> None:
+    def __init__(self, condition: TensorLike) -> None:
         self.condition = as_tensor_variable(condition)
         if self.condition.ndim:
             raise TypeError(
@@ -24,35 +25,38 @@ class until:
 
 
 class Tapped(NamedTuple):
-    """A sequence or an initial state, the offsets at which a step reads it, and its `label`."""
+    """A sequence or an initial state, the offsets at which a step reads it, and its `label`.
 
-    var: Symbolic
+    An output that is not fed back has no `taps`, and then its `var` is None, and is never read.
+    """
+
+    var: Tensor
     taps: list[int]
     label: str
 
 
-def listed(value: Any) -> list[Any]:
+def listed(value: object) -> list[Any]:
     """Return None as no items, and a single item as a list."""
     return [] if value is None else as_list(value)
 
 
-def as_variable(value: Any) -> Symbolic:
+def as_variable(value: object) -> Tensor:
     """Return a variable as it is, and anything else as a tensor."""
-    return value if isinstance(value, Variable) else as_tensor_variable(value)
+    return cast("Tensor", value) if isinstance(value, Variable) else as_tensor_variable(value)
 
 
-def _as_array(value: Any) -> Symbolic:
+def _as_array(value: object) -> Tensor:
     return as_tensor_variable(value) if hasattr(value, "_as_TensorVariable") else as_variable(value)
 
 
-def label_of(role: str, position: int, var: Any) -> str:
+def label_of(role: str, position: int, var: object) -> str:
     """Return how errors refer to an argument."""
     name = getattr(var, "name", None)
     return f"{role} {position}{f' ({name})' if name else ''} of scan"
 
 
-def _tapped(entry: Any, key: str, role: str, position: int, default: int) -> Tapped:
-    entry = entry if isinstance(entry, Mapping) else {key: entry}
+def _tapped(given: object, key: str, role: str, position: int, default: int) -> Tapped:
+    entry = given if isinstance(given, Mapping) else {key: given}
     value = entry.get(key)
     label = label_of(role, position, value)
     # "inplace" offered memory for a state, which the loop now finds by itself.
@@ -62,13 +66,13 @@ def _tapped(entry: Any, key: str, role: str, position: int, default: int) -> Tap
     if value is None and taps:
         raise ValueError(f"{label} has taps, but no {key!r}")
     return Tapped(
-        None if value is None else _as_array(value),
+        cast("Tensor", None) if value is None else _as_array(value),
         taps or [default] * (value is not None),
         label,
     )
 
 
-def read_sequences(sequences: Any) -> list[Tapped]:
+def read_sequences(sequences: object) -> list[Tapped]:
     """Return the `sequences` of `scan`."""
     found = [_tapped(entry, "input", "sequence", k, 0) for k, entry in enumerate(listed(sequences))]
     for var, _, label in found:
@@ -77,7 +81,7 @@ def read_sequences(sequences: Any) -> list[Tapped]:
     return found
 
 
-def read_states(outputs_info: Any) -> list[Tapped]:
+def read_states(outputs_info: object) -> list[Tapped]:
     """Return the `outputs_info` of `scan`. An output that is not fed back has no taps."""
     found = [
         _tapped(entry, "initial", "output", k, -1) for k, entry in enumerate(listed(outputs_info))
@@ -93,14 +97,16 @@ def read_states(outputs_info: Any) -> list[Tapped]:
     return found
 
 
-def _are_updates(value: Any) -> bool:
+def _are_updates(value: object) -> bool:
     is_pairs = isinstance(value, (list, tuple)) and all(
         isinstance(p, (list, tuple)) and len(p) == 2 and hasattr(p[0], "container") for p in value
     )
     return isinstance(value, Mapping) or (is_pairs and bool(value))
 
 
-def read_step(returned: Any) -> tuple[list[Symbolic], list[tuple[Symbolic, Any]], Symbolic]:
+def read_step(
+    returned: Any,
+) -> tuple[list[Tensor], list[tuple[Variable, object]], Tensor | None]:
     """Return the outputs, the updates and the condition, or None, that a step has returned."""
     parts = [returned] if _are_updates(returned) else list(listed(returned))
     stop = parts.pop().condition if parts and isinstance(parts[-1], until) else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from theano.gof.graph import Apply
+from theano.gof.graph import Apply, Variable
 from theano.scan_module.body import conformed_to, stack_type
 from theano.tensor.axes import shape_padright
 from theano.tensor.blas import Dot, as_rows
@@ -15,7 +15,7 @@ from theano.tensor.var import Tensor
 class Stacked(NamedTuple):
     """A value that has a first axis for the steps."""
 
-    var: Tensor
+    var: Variable
 
 
 def summed_products(x: Tensor, y: Tensor) -> Tensor:
@@ -25,7 +25,7 @@ def summed_products(x: Tensor, y: Tensor) -> Tensor:
     return total[(slice(None) if x.ndim == 3 else 0, slice(None) if y.ndim == 3 else 0)]
 
 
-def batched(node: Apply[Tensor], inputs: Sequence[Tensor | Stacked]) -> Tensor | None:
+def batched(node: Apply, inputs: Sequence[Variable | Stacked]) -> Tensor | None:
     """Return the stack of the results of `node`, or None if its op has no rule for that."""
     plain = [x.var if isinstance(x, Stacked) else x for x in inputs]
     stacked = [isinstance(x, Stacked) for x in inputs]

@@ -8,15 +8,16 @@ off meanwhile, since inner variables have none.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Protocol, cast
 
 from theano.compile.constants import outer_pairs
 from theano.compile.inner import note_sources
 from theano.compile.substitute import Substitution
-from theano.gof.graph import Apply, Symbolic, nodes_in_order, postorder
+from theano.gof.graph import Apply, Variable, nodes_in_order, postorder
 from theano.gof.laziness import Branches
 from theano.gradient.backward import (
     Backward,
+    added,
     has_holes,
     is_discrete,
     summed_by_key,
@@ -29,6 +30,7 @@ from theano.gradient.route import Route
 from theano.ifelse import Guard
 from theano.scalar import logic
 from theano.scalar.casts import Second
+from theano.scalar.weak import dtype_of
 from theano.scan_module.body import (
     Arguments,
     Body,
@@ -43,9 +45,13 @@ from theano.tensor.elemwise import operands
 from theano.tensor.shape import ShapeReader
 from theano.tensor.subtensor import inc_subtensor
 from theano.tensor.type import TensorType
+from theano.tensor.var import Tensor
+
+if TYPE_CHECKING:
+    from theano.scan_module.op import Scan
 
 
-def _is_smooth(var: Symbolic) -> bool:
+def _is_smooth(var: Variable) -> bool:
     return hasattr(var.type, "zero_gradient") and not is_discrete(var)
 
 
@@ -53,12 +59,21 @@ def _draws_anew(node: Apply) -> bool:
     return node.op.draws_anew
 
 
-def _can_stack(var: Symbolic) -> bool:
-    """A type other than a tensor's may offer ``packed``, which gives a tensor, and ``unpacked``."""
+class Packs(Protocol):
+    """What a type other than a tensor's may offer, so that a loop can stack its values."""
+
+    def packed(self, var: Variable) -> Tensor:
+        """Return the value of `var` as a tensor."""
+
+    def unpacked(self, row: Variable) -> Variable:
+        """Undo `packed`."""
+
+
+def _can_stack(var: Variable) -> bool:
     return isinstance(var.type, TensorType) or hasattr(var.type, "packed")
 
 
-def _varying(body: Body) -> set[Symbolic]:
+def _varying(body: Body) -> set[Variable]:
     """Return the variables of `body` that may differ from step to step, or not be computed."""
     varying, nodes = (
         {*body.rows, *(carry.var for carry in body.carries)},
@@ -71,7 +86,7 @@ def _varying(body: Body) -> set[Symbolic]:
     return varying
 
 
-def _fixed_operands(body: Body, wanted: list[Symbolic]) -> list[Symbolic]:
+def _fixed_operands(body: Body, wanted: list[Variable]) -> list[Variable]:
     """Return what the varying part of `body` takes from the rest, as far as `wanted` affect it."""
     varying, affected = _varying(body), Route(body.outputs(), wanted).depends
     used = [
@@ -85,7 +100,7 @@ def _fixed_operands(body: Body, wanted: list[Symbolic]) -> list[Symbolic]:
     ]
 
 
-def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> list[Symbolic]:
+def _worth_saving(body: Body, given: Arguments, results: Sequence[Variable]) -> list[Variable]:
     """Return the variables of `body` to stack, from which `results` can be computed cheaply.
 
     Views, values of a lazy branch and those whose shape may vary are computed again instead.
@@ -106,16 +121,16 @@ def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> 
         if shape is not None
     }
     always = {carry.var for carry in body.carries}
-    always.update(var for var in steady if var.owner.op.advances_state)
+    always.update(var for var in steady if var.owner and var.owner.op.advances_state)
     always.update(
         var
         for var in candidates
-        if any(x in varying and not _can_stack(x) for x in var.owner.inputs)
+        if var.owner and any(x in varying and not _can_stack(x) for x in var.owner.inputs)
     )
     always.update(out for node in nodes if _draws_anew(node) for out in node.outputs)
-    saved: dict[Symbolic, None] = {}
+    saved: dict[Variable, None] = {}
 
-    def parents(use: tuple[Symbolic, bool]) -> list[tuple[Symbolic, bool]]:
+    def parents(use: tuple[Variable, bool]) -> list[tuple[Variable, bool]]:
         var, by_value = use
         if var in always or (by_value and var in steady):
             saved[var] = None
@@ -139,7 +154,7 @@ def _worth_saving(body: Body, given: Arguments, results: Sequence[Symbolic]) -> 
 class Pullback:
     """The gradient of one step of `body`, for its inputs `wanted`, from `seeded` outputs."""
 
-    def __init__(self, body: Body, wanted: list[int], seeded: dict[int, Symbolic]) -> None:
+    def __init__(self, body: Body, wanted: list[int], seeded: dict[int, Variable]) -> None:
         inputs, reached, offset = body.inputs(), reach(body), len(body.rows)
         #: The carries that lie between what is wanted and what has a gradient.
         self.active = [
@@ -176,8 +191,8 @@ def _note_sources(body: Body, given: Arguments) -> None:
 
 
 def gradients(
-    op: Any, wanted: list[int], inputs: list[Symbolic], output_grads: list[Symbolic]
-) -> list[Symbolic]:
+    op: Scan, wanted: list[int], inputs: list[Variable], output_grads: list[Variable]
+) -> list[Variable]:
     """Return the gradients for the inputs of the Scan `op` at the positions `wanted`."""
     body, given, incoming = op.body, op.body.arguments(inputs), output_grads[1:]
     _note_sources(body, given)
@@ -185,7 +200,7 @@ def gradients(
         raise NotImplementedError(
             "an optimized loop, which has dropped its history, has no gradient"
         )
-    inner = dict(enumerate(body.inputs(), 1))
+    inner = [given.n_steps, *body.inputs()]  # the count is no key of what is found
     step = Pullback(
         body,
         [k - 1 for k in wanted if k],
@@ -200,14 +215,17 @@ def gradients(
         _for_invariants(body, given, step, {x: found[x] for x in step.fixed if x in found})
     )
     return [
-        found.get(inner.get(k)) or (zero_gradient(x) if k in wanted else disconnected(1)[0])
+        found.get(inner[k]) or (zero_gradient(x) if k in wanted else disconnected(1)[0])
         for k, x in enumerate(inputs)
     ]
 
 
 def _outside(
-    body: Body, given: Arguments, variables: Iterable[Symbolic], more: Any = ()
-) -> list[Symbolic]:
+    body: Body,
+    given: Arguments,
+    variables: Iterable[Variable],
+    more: Iterable[tuple[Variable, Variable]] = (),
+) -> list[Variable]:
     """Return expressions of the invariants of `body` as expressions of its arguments."""
     pairs = outer_pairs(body.invariants, given.invariants)
     rebuild = Substitution([*pairs, *more], True, copy_nodes=True)
@@ -215,8 +233,8 @@ def _outside(
 
 
 def _for_invariants(
-    body: Body, given: Arguments, step: Pullback, sums: dict[Symbolic, Symbolic]
-) -> dict[Symbolic, Symbolic]:
+    body: Body, given: Arguments, step: Pullback, sums: dict[Variable, Variable]
+) -> dict[Variable, Variable]:
     """Return the gradients for the invariants, from the `sums` for what is computed from them."""
     seeds = {var: total.type() for var, total in sums.items()}
     backward = Backward(seeds, step.invariants, ())
@@ -233,8 +251,8 @@ def _for_invariants(
 
 
 def _backward_loop(
-    op: Any, given: Arguments, step: Pullback, incoming: list[Symbolic]
-) -> dict[Symbolic, Symbolic]:
+    op: Scan, given: Arguments, step: Pullback, incoming: list[Variable]
+) -> dict[Variable, Variable]:
     """Return the gradient of the whole loop for each inner input that has one in `step`."""
     body, totals = op.body, step.totals
     rows = [var for var in body.rows if var in totals]
@@ -245,27 +263,29 @@ def _backward_loop(
         carries.append(
             Carry(
                 seed,
-                totals.get(carry.var) or seed.zeros_like(),
+                totals.get(carry.var) or cast("Tensor", seed).zeros_like(),
                 carry.label and f"the gradient of {carry.label}",
             )
         )
     for var in summed:
         total = totals[var].type()
-        carries.append(Carry(total, total + totals[var], "the gradient of a non-sequence"))
+        carries.append(Carry(total, added([total, totals[var]]), "the gradient of a non-sequence"))
     emits = tuple(Emit(totals[var], "the gradient of a sequence") for var in rows)
     back = Body((), tuple(carries), body.invariants, emits, None, not body.reverse)
     saved = _worth_saving(body, given, back.outputs())
-    stored = [x if isinstance(x.type, TensorType) else x.type.packed(x) for x in saved]
+    stored = [
+        x if isinstance(x.type, TensorType) else cast("Packs", x.type).packed(x) for x in saved
+    ]
     stand_ins = [var.type(var.name) for var in stored]
     back = back.substituted(
-        (var, row if var.type == row.type else var.type.unpacked(row))
+        (var, row if var.type == row.type else cast("Packs", var.type).unpacked(row))
         for var, row in zip(saved, stand_ins)
     )._replace(rows=(*body.rows, *stand_ins, *(step.seeds[j] for j in step.emitted)))
     history = tuple(Emit(var, "a value that the gradient needs") for var in stored)
     forward = op.with_body(body._replace(emits=history)).run(given)
     steps, part = _steps_back(op, given.n_steps if body.stop is None else forward.steps)
     sequences = [
-        x if part is None else x[part]
+        x if part is None else cast("Tensor", x)[part]
         for x in (*given.sequences, *forward.stacks, *(incoming[j] for j in step.emitted))
     ]
     initials = [
@@ -273,9 +293,9 @@ def _backward_loop(
         for k in step.active
     ]
     for var, shape in zip(summed, steady_shapes(body, given, summed)):
-        dtype = totals[var].dtype
+        dtype = dtype_of(totals[var])
         initials.append(
-            _outside(body, given, [var])[0].zeros_like(dtype)
+            cast("Tensor", _outside(body, given, [var])[0]).zeros_like(dtype)
             if shape is None or not isinstance(totals[var].type, TensorType)
             else zeros(shape, dtype)
         )
@@ -285,14 +305,14 @@ def _backward_loop(
     for k in step.active if op.truncate_gradient >= 0 else ():
         var = body.carries[k].var
         found[var] = logic.switch(logic.eq(steps, forward.steps), found[var], 0)
-    sequence_of = dict(zip(body.rows, given.sequences))
+    sequence_of = dict(zip(body.rows, cast("list[Tensor]", given.sequences)))
     shapes = steady_shapes(back, arguments, [emit.value for emit in emits])
-    for var, stack, shape in zip(rows, loop.stacks, shapes):
+    for var, stack, shape in zip(rows, cast("list[Tensor]", loop.stacks), shapes):
         found[var] = _for_sequence(sequence_of[var], part, stack, shape is not None)
     return found
 
 
-def _for_sequence(x: Symbolic, part: slice | None, stack: Symbolic, has_shape: bool) -> Symbolic:
+def _for_sequence(x: Tensor, part: slice | None, stack: Tensor, has_shape: bool) -> Tensor:
     """Return the gradient for the sequence `x`, given the `stack` of those for its `part`."""
     if not has_shape and x.ndim > 1:
         # A loop of no steps cannot tell how long its rows would have been.
@@ -301,7 +321,7 @@ def _for_sequence(x: Symbolic, part: slice | None, stack: Symbolic, has_shape: b
     return stack if part is None else inc_subtensor(x.zeros_like(stack.dtype)[part], stack)
 
 
-def _steps_back(op: Any, taken: Symbolic) -> tuple[Symbolic, slice | None]:
+def _steps_back(op: Scan, taken: Variable) -> tuple[Variable, slice | None]:
     """Return how many steps the gradient goes through, and their rows unless those are all."""
     if op.truncate_gradient < 0:
         return taken, None if op.body.stop is None else slice(taken)
@@ -309,7 +329,9 @@ def _steps_back(op: Any, taken: Symbolic) -> tuple[Symbolic, slice | None]:
     return steps, slice(taken - steps, taken)
 
 
-def tangents(op: Any, inputs: list[Symbolic], points: list[Symbolic]) -> list[Symbolic]:
+def tangents(
+    op: Scan, inputs: list[Variable], points: Sequence[Variable | None]
+) -> list[Variable | None]:
     """Return the tangents of the outputs of the Scan `op`, from a loop that carries them along."""
     body, given, moved = op.body, op.body.arguments(inputs), op.body.arguments(points)
     _note_sources(body, given)

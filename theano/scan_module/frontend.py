@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -17,17 +17,19 @@ from theano.compile.draws import Draws, is_advance, is_replay
 from theano.compile.function import checked_updates
 from theano.compile.inner import forget_test_values
 from theano.compile.io import checked_update
+from theano.compile.mode import ModeLike
 from theano.compile.profiling import as_profile
 from theano.compile.sharedvalue import SharedVariable
 from theano.compile.substitute import Substitution
 from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof.fg import MissingInputError
-from theano.gof.graph import Apply, Symbolic, ancestors, new_nodes, nodes_in_order
+from theano.gof.graph import Apply, Variable, ancestors, new_nodes, nodes_in_order
 from theano.gof.op import TestValueError, get_test_value
 from theano.gof.trace import copy_stack_trace, not_recording
 from theano.scalar import logic
 from theano.scalar.dtypes import upcast
+from theano.scalar.operators import TensorLike
 from theano.scalar.weak import is_truth, marked, passed_on, weak_of
 from theano.scan_module.arguments import (
     Tapped,
@@ -47,24 +49,27 @@ from theano.tensor.exact import exactly
 from theano.tensor.shape import as_integer, is_length, shape_i
 from theano.tensor.static import uniform_value
 from theano.tensor.type import TensorType
-from theano.tensor.var import constant
+from theano.tensor.var import Tensor, constant
 from theano.tensor.widening import widened
 from theano.updates import OrderedUpdates
 
+#: The outputs of a loop, as a list unless the step returns one or none; and its updates.
+Looped: TypeAlias = tuple[Any, OrderedUpdates]
 
-class Built(NamedTuple):
+
+class BuiltLoop(NamedTuple):
     """For each output of a loop, its `stacks` and its `lasts` value; and the `updates`."""
 
-    stacks: list[Symbolic]
-    lasts: list[Symbolic]
+    stacks: list[Tensor]
+    lasts: list[Tensor | None]
     updates: OrderedUpdates
 
 
 def _timed(
-    sequences: list[Tapped], n_steps: Any, go_backwards: bool
-) -> tuple[Symbolic, list[Symbolic]]:
+    sequences: list[Tapped], n_steps: TensorLike | None, go_backwards: bool
+) -> tuple[Tensor, list[Tensor]]:
     """Return the number of steps, and for each tap the rows that it reads, in order."""
-    direction: Any = -1 if go_backwards else 1
+    direction: Tensor | int = -1 if go_backwards else 1
     if n_steps is not None:
         n_steps = as_integer(n_steps, "n_steps").astype("int64")
         if (known := uniform_value(n_steps)) is not None:
@@ -97,7 +102,7 @@ def _timed(
     return n_steps, [FirstRows(label)(rows, n_steps) for label, rows in slices]
 
 
-def _stand_in(inner: Symbolic, outer: Symbolic, is_row: bool = False) -> Symbolic:
+def _stand_in(inner: Tensor, outer: Tensor, is_row: bool = False) -> Tensor:
     """Return `inner` with what is known of `outer`: whether it is weak, and its test value."""
     marked(inner, passed_on(outer))
     if config.compute_test_value != "off":
@@ -111,7 +116,7 @@ def _stand_in(inner: Symbolic, outer: Symbolic, is_row: bool = False) -> Symboli
     return inner
 
 
-def _stand_ins(state: Tapped, values: list[Symbolic]) -> list[Symbolic]:
+def _stand_ins(state: Tapped, values: list[Tensor]) -> list[Tensor]:
     name = state.var.name if values else None
     return [_stand_in(x.type(name and f"{name}[t-{lag}]"), x) for lag, x in enumerate(values, 1)]
 
@@ -123,7 +128,7 @@ def _with_room(state: Tapped) -> Tapped:
     return state._replace(var=var)
 
 
-def _past_values(state: Tapped) -> list[Symbolic]:
+def _past_values(state: Tapped) -> list[Tensor]:
     """Return the values of an output before the first step, the latest first."""
     depth = -min(state.taps, default=0)
     return (
@@ -133,7 +138,7 @@ def _past_values(state: Tapped) -> list[Symbolic]:
     )
 
 
-def _fed_back(output: Symbolic, previous: Symbolic, label: str) -> Symbolic:
+def _fed_back(output: Tensor, previous: Tensor, label: str) -> Tensor:
     """Return `output` with the type of the state that it replaces."""
     if isinstance(output.type, TensorType) and isinstance(previous.type, TensorType):
         if output.ndim != previous.ndim:
@@ -151,7 +156,7 @@ def _fed_back(output: Symbolic, previous: Symbolic, label: str) -> Symbolic:
     return conformed_to(previous.type, output)
 
 
-def _advances(node: Apply, var: Symbolic) -> bool:
+def _advances(node: Apply, var: Variable) -> bool:
     """Tell whether reading `var` in `node` calls for its update. For a state, only a draw does."""
     is_draw = node.op.may_draw and not is_replay(node)
     return is_draw or not getattr(var.tag, "is_rng", False)
@@ -166,19 +171,19 @@ class Closure:
 
     def __init__(
         self,
-        results: list[Symbolic],
-        inner: list[Symbolic],
-        passed: list[Symbolic],
+        results: list[Variable],
+        inner: list[Variable],
+        passed: Sequence[Variable],
         made: set[Apply],
-        updates: dict[Symbolic, Symbolic],
+        updates: dict[Variable, Variable],
     ) -> None:
         self.results, self.inner, self.made = results, inner, made
         self.passed, self.explicit, self.updates = dict.fromkeys(passed), set(updates), updates
 
-    def _roots(self) -> list[Symbolic]:
+    def _roots(self) -> list[Variable]:
         return [*self.results, *self.updates.values()]
 
-    def leaves(self) -> list[Symbolic]:
+    def leaves(self) -> list[Variable]:
         """Return the variables at which the step's graph ends."""
         return [
             v for v in ancestors(self._roots(), self.passed) if v.owner is None or v in self.passed
@@ -200,11 +205,11 @@ class Closure:
                 return
             draws = Draws(n for n in nodes_in_order(self.passed, self._roots()) if n in self.made)
             for var in more:
-                default = checked_update(var, var.default_update)
+                default = checked_update(var, cast("SharedVariable", var).default_update)
                 advanced = draws.after(var) if is_advance(var, default) else None
                 self.updates[var] = self._per_step(var, default) if advanced is None else advanced
 
-    def _per_step(self, var: Symbolic, update: Symbolic) -> Symbolic:
+    def _per_step(self, var: Variable, update: Variable) -> Variable:
         """Return the default `update` of `var` as the step's own work, on the step's values."""
         stand_ins = {
             v: v.type()
@@ -214,7 +219,7 @@ class Closure:
         apart = Substitution(stand_ins, True, self.passed)(update)
         return Substitution(zip(stand_ins.values(), stand_ins), True)(apart)
 
-    def invariants(self) -> list[Symbolic]:
+    def invariants(self) -> list[Variable]:
         """Return the variables that are computed outside the loop, and the constants."""
         changing, inside = {*self.inner, *self.explicit}, {*self.inner, *self.updates}
         used = []
@@ -241,17 +246,17 @@ def _check_strict(closure: Closure) -> None:
 
 
 def build_loop(
-    fn: Callable[..., Any],
-    sequences: Any,
-    outputs_info: Any,
-    non_sequences: Any,
-    n_steps: Any = None,
+    fn: Callable[..., object],
+    sequences: object,
+    outputs_info: object,
+    non_sequences: object,
+    n_steps: TensorLike | None = None,
     go_backwards: bool = False,
     strict: bool = False,
     default_updates: bool = True,
     with_histories: bool = False,
     **options: Any,
-) -> Built:
+) -> BuiltLoop:
     """Build the loop that `scan` describes. `options` are those of the op."""
     count, outer_rows = _timed(read_sequences(sequences), n_steps, go_backwards)
     states, passed = read_states(outputs_info), [as_variable(x) for x in listed(non_sequences)]
@@ -281,8 +286,8 @@ def build_loop(
         carries=(*carries, *(Carry(var, new, None) for var, new in shared.items())),
         invariants=tuple(invariants),
     )
-    given = Arguments(
-        count, outer_rows, [*(x for values in initials for x in values), *shared], invariants
+    given = Arguments[Variable](
+        count, [*outer_rows], [*(x for values in initials for x in values), *shared], invariants
     )
     body_alone, depths = _detached(body), [len(past) for past in pasts]
     if with_histories and any(depths):
@@ -290,30 +295,32 @@ def build_loop(
     else:
         loop = Scan(body_alone, **options).run(given)
     final = dict(zip([carry.var for carry in body.carries], loop.finals))
-    for var in shared:
+    updated = cast("list[SharedVariable]", list(shared))
+    for var in updated:
         # A default update that the step wrote has a meaning only inside the loop.
         if getattr(getattr(var, "default_update", None), "owner", None) in made:
             var.default_update = final[var]
-    lasts = []
-    for output, stack, past in zip(outputs, loop.stacks, pasts or [[]] * len(emits)):
+    lasts, stacked = [], cast("list[Tensor]", loop.stacks)
+    for output, stack, past in zip(outputs, stacked, pasts or [[]] * len(emits)):
         record = weak_of(output) and passed_on(past[0] if past else output)
         marked(stack, record)
-        lasts.append(marked(exactly(final[past[0]], stack.dtype), record) if past else None)
-    changes = OrderedUpdates([(var, final[var]) for var in shared])
-    stacks, histories = loop.stacks[: len(emits)], iter(loop.stacks[len(emits) :])
+        last = exactly(cast("Tensor", final[past[0]]), stack.dtype) if past else None
+        lasts.append(None if last is None else marked(last, record))
+    changes = OrderedUpdates([(var, final[var]) for var in updated])
+    stacks, histories = stacked[: len(emits)], iter(stacked[len(emits) :])
     for k, depth in enumerate(depths if with_histories else ()):
         stacks[k] = _as_slice(stacks[k], next(histories), depth) if depth else stacks[k]
-    return Built(stacks, lasts, changes)
+    return BuiltLoop(stacks, lasts, changes)
 
 
-def _as_slice(stack: Symbolic, history: Symbolic, depth: int) -> Symbolic:
+def _as_slice(stack: Tensor, history: Tensor, depth: int) -> Tensor:
     with not_recording():
         steps = Steps(depth)(marked(history, weak_of(stack)))
     return copy_stack_trace(stack, marked(steps, weak_of(stack)))
 
 
 def _carries_and_emits(
-    outputs: list[Symbolic], states: list[Tapped], pasts: list[list[Symbolic]]
+    outputs: list[Tensor], states: list[Tapped], pasts: list[list[Tensor]]
 ) -> tuple[list[Carry], list[Emit]]:
     if states and len(states) != len(outputs):
         raise ValueError(
@@ -331,7 +338,7 @@ def _carries_and_emits(
         # Beside the dtype that the user chose for the step, that of a weak state does not count.
         nominal = getattr(past and weak_of(past[0]), "nominal", None)
         is_narrower = nominal == output.dtype != fed.dtype and weak_of(output) is None
-        emits.append(Emit(fed.astype(nominal) if is_narrower else fed, label))
+        emits.append(Emit(fed.astype(output.dtype) if is_narrower else fed, label))
     return carries, emits
 
 
@@ -344,26 +351,26 @@ def _detached(body: Body) -> Body:
     return body.with_graph(inputs, outputs)
 
 
-def one_or_list(outputs: Sequence[Symbolic], return_list: bool = False) -> Any:
+def one_or_list(outputs: Sequence[Tensor], return_list: bool = False) -> Any:
     """Return no outputs as None, and a single one as itself, unless `return_list`."""
     return list(outputs) if return_list or len(outputs) > 1 else next(iter(outputs), None)
 
 
 def scan(
-    fn: Callable[..., Any],
-    sequences: Any = None,
-    outputs_info: Any = None,
-    non_sequences: Any = None,
-    n_steps: Any = None,
+    fn: Callable[..., object],
+    sequences: object = None,
+    outputs_info: object = None,
+    non_sequences: object = None,
+    n_steps: TensorLike | None = None,
     truncate_gradient: int = -1,
     go_backwards: bool = False,
-    mode: Any = None,
+    mode: ModeLike = None,
     name: str | None = None,
-    profile: Any = False,
+    profile: object = False,
     allow_gc: bool | None = None,
     strict: bool = False,
     return_list: bool = False,
-) -> tuple[Any, OrderedUpdates]:
+) -> Looped:
     """Build a loop. Return its outputs, each with a row per step, and the updates that it makes.
 
     :param fn: builds one step. It is called with the taps of each sequence, those of each output

@@ -6,12 +6,13 @@ nor an optimized graph.
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.op import Op
 from theano.gradient.markers import disconnected
 from theano.tensor.axes import shape_padleft
@@ -20,41 +21,44 @@ from theano.tensor.indices import Slice
 from theano.tensor.joining import concatenate
 from theano.tensor.shape import patternbroadcast, shape_i
 from theano.tensor.subtensor import Subtensor
+from theano.tensor.var import Dims, Lengths, Tensor
 
 
-class History(Op):
+class History(Op[Tensor]):
     """A row for each value before the first step, oldest first, and then the last input's rows."""
 
     __props__ = ()
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: Tensor) -> Apply[Tensor]:
         return Apply(self, inputs, [inputs[-1].type.make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         *pasts, steps = inputs
         output_storage[0][0] = np.concatenate([np.array(pasts, steps.dtype), steps])
 
-    def expand(self, node: Apply) -> Symbolic:
+    def expand(self, node: Apply[Tensor]) -> Tensor:
         """Return the same in ordinary ops."""
         *pasts, steps = node.inputs
         rows = [shape_padleft(past.astype(steps.dtype)) for past in pasts]
         return patternbroadcast(concatenate([*rows, steps]), steps.broadcastable)
 
-    def steps_in(self, history: Symbolic, depth: int) -> Symbolic:
+    def steps_in(self, history: Tensor, depth: int) -> Tensor | None:
         """Return the rows after the first `depth`, if those are the initial ones."""
-        return history.owner.inputs[-1] if history.owner.nin == depth + 1 else None
+        return (
+            history.owner.inputs[-1] if history.owner and history.owner.nin == depth + 1 else None
+        )
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[shapes[-1][0] + (len(shapes) - 1), *shapes[0]]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (gz,), depth = output_grads, len(inputs) - 1
         if gz.owner is not None and gz.owner.op == AfterZeros(depth):
             return [*disconnected(depth), gz.owner.inputs[0]]
         return [*(gz[k] for k in range(depth)), gz[depth:]]
 
 
-class AfterZeros(Op):
+class AfterZeros(Op[Tensor]):
     """The rows of the input, after `depth` rows of zeros."""
 
     __props__ = ("depth",)
@@ -62,23 +66,23 @@ class AfterZeros(Op):
     def __init__(self, depth: int) -> None:
         self.depth = depth
 
-    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: Tensor) -> Apply[Tensor]:
         return Apply(self, [x], [x.type.make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         (x,) = inputs
         output_storage[0][0] = np.concatenate([np.zeros((self.depth, *x.shape[1:]), x.dtype), x])
 
-    def expand(self, node: Apply) -> Symbolic:
+    def expand(self, node: Apply[Tensor]) -> Tensor:
         """Return the same in ordinary ops."""
         (x,) = node.inputs
         rows = zeros([self.depth, *(shape_i(x, k) for k in range(1, x.ndim))], x.dtype)
         return patternbroadcast(concatenate([rows, x]), x.broadcastable)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[shapes[0][0] + self.depth, *shapes[0][1:]]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         return [output_grads[0][self.depth :]]
 
 
@@ -90,28 +94,34 @@ class Steps(Subtensor):
     def __init__(self, depth: int) -> None:
         super().__init__([Slice(depth)])
 
-    def _stack(self, whole: Symbolic) -> Symbolic:
-        """Return the rows that the loop stacked, or None if `whole` is not their history."""
-        op = whole.owner and whole.owner.op
-        return op and op.steps_in(whole, self.idx_list[0].start)
+    @property
+    def depth(self) -> int:
+        """The number of the rows that it leaves out."""
+        return cast("int", cast("Slice", self.idx_list[0]).start)
 
-    def expand(self, node: Apply) -> Symbolic:
+    def _stack(self, whole: Tensor) -> Tensor | None:
+        """Return the rows that the loop stacked, or None if `whole` is not their history."""
+        return whole.owner.op.steps_in(whole, self.depth) if whole.owner else None
+
+    def expand(self, node: Apply[Tensor]) -> Tensor:
         """Return the same in ordinary ops."""
         stack = self._stack(node.inputs[0])
-        return node.inputs[0][self.idx_list[0].start :] if stack is None else stack
+        return node.inputs[0][self.depth :] if stack is None else stack
 
-    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+    def copied_inputs(self, node: Apply[Tensor], index: int) -> dict[int, Tensor]:
         stack = self._stack(node.inputs[0])
         return {} if stack is None else {0: stack}
 
-    def with_copied(self, node: Apply, index: int, inputs: dict[int, Symbolic]) -> Symbolic:
+    def with_copied(self, node: Apply[Tensor], index: int, inputs: Mapping[int, Tensor]) -> Tensor:
         return inputs[0]
 
-    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
-        return [self.expand(self.make_node(*eval_points))]
+    def R_op(
+        self, inputs: list[Tensor], eval_points: list[Tensor | None]
+    ) -> Sequence[Variable | None]:
+        return [self.expand(self.make_node(*cast("list[Tensor]", eval_points)))]
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
-        return [[shapes[0][0] - self.idx_list[0].start, *shapes[0][1:]]]
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+        return [[shapes[0][0] - self.depth, *shapes[0][1:]]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        return [AfterZeros(self.idx_list[0].start)(output_grads[0])]
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
+        return [AfterZeros(self.depth)(output_grads[0])]

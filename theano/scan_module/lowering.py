@@ -9,14 +9,23 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import cast
 
 from theano.compile.mode import Mode
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Constant, Symbolic, ancestors, nodes_in_order, postorder
+from theano.gof.graph import (
+    Apply,
+    Constant,
+    Variable,
+    VariableT,
+    ancestors,
+    nodes_in_order,
+    postorder,
+)
 from theano.gof.laziness import Branches, is_conditional
 from theano.scalar.arithmetic import Add
+from theano.scalar.weak import dtype_of
 from theano.scan_module.batching import Stacked, batched, summed_products
 from theano.scan_module.body import (
     Arguments,
@@ -35,6 +44,7 @@ from theano.tensor.elemwise import Elemwise, operands
 from theano.tensor.rewrites.matching import fitted, made_by
 from theano.tensor.shape import Shape_i
 from theano.tensor.type import TensorType
+from theano.tensor.var import Tensor
 
 # Products are found by their plain form, and fusion must wait until the work has been moved.
 _BEFORE_FUSION = 4
@@ -59,8 +69,8 @@ class Lowering:
         self.movable = [node for node in nodes if node not in lazy and not is_conditional(node)]
         self.uses = Counter([*body.outputs(), *(x for node in nodes for x in node.inputs)])
         #: What inner variables are outside: before the loop, once or for every step.
-        self.fixed: dict[Symbolic, Symbolic] = dict(zip(body.invariants, given.invariants))
-        self.stacked: dict[Symbolic, Symbolic] = dict(zip(body.rows, given.sequences))
+        self.fixed: dict[Variable, Variable] = dict(zip(body.invariants, given.invariants))
+        self.stacked: dict[Variable, Variable] = dict(zip(body.rows, given.sequences))
         # Stacking is not worth making the memory grow with the steps, nor work that may not be due.
         self.may_stack = body.stop is None and bool(
             body.rows or any(not e.kept for e in body.emits)
@@ -68,7 +78,7 @@ class Lowering:
         self.emitted = {emit.value for emit in body.emits if not emit.kept}
         self._find_outer_forms()
 
-    def _outer(self, var: Symbolic, stacks: dict[Symbolic, Symbolic]) -> Any:
+    def _outer(self, var: Variable, stacks: dict[Variable, Variable]) -> Variable | Stacked | None:
         if isinstance(var, Constant):
             return var
         return (
@@ -79,35 +89,42 @@ class Lowering:
             else None
         )
 
+    def _batched(self, node: Apply, stacks: dict[Variable, Variable]) -> Variable | None:
+        """Return the stack of the results of `node`, whose inputs are fixed or have `stacks`."""
+        inputs = [self._outer(x, stacks) for x in node.inputs]
+        return batched(node, [x for x in inputs if x is not None])
+
     def _find_outer_forms(self) -> None:
         steady = {c.var: x for c, x in zip(self.body.carries, self.given.initials) if c.label}
         for node in self.movable:
-            inputs, first = (
-                [self._outer(x, self.stacked) for x in node.inputs],
-                next(iter(node.inputs), None),
-            )
-            if isinstance(node.op, Shape_i) and first in self.body.rows:
-                self.fixed[node.out] = Shape_i(node.op.i + 1)(self.stacked[first])
-            elif isinstance(node.op, Shape_i) and first in steady:
-                self.fixed[node.out] = node.op(steady[first])
+            inputs = [self._outer(x, self.stacked) for x in node.inputs]
+            fixed = [x for x in inputs if isinstance(x, Variable)]
+            if isinstance(node.op, Shape_i) and node.inputs[0] in self.body.rows:
+                self.fixed[node.out] = Shape_i(node.op.i + 1)(self.stacked[node.inputs[0]])
+            elif isinstance(node.op, Shape_i) and node.inputs[0] in steady:
+                self.fixed[node.out] = node.op(steady[node.inputs[0]])
             elif any(x is None for x in inputs) or not _is_pure(node):
                 continue
-            elif not any(isinstance(x, Stacked) for x in inputs):
-                self.fixed.update(zip(node.outputs, node.clone_with_new_inputs(inputs).outputs))
-            elif self.may_stack and (result := batched(node, inputs)) is not None:
+            elif len(fixed) == len(inputs):
+                self.fixed.update(zip(node.outputs, node.clone_with_new_inputs(fixed).outputs))
+            elif self.may_stack and (result := self._batched(node, self.stacked)) is not None:
                 self.stacked[node.out] = _traced(result, node.out)
 
-    def _split_sums(self) -> tuple[list[Carry], list[list[Symbolic]]]:
+    def _split_sums(self) -> tuple[list[Carry], list[list[Tensor]]]:
         """Return the carries without the products that they merely add up, and those products."""
         carries, deferred = [], []
         for carry in self.body.carries:
-            terms = self._terms(carry.next) if self.may_stack and self.uses[carry.var] == 1 else []
+            terms = (
+                self._terms(cast("Tensor", carry.next))
+                if self.may_stack and self.uses[carry.var] == 1
+                else []
+            )
             products = [
                 x
                 for x in terms
                 if carry.var in terms and x.type == carry.var.type and self._is_product_of_steps(x)
             ]
-            rest = [x.astype(carry.var.dtype) for x in terms if products and x not in products]
+            rest = [x.astype(dtype_of(carry.var)) for x in terms if products and x not in products]
             carries.append(
                 carry._replace(next=math.add(*rest) if len(rest) > 1 else rest[0])
                 if products
@@ -116,8 +133,9 @@ class Lowering:
             deferred.append(products)
         return carries, deferred
 
-    def _terms(self, total: Symbolic) -> list[Symbolic]:
-        terms, stack = [], [total]
+    def _terms(self, total: Tensor) -> list[Tensor]:
+        terms: list[Tensor] = []
+        stack = [total]
         while stack:
             var = stack.pop()
             inner = var.type == total.type and self.uses[var] == 1 and operands(var, Add)
@@ -125,24 +143,24 @@ class Lowering:
             terms += [] if inner else [var]
         return terms
 
-    def _is_product_of_steps(self, var: Symbolic) -> bool:
+    def _is_product_of_steps(self, var: Tensor) -> bool:
         if not (made_by(var, Dot) and var.ndim and self.uses[var] == 1):
             return False
-        return all(self._outer(x, {}) is None for x in var.owner.inputs) and self._are_steady(
-            var.owner.inputs
+        return all(self._outer(x, {}) is None for x in _operands(var)) and self._are_steady(
+            _operands(var)
         )
 
-    def _are_steady(self, variables: list[Symbolic]) -> bool:
+    def _are_steady(self, variables: Sequence[Variable]) -> bool:
         return self._steady.issuperset(variables)
 
     @functools.cached_property
-    def _steady(self) -> set[Symbolic]:
+    def _steady(self) -> set[Variable]:
         """The variables whose shapes are the same in each step."""
         variables = list(self.uses)
         shapes = steady_shapes(self.body, self.given, variables)
         return {var for var, shape in zip(variables, shapes) if shape is not None}
 
-    def _late_nodes(self, carries: list[Carry], wanted: list[Symbolic]) -> list[Apply]:
+    def _late_nodes(self, carries: list[Carry], wanted: list[Variable]) -> list[Apply]:
         """Return the nodes to batch after the loop: those that only the stacks `wanted` need."""
         in_loop = set(
             ancestors([*(c.next for c in carries), *(e.value for e in self.body.emits if e.kept)])
@@ -155,8 +173,8 @@ class Lowering:
             varying = [x for x in node.inputs if self._outer(x, {}) is None]
             if not all(isinstance(x.type, TensorType) for x in varying):
                 continue
-            stand_ins = {x: stack_type(x)() for x in varying}
-            trial = batched(node, [self._outer(x, stand_ins) for x in node.inputs])
+            stand_ins: dict[Variable, Variable] = {x: stack_type(x)() for x in varying}
+            trial = self._batched(node, stand_ins)
             # Other work is as fast in the loop, where it fuses, as in a second pass over memory.
             is_worthwhile = out in multiplied or node.op.only_moves_axes
             if trial is not None and is_worthwhile and self._are_steady(varying):
@@ -164,9 +182,9 @@ class Lowering:
                 needed.update(varying)
         return late[::-1]
 
-    def _after_products(self, in_loop: set[Symbolic]) -> set[Symbolic]:
+    def _after_products(self, in_loop: set[Variable]) -> set[Variable]:
         """Return what is, or needs, a product that neither `in_loop` nor the work before holds."""
-        found: set[Symbolic] = set()
+        found: set[Variable] = set()
         for node in self.nodes:
             out = node.outputs[0]
             is_product = made_by(out, Dot) and out not in self.fixed and out not in self.stacked
@@ -174,13 +192,12 @@ class Lowering:
                 found.update(var for var in node.outputs if var not in in_loop)
         return found
 
-    def _early(self, outputs: Iterable[Symbolic]) -> set[Symbolic]:
+    def _early(self, outputs: Iterable[Variable]) -> set[Variable]:
         """Return the variables that the loop had better read from a stack than compute."""
 
-        def is_worthwhile(var: Symbolic) -> bool:
-            return (
-                var in self.emitted or made_by(var, Dot) or not (var.ndim or made_by(var, Elemwise))
-            )
+        def is_worthwhile(var: Variable) -> bool:
+            is_cheap = cast("Tensor", var).ndim or made_by(var, Elemwise)
+            return var in self.emitted or made_by(var, Dot) or not is_cheap
 
         return {
             var
@@ -193,7 +210,7 @@ class Lowering:
         body = self.body
         carries, deferred = self._split_sums()
         wanted = [e.value for e in body.emits if not e.kept]
-        wanted += [x for products in deferred for product in products for x in product.owner.inputs]
+        wanted += [x for products in deferred for product in products for x in _operands(product)]
         late = self._late_nodes(carries, wanted)
         elsewhere = {*(self.stacked if self.may_stack else ()), *(node.out for node in late)}
         labels = {emit.value: emit.label for emit in body.emits}
@@ -218,22 +235,20 @@ class Lowering:
             **{value: stack for (value, kept), stack in by_emit.items() if not kept},
         }
         for node in late:
-            stacks[node.out] = _traced(
-                batched(node, [self._outer(x, stacks) for x in node.inputs]), node.out
-            )
+            stacks[node.out] = _traced(cast("Variable", self._batched(node, stacks)), node.out)
         finals, totals = {**initials, **dict(zip(active, loop.finals))}, []
         for carry, products in zip(carries, deferred):
-            sums = [
-                _traced(summed_products(*[stacks[x] for x in p.owner.inputs]), p) for p in products
-            ]
-            totals.append(fitted(sum(sums, finals[carry]), carry.var) if sums else finals[carry])
+            factors = [cast("list[Tensor]", [stacks[x] for x in _operands(p)]) for p in products]
+            sums = [_traced(summed_products(*pair), p) for pair, p in zip(factors, products)]
+            final, state = cast("tuple[Tensor, Tensor]", (finals[carry], carry.var))
+            totals.append(fitted(sum(sums, final), state) if sums else final)
         return Results(
             loop.steps,
             totals,
             [by_emit[e.value, e.kept] if e.kept else stacks[e.value] for e in body.emits],
         )
 
-    def _loop(self, body: Body, initials: list[Symbolic]) -> Results:
+    def _loop(self, body: Body, initials: list[Variable]) -> Results:
         """Return the results of what is left of the loop, fed with the work done before it."""
         if not body.outputs():
             return Results(self.given.n_steps, [], [])
@@ -253,21 +268,25 @@ class Lowering:
         return Loop(body).run(given)
 
 
+def _operands(var: VariableT) -> list[VariableT]:
+    return cast("list[VariableT]", var.owner.inputs) if var.owner else []
+
+
 def _is_pure(node: Apply) -> bool:
     """An op without inputs is there for its effect, and some others need their place."""
     is_bound = getattr(node.op, "destroy_map", None) or node.op.draws_anew
     return bool(node.inputs) and not is_bound
 
 
-def _traced(outer: Symbolic, inner: Symbolic) -> Symbolic:
+def _traced(outer: VariableT, inner: Variable) -> VariableT:
     """Let the new nodes that compute `outer` report the user's line that made `inner`."""
     trace = vars(inner.tag).get("trace")
 
-    def untraced(variables: Iterable[Symbolic]) -> list[Symbolic]:
+    def untraced(variables: Iterable[Variable]) -> list[Variable]:
         return [var for var in variables if var.owner and not vars(var.tag).get("trace")]
 
     for var in (
-        list(postorder(untraced([outer]), lambda v: untraced(v.owner.inputs))) if trace else ()
+        list(postorder(untraced([outer]), lambda v: untraced(_operands(v)))) if trace else ()
     ):
         var.tag.trace = trace
     return outer

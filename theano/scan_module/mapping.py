@@ -4,42 +4,42 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from theano.compile.builders import OpFromGraph
 from theano.compile.substitute import Substitution
-from theano.gof.graph import Apply, Constant, Symbolic, inputs, postorder
+from theano.gof.graph import Apply, Constant, Variable, inputs, postorder
+from theano.gof.op import outputs_of
 from theano.scan_module.op import Scan
 
-Replacer = Callable[[Symbolic], Symbolic]
+Replacer = Callable[[Variable], Variable]
 
 
 def map_variables(
-    replacer: Replacer, graphs: Sequence[Symbolic], additional_inputs: Any = ()
-) -> list[Symbolic]:
+    replacer: Replacer, graphs: Sequence[Variable], additional_inputs: object = ()
+) -> list[Variable]:
     """Return `graphs` with each variable, also inside loops, replaced by what `replacer` gives.
 
     The walk goes from the results to the inputs, and on into each replacement. Variables that a
     replacement brings in are found by themselves, so `additional_inputs` has no effect.
     """
-    chosen: dict[Symbolic, Symbolic] = {}
-    brought_in: set[Symbolic] = set()
+    chosen: dict[Variable, Variable] = {}
+    brought_in: set[Variable] = set()
 
-    def parents(var: Symbolic) -> list[Symbolic]:
+    def parents(var: Variable) -> list[Variable]:
         new = chosen[var] = replacer(var)
         if new is not var and var in postorder([new], lambda v: v.owner.inputs if v.owner else ()):
             brought_in.add(var)  # the replacement wraps the variable, which is not replaced again
             return var.owner.inputs if var.owner else []
         return new.owner.inputs if new.owner else []
 
-    built: dict[Symbolic, Symbolic] = {}
-    twins: dict[Apply, list[Symbolic]] = {}
+    built: dict[Variable, Variable] = {}
+    twins: dict[Apply, list[Variable]] = {}
 
-    def rebuilt(var: Symbolic) -> Symbolic:
+    def rebuilt(var: Variable) -> Variable:
         node = var.owner
         if node is not None and node not in twins:
             twins[node] = _applied(replacer, node, [built[x] for x in node.inputs])
-        return var if node is None else twins[node][var.index]
+        return var if node is None else twins[node][var.index or 0]
 
     for var in postorder(graphs, parents):
         if var in brought_in:
@@ -49,7 +49,7 @@ def map_variables(
     return [built[var] for var in graphs]
 
 
-def _applied(replacer: Replacer, node: Apply, given: list[Symbolic]) -> list[Symbolic]:
+def _applied(replacer: Replacer, node: Apply, given: list[Variable]) -> list[Variable]:
     if isinstance(node.op, OpFromGraph):
         raise NotImplementedError("map_variables cannot enter an OpFromGraph; map its graph first")
     if not isinstance(node.op, Scan):
@@ -63,4 +63,4 @@ def _applied(replacer: Replacer, node: Apply, given: list[Symbolic]) -> list[Sym
     body = body.with_graph([*body.inputs(), *inner], results)
     op = copy.copy(node.op)
     op.body = body
-    return op(*given, *outer, return_list=True)
+    return list(outputs_of(op, *given, *outer))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,19 @@ import numpy as np
 from theano.compile.constants import without_idle_tangents
 from theano.compile.draws import draws_anew, replaying
 from theano.compile.function import function
+from theano.compile.function_module import Function
 from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
-from theano.compile.mode import Mode
+from theano.compile.mode import Mode, ModeLike
+from theano.compile.profiling import ProfileStats
 from theano.configparser import change_flags
 from theano.gof.facts import EITHER, HOST, DeviceCall
-from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.graph import Apply, Constant, Variable
+from theano.gof.hints import Thunk
 from theano.gof.op import CellMap, with_test_values
-from theano.gof.vm import either
+from theano.gof.vm import Action, either
 from theano.scan_module import derivatives
-from theano.scan_module.body import Body, Iteration, reach
+from theano.scan_module.body import Body, Iteration, reach, stack_type
 from theano.scan_module.lowering import lowered
 from theano.tensor.rewrites.shapes import ShapeFeature
 
@@ -40,8 +43,8 @@ class Scan(Iteration, HasInnerGraph):
         body: Body,
         truncate_gradient: int = -1,
         name: str | None = None,
-        mode: Any = None,
-        profile: Any = None,
+        mode: ModeLike = None,
+        profile: ProfileStats | None = None,
     ) -> None:
         super().__init__(body)
         self.truncate_gradient, self.name, self.mode = truncate_gradient, name, mode
@@ -51,40 +54,40 @@ class Scan(Iteration, HasInnerGraph):
         """Return an op with these options and another body."""
         return Scan(body, self.truncate_gradient, self.name, self.mode, self.profile)
 
-    def bound(self, inputs: Sequence[Symbolic], varied: Iterable[int] = ()) -> Scan:
+    def bound(self, inputs: Sequence[Variable], varied: Iterable[int] = ()) -> Scan:
         """Return the op to use for `inputs`, whose positions `varied` are differentiated for."""
         body = self.body.bound(inputs, varied)
         return self if body is self.body else self.with_body(body)
 
-    def twin_key(self, node: Apply) -> Any:
+    def twin_key(self, node: Apply) -> Hashable:
         """Return what is equal for the loops that differ only in what they stack."""
         return self.body._replace(emits=()), self.truncate_gradient, *node.inputs
 
-    def merged(self, twins: Sequence[Apply]) -> dict[Symbolic, Symbolic]:
+    def merged(self, twins: Sequence[Apply[Variable, Scan]]) -> dict[Variable, Variable]:
         """Return, for each output of `twins`, the same from one loop that stacks all they do."""
         emits = {(e.value, e.kept): e for twin in twins for e in twin.op.body.emits}
         body = self.body._replace(emits=tuple(emits.values()))
         results = self.with_body(body).run(body.arguments(twins[0].inputs))
         stacks = dict(zip(emits, results.stacks))
-        found: dict[Symbolic, Symbolic] = {}
+        found: dict[Variable, Variable] = {}
         for twin in twins:
-            own = results._replace(stacks=[stacks[e.value, e.kept] for e in twin.op.body.emits])
-            plain = own.flat()
+            own = [stacks[e.value, e.kept] for e in twin.op.body.emits]
+            plain = [results.steps, *results.finals, *own]
             found.update(zip(twin.outputs, plain + twin.op.histories(twin.inputs, plain)))
         return found
 
-    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Variable]:
         """A stack is a copy of what the steps emit."""
         k = index - 1 - len(self.body.carries)
         return {k: self.body.emits[k].value} if k >= 0 else {}
 
-    def with_copied(self, node: Apply, index: int, inputs: dict[int, Symbolic]) -> Symbolic:
+    def with_copied(self, node: Apply, index: int, inputs: Mapping[int, Variable]) -> Variable:
         ((k, value),) = inputs.items()
         body = self.body._replace(emits=(self.body.emits[k]._replace(value=value),))
         with replaying():
             return self.with_body(body).run(body.arguments(node.inputs)).stacks[0]
 
-    def next_state(self, node: Apply, position: int) -> Symbolic:
+    def next_state(self, node: Apply, position: int) -> Variable | None:
         """Return the last value of the input at `position`, if the loop updates that."""
         carries, k = self.body.carries, position - 1 - len(self.body.rows)
         is_updated = 0 <= k < len(carries) and carries[k].label is None
@@ -116,20 +119,20 @@ class Scan(Iteration, HasInnerGraph):
         node: Apply,
         storage_map: CellMap,
         compute_map: CellMap,
-        no_recycling: Any,
+        no_recycling: Collection[Variable],
         impl: str | None = None,
-    ) -> Any:
+    ) -> Thunk:
         machine = self.inner_thunk(node, storage_map)
         thunk = either(
             storage_map[node.inputs[0]], [self.without_steps(node, storage_map)], [machine]
         )
         return described(thunk, node, storage_map, machine.thunks, machine)
 
-    def without_steps(self, node: Apply, storage_map: CellMap) -> Any:
+    def without_steps(self, node: Apply, storage_map: CellMap) -> Action:
         """Return the thunk for zero steps."""
-        return NoSteps(node, storage_map)
+        return NoSteps(self, node, storage_map)
 
-    def histories(self, inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> list[Symbolic]:
+    def histories(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[Variable]:
         """Return the outputs that a subclass has beyond these `outputs`."""
         return []
 
@@ -145,15 +148,17 @@ class Scan(Iteration, HasInnerGraph):
     def L_op_for(
         self,
         wanted: list[int],
-        inputs: list[Symbolic],
-        outputs: list[Symbolic],
-        output_grads: list[Symbolic],
-    ) -> list[Symbolic]:
+        inputs: list[Variable],
+        outputs: list[Variable],
+        output_grads: list[Variable],
+    ) -> list[Variable]:
         with replaying(), change_flags(compute_test_value="off"):
             found = derivatives.gradients(self.bound(inputs, wanted), wanted, inputs, output_grads)
         return with_test_values(found)
 
-    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
+    def R_op(
+        self, inputs: list[Variable], eval_points: list[Variable | None]
+    ) -> list[Variable | None]:
         eval_points = without_idle_tangents(inputs, eval_points)
         varied = [k for k, point in enumerate(eval_points) if point is not None]
         with replaying(), change_flags(compute_test_value="off"):
@@ -167,23 +172,23 @@ class Scan(Iteration, HasInnerGraph):
 class NoSteps:
     """The thunk for zero steps: stacks without rows, but with the shape that rows would have."""
 
-    def __init__(self, node: Apply, storage_map: CellMap) -> None:
-        self.op, self.types = node.op, [var.type for var in node.inputs]
+    def __init__(self, op: Scan, node: Apply, storage_map: CellMap) -> None:
+        self.op, self.types = op, [var.type for var in node.inputs]
         self.inputs, self.outputs = (
             [storage_map[v] for v in side] for side in (node.inputs, node.outputs)
         )
-        self.lengths: Any = None
+        self.lengths: Function | None = None
 
-    def _compile(self) -> Any:
+    def _compile(self) -> Function:
         inputs = [kind() for kind in self.types]
-        feature, lengths = ShapeFeature(), []
-        node = self.op.with_body(
-            self.op.body._replace(emits=tuple(e._replace(kept=0) for e in self.op.body.emits))
-        ).make_node(*inputs)
-        shapes = node.op.body.results(node.op.infer_shape(node, [feature[var] for var in inputs]))
+        feature = ShapeFeature()
+        lengths: dict[tuple[int, int], Any] = {}
+        body = self.op.body
+        op = self.op.with_body(body._replace(emits=tuple(e._replace(kept=0) for e in body.emits)))
+        shapes = body.results(op.infer_shape(op.make_node(*inputs), [feature[x] for x in inputs]))
         for k, shape in enumerate(shapes.stacks):
-            lengths += [((k, axis), n) for axis, n in enumerate(shape or ()) if axis]
-        return function(inputs, dict(lengths), Mode("py", None), on_unused_input="ignore")
+            lengths.update({(k, axis): n for axis, n in enumerate(shape or ()) if axis})
+        return function(inputs, lengths, Mode("py", None), on_unused_input="ignore")
 
     def __call__(self) -> None:
         body, values = self.op.body, [cell[0] for cell in self.inputs]
@@ -195,8 +200,8 @@ class NoSteps:
         for cell, initial in zip(results.finals, body.arguments(values).initials):
             cell[0] = copy.deepcopy(initial)
         for k, (cell, emit) in enumerate(zip(results.stacks, body.emits)):
+            kind = stack_type(emit.value)
             shape = [
-                known.get((k, axis), int(flag))
-                for axis, flag in enumerate(emit.value.broadcastable, 1)
+                known.get((k, axis), int(flag)) for axis, flag in enumerate(kind.broadcastable)
             ]
-            cell[0] = np.zeros([0, *shape], emit.value.dtype)
+            cell[0] = np.zeros(shape, kind.dtype)

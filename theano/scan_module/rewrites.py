@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, cast
 
 from theano.compile.mode import optdb
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic, ancestors, nodes_in_order
-from theano.gof.opt import local_optimizer, optimizer, out2in
-from theano.scan_module.body import Arguments
+from theano.gof.graph import Apply, Variable, ancestors, applies, graph_of, nodes_in_order
+from theano.gof.opt import Replacements, local_optimizer, optimizer, out2in
+from theano.scan_module.body import Arguments, Carry
 from theano.scan_module.history import AfterZeros, History, Steps
 from theano.scan_module.op import Scan
 from theano.scan_module.with_histories import ScanWithHistories
@@ -22,8 +23,10 @@ def _dissolve_histories(fgraph: FunctionGraph) -> None:
     for kind in (Steps, ScanWithHistories, (History, AfterZeros)):
         for node in [node for node in fgraph.apply_nodes if isinstance(node.op, kind)]:
             if node in fgraph.apply_nodes:
-                is_loop = kind is ScanWithHistories
-                pairs = node.op.merged([node]) if is_loop else {node.out: node.op.expand(node)}
+                op: Any = node.op
+                pairs = (
+                    op.merged([node]) if kind is ScanWithHistories else {node.out: op.expand(node)}
+                )
                 fgraph.replace_all_validate(list(pairs.items()), scan_merge)
 
 
@@ -32,19 +35,19 @@ def scan_merge(fgraph: FunctionGraph) -> None:
     """Merge the loops that differ only in what they stack, as one and its gradient's history do."""
     if not any(isinstance(n.op, (Scan, Steps, History, AfterZeros)) for n in fgraph.apply_nodes):
         return
-    seen: dict[Any, Apply] = {}
+    seen: dict[Hashable, Apply[Variable, Scan]] = {}
     _dissolve_histories(fgraph)
     for node in nodes_in_order((), fgraph.outputs):
-        if not isinstance(node.op, Scan):
+        if not applies(node, Scan):
             continue
         first = seen.setdefault(key := node.op.twin_key(node), node)
         if first is not node and first in fgraph.apply_nodes:
             merged = first.op.merged([node, first])
             fgraph.replace_all_validate(list(merged.items()), scan_merge)
-            seen[key] = merged[node.outputs[0]].owner
+            seen[key] = cast("Apply[Variable, Scan]", merged[node.outputs[0]].owner)
 
 
-def _rows_read(client: Any, position: int) -> int:
+def _rows_read(client: Apply | str, position: int) -> int:
     """Return how many of the last rows of a stack `client` looks at, or 0 if it may be all."""
     op = getattr(client, "op", None)
     if isinstance(op, Shape_i):
@@ -58,19 +61,19 @@ def _rows_read(client: Any, position: int) -> int:
     return -entry if isinstance(entry, int) and entry < 0 else 0
 
 
-def _kept(node: Apply, stack: Symbolic) -> int:
-    counts, body = [_rows_read(*use) for use in node.fgraph.uses[stack]], node.op.body
+def _kept(node: Apply[Variable, Scan], stack: Variable) -> int:
+    counts, body = [_rows_read(*use) for use in graph_of(node).uses[stack]], node.op.body
     if body.reverse or 0 in counts or (body.stop is not None and max(counts) > 1):
         return 0
     return max(counts)
 
 
 @local_optimizer([Scan])
-def scan_save_mem(node: Apply) -> Any:
+def scan_save_mem(node: Apply[Variable, Scan]) -> Replacements:
     """Keep only the outputs of a loop that are used, their rows that are, and what those need."""
     if isinstance(node.op, ScanWithHistories):
         return None
-    old, uses = node.op.body.bound(node.inputs), node.fgraph.uses
+    old, uses = node.op.body.bound(node.inputs), graph_of(node).uses
     given, results = old.arguments(node.inputs), old.results(node.outputs)
     emits = {
         stack: emit._replace(kept=emit.kept or _kept(node, stack))
@@ -82,7 +85,7 @@ def scan_save_mem(node: Apply) -> Any:
         *ancestors(roots),
         *(c.var for c, final in zip(old.carries, results.finals) if uses[final]),
     }
-    carries: dict[int, Any] = {}
+    carries: dict[int, Carry] = {}
     while more := {k: c for k, c in enumerate(old.carries) if c.var in needed and k not in carries}:
         carries.update(more)
         needed.update(ancestors([carry.next for carry in more.values()], needed))

@@ -2,50 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
-from theano.gof.graph import Symbolic
+from theano.compile.mode import ModeLike
+from theano.gof.graph import Variable
 from theano.gradient.matrices import for_each_index
 from theano.scalar import logic
+from theano.scalar.operators import TensorLike
 from theano.scan_module.arguments import listed, read_sequences, read_states
-from theano.scan_module.frontend import Built, build_loop, one_or_list, scan
+from theano.scan_module.frontend import BuiltLoop, Looped, build_loop, one_or_list, scan
 from theano.scan_module.sequences import FirstRows
 from theano.tensor import math
 from theano.tensor.creation import arange
 from theano.tensor.shape import as_integer, require, shape_i
+from theano.tensor.var import Tensor
+from theano.updates import OrderedUpdates
 
-Step = Callable[..., Any]
+Step = Callable[..., object]
 
 
 def map(
     fn: Step,
-    sequences: Any,
-    non_sequences: Any = None,
+    sequences: object,
+    non_sequences: object = None,
     truncate_gradient: int = -1,
     go_backwards: bool = False,
-    mode: Any = None,
+    mode: ModeLike = None,
     name: str | None = None,
-) -> Any:
+) -> Looped:
     """Apply `fn` to each row. Return the stacked results and the updates."""
     return scan(
         fn, sequences, None, non_sequences, None, truncate_gradient, go_backwards, mode, name
     )
 
 
-def _lasts(loop: Built) -> list[Symbolic]:
+def _lasts(loop: BuiltLoop) -> list[Tensor]:
     return [stack[-1] if last is None else last for stack, last in zip(loop.stacks, loop.lasts)]
 
 
 def reduce(
     fn: Step,
-    sequences: Any,
-    outputs_info: Any,
-    non_sequences: Any = None,
+    sequences: object,
+    outputs_info: object,
+    non_sequences: object = None,
     go_backwards: bool = False,
-    mode: Any = None,
+    mode: ModeLike = None,
     name: str | None = None,
-) -> Any:
+) -> Looped:
     """Return the last outputs alone, which are the initial states after no step, and updates."""
     loop = build_loop(
         fn, sequences, outputs_info, non_sequences, None, go_backwards, mode=mode, name=name
@@ -55,38 +58,38 @@ def reduce(
 
 def foldl(
     fn: Step,
-    sequences: Any,
-    outputs_info: Any,
-    non_sequences: Any = None,
-    mode: Any = None,
+    sequences: object,
+    outputs_info: object,
+    non_sequences: object = None,
+    mode: ModeLike = None,
     name: str | None = None,
-) -> Any:
+) -> Looped:
     """The same as `reduce`, from the first row to the last."""
     return reduce(fn, sequences, outputs_info, non_sequences, False, mode, name)
 
 
 def foldr(
     fn: Step,
-    sequences: Any,
-    outputs_info: Any,
-    non_sequences: Any = None,
-    mode: Any = None,
+    sequences: object,
+    outputs_info: object,
+    non_sequences: object = None,
+    mode: ModeLike = None,
     name: str | None = None,
-) -> Any:
+) -> Looped:
     """The same as `reduce`, from the last row to the first."""
     return reduce(fn, sequences, outputs_info, non_sequences, True, mode, name)
 
 
 def scan_checkpoints(
     fn: Step,
-    sequences: Any = None,
-    outputs_info: Any = None,
-    non_sequences: Any = None,
+    sequences: object = None,
+    outputs_info: object = None,
+    non_sequences: object = None,
     name: str = "checkpointscan_fn",
-    n_steps: Any = None,
+    n_steps: TensorLike | None = None,
     save_every_N: int = 10,
     padding: bool = True,
-) -> Any:
+) -> Looped:
     """A `scan` whose outputs have a row for every `save_every_N` steps and for the last one.
 
     The gradient computes the steps in between again, and so needs less memory. There can be no
@@ -107,7 +110,7 @@ def scan_checkpoints(
     count = require(count, ValueError, "scan_checkpoints cannot go backwards", count >= 0)
     wholes, passed = [FirstRows(s.label)(s.var, count) for s in tapped], listed(non_sequences)
 
-    def stretch(start: Symbolic, *rest: Symbolic) -> Any:
+    def stretch(start: Tensor, *rest: Tensor) -> tuple[list[Tensor], OrderedUpdates]:
         given = iter(rest)
         initials = [next(given) if state.taps else None for state in states]
         parts = [next(given)[start:] for _ in wholes]
@@ -128,6 +131,9 @@ def scan_checkpoints(
 
 
 @for_each_index.fill
-def _for_each_index(fn: Step, count: Symbolic) -> list[Symbolic]:
+def _for_each_index(
+    fn: Callable[[Variable], Sequence[Variable]], count: Variable
+) -> list[Variable]:
     # Every row must see the same random draws.
-    return build_loop(fn, arange(count, dtype="int64"), None, None, default_updates=False).stacks
+    loop = build_loop(fn, arange(count, dtype="int64"), None, None, default_updates=False)
+    return list(loop.stacks)

@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from theano.codegen.stretches import Stepping
+from theano.codegen.tier import Tier
 from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode
 from theano.gof.facts import DeviceCall
 from theano.gof.failure import extend_message
-from theano.gof.graph import Apply
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Thunk
 from theano.gof.nativeop import layout_of
 from theano.gof.op import CellMap
-from theano.gof.vm import CVM
+from theano.gof.vm import CVM, VM
 from theano.native import runtime
+from theano.scalar.weak import dtype_of
 from theano.scan_module.body import Body, Iteration
+
+#: A cell whose value the loop looks into.
+ValueCell: TypeAlias = list[Any]
+
+
+def _cells_for(parts: Sequence[object]) -> list[ValueCell]:
+    return [[None] for _ in parts]
 
 
 class LoopCells:
@@ -31,39 +40,39 @@ class LoopCells:
     """
 
     copy = staticmethod(copy.deepcopy)
-    results: list[Cell]
     #: The routines that take many steps at once.
     routines: list[object]
 
-    def __init__(self, body: Body, inputs: Sequence[Cell], outputs: Sequence[Cell]) -> None:
+    def __init__(
+        self, body: Body, inputs: Sequence[ValueCell], outputs: Sequence[ValueCell]
+    ) -> None:
         self.body = body
-        asked, self.sequences, self.initials, self.invariants = body.arguments(inputs)
-        taken, self.finals, self.stacks = body.results(outputs)
-        self.counts = [asked, taken]
-        self.rows, self.carries, self.results, self.spares = (
-            [[None] for _ in part]
-            for part in (body.rows, body.carries, body.outputs(), body.outputs())
-        )
+        given, made = body.arguments(inputs), body.results(outputs)
+        self.sequences, self.initials = given.sequences, given.initials
+        self.invariants, self.finals, self.stacks = given.invariants, made.finals, made.stacks
+        self.counts = [given.n_steps, made.steps]
+        self.rows, self.carries = _cells_for(body.rows), _cells_for(body.carries)
+        self.results, self.spares = _cells_for(body.outputs()), _cells_for(body.outputs())
 
     def blame_step(self, step: int, error: BaseException) -> None:
         """Say in `error`, which the body raised, when that was."""
         if isinstance(error, Exception):
             extend_message(error, f"\n\nThis happened in step {step} of a loop, counting from 0.")
 
-    def refuse_count(self, k: int, n_steps: int, sequence: Any) -> None:
+    def refuse_count(self, k: int, n_steps: int, sequence: Array | None) -> None:
         """Raise, since the loop cannot take so many steps."""
         limit = "" if sequence is None else f": sequence {k} has the shape {np.shape(sequence)}"
         raise ValueError(f"this loop cannot take {n_steps} steps{limit}")
 
-    def refuse_carry(self, k: int, step: int, before: Any) -> None:
+    def refuse_carry(self, k: int, step: int, before: Array) -> None:
         """Raise, since carry `k` has changed its shape."""
         self._refuse(self.body.carries[k].label, k, step, np.shape(before))
 
-    def refuse_row(self, k: int, step: int, stack: Any) -> None:
+    def refuse_row(self, k: int, step: int, stack: Array) -> None:
         """Raise, since result `k` does not fit its `stack`."""
         self._refuse(self.body.emits[k - len(self.carries)].label, k, step, np.shape(stack)[1:])
 
-    def _refuse(self, label: Any, k: int, step: int, before: tuple[int, ...]) -> None:
+    def _refuse(self, label: str | None, k: int, step: int, before: tuple[int, ...]) -> None:
         raise ValueError(
             f"{label} must keep its shape, but in step {step} it went from {before} to "
             f"{np.shape(self.results[k][0])}"
@@ -73,7 +82,7 @@ class LoopCells:
 class PythonStepper:
     """The loop of ``native/scan/scan.c``, for the linkers that run in Python."""
 
-    def __init__(self, cells: LoopCells, machine: Any, overwritten: list[bool]) -> None:
+    def __init__(self, cells: LoopCells, machine: VM, overwritten: list[bool]) -> None:
         self.cells, self.machine, self.overwritten = cells, machine, overwritten
 
     def __call__(self) -> None:
@@ -90,7 +99,7 @@ class PythonStepper:
                 if stack and np.shape(results[k]) != stack[-1].shape:
                     cells.refuse_row(k, step, stack[-1][None])
                 stack.append(
-                    np.array(results[k], emit.value.dtype)
+                    np.array(results[k], dtype_of(emit.value))
                     if layout_of(emit.value)
                     else copy.copy(results[k])
                 )
@@ -141,9 +150,9 @@ class Loop(Iteration, HasInnerGraph):
         node: Apply,
         storage_map: CellMap,
         compute_map: CellMap,
-        no_recycling: Any,
+        no_recycling: Collection[Variable],
         impl: str | None = None,
-    ) -> Any:
+    ) -> Thunk:
         body = self.body
         cells = LoopCells(
             body, *([storage_map[var] for var in side] for side in (node.inputs, node.outputs))
@@ -166,7 +175,7 @@ class Loop(Iteration, HasInnerGraph):
                 and layout_of(var)
             ):
                 cells.spares[k] = machine.storage_map[root]
-        tier, stops = machine.bound.tier, body.stop is not None
+        tier, stops = cast("Tier | None", machine.bound.tier), body.stop is not None
         cells.routines = tier.loops if tier else []
         if tier:
             tier.stepping = Stepping(len(body.rows), len(body.carries), stops)

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode
 from theano.configparser import change_flags
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.op import CellMap
+from theano.gof.vm import Action
+from theano.gradient.backward import added
 from theano.gradient.markers import is_disconnected, is_null
+from theano.scalar.operators import TensorLike
+from theano.scalar.weak import dtype_of
 from theano.scan_module.body import Body
 from theano.scan_module.history import History
 from theano.scan_module.op import NoSteps, Scan
+from theano.tensor.var import Dims, Lengths, Tensor
 
 
 class ScanWithHistories(Scan):
@@ -47,24 +53,25 @@ class ScanWithHistories(Scan):
             start += depth
         return found
 
-    def steps_in(self, history: Symbolic, depth: int) -> Symbolic:
+    def steps_in(self, history: Variable, depth: int) -> Variable | None:
         """Return the stack that follows `depth` initial rows in this output, or None."""
-        pasts, stack = dict(enumerate(self.parts(), self._count)).get(history.index, ([], 0))
-        return history.owner.outputs[stack] if len(pasts) == depth else None
+        pasts, stack = dict(enumerate(self.parts(), self._count)).get(history.index or 0, ([], 0))
+        return history.owner.outputs[stack] if history.owner and len(pasts) == depth else None
 
-    def histories(self, inputs: Sequence[Symbolic], outputs: Sequence[Symbolic]) -> list[Symbolic]:
+    def histories(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> list[Variable]:
         """Return the histories, given the inputs and the outputs of the plain loop."""
         return [History()(*(inputs[k] for k in pasts), outputs[s]) for pasts, s in self.parts()]
 
-    def make_node(self, n_steps: Any, *values: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, n_steps: TensorLike, *values: TensorLike) -> Apply:
         node = super().make_node(n_steps, *values)
         models = [*node.outputs, *(node.outputs[stack] for _, stack in self.parts())]
         return Apply(self, node.inputs, [var.type() for var in models])
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply, shapes: Sequence[Dims | None]) -> list[Lengths | None]:
         found = super().infer_shape(node, shapes)
         for pasts, stack in self.parts():
-            found.append(found[stack] and [found[stack][0] + len(pasts), *found[stack][1:]])
+            shape = found[stack]
+            found.append(shape and [shape[0] + len(pasts), *shape[1:]])
         return found
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
@@ -74,51 +81,57 @@ class ScanWithHistories(Scan):
             for k, row in enumerate(rows)
         ]
 
-    def copied_inputs(self, node: Apply, index: int) -> dict[int, Symbolic]:
+    def copied_inputs(self, node: Apply, index: int) -> dict[int, Variable]:
         return super().copied_inputs(node, index) if index < self._count else {}
 
     def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
         inputs, outputs = super().inner_graph(node, mode)
-        sides = ([spec.variable for spec in side] for side in (inputs, outputs))  # type: ignore[attr-defined]
+        sides = ([spec.variable for spec in side] for side in (inputs, outputs))
         with change_flags(compute_test_value="off"):
             return inputs, [*outputs, *map(Out, self.histories(*sides))]
 
-    def without_steps(self, node: Apply, storage_map: Any) -> Any:
-        plain = NoSteps(node, storage_map)
+    def without_steps(self, node: Apply, storage_map: CellMap) -> Action:
+        plain = NoSteps(self, node, storage_map)
 
         def thunk() -> None:
             plain()
             for out, (pasts, _) in zip(node.outputs[self._count :], self.parts()):
-                storage_map[out][0] = np.array([plain.inputs[k][0] for k in pasts], out.dtype)
+                storage_map[out][0] = np.array([plain.inputs[k][0] for k in pasts], dtype_of(out))
 
         return thunk
 
     def L_op_for(
         self,
         wanted: list[int],
-        inputs: list[Symbolic],
-        outputs: list[Symbolic],
-        output_grads: list[Symbolic],
-    ) -> list[Symbolic]:
+        inputs: list[Variable],
+        outputs: list[Variable],
+        output_grads: list[Variable],
+    ) -> list[Variable]:
         grads = output_grads[: self._count]
-        direct: dict[int, Symbolic] = {}
+        direct: dict[int, Variable] = {}
         for (pasts, stack), gz in zip(self.parts(), output_grads[self._count :]):
             if not is_disconnected(gz):
-                *first, rest = History().grad([*(inputs[k] for k in pasts), outputs[stack]], [gz])
+                *parts, seed = cast(
+                    "list[Tensor]", [*(inputs[k] for k in pasts), outputs[stack], gz]
+                )
+                *first, rest = History().grad(parts, [seed])
                 grads[stack] = _sum(grads[stack], rest)
                 direct.update(zip(pasts, first))
         found = self.plain.L_op_for(wanted, inputs, outputs[: self._count], grads)
         return [_sum(term, direct[k]) if k in direct else term for k, term in enumerate(found)]
 
-    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
+    def R_op(
+        self, inputs: list[Variable], eval_points: list[Variable | None]
+    ) -> list[Variable | None]:
         found = self.plain.R_op(inputs, eval_points)
         for pasts, stack in self.parts():
             rows = [
-                inputs[k].zeros_like() if eval_points[k] is None else eval_points[k] for k in pasts
+                cast("Tensor", inputs[k]).zeros_like() if eval_points[k] is None else eval_points[k]
+                for k in pasts
             ]
             found.append(None if found[stack] is None else History()(*rows, found[stack]))
         return found
 
 
-def _sum(a: Symbolic, b: Symbolic) -> Symbolic:
-    return a if is_disconnected(b) or is_null(a) else b if is_disconnected(a) else a + b
+def _sum(a: Variable, b: Variable) -> Variable:
+    return a if is_disconnected(b) or is_null(a) else b if is_disconnected(a) else added([a, b])

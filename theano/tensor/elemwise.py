@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import TypeGuard
+from typing import TypeGuard, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from theano.codegen.program import (
     varying_axes,
 )
 from theano.configdefaults import config
-from theano.gof.graph import Apply, Variable
+from theano.gof.graph import Apply, Variable, VariableT
 from theano.gof.hints import Array, Cell
 from theano.gof.op import outputs_of
 from theano.gof.utils import overrides
@@ -282,6 +282,7 @@ def scalar_op_of(var: Variable) -> ScalarOp | None:
     return op.scalar_op if isinstance(op, Elemwise) and not op.inplace_pattern else None
 
 
-def operands(var: Tensor, kind: type[ScalarOp]) -> list[Tensor] | None:
+def operands(var: VariableT, kind: type[ScalarOp]) -> list[VariableT] | None:
     """Return the inputs from which a scalar op of the class `kind` computes `var`, or None."""
-    return var.owner.inputs if var.owner and type(scalar_op_of(var)) is kind else None
+    found = var.owner.inputs if var.owner and type(scalar_op_of(var)) is kind else None
+    return cast("list[VariableT] | None", found)
