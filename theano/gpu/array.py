@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from theano.gof.hints import Array
 from theano.gof.utils import Hook
 from theano.gpu import contexts
 from theano.gpu.drivers.base import Buffer, Context
 from theano.gpu.layout import dense_strides, phantom, start_of
 
 #: Copies, converting and broadcasting, its second argument into the array that is its first.
-assign = Hook("assign")
+assign: Hook[[GpuArray, ArrayLike], None] = Hook("assign")
 
 
 class GpuArray:
@@ -32,13 +34,15 @@ class GpuArray:
     strides: tuple[int, ...]
     start: int
 
-    def __init__(self, values: Any, dtype: Any = None, context: Context | None = None) -> None:
+    def __init__(
+        self, values: ArrayLike, dtype: DTypeLike | None = None, context: Context | None = None
+    ) -> None:
         values = np.asarray(values, dtype, "C")
         self._allocate(values.shape, values.dtype, context)
         if values.size:
             self.context.upload(self.buffer, 0, values.astype(self.dtype, copy=False))
 
-    def _allocate(self, shape: Sequence[int], dtype: Any, context: Context | None) -> None:
+    def _allocate(self, shape: Sequence[int], dtype: DTypeLike, context: Context | None) -> None:
         self.shape, self.dtype = tuple(map(operator.index, shape)), np.dtype(np.dtype(dtype).name)
         if self.dtype.kind not in "biuf" or self.itemsize > 8:
             raise TypeError(f"a GPU holds real numbers, not {self.dtype}")
@@ -52,7 +56,7 @@ class GpuArray:
 
     @classmethod
     def empty(
-        cls, shape: Sequence[int], dtype: Any = "float32", context: Context | None = None
+        cls, shape: Sequence[int], dtype: DTypeLike = "float32", context: Context | None = None
     ) -> GpuArray:
         """Return a contiguous array of any values."""
         array = object.__new__(cls)
@@ -61,24 +65,45 @@ class GpuArray:
 
     @classmethod
     def zeros(
-        cls, shape: Sequence[int], dtype: Any = "float32", context: Context | None = None
+        cls, shape: Sequence[int], dtype: DTypeLike = "float32", context: Context | None = None
     ) -> GpuArray:
         """Return a contiguous array of zeros."""
         array = cls.empty(shape, dtype, context)
         array[...] = 0
         return array
 
-    ndim = property(lambda self: len(self.shape), doc="The number of axes.")
-    size = property(lambda self: math.prod(self.shape), doc="The number of items.")
-    itemsize = property(lambda self: self.dtype.itemsize, doc="The bytes of one item.")
-    nbytes = property(lambda self: self.size * self.itemsize, doc="The bytes of all items.")
-    T = property(lambda self: self.transpose(), doc="A view with the axes reversed.")
-    gpudata = property(
-        lambda self: self.context.pointer(self.buffer) + self.start, doc="The CUDA address."
-    )
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
 
     @property
-    def __cuda_array_interface__(self) -> dict[str, Any]:
+    def size(self) -> int:
+        """The number of items."""
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes of one item."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of all items."""
+        return self.size * self.itemsize
+
+    @property
+    def T(self) -> GpuArray:
+        """A view with the axes reversed."""
+        return self.transpose()
+
+    @property
+    def gpudata(self) -> int:
+        """The CUDA address."""
+        return self.context.pointer(self.buffer) + self.start
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, object]:
         # Our work is queued on the legacy default stream, whose number here is 1.
         strides, data = (
             None if self.is_c_contiguous() else self.strides,
@@ -128,7 +153,7 @@ class GpuArray:
         lengths = phantom(self.shape, None, self.dtype).reshape(*shape).shape
         return self.contiguous().strided(lengths, dense_strides(lengths, self.itemsize))
 
-    def __getitem__(self, index: Any) -> GpuArray:
+    def __getitem__(self, index: object) -> GpuArray:
         parts = index if isinstance(index, tuple) else (index,)
         if any(
             isinstance(p, (bool, np.bool_)) or np.ndim(p) for p in parts if not isinstance(p, slice)
@@ -145,12 +170,12 @@ class GpuArray:
         ]
         return self.strided(view.shape, view.strides, start_of(view))
 
-    def __setitem__(self, index: Any, values: Any) -> None:
-        assign(
-            self[index], values.copy() if getattr(values, "buffer", None) is self.buffer else values
-        )
+    def __setitem__(self, index: object, values: ArrayLike) -> None:
+        if isinstance(values, GpuArray) and values.buffer is self.buffer:
+            values = values.copy()
+        assign(self[index], values)
 
-    def astype(self, dtype: Any) -> GpuArray:
+    def astype(self, dtype: DTypeLike) -> GpuArray:
         """Return a contiguous copy of `dtype`."""
         result = self.empty(self.shape, dtype, self.context)
         assign(result, self)
@@ -164,7 +189,7 @@ class GpuArray:
         """Return this array if it is contiguous, and else a copy."""
         return self if self.is_c_contiguous() else self.copy()
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
             raise ValueError("the values of a GpuArray can only be copied to the host")
         dense, values = self.contiguous(), np.empty(self.shape, self.dtype)
@@ -180,24 +205,28 @@ class GpuArray:
 
     __copy__ = copy
 
-    def __deepcopy__(self, memo: Any) -> GpuArray:
+    def __deepcopy__(self, memo: object) -> GpuArray:
         return self.copy()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return restored, (np.asarray(self),)
 
     def __repr__(self) -> str:
         return f"GpuArray({np.array2string(np.asarray(self), separator=', ')}, '{self.dtype}')"
 
 
-def restored(values: np.ndarray) -> Any:
+#: An input of a kernel, which is on the device or on the host.
+Value: TypeAlias = GpuArray | Array
+
+
+def restored(values: np.ndarray) -> Value:
     """Return stored `values` on the device, or as they are without one. Pickles name this."""
     return GpuArray(values) if contexts.is_active() else values
 
 
-def arguments(*values: Any) -> list[Any]:
+def arguments(*values: object) -> list[object]:
     """Return `values` as a kernel takes them: an array as ``ARRAY``, and an int as an int64."""
-    flat: list[Any] = []
+    flat: list[object] = []
     for value in values:
         if isinstance(value, GpuArray):
             flat += value.buffer, np.int64(value.start)

@@ -4,25 +4,35 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from theano.gof.graph import Apply
+from theano.gof.hints import Array, Cell
 from theano.gpu import source
-from theano.gpu.array import GpuArray, arguments
-from theano.tensor.axes import one_axis
+from theano.gpu.array import GpuArray, Value, arguments
+from theano.tensor.axes import DimShuffle, one_axis
+from theano.tensor.diagonals import Band
+from theano.tensor.joining import Split
 from theano.tensor.random import mrg31k3p
-from theano.tensor.shape import check_broadcastable
+from theano.tensor.shape import Reshape, check_broadcastable
+from theano.tensor.var import Tensor
 
 
-def performed(node: Apply, *inputs: Any) -> Any:
+def _checked(array: GpuArray, var: Tensor) -> GpuArray:
+    check_broadcastable(cast("Array", array), var)  # which reads only the shape
+    return array
+
+
+def performed(node: Apply[Tensor], *inputs: Value) -> object:
     """An op whose ``perform`` only looks at the shape of its first input, and returns it."""
-    node.op.perform(node, list(inputs), cells := [[None]])
-    return cells[0][0]
+    cell: Cell = [None]
+    node.op.perform(node, list(inputs), [cell])
+    return cell[0]
 
 
-def dimshuffle(node: Apply, x: GpuArray) -> GpuArray:
+def dimshuffle(node: Apply[Tensor, DimShuffle], x: GpuArray) -> GpuArray:
     """DimShuffle."""
     order = node.op.new_order
     return x.strided(
@@ -31,23 +41,23 @@ def dimshuffle(node: Apply, x: GpuArray) -> GpuArray:
     )
 
 
-def reshape(node: Apply, x: GpuArray, shape: np.ndarray) -> Any:
+def reshape(node: Apply[Tensor, Reshape], x: GpuArray, shape: np.ndarray) -> GpuArray:
     """Reshape."""
     if len(shape) != node.op.ndim:
         raise ValueError(
             f"the shape has {len(shape)} entries, but the result has {node.op.ndim} axes"
         )
-    return check_broadcastable(x.reshape(shape.tolist()), node.outputs[0])  # type: ignore[arg-type]
+    return _checked(x.reshape(shape.tolist()), node.outputs[0])
 
 
-def alloc(node: Apply, value: Any, *lengths: np.ndarray) -> GpuArray:
+def alloc(node: Apply[Tensor], value: Value | int, *lengths: np.ndarray) -> GpuArray:
     """Alloc."""
     out = GpuArray.empty([int(n) for n in lengths], node.outputs[0].dtype)
     out[...] = value
     return out
 
 
-def arange(node: Apply, *bounds: np.ndarray) -> GpuArray:
+def arange(node: Apply[Tensor], *bounds: np.ndarray) -> GpuArray:
     """ARange, of integers."""
     start, stop, step = map(int, bounds)
     if not step:
@@ -62,7 +72,9 @@ def arange(node: Apply, *bounds: np.ndarray) -> GpuArray:
     return out
 
 
-def band(node: Apply, rows: np.ndarray, columns: np.ndarray, k: np.ndarray) -> GpuArray:
+def band(
+    node: Apply[Tensor, Band], rows: np.ndarray, columns: np.ndarray, k: np.ndarray
+) -> GpuArray:
     """Eye and Tri. Each diagonal has one value, so the matrix is a view of a vector."""
     n, m = int(rows), int(columns)
     if min(n, m) < 0:
@@ -88,12 +100,12 @@ def concatenate(parts: Sequence[GpuArray], axis: int) -> GpuArray:
     return out
 
 
-def join(node: Apply, axis: np.ndarray, *parts: GpuArray) -> GpuArray:
+def join(node: Apply[Tensor], axis: np.ndarray, *parts: GpuArray) -> GpuArray:
     """Join."""
     return concatenate(parts, int(axis))
 
 
-def make_vector(node: Apply, *items: Any) -> GpuArray:
+def make_vector(node: Apply[Tensor], *items: Value) -> GpuArray:
     """MakeVector."""
     out = GpuArray.empty([len(items)], node.outputs[0].dtype)
     for k, item in enumerate(items):
@@ -101,7 +113,9 @@ def make_vector(node: Apply, *items: Any) -> GpuArray:
     return out
 
 
-def split(node: Apply, x: GpuArray, axis: np.ndarray, lengths: np.ndarray) -> list[GpuArray]:
+def split(
+    node: Apply[Tensor, Split], x: GpuArray, axis: np.ndarray, lengths: np.ndarray
+) -> list[GpuArray]:
     """Split."""
     number, sizes = one_axis(int(axis), x.ndim), lengths.tolist()
     if len(sizes) != node.op.len_splits or min(sizes) < 0 or sum(sizes) != x.shape[number]:
@@ -115,7 +129,7 @@ def split(node: Apply, x: GpuArray, axis: np.ndarray, lengths: np.ndarray) -> li
     ]
 
 
-def draw(node: Apply, state: GpuArray, size: np.ndarray) -> list[Any]:
+def draw(node: Apply[Tensor], state: GpuArray, size: np.ndarray) -> list[GpuArray]:
     """mrg_uniform."""
     if len(state) < 1 or state.shape[1] != 6 or len(size) != node.outputs[1].ndim:
         raise ValueError(
@@ -127,4 +141,4 @@ def draw(node: Apply, state: GpuArray, size: np.ndarray) -> list[Any]:
     out.context.launch(
         source.from_file("mrg", out.dtype.name), "draw", values, min(len(state), out.size)
     )
-    return [state, check_broadcastable(out, node.outputs[1])]  # type: ignore[arg-type]
+    return [state, _checked(out, node.outputs[1])]

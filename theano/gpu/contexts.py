@@ -22,11 +22,12 @@ def open_device(device: str) -> Context:
         raise GpuError(
             f'{error}; this needs a driver, and `pip install ".[{driver}]"` in Theano\'s source'
         ) from None
-    return (
+    context: Context = (
         module.CudaContext(int(match[1] or 0))
         if driver == "cuda"
         else module.OpenCLContext(int(match[2]), int(match[3]))
     )
+    return context
 
 
 def reg_context(name: str | None, ctx: Context) -> None:

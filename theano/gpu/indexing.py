@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from theano.gof.graph import Apply
 from theano.gpu import source
-from theano.gpu.array import GpuArray, arguments
+from theano.gpu.array import GpuArray, Value, arguments
 from theano.gpu.layout import shape_struct
 from theano.gpu.loops import add_into
 from theano.tensor.indices import ARRAY, array_position, filled
+from theano.tensor.reduce import Argmax
+from theano.tensor.subtensor import Indexing, Update
+from theano.tensor.var import Tensor
 
 _LARGEST = 2**63 - 1
 # So many threads are enough to keep a device busy with a scatter.
 _SCATTERING_THREADS = 4096
 
 
-def _index(node: Apply, values: Sequence[Any]) -> tuple[Any, ...]:
+def _index(
+    node: Apply[Tensor, Indexing], values: Sequence[Value]
+) -> tuple[int | slice | GpuArray | None, ...]:
     return filled(
         node.op.idx_list, [v if isinstance(v, GpuArray) else min(int(v), _LARGEST) for v in values]
     )
@@ -57,8 +62,8 @@ class Picked(NamedTuple):
         other.context.launch(source.from_file("indexing", dtype), kernel, values, threads)
 
 
-def _select(node: Apply, x: GpuArray, values: Sequence[Any]) -> Picked:
-    index = _index(node, values)
+def _select(node: Apply[Tensor, Indexing], x: GpuArray, given: Sequence[Value]) -> Picked:
+    index = _index(node, given)
     view = x[tuple([slice(None) if isinstance(part, GpuArray) else part for part in index])]
     arrays = {
         axis: part
@@ -90,9 +95,9 @@ def _select(node: Apply, x: GpuArray, values: Sequence[Any]) -> Picked:
             status,
         )
         x.context.launch(source.from_file("indexing", "int64"), "add_offsets", values, offsets.size)
-        failed, given = np.asarray(status)
+        failed, item = np.asarray(status)
         if failed:
-            raise IndexError(f"index {given} is out of bounds for an axis with size {length}")
+            raise IndexError(f"index {item} is out of bounds for an axis with size {length}")
     kept = [axis for axis in range(view.ndim) if axis not in arrays]
     return Picked(
         view.strided([view.shape[a] for a in kept], [view.strides[a] for a in kept]),
@@ -101,7 +106,7 @@ def _select(node: Apply, x: GpuArray, values: Sequence[Any]) -> Picked:
     )
 
 
-def read(node: Apply, x: GpuArray, *index: Any) -> GpuArray:
+def read(node: Apply[Tensor, Indexing], x: GpuArray, *index: Value) -> GpuArray:
     """Subtensor and AdvancedSubtensor."""
     if ARRAY not in node.op.idx_list:
         return x[_index(node, index)]
@@ -111,7 +116,7 @@ def read(node: Apply, x: GpuArray, *index: Any) -> GpuArray:
     return out
 
 
-def update(node: Apply, x: GpuArray, y: Any, *index: Any) -> GpuArray:
+def update(node: Apply[Tensor, Update], x: GpuArray, y: Value, *index: Value) -> GpuArray:
     """IncSubtensor and AdvancedIncSubtensor."""
     out, sets = x if node.op.inplace else x.copy(), node.op.set_instead_of_inc
     if ARRAY not in node.op.idx_list:
@@ -139,7 +144,7 @@ def update(node: Apply, x: GpuArray, y: Any, *index: Any) -> GpuArray:
     return out
 
 
-def argmax(node: Apply, x: GpuArray) -> GpuArray:
+def argmax(node: Apply[Tensor, Argmax], x: GpuArray) -> GpuArray:
     """Argmax."""
     axis = node.op.axis
     if not x.shape[axis]:

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import types
 from collections.abc import Sequence
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 _ORIGIN = 1 << 40
 MAX_RANK = 8  # of a Shape in kernels/dialect.h
+
+
+class Strided(Protocol):
+    """An array, wherever its memory is."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
 
 
 def phantom(shape: Sequence[int], strides: Sequence[int] | None, dtype: np.dtype) -> np.ndarray:
@@ -26,7 +33,7 @@ def phantom(shape: Sequence[int], strides: Sequence[int] | None, dtype: np.dtype
 
 def start_of(view: np.ndarray) -> int:
     """Return by how many bytes a view of a phantom begins after it."""
-    return view.__array_interface__["data"][0] - _ORIGIN if view.size else 0
+    return int(view.__array_interface__["data"][0]) - _ORIGIN if view.size else 0
 
 
 def dense_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
@@ -37,7 +44,8 @@ def dense_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
     return tuple(strides[::-1][: len(shape)])
 
 
-def shape_struct(array: Any) -> np.ndarray:
+def shape_struct(array: Strided) -> np.ndarray:
     """Return the lengths and the strides of `array` as a kernel's ``Shape``."""
-    padding = [0] * (MAX_RANK - array.ndim)
-    return np.array([array.ndim, *array.shape, *padding, *array.strides, *padding], "int64")
+    rank = len(array.shape)
+    padding = [0] * (MAX_RANK - rank)
+    return np.array([rank, *array.shape, *padding, *array.strides, *padding], "int64")

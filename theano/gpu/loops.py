@@ -3,54 +3,67 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from theano.codegen import device
 from theano.codegen.device import GROUP_SIZE
-from theano.codegen.program import Axes, Builder, Fold, Load, Map, Program, loop_lengths
-from theano.gpu.array import GpuArray, arguments, assign
+from theano.codegen.program import Axes, Builder, Fold, Load, Map, Program, Step, loop_lengths
+from theano.gof.hints import Array
+from theano.gpu.array import GpuArray, Value, arguments, assign
 from theano.gpu.drivers.base import Context
 from theano.scalar import arithmetic
-from theano.scalar.base import FAILURES
+from theano.scalar.base import FAILURES, ScalarOp, TableOp
 
 # A fold with fewer results than this shares each between several groups, of so many items each.
 _ENOUGH_GROUPS, _ITEMS_PER_GROUP = 256, 8192
 
 
-def _along_loop(x: Any, axes: Axes) -> Any:
+#: What a kernel is given for a step.
+Operand: TypeAlias = GpuArray | np.generic
+
+
+def _along_loop(x: Value, axes: Axes) -> Operand:
     """Return an array with an axis for each axis of the loop, or a host value as a scalar."""
     if not isinstance(x, GpuArray):
         value = np.asarray(x).reshape(())
-        return value.astype(
-            {"float16": "float32", "bool": "uint8"}.get(value.dtype.name, value.dtype)
-        )[()]
+        dtype = {"float16": "float32", "bool": "uint8"}.get(value.dtype.name, value.dtype.name)
+        return cast("np.generic", value.astype(dtype)[()])
     return x.strided(
         [1 if a < 0 else x.shape[a] for a in axes], [0 if a < 0 else x.strides[a] for a in axes]
     )
 
 
-class Run:
+class ProgramRun:
     """One run of `steps`. `values` holds the known steps, as `_along_loop` returns them."""
 
-    def __init__(self, context: Context, steps: tuple[Any, ...], values: dict[int, Any]) -> None:
+    def __init__(
+        self, context: Context, steps: tuple[Step, ...], values: dict[int, Operand]
+    ) -> None:
         self.context, self.steps, self.values = context, steps, values
         self.may_fail = any(
-            isinstance(s, Map) and s.op.c_failure(["x", "y"], s.dtype) for s in steps
+            isinstance(s, Map) and cast("TableOp", s.op).c_failure(["x", "y"], s.dtype)
+            for s in steps
         )
+
+    def _folds(self, positions: Sequence[int]) -> list[Fold]:
+        return [cast("Fold", self.steps[k]) for k in positions]
 
     def _launch(
         self,
-        write: Any,
+        write: Callable[..., str],
         results: Sequence[int],
         outs: Sequence[GpuArray],
         lengths: Sequence[int],
         *rest: int,
         **geometry: Any,
     ) -> None:
-        reads = [self.steps[k].args[0] for k in results] if write is device.fold_kernel else results
+        reads = (
+            [f.args[0] for f in self._folds(results)] if write is device.fold_kernel else results
+        )
         given = {
             k: self.values[k]
             for k in device.needed(self.steps, reads, self.values)
@@ -74,7 +87,7 @@ class Run:
         sources = tuple(
             [device.Source(k, x.dtype.name, isinstance(x, GpuArray)) for k, x in given.items()]
         )
-        flat = []
+        flat: list[Operand | int] = []
         for x in operands:
             flat += (
                 [x, *(s * (n != 1) for n, s in zip(x.shape, x.strides))]
@@ -96,7 +109,7 @@ class Run:
 
     def fold(self, results: Sequence[int], lengths: Sequence[int]) -> None:
         """Compute the accumulators of the folds `results`, which are along the same axes."""
-        folds = [self.steps[k] for k in results]
+        folds = self._folds(results)
         over = folds[0].over
         count, kept = (
             math.prod(lengths[d] for d in over),
@@ -121,21 +134,20 @@ class Run:
         )
         for k, fold, out in zip(results, folds, outs):
             if parts > 1:
-                again = Run(
+                again = ProgramRun(
                     self.context, (Load(fold.acc_dtype, 0, ()), fold._replace(args=(0,))), {0: out}
                 )
                 again.fold([1], shape)
-                out = again.values[1]
-            self.values[k] = out
+            self.values[k] = again.values[1] if parts > 1 else out
 
 
 def run_program(
-    context: Context, program: Program, inputs: Sequence[Any], ranks: Sequence[int]
+    context: Context, program: Program, inputs: Sequence[Value], ranks: Sequence[int]
 ) -> list[GpuArray]:
     """Return the outputs, of `ranks`. An input of one item may be on the host."""
     steps, stages = program.steps, program.stages()
-    lengths = loop_lengths([load.axes for load in program.loads()], inputs)
-    run = Run(
+    lengths = loop_lengths([load.axes for load in program.loads()], cast("list[Array]", inputs))
+    run = ProgramRun(
         context,
         steps,
         {
@@ -144,12 +156,14 @@ def run_program(
             if isinstance(s, Load)
         },
     )
-    folds: dict[Any, list[int]] = {}
-    for k in (k for k, step in enumerate(steps) if isinstance(step, Fold)):
-        folds.setdefault((stages[k], steps[k].over), []).append(k)
+    folds: dict[tuple[int, tuple[int, ...]], list[int]] = {}
+    for k, step in enumerate(steps):
+        if isinstance(step, Fold):
+            folds.setdefault((stages[k], step.over), []).append(k)
     for _, results in sorted(folds.items()):
         run.fold(results, lengths)
-    outs, batches = [], dict[Any, list[Any]]()
+    outs: list[GpuArray] = []
+    batches: dict[tuple[bool, ...], list[tuple[int, Operand]]] = {}
     for store, rank in zip(program.stores, ranks):
         known = dict(zip(store.axes, lengths))
         shape, dtype, ready = (
@@ -159,10 +173,10 @@ def run_program(
         )
         outs.append(
             ready.reshape(shape)
-            if ready is not None and ready.dtype == dtype
+            if isinstance(ready, GpuArray) and ready.dtype == dtype
             else GpuArray.empty(shape, dtype, context)
         )
-        if ready is None or ready.dtype != dtype:
+        if not isinstance(ready, GpuArray) or ready.dtype != dtype:
             batches.setdefault(tuple([a < 0 for a in store.axes]), []).append(
                 (store.step, _along_loop(outs[-1], store.axes))
             )
@@ -171,8 +185,7 @@ def run_program(
     return outs
 
 
-@assign.fill
-def copy_into(target: GpuArray, values: Any, combine: Any = None) -> None:
+def copy_into(target: GpuArray, values: ArrayLike, combine: ScalarOp | None = None) -> None:
     """Store `values` in `target` or, given a scalar op, what that makes of both."""
     if not isinstance(values, GpuArray):
         values = np.asarray(values, target.dtype)
@@ -189,9 +202,14 @@ def copy_into(target: GpuArray, values: Any, combine: Any = None) -> None:
     result = (
         builder.copy(result) if combine is None else builder.add(Map(dtype, combine, (old, result)))
     )
-    Run(target.context, tuple(builder.steps), {old: target, new: given}).store([result], [target])
+    ProgramRun(target.context, tuple(builder.steps), {old: target, new: given}).store(
+        [result], [target]
+    )
 
 
-def add_into(target: GpuArray, values: Any) -> None:
+assign.fill(copy_into)
+
+
+def add_into(target: GpuArray, values: ArrayLike) -> None:
     """Add `values` to `target`."""
     copy_into(target, values, arithmetic.add)

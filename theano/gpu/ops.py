@@ -3,32 +3,36 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import cast
 
 import numpy as np
 
 from theano.codegen import device
+from theano.codegen.program import Program
 from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode
 from theano.compile.substitute import Substitution
 from theano.gof.facts import DeviceCall
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Cell, Thunk
 from theano.gof.op import CellMap
 from theano.gof.utils import as_list
-from theano.gof.vm import either
+from theano.gof.vm import Action, either
 from theano.gpu import arrays, contexts, indexing, products, windows
-from theano.gpu.array import GpuArray
+from theano.gpu.array import GpuArray, Value
 from theano.gpu.layout import MAX_RANK
 from theano.gpu.loops import run_program
 from theano.gpu.type import GpuArrayType, GpuOp, host_from_gpu
 from theano.scalar.dtypes import KIND
-from theano.tensor.type import TensorType
+from theano.scan_module.op import Scan
+from theano.tensor.loops.op import LoopOp
+from theano.tensor.type import TensorType, is_tensor
+from theano.tensor.var import Tensor
 
 
-def _loop(node: Apply, *inputs: Any) -> list[GpuArray]:
+def _loop(node: Apply[Tensor], *inputs: Value) -> list[GpuArray]:
     return run_program(
         contexts.get_context(), node.tag.program, inputs, [out.ndim for out in node.outputs]
     )
@@ -58,9 +62,14 @@ KERNELS: dict[str, Callable[..., object]] = {
 }
 
 
-def fits_device(var: Symbolic) -> bool:
+def fits_device(var: Variable) -> bool:
     """Tell whether `var` is a tensor that a device could hold."""
-    return isinstance(var.type, TensorType) and KIND[var.dtype] != "c" and var.ndim <= MAX_RANK
+    return is_tensor(var) and KIND[var.dtype] != "c" and var.ndim <= MAX_RANK
+
+
+def _program(node: Apply) -> Program | None:
+    """Return the loop of a node whose op names the kernel "loop"."""
+    return cast("LoopOp", node.op).program(cast("Apply[Tensor]", node))
 
 
 def kernel_for(node: Apply) -> DeviceCall | None:
@@ -68,12 +77,13 @@ def kernel_for(node: Apply) -> DeviceCall | None:
     call = node.op.device_call(node) if all(map(fits_device, node.inputs + node.outputs)) else None
     if call is None or not (callable(call.kernel) or call.kernel in KERNELS):
         return None
-    return call if call.kernel != "loop" or device.can_write(node.op.program(node)) else None
+    program = _program(node) if call.kernel == "loop" else None
+    return call if program is None or device.can_write(program) else None
 
 
 def on_host(node: Apply) -> Apply:
     """Return the node of the host's op that the wrapping `node` stands for, with new variables."""
-    op = node.op
+    op = cast("Wrapper", node.op)
     return Apply(op.op, [kind() for kind in op.input_types], [kind() for kind in op.output_types])
 
 
@@ -90,12 +100,16 @@ class Wrapper(GpuOp):
         self.view_map = getattr(node.op, "view_map", {})
         self.destroy_map = getattr(node.op, "destroy_map", {})
 
-    def make_node(self, *inputs: Symbolic) -> Apply:
+    def make_node(self, *inputs: Variable) -> Apply:
         kinds = [
-            GpuArrayType(t.dtype, t.broadcastable) if moved else t
+            GpuArrayType(t.dtype, t.broadcastable) if moved and isinstance(t, TensorType) else t
             for t, moved in zip(self.output_types, self.moved_outputs)
         ]
         return Apply(self, inputs, [kind() for kind in kinds])
+
+    def _kernel(self, node: Apply) -> str | Callable[..., object]:
+        """Return what the host's op names for its `node`."""
+        return cast("DeviceCall", self.op.device_call(node)).kernel
 
     def __str__(self) -> str:
         return f"Gpu{self.op}"
@@ -106,7 +120,7 @@ class GpuKernel(Wrapper):
 
     __props__ = (*Wrapper.__props__, "options")
 
-    def __init__(self, node: Apply, **options: Any) -> None:
+    def __init__(self, node: Apply, **options: object) -> None:
         super().__init__(node, [True] * len(node.outputs))
         self.options = tuple(options.items())
 
@@ -115,13 +129,13 @@ class GpuKernel(Wrapper):
         node: Apply,
         storage_map: CellMap,
         compute_map: CellMap,
-        no_recycling: Any,
+        no_recycling: Collection[Variable],
         impl: str | None = None,
-    ) -> Any:
+    ) -> Thunk:
         original, options = on_host(node), dict(self.options)
-        kernel = self.op.device_call(original).kernel
+        kernel = self._kernel(original)
         run = kernel if callable(kernel) else KERNELS[kernel]
-        original.tag.program = self.op.program(original) if kernel == "loop" else None
+        original.tag.program = _program(original) if kernel == "loop" else None
 
         def thunk() -> None:
             results = as_list(run(original, *[cell[0] for cell in inputs], **options))
@@ -134,10 +148,10 @@ class GpuKernel(Wrapper):
         return described(thunk, node, storage_map, [None])
 
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
-        is_update = self.op.device_call(on_host(node)).kernel == "update"
+        is_update = self._kernel(on_host(node)) == "update"
         return self.op.inplace_pairs(node) if is_update else ()
 
-    def with_inplace(self, pairs: dict[int, int]) -> Any:
+    def with_inplace(self, pairs: dict[int, int]) -> GpuKernel:
         inputs, outputs = (
             [kind() for kind in side] for side in (self.input_types, self.output_types)
         )
@@ -149,7 +163,7 @@ def _kernel_class(name: str) -> type[GpuKernel]:
     return type(f"Gpu{name}", (GpuKernel,), {})
 
 
-def kernel_op(node: Apply, **options: Any) -> GpuKernel:
+def kernel_op(node: Apply, **options: object) -> GpuKernel:
     """Return the op for `node`. Programs look at its class's name, such as GpuGemm."""
     return _kernel_class(type(node.op).__name__)(node, **options)
 
@@ -157,6 +171,7 @@ def kernel_op(node: Apply, **options: Any) -> GpuKernel:
 class GpuGraph(Wrapper, HasInnerGraph):
     """A Scan or an OpFromGraph whose arguments and results stay on the device."""
 
+    op: HasInnerGraph
     mode = property(lambda self: self.op.mode)
 
     def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
@@ -180,11 +195,11 @@ class GpuGraph(Wrapper, HasInnerGraph):
         node: Apply,
         storage_map: CellMap,
         compute_map: CellMap,
-        no_recycling: Any,
+        no_recycling: Collection[Variable],
         impl: str | None = None,
-    ) -> Any:
-        thunk = self.inner_thunk(node, storage_map)
-        if self.op.device_call(node).kernel == "scan":
+    ) -> Thunk:
+        thunk: Action = self.inner_thunk(node, storage_map)
+        if self._kernel(node) == "scan":
             thunk = either(
                 storage_map[node.inputs[0]], [self._no_steps(node, storage_map)], [thunk]
             )
@@ -192,8 +207,8 @@ class GpuGraph(Wrapper, HasInnerGraph):
 
     def _no_steps(self, node: Apply, storage_map: CellMap) -> Callable[[], None]:
         original = on_host(node)
-        cells: dict[Symbolic, Cell] = {var: [None] for var in original.inputs + original.outputs}
-        run = self.op.without_steps(original, cells)
+        cells: dict[Variable, Cell] = {var: [None] for var in original.inputs + original.outputs}
+        run = cast("Scan", self.op).without_steps(original, cells)
 
         def thunk() -> None:
             for ours, theirs in zip(node.inputs, original.inputs):

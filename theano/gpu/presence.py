@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import Any
 
 from theano.gpu import contexts
 from theano.gpu.drivers.base import GpuError
@@ -50,13 +49,13 @@ dnn_available.msg = "no CUDA device with cuDNN is in use"  # type: ignore[attr-d
 def version(raises: bool = True) -> int:
     """Return the version of cuDNN; without it raise or, unless `raises`, return -1."""
     if has_dnn():
-        return contexts.get_context().library("dnn").version
+        return int(contexts.get_context().library("dnn").version)
     if raises and not _stands_in:
         raise GpuError("cuDNN is not available")
     return 7605 if _stands_in else -1  # the last that the original supported
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> bool:
     if name != "is_there":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return contexts.is_active() or cpu_stands_in()

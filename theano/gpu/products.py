@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, SupportsFloat
 
 from theano.codegen.device import GROUP_SIZE
 from theano.gof.graph import Apply
 from theano.gpu import source
 from theano.gpu.array import GpuArray, arguments
+from theano.tensor.blas import Product
+from theano.tensor.var import Tensor
 
 _TILE = 64  # as in kernels/product.cu
 
 
-def multiply(x: GpuArray, y: GpuArray, z: GpuArray, alpha: Any = 1, beta: Any = 0) -> None:
+def multiply(
+    x: GpuArray, y: GpuArray, z: GpuArray, alpha: SupportsFloat = 1, beta: SupportsFloat = 0
+) -> None:
     """Compute ``z = alpha * x @ y + beta * z``, for three stacks of matrices with any strides."""
     (count, m, n), blas = z.shape, z.context.library("blas")
     if not z.size or (blas and blas.product(x, y, z, float(alpha), float(beta))):
@@ -31,7 +35,7 @@ def _refuse(x: GpuArray, y: GpuArray) -> ValueError:
     )
 
 
-def product(node: Apply, *inputs: Any) -> GpuArray:
+def product(node: Apply[Tensor, Product], *inputs: Any) -> GpuArray:
     """Dot, Gemm, Gemv and Ger."""
     given, is_outer = dict(zip(node.op.roles, inputs)), node.op.is_outer
     x, y, z = given["x"], given["y"], given.get("z")
@@ -55,7 +59,7 @@ def product(node: Apply, *inputs: Any) -> GpuArray:
     return out
 
 
-def batched_product(node: Apply, x: GpuArray, y: GpuArray) -> GpuArray:
+def batched_product(node: Apply[Tensor], x: GpuArray, y: GpuArray) -> GpuArray:
     """BatchedDot."""
     if (x.shape[0], x.shape[2]) != y.shape[:2]:
         raise _refuse(x, y)

@@ -7,10 +7,12 @@ import sys
 from theano.compile.sharedvalue import shared_constructor
 from theano.configdefaults import config
 from theano.configsources import complain
+from theano.gof.graph import Variable
 from theano.gpu import contexts
 from theano.gpu.drivers.base import GpuError
 from theano.gpu.transfer import move_to_gpu
 from theano.gpu.type import as_gpuarray_variable, gpu_shared
+from theano.scalar.operators import TensorLike
 from theano.tensor.sources import register_transfer
 
 
@@ -56,7 +58,7 @@ def follow_flags() -> None:
 
 
 @register_transfer
-def _transfer(var: object, target: str | None) -> object:
+def _transfer(var: TensorLike, target: str | None) -> Variable | None:
     name = None if target == "gpu" else target
     return (
         as_gpuarray_variable(var, name)

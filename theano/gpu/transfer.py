@@ -6,13 +6,15 @@ Integers and single numbers otherwise stay on the host, where shapes and indices
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import cast
 
 from theano.compile.mode import optdb
 from theano.configdefaults import config
-from theano.gof.facts import DEVICE, HOST
+from theano.gof.facts import DEVICE, HOST, DeviceCall
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Constant, Symbolic, nodes_in_order, postorder
+from theano.gof.graph import Apply, Constant, Variable, applies, graph_of, nodes_in_order, postorder
+from theano.gof.op import outputs_of
 from theano.gof.opt import Optimizer, local_optimizer
 from theano.gof.trace import creation_site, warn_user
 from theano.gpu import contexts
@@ -26,10 +28,13 @@ from theano.gpu.type import (
     Transfer,
     gpu_from_host,
     host_from_gpu,
+    infer_context_name,
 )
 from theano.scalar.dtypes import KIND
-from theano.tensor.rewrites.matching import made_by
+from theano.scalar.weak import dtype_of
+from theano.scan_module.stepping import Loop
 from theano.tensor.rewrites.stages import register_everywhere
+from theano.tensor.var import Tensor
 
 #: The ways to convolve, and whether FAST_RUN may use them without being asked.
 _CONV_TAGS = {"conv_dnn": True, "conv_gemm": True, "conv_fft": False, "conv_meta": False}
@@ -37,44 +42,41 @@ _CONV_TAGS = {"conv_dnn": True, "conv_gemm": True, "conv_fft": False, "conv_meta
 
 @register_everywhere("fast_compile", "gpu")
 @local_optimizer([HostFromGpu, GpuFromHost])
-def local_cut_gpu_transfers(node: Apply) -> Any:
+def local_cut_gpu_transfers(node: Apply) -> Sequence[Variable] | None:
     """A transfer that undoes the one before -> neither."""
     (x,) = node.inputs
-    return (
-        x.owner.inputs
-        if made_by(x, Transfer) and x.owner.inputs[0].type == node.outputs[0].type
-        else None
-    )
+    is_undone = applies(x.owner, Transfer) and x.owner.inputs[0].type == node.outputs[0].type
+    return x.owner.inputs if x.owner and is_undone else None
 
 
 @register_everywhere("fast_compile", "gpu")
 @local_optimizer([GpuContiguous])
-def local_contiguous_without_gpu(node: Apply) -> Any:
+def local_contiguous_without_gpu(node: Apply) -> Sequence[Variable] | None:
     """gpu_contiguous(x) -> x, if no device is in use and only the host reads the result."""
-    readers = [getattr(client, "op", None) for client, _ in node.fgraph.uses[node.outputs[0]]]
+    readers = [getattr(client, "op", None) for client, _ in graph_of(node).uses[node.outputs[0]]]
     is_for_host = all(isinstance(op, HostFromGpu) for op in readers)
     return node.inputs if is_for_host and not contexts.list_contexts() else None
 
 
-def _there(var: Symbolic) -> Symbolic:
+def _there(var: Variable) -> Variable | None:
     """Return the variable on the default device of which `var` is a copy, or None."""
-    source = var.owner.inputs[0] if made_by(var, HostFromGpu) else None
-    return source if source is not None and source.type.context_name is None else None
+    source = var.owner.inputs[0] if applies(var.owner, HostFromGpu) else None
+    return source if source is not None and infer_context_name(source) is None else None
 
 
-def _is_single(var: Symbolic) -> bool:
-    return all(var.type.broadcastable)
+def _is_single(var: Variable) -> bool:
+    return all(cast("Tensor", var).type.broadcastable)
 
 
-def _is_bulk(var: Symbolic) -> bool:
-    return fits_device(var) and KIND[var.dtype] == "f" and not _is_single(var)
+def _is_bulk(var: Variable) -> bool:
+    return fits_device(var) and KIND[dtype_of(var)] == "f" and not _is_single(var)
 
 
 class Mover:
     """Moves the nodes of `fgraph`, from its inputs on."""
 
     def __init__(self, fgraph: FunctionGraph) -> None:
-        self.fgraph, self.uploads = fgraph, dict[Symbolic, Symbolic]()
+        self.fgraph, self.uploads = fgraph, dict[Variable, Variable]()
         mode = fgraph.mode
         self.methods = tuple(
             tag
@@ -82,23 +84,26 @@ class Mover:
             if (mode.selects(tag, *["fast_run"] * usual) if mode else usual)
         )
 
-    def on_device(self, var: Symbolic) -> Symbolic:
+    def on_device(self, var: Variable) -> Variable:
         """Return `var` on the device. Integers are computed there if that spares a transfer."""
 
-        def pending(x: Symbolic) -> list[Symbolic]:
-            call = None if x in self.uploads or x.owner is None else kernel_for(x.owner)
-            places = zip(x.owner.inputs, call.places_of(x.owner)) if call else ()
+        def pending(x: Variable) -> list[Variable]:
+            node = None if x in self.uploads else x.owner
+            call = node and kernel_for(node)
+            places = zip(node.inputs, call.places_of(node)) if node and call else ()
             return [
                 y
                 for y, place in places
                 if place != HOST and not _is_single(y) and _there(y) is None
             ]
 
-        for x in postorder([var], pending) if _there(var) is None else ():
+        if (there := _there(var)) is not None:
+            return there
+        for x in postorder([var], pending):
             if x in self.uploads:
                 continue
             if isinstance(x, Constant):
-                kind = GpuArrayType(x.dtype, x.broadcastable)
+                kind = GpuArrayType(dtype_of(x), cast("Tensor", x).broadcastable)
                 self.uploads[x] = kind.Constant(kind, x.data)
             elif (
                 x.owner
@@ -109,13 +114,13 @@ class Mover:
                 self.uploads.update(zip(x.owner.outputs, self._kernel(x.owner)))
             else:
                 self.uploads[x] = gpu_from_host(x)
-        return self.uploads[var] if _there(var) is None else _there(var)
+        return self.uploads[var]
 
-    def _as_it_is(self, var: Symbolic) -> Symbolic:
+    def _as_it_is(self, var: Variable) -> Variable:
         return self.on_device(var) if _there(var) is not None or _is_bulk(var) else var
 
-    def _kernel(self, node: Apply) -> list[Symbolic]:
-        call: Any = kernel_for(node)
+    def _kernel(self, node: Apply) -> list[Variable]:
+        call = cast("DeviceCall", kernel_for(node))
         inputs = []
         for var, place in zip(node.inputs, call.places_of(node)):
             stays = place == HOST or (place != DEVICE and _is_single(var) and _there(var) is None)
@@ -126,12 +131,13 @@ class Mover:
             new.tag.trace = vars(old.tag).get("trace")
         return outputs
 
-    def _loop(self, node: Apply) -> list[Symbolic]:
-        def placed(var: Symbolic) -> Symbolic:
-            is_there = fits_device(var) and (KIND[var.dtype] == "f" or not _is_single(var))
+    def _loop(self, node: Apply) -> list[Variable]:
+        def placed(var: Variable) -> Variable:
+            is_there = fits_device(var) and (KIND[dtype_of(var)] == "f" or not _is_single(var))
             return gpu_from_host(var) if is_there else var
 
-        body, given = node.op.body, node.op.body.arguments(node.inputs)
+        op = cast("Loop", node.op)
+        body, given = op.body, op.body.arguments(node.inputs)
         invariants = [self._as_it_is(x) for x in given.invariants]
         old = body.inputs()
         new = [
@@ -148,11 +154,10 @@ class Mover:
             x if a.type == b.type else self.on_device(x)
             for x, a, b in zip([*given.sequences, *given.initials], old, new)
         ]
-        return type(node.op)(body.with_graph(new, results))(
-            given.n_steps, *varying, *invariants, return_list=True
-        )
+        moved = type(op)(body.with_graph(new, results))
+        return outputs_of(moved, given.n_steps, *varying, *invariants)
 
-    def moved(self, node: Apply) -> list[Symbolic] | None:
+    def moved(self, node: Apply) -> list[Variable] | None:
         """Return the results of `node` as the device computes them, or None to leave it."""
         op, is_fed = node.op, any(_there(x) is not None for x in node.inputs)
         if op.reads_only_shape:
@@ -176,20 +181,20 @@ class Mover:
         is_due = any(_there(x) is not None for x in data) or any(map(_is_bulk, data + node.outputs))
         return self._kernel(node) if is_due else None
 
-    def _branches(self, node: Apply) -> list[Symbolic] | None:
+    def _branches(self, node: Apply) -> list[Variable] | None:
         values = [self.on_device(x) if fits_device(x) else x for x in node.inputs[1:]]
         is_due = any(map(_is_bulk, node.outputs))
-        return node.op(node.inputs[0], *values, return_list=True) if is_due else None
+        return outputs_of(node.op, node.inputs[0], *values) if is_due else None
 
-    def _graph(self, node: Apply) -> list[Symbolic]:
-        places = node.op.device_call(node).places_of(node)
+    def _graph(self, node: Apply) -> list[Variable]:
+        places = cast("DeviceCall", node.op.device_call(node)).places_of(node)
         inputs = [x if at == HOST else self._as_it_is(x) for x, at in zip(node.inputs, places)]
-        moved = [fits_device(out) and KIND[out.dtype] == "f" for out in node.outputs]
+        moved = [fits_device(out) and KIND[dtype_of(out)] == "f" for out in node.outputs]
         return GpuGraph(node, moved).make_node(*inputs).outputs
 
 
 #: What an op may name in its `DeviceCall` if it only passes values to other nodes.
-_HOLDERS = {
+_HOLDERS: dict[object, Callable[[Mover, Apply], list[Variable] | None]] = {
     "branches": Mover._branches,
     "steps": Mover._loop,
     "scan": Mover._graph,

@@ -8,30 +8,33 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
-from theano.gof.op import Cell, Op
+from theano.gof.graph import Apply, Constant, V, Variable
+from theano.gof.hints import Cell, DTypeLike
+from theano.gof.op import Op
 from theano.gof.type import SingletonType, Type
 from theano.gpu import contexts
-from theano.gpu.array import GpuArray
+from theano.gpu.array import GpuArray, Value
 from theano.gpu.arrays import concatenate
 from theano.gpu.drivers.base import Context
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import TensorLike
+from theano.tensor.methods import _tensor_py_operators
 from theano.tensor.sharedvar import TensorSharedVariable
 from theano.tensor.type import TensorType
-from theano.tensor.var import _tensor_py_operators, as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 
-class GpuArrayType(Type):
+class GpuArrayType(Type["GpuArrayVariable"]):
     """Like TensorType, for the real dtypes, in the memory of the device `context_name`."""
 
     def __init__(
         self,
-        dtype: Any,
-        broadcastable: Iterable[Any],
+        dtype: DTypeLike,
+        broadcastable: Iterable[object],
         context_name: str | None = None,
         name: str | None = None,
     ) -> None:
@@ -43,22 +46,38 @@ class GpuArrayType(Type):
         if KIND[self.dtype] == "c":
             raise TypeError(f"a GPU holds real numbers, not {self.dtype}")
 
-    dtype = property(lambda self: self.host.dtype, doc="The name of the dtype.")
-    broadcastable = property(lambda self: self.host.broadcastable, doc="The broadcast pattern.")
-    ndim = property(lambda self: self.host.ndim, doc="The number of axes.")
+    @property
+    def dtype(self) -> str:
+        """The name of the dtype."""
+        return self.host.dtype
 
-    def clone(self, dtype: Any = None, broadcastable: Iterable[Any] | None = None) -> GpuArrayType:
+    @property
+    def broadcastable(self) -> tuple[bool, ...]:
+        """The broadcast pattern."""
+        return self.host.broadcastable
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return self.host.ndim
+
+    def clone(
+        self, dtype: DTypeLike | None = None, broadcastable: Iterable[object] | None = None
+    ) -> GpuArrayType:
         """Return this type with another dtype or pattern."""
         host = self.host.clone(dtype, broadcastable)
         return GpuArrayType(host.dtype, host.broadcastable, self.context_name)
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(
+        self, data: object, strict: bool = False, allow_downcast: bool | None = None
+    ) -> Value:
         is_here = self.context_name in contexts.list_contexts()
         context = contexts.get_context(self.context_name) if is_here else None
         if (
             isinstance(data, GpuArray)
             and data.context is context
-            and (data.dtype, data.ndim) == (self.dtype, self.ndim)
+            and data.dtype == self.dtype
+            and data.ndim == self.ndim
         ):
             if all(n == 1 for n, flag in zip(data.shape, self.broadcastable) if flag):
                 return data
@@ -67,41 +86,41 @@ class GpuArrayType(Type):
         )
         return GpuArray(values, context=context) if is_here else values
 
-    def filter_variable(self, other: Any, allow_convert: bool = True) -> Symbolic:
+    def filter_variable(self, other: object, allow_convert: bool = True) -> GpuArrayVariable:
         if getattr(other, "type", None) == self:
-            return other
+            return cast("GpuArrayVariable", other)
         return GpuFromHost(self.context_name)(self.host.filter_variable(other, allow_convert))
 
-    def zero_gradient(self, var: Symbolic) -> Symbolic:
+    def zero_gradient(self, var: Variable) -> GpuArrayVariable:
         """Return a gradient of zeros for `var`."""
         return GpuFromHost(self.context_name)(self.host.zero_gradient(host_from_gpu(var)))
 
-    def unit_gradient(self, var: Symbolic) -> Symbolic:
+    def unit_gradient(self, var: Variable) -> GpuArrayVariable:
         """Return a gradient of ones for `var`."""
         return GpuFromHost(self.context_name)(self.host.unit_gradient(host_from_gpu(var)))
 
-    def conform_gradient(self, term: Symbolic) -> Symbolic:
+    def conform_gradient(self, term: Variable) -> Variable:
         """Return `term` with the type that a gradient for a variable of this type has."""
         if term.type == self or not isinstance(term.type, (TensorType, GpuArrayType)):
             return term
         return GpuFromHost(self.context_name)(self.host.conform_gradient(as_tensor_variable(term)))
 
-    def stacked(self, rows: Sequence[Any]) -> Any:
+    def stacked(self, rows: Sequence[Value]) -> Value:
         """Return values of this type as the rows of one array, for a loop."""
         return (
-            concatenate([row[None] for row in rows], 0)
+            concatenate([row[None] for row in cast("Sequence[GpuArray]", rows)], 0)
             if isinstance(rows[0], GpuArray)
             else np.array(rows)
         )
 
-    def values_eq(self, a: Any, b: Any) -> bool:
+    def values_eq(self, a: Value, b: Value) -> bool:
         return self.host.values_eq(np.asarray(a), np.asarray(b))
 
-    def values_eq_approx(self, a: Any, b: Any) -> bool:
+    def values_eq_approx(self, a: Value, b: Value) -> bool:
         return self.host.values_eq_approx(np.asarray(a), np.asarray(b))
 
     @staticmethod
-    def may_share_memory(a: Any, b: Any) -> bool:
+    def may_share_memory(a: object, b: object) -> bool:
         """Tell whether two values might overlap in memory."""
         return isinstance(a, GpuArray) and isinstance(b, GpuArray) and a.buffer is b.buffer
 
@@ -112,7 +131,7 @@ class GpuArrayType(Type):
             "Write make_thunk with PyCUDA instead, as the manual's page on GPUs shows."
         )
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return isinstance(other, GpuArrayType) and (self.host, self.context_name) == (
             other.host,
             other.context_name,
@@ -128,16 +147,20 @@ class GpuArrayType(Type):
 class _operators(_tensor_py_operators):
     """Expressions are built on the host's copy. The optimizer moves them back."""
 
-    def _as_TensorVariable(self) -> Symbolic:
+    def _as_TensorVariable(self) -> Tensor:
         return host_from_gpu(self)
 
 
 class GpuArrayVariable(_operators, Variable):
     """A symbolic array on a device."""
 
+    type: GpuArrayType  # type: ignore[assignment]
+
 
 class GpuArrayConstant(_operators, Constant):
     """A fixed array on a device."""
+
+    type: GpuArrayType  # type: ignore[assignment]
 
 
 class GpuArraySharedVariable(_operators, TensorSharedVariable):
@@ -147,7 +170,7 @@ class GpuArraySharedVariable(_operators, TensorSharedVariable):
         """Return the value on the host or, with `return_internal_type`, on the device."""
         return super().get_value(borrow) if return_internal_type else np.array(self.container.value)
 
-    def set_value(self, value: Any, borrow: bool = False) -> None:  # type: ignore[override]
+    def set_value(self, value: object, borrow: bool = False) -> None:
         """Copy `value` to the device. With `borrow`, one that is there already is used as it is."""
         super().set_value(
             value, borrow or (contexts.is_active() and not isinstance(value, GpuArray))
@@ -163,7 +186,9 @@ GpuArrayType.Variable, GpuArrayType.Constant = GpuArrayVariable, GpuArrayConstan
 class GpuContextType(SingletonType):
     """The type of a device, for ops that take one as a parameter."""
 
-    def filter(self, data: Any, strict: bool = False, allow_downcast: bool | None = None) -> Any:
+    def filter(
+        self, data: object, strict: bool = False, allow_downcast: bool | None = None
+    ) -> Context:
         if not isinstance(data, Context):
             raise TypeError(f"expected the context of a device, got {data!r}")
         return data
@@ -176,34 +201,34 @@ class GpuOp(Op):
     """The base class of ops that compute on a device."""
 
 
-class Transfer(Op):
+class Transfer(Op[Variable, V]):
     """The base of the two ops that copy between the host and a device."""
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply, shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Variable], output_grads: list[Variable]) -> Sequence[Variable]:
         return [as_tensor_variable(output_grads[0])]
 
     def __str__(self) -> str:
         return type(self).__name__
 
 
-class HostFromGpu(Transfer):
+class HostFromGpu(Transfer[Tensor]):
     """Copies an array to the host."""
 
     __props__ = ()
 
-    def make_node(self, x: Symbolic) -> Apply:  # type: ignore[override]
-        if not isinstance(getattr(x, "type", None), GpuArrayType):
+    def make_node(self, x: Variable) -> Apply:
+        if not isinstance(kind := getattr(x, "type", None), GpuArrayType):
             raise TypeError(f"{x} is not on a GPU")
-        return Apply(self, [x], [x.type.host.clone()()])
+        return Apply(self, [x], [kind.host.clone()()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply, inputs: list[Value], output_storage: list[Cell]) -> None:
         output_storage[0][0] = np.array(inputs[0])
 
 
-class GpuFromHost(Transfer):
+class GpuFromHost(Transfer[GpuArrayVariable]):
     """Copies an array to the device `context_name`."""
 
     __props__ = ("context_name",)
@@ -211,11 +236,11 @@ class GpuFromHost(Transfer):
     def __init__(self, context_name: str | None = None) -> None:
         self.context_name = context_name
 
-    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply:
         x = as_tensor_variable(x)
         return Apply(self, [x], [GpuArrayType(x.dtype, x.broadcastable, self.context_name)()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply, inputs: list[Value], output_storage: list[Cell]) -> None:
         value = node.outputs[0].type.filter(np.asarray(inputs[0]))
         output_storage[0][0] = value if isinstance(value, GpuArray) else value.copy()
 
@@ -230,35 +255,34 @@ class GpuContiguous(GpuOp):
     __props__ = ()
     view_map = {0: [0]}
 
-    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply:
         x = as_gpuarray_variable(x)
         return Apply(self, [x], [x.type()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply, inputs: list[Value], output_storage: list[Cell]) -> None:
         (x,) = inputs
         output_storage[0][0] = (
             x.contiguous() if isinstance(x, GpuArray) else np.asarray(x, order="C")
         )
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply, shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Variable], output_grads: list[Variable]) -> Sequence[Variable]:
         return list(output_grads)
 
 
 host_from_gpu, gpu_from_host, gpu_contiguous = HostFromGpu(), GpuFromHost(), GpuContiguous()
 
 
-def as_gpuarray_variable(x: Any, context_name: str | None = None) -> Symbolic:
+def as_gpuarray_variable(x: object, context_name: str | None = None) -> GpuArrayVariable:
     """Return `x` as a variable on the device `context_name`."""
-    is_there = (
-        isinstance(getattr(x, "type", None), GpuArrayType) and x.type.context_name == context_name
-    )
-    return x if is_there else GpuFromHost(context_name)(x)
+    kind = getattr(x, "type", None)
+    is_there = isinstance(kind, GpuArrayType) and kind.context_name == context_name
+    return cast("GpuArrayVariable", x) if is_there else GpuFromHost(context_name)(x)
 
 
-def infer_context_name(*variables: Symbolic) -> str | None:
+def infer_context_name(*variables: Variable) -> str | None:
     """Return the name of the device on which some of `variables` are, or just were."""
     for var in variables:
         for candidate in (var, *(var.owner.inputs if var.owner else ())):
@@ -268,14 +292,14 @@ def infer_context_name(*variables: Symbolic) -> str | None:
 
 
 def gpu_shared(
-    value: Any,
+    value: object,
     name: str | None = None,
     strict: bool = False,
     allow_downcast: bool | None = None,
     borrow: bool = False,
-    broadcastable: Any = None,
+    broadcastable: Iterable[object] | None = None,
     target: str | None = None,
-) -> Symbolic:
+) -> GpuArraySharedVariable:
     """Share an array on a device. Numbers stay on the host, and reach kernels as arguments."""
     name_there = None if target == "gpu" else target
     if (
@@ -289,7 +313,7 @@ def gpu_shared(
     )
     return GpuArraySharedVariable(
         name,
-        kind,
+        kind,  # type: ignore[arg-type]
         copy.copy(value) if isinstance(value, GpuArray) and not borrow else value,
         strict,
         allow_downcast,

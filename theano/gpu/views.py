@@ -5,31 +5,39 @@ a variable on the device; the optimizer then computes it there. None appears in 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from theano import tensor as T
+from theano.gof.graph import Variable
 from theano.gpu import contexts
 from theano.gpu import type as gpu_type
 from theano.gpu.foreign import HALF_NAMES, KERNEL_NAMES
 from theano.gpu.presence import dnn_available, version
-from theano.gpu.type import as_gpuarray_variable
+from theano.gpu.type import GpuArrayVariable, as_gpuarray_variable
 from theano.scalar.dtypes import upcast
+from theano.scalar.operators import TensorLike
 from theano.tensor import fft, nlinalg, slinalg
 from theano.tensor.blas import Dot22, Gemm, Gemv, Ger
 from theano.tensor.nnet import bn, corr, corr3d, neighbours
 from theano.tensor.nnet.conv_ops import BACK_TO_FILTERS, BACK_TO_IMAGES, FORWARD, AbstractConv
 from theano.tensor.reduce import CAReduceDtype
 from theano.tensor.signal.pool import AveragePoolGrad, MaxPoolGrad, Pool
+from theano.tensor.var import Tensor
 
-Recipe = Callable[..., Any]
+#: One variable on a device, or several.
+Moved: TypeAlias = GpuArrayVariable | list[GpuArrayVariable]
+Recipe: TypeAlias = Callable[..., Moved]
+#: A length or a step for each axis, and how the borders of an image are padded.
+Steps: TypeAlias = Sequence[int]
+Border: TypeAlias = str | int | Sequence[int]
 
 
-def there(build: Recipe, context_name: str | None = None) -> Recipe:
+def there(build: Callable[..., object], context_name: str | None = None) -> Recipe:
     """Return a function that gives the results of `build` as variables on a device."""
 
-    def on_device(*inputs: Any, **options: Any) -> Any:
+    def on_device(*inputs: object, **options: object) -> Moved:
         results = build(
             *[T.as_tensor_variable(x) if hasattr(x, "_as_TensorVariable") else x for x in inputs],
             **options,
@@ -41,10 +49,10 @@ def there(build: Recipe, context_name: str | None = None) -> Recipe:
     return on_device
 
 
-def like(maker: Any) -> Recipe:
+def like(maker: Callable[..., Callable[..., object]]) -> Callable[..., Recipe]:
     """Return the constructor that takes the arguments of the host's `maker`."""
 
-    def construct(*args: Any, **kwargs: Any) -> Recipe:
+    def construct(*args: object, **kwargs: object) -> Recipe:
         return there(maker(*args, **kwargs))
 
     construct.__signature__ = inspect.signature(maker)  # type: ignore[attr-defined]
@@ -63,21 +71,21 @@ class _reader:
     def __init__(self, sparse_grad: bool = False) -> None:
         pass
 
-    def __call__(self, x: Any, *index: Any) -> Any:
+    def __call__(self, x: TensorLike, *index: object) -> Moved:
         return there(lambda x, *index: x[index])(x, *index)
 
 
 class Convolution(NamedTuple):
     """What cuDNN calls a descriptor: the options of a convolution."""
 
-    border_mode: Any
-    subsample: Any
-    dilation: Any
+    border_mode: Border
+    subsample: Steps
+    dilation: Steps
     conv_mode: str
     num_groups: int
-    precision: Any = None
+    precision: str | None = None
 
-    def op(self, rank: int, direction: int) -> Any:
+    def op(self, rank: int, direction: int) -> Callable[..., Tensor]:
         """Return the function that convolves arrays of `rank`."""
         if self.conv_mode not in ("conv", "cross"):
             raise ValueError(f"conv_mode must be 'conv' or 'cross', got {self.conv_mode!r}")
@@ -93,21 +101,22 @@ class Convolution(NamedTuple):
             self.num_groups,
         ).sibling(direction)
 
-        def in_float64(a: Any, b: Any, *shape: Any) -> Any:
+        def in_float64(a: TensorLike, b: TensorLike, *shape: TensorLike) -> Tensor:
             a, b = T.as_tensor_variable(a), T.as_tensor_variable(b)
-            return op(a.astype("float64"), b, *shape).astype(upcast(a.dtype, b.dtype, "float16"))
+            wide: Tensor = op(a.astype("float64"), b, *shape)
+            return wide.astype(upcast(a.dtype, b.dtype, "float16"))
 
         return in_float64 if self.precision == "float64" else op
 
 
 def GpuDnnConvDesc(
-    border_mode: Any,
-    subsample: Any = (1, 1),
-    dilation: Any = (1, 1),
+    border_mode: Border,
+    subsample: Steps = (1, 1),
+    dilation: Steps = (1, 1),
     conv_mode: str = "conv",
-    precision: Any = "float32",
+    precision: str | None = "float32",
     num_groups: int = 1,
-) -> Recipe:
+) -> Callable[..., Convolution]:
     """Return a function of shapes, which it ignores, that gives the descriptor."""
     return lambda *shapes: Convolution(
         border_mode, subsample, dilation, conv_mode, num_groups, precision
@@ -118,8 +127,13 @@ def described_convolution(direction: int) -> Recipe:
     """Return ``alpha * convolution(a, b) + beta * output``, where `output` also gives the shape."""
 
     def build(
-        a: Any, b: Any, output: Any, desc: Convolution, alpha: Any = None, beta: Any = None
-    ) -> Any:
+        a: Tensor,
+        b: Tensor,
+        output: Tensor,
+        desc: Convolution,
+        alpha: Tensor | float | None = None,
+        beta: Tensor | float | None = None,
+    ) -> Variable:
         result = desc.op(a.ndim, direction)(a, b, *[output.shape[2:]] * (direction != FORWARD))
         result = result if alpha is None else alpha * result
         return result if beta is None else result + beta * output
@@ -131,52 +145,52 @@ def _convolvers(steps: tuple[int, ...]) -> tuple[Recipe, Recipe, Recipe]:
     """Return dnn_conv and its two gradients. Hints and algorithms have no effect."""
 
     def forward(
-        img: Any,
-        kerns: Any,
-        border_mode: Any = "valid",
-        subsample: Any = steps,
-        dilation: Any = steps,
+        img: TensorLike,
+        kerns: TensorLike,
+        border_mode: Border = "valid",
+        subsample: Steps = steps,
+        dilation: Steps = steps,
         conv_mode: str = "conv",
-        direction_hint: Any = None,
-        workmem: Any = None,
-        algo: Any = None,
-        precision: Any = None,
+        direction_hint: object = None,
+        workmem: object = None,
+        algo: object = None,
+        precision: str | None = None,
         num_groups: int = 1,
-    ) -> Any:
+    ) -> Moved:
         op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups, precision).op(
             len(steps) + 2, FORWARD
         )
         return there(op)(img, kerns)
 
     def to_images(
-        kerns: Any,
-        topgrad: Any,
-        img_shp: Any,
-        border_mode: Any = "valid",
-        subsample: Any = steps,
-        dilation: Any = steps,
+        kerns: TensorLike,
+        topgrad: TensorLike,
+        img_shp: Tensor | Sequence[Tensor | int],
+        border_mode: Border = "valid",
+        subsample: Steps = steps,
+        dilation: Steps = steps,
         conv_mode: str = "conv",
-        precision: Any = None,
-        algo: Any = None,
+        precision: str | None = None,
+        algo: object = None,
         num_groups: int = 1,
-    ) -> Any:
+    ) -> Moved:
         op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups, precision).op(
             len(steps) + 2, BACK_TO_IMAGES
         )
         return there(op)(kerns, topgrad, img_shp[2:])
 
     def to_filters(
-        img: Any,
-        topgrad: Any,
-        kerns_shp: Any,
-        border_mode: Any = "valid",
-        subsample: Any = steps,
-        dilation: Any = steps,
+        img: TensorLike,
+        topgrad: TensorLike,
+        kerns_shp: Tensor | Sequence[Tensor | int],
+        border_mode: Border = "valid",
+        subsample: Steps = steps,
+        dilation: Steps = steps,
         conv_mode: str = "conv",
-        precision: Any = None,
-        algo: Any = None,
+        precision: str | None = None,
+        algo: object = None,
         num_groups: int = 1,
-    ) -> Any:
+    ) -> Moved:
         op = Convolution(border_mode, subsample, dilation, conv_mode, num_groups, precision).op(
             len(steps) + 2, BACK_TO_FILTERS
         )
@@ -189,7 +203,13 @@ def _pooling_mode(mode: str) -> str:
     return "max" if mode == "max_deterministic" else mode
 
 
-def dnn_pool(img: Any, ws: Any, stride: Any = None, mode: str = "max", pad: Any = None) -> Any:
+def dnn_pool(
+    img: Tensor,
+    ws: TensorLike,
+    stride: TensorLike | None = None,
+    mode: str = "max",
+    pad: TensorLike | None = None,
+) -> Moved:
     """Pool the axes after the first two. The stride is 1 unless it is given."""
     axes = img.ndim - 2
     return there(Pool(True, _pooling_mode(mode), axes))(
@@ -198,13 +218,24 @@ def dnn_pool(img: Any, ws: Any, stride: Any = None, mode: str = "max", pad: Any 
 
 
 def GpuDnnPoolDesc(
-    ws: Any = (1, 1), stride: Any = (1, 1), mode: str = "max", pad: Any = (0, 0)
-) -> Recipe:
+    ws: TensorLike = (1, 1),
+    stride: TensorLike = (1, 1),
+    mode: str = "max",
+    pad: TensorLike = (0, 0),
+) -> Callable[[], dict[str, object]]:
     """Return a function that gives the descriptor of a pooling."""
     return lambda: {"ws": ws, "stride": stride, "mode": mode, "pad": pad}
 
 
-def pool_gradient(x: Any, out: Any, gz: Any, ws: Any, stride: Any, pad: Any, mode: str) -> Any:
+def pool_gradient(
+    x: Tensor,
+    out: TensorLike,
+    gz: TensorLike,
+    ws: TensorLike,
+    stride: TensorLike,
+    pad: TensorLike,
+    mode: str,
+) -> Moved:
     """Return the gradient of `dnn_pool`."""
     if _pooling_mode(mode) == "max":
         return there(MaxPoolGrad(True, x.ndim - 2))(x, out, gz, ws, stride, pad)
@@ -220,7 +251,7 @@ def _softmax_axes(mode: str) -> tuple[int, ...]:
 def GpuDnnSoftmax(algo: str, mode: str) -> Recipe:
     """Return the softmax, or with "log" its logarithm, over the channels or each whole image."""
 
-    def build(x: Any) -> Any:
+    def build(x: Tensor) -> Variable:
         shifted = x - x.max(_softmax_axes(mode), keepdims=True)
         total = T.exp(shifted).sum(_softmax_axes(mode), keepdims=True)
         return shifted - T.log(total) if algo == "log" else T.exp(shifted) / total
@@ -237,15 +268,15 @@ def GpuDnnSoftmaxGrad(algo: str, mode: str) -> Recipe:
 
 
 def dnn_batch_normalization_train(
-    inputs: Any,
-    gamma: Any,
-    beta: Any,
+    inputs: TensorLike,
+    gamma: TensorLike,
+    beta: TensorLike,
     mode: str = "per-activation",
-    epsilon: Any = 1e-4,
-    running_average_factor: Any = 0.1,
-    running_mean: Any = None,
-    running_var: Any = None,
-) -> Any:
+    epsilon: TensorLike = 1e-4,
+    running_average_factor: TensorLike = 0.1,
+    running_mean: TensorLike | None = None,
+    running_var: TensorLike | None = None,
+) -> Moved:
     """The same as ``bn.batch_normalization_train``."""
     return there(bn.batch_normalization_train)(
         inputs, gamma, beta, mode, epsilon, running_average_factor, running_mean, running_var
@@ -253,14 +284,14 @@ def dnn_batch_normalization_train(
 
 
 def dnn_batch_normalization_test(
-    inputs: Any,
-    gamma: Any,
-    beta: Any,
-    mean: Any,
-    var: Any,
+    inputs: TensorLike,
+    gamma: TensorLike,
+    beta: TensorLike,
+    mean: TensorLike,
+    var: TensorLike,
     mode: str = "per-activation",
-    epsilon: Any = 1e-4,
-) -> Any:
+    epsilon: TensorLike = 1e-4,
+) -> Moved:
     """The same as ``bn.batch_normalization_test``."""
     return there(bn.batch_normalization_test)(inputs, gamma, beta, mean, var, mode, epsilon)
 
@@ -276,17 +307,17 @@ def GpuDnnBatchNorm(
     return lambda x, scale, bias, *rest: dnn_batch_normalization_train(x, scale, bias, mode, *rest)
 
 
-def _crossentropy_gradient(gz: Any, p: Any, labels: Any) -> Any:
+def _crossentropy_gradient(gz: Tensor, p: Tensor, labels: Tensor) -> Tensor:
     scale = gz.dimshuffle(0, "x") if gz.ndim else gz
     return T.inc_subtensor((scale * p)[T.arange(p.shape[0]), labels], -gz)
 
 
-def _never_moved(*args: Any, **kwargs: Any) -> Recipe:
+def _never_moved(*args: object, **kwargs: object) -> Callable[[object], object]:
     """Decorate a rewrite that would swap an op for its twin in libgpuarray's C. It is not used."""
     return lambda rewrite: rewrite
 
 
-def _named(module: Any, names: str) -> dict[str, Any]:
+def _named(module: object, names: str) -> dict[str, object]:
     return {name: getattr(module, name) for name in names.split()}
 
 
@@ -297,7 +328,7 @@ TRANSFERS = _named(
 )
 _CONV2D, _CONV3D = _convolvers((1, 1)), _convolvers((1, 1, 1))
 #: The names of each module. Options that only chose between kernels or buffers have no effect.
-MODULES: dict[str, dict[str, Any]] = {
+MODULES: dict[str, dict[str, object]] = {
     "type": {
         **_named(gpu_type, "GpuArray GpuArrayConstant GpuArraySharedVariable GpuArrayType"),
         **_named(gpu_type, "GpuArrayVariable GpuContextType gpu_context_type"),

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from theano import tensor as T
 from theano.compile.sharedvalue import shared
-from theano.gof.graph import Symbolic
+from theano.gof.graph import Variable
+from theano.gof.hints import DTypeLike
 from theano.gof.pickling import Versioned
 from theano.gpu import views
 from theano.gpu.array import GpuArray
@@ -17,29 +19,40 @@ from theano.gpu.type import (
     GpuContiguous,
     as_gpuarray_variable,
 )
-from theano.gpu.views import Recipe, there
+from theano.gpu.views import Border, Moved, Recipe, Steps, there
 from theano.sandbox.rng_mrg import MRG_RandomStreams
+from theano.scalar.operators import TensorLike
 from theano.tensor.nnet.conv_ops import BACK_TO_FILTERS, BACK_TO_IMAGES, FORWARD
 from theano.tensor.signal.pool import DownsampleFactorMaxGradGrad, MaxPoolGrad, Pool
+from theano.tensor.var import Tensor
 
-_NEW = {name: value for module in views.MODULES.values() for name, value in module.items()}
+_NEW: dict[str, Any] = {
+    name: value for module in views.MODULES.values() for name, value in module.items()
+}
 
 
 class CudaNdarrayType(GpuArrayType):
     """A GpuArrayType that is float32 unless `dtype` says otherwise."""
 
-    def __init__(self, broadcastable: Any, name: str | None = None, dtype: Any = None) -> None:
+    def __init__(
+        self,
+        broadcastable: Iterable[object],
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> None:
         super().__init__(dtype or "float32", broadcastable, None, name)
 
 
-def _declarer(*pattern: bool) -> Recipe:
+def _declarer(*pattern: bool) -> Callable[..., GpuArrayVariable]:
     return lambda name=None, dtype=None: CudaNdarrayType(pattern, dtype=dtype)(name)
 
 
-def _correlator(name: str, steps: tuple[int, ...]) -> Recipe:
+def _correlator(name: str, steps: tuple[int, ...]) -> Callable[..., object]:
     zeros = (0,) * len(steps)
 
-    def construct(border_mode: Any = "valid", subsample: Any = steps, pad: Any = zeros) -> Recipe:
+    def construct(
+        border_mode: Border = "valid", subsample: Steps = steps, pad: str | Steps = zeros
+    ) -> object:
         return _NEW[name](pad if isinstance(pad, str) or any(pad) else border_mode, subsample)
 
     return construct
@@ -47,18 +60,18 @@ def _correlator(name: str, steps: tuple[int, ...]) -> Recipe:
 
 def GpuConv(
     border_mode: str,
-    subsample: Any = (1, 1),
-    logical_img_hw: Any = None,
-    logical_kern_hw: Any = None,
+    subsample: Steps = (1, 1),
+    logical_img_hw: Sequence[int | None] | None = None,
+    logical_kern_hw: Sequence[int | None] | None = None,
     logical_kern_align_top: bool = True,
     version: int = -1,
-    direction_hint: Any = None,
+    direction_hint: object = None,
     verbose: int = 0,
-    kshp: Any = None,
-    imshp: Any = None,
-    max_threads_dim0: Any = None,
-    nkern: Any = None,
-    bsize: Any = None,
+    kshp: Sequence[int | None] | None = None,
+    imshp: Sequence[int | None] | None = None,
+    max_threads_dim0: object = None,
+    nkern: object = None,
+    bsize: object = None,
     fft_opt: bool = True,
 ) -> Recipe:
     """Return the convolution. The hints have no effect."""
@@ -74,15 +87,15 @@ def GpuConv(
     )
 
 
-def _by_fft(convolve: Recipe) -> Recipe:
+def _by_fft(convolve: Callable[..., object]) -> Recipe:
     def build(
-        input: Any,
-        filters: Any,
-        image_shape: Any = None,
-        filter_shape: Any = None,
+        input: TensorLike,
+        filters: TensorLike,
+        image_shape: object = None,
+        filter_shape: object = None,
         border_mode: str = "valid",
         pad_last_dim: bool = False,
-    ) -> Any:
+    ) -> Moved:
         """Convolve. It is the tag ``conv_fft`` of the mode that chooses transforms."""
         return there(convolve)(input, filters, image_shape, filter_shape, border_mode)
 
@@ -90,20 +103,19 @@ def _by_fft(convolve: Recipe) -> Recipe:
 
 
 def dnn_conv(
-    img: Any,
-    kerns: Any,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1),
+    img: TensorLike,
+    kerns: TensorLike,
+    border_mode: Border = "valid",
+    subsample: Steps = (1, 1),
     conv_mode: str = "conv",
-    direction_hint: Any = None,
-    workmem: Any = None,
-    algo: Any = None,
-    precision: Any = None,
-) -> Any:
+    direction_hint: object = None,
+    workmem: object = None,
+    algo: object = None,
+    precision: str | None = None,
+) -> Moved:
     """Convolve or, with "cross", correlate. The hints have no effect."""
-    return _NEW["dnn_conv"](
-        img, kerns, border_mode, subsample, conv_mode=conv_mode, precision=precision
-    )
+    convolve: Recipe = _NEW["dnn_conv"]
+    return convolve(img, kerns, border_mode, subsample, conv_mode=conv_mode, precision=precision)
 
 
 class CURAND_RandomStreams(Versioned):
@@ -112,32 +124,36 @@ class CURAND_RandomStreams(Versioned):
     def __init__(self, seed: int) -> None:
         self.streams = MRG_RandomStreams(seed % 2**30 + 1)
 
-    def updates(self) -> list[tuple[Symbolic, Symbolic]]:
+    def updates(self) -> list[tuple[Variable, Variable]]:
         """Return the pair of a state and its next value for each variable made so far."""
         return [entry[:2] for entry in self.streams.state_updates]
 
     def uniform(
-        self, size: Any, low: Any = 0.0, high: Any = 1.0, ndim: int | None = None, dtype: Any = None
-    ) -> Symbolic:
+        self,
+        size: TensorLike,
+        low: TensorLike = 0.0,
+        high: TensorLike = 1.0,
+        ndim: int | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> Tensor:
         """Return numbers between `low` and `high`."""
-        return self.streams.uniform(size, low, high, ndim, dtype)
+        return T.as_tensor_variable(self.streams.uniform(size, low, high, ndim, dtype))
 
     def normal(
         self,
-        size: Any = None,
-        avg: Any = 0.0,
-        std: Any = 1.0,
+        size: TensorLike | None = None,
+        avg: Tensor | float = 0.0,
+        std: Tensor | float = 1.0,
         ndim: int | None = None,
-        dtype: Any = None,
-    ) -> Symbolic:
+        dtype: DTypeLike | None = None,
+    ) -> Tensor:
         """Return normal numbers."""
-        return self.streams.normal(
-            T.shape(avg + std) if size is None else size, avg, std, ndim, dtype
-        )
+        size = T.shape(avg + std) if size is None else size
+        return T.as_tensor_variable(self.streams.normal(size, avg, std, ndim, dtype))
 
 
-def _sampler(method: str) -> Recipe:
-    def construct(output_type: Any, seed: int, destructive: bool) -> Recipe:
+def _sampler(method: str) -> Callable[..., object]:
+    def construct(output_type: GpuArrayType, seed: int, destructive: bool) -> object:
         draw = there(getattr(CURAND_RandomStreams(seed), method))
         return lambda generator, size: [
             generator,
@@ -160,7 +176,7 @@ _PATTERNS = {
     "tensor3": (False,) * 3,
     "tensor4": (False,) * 4,
 }
-MODULES: dict[str, dict[str, Any]] = {
+MODULES: dict[str, dict[str, object]] = {
     "opt": views.MODULES["opt"],
     "basic_ops": {
         **views.TRANSFERS,

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,8 +16,22 @@ from theano.gpu.array import GpuArray, arguments
 from theano.gpu.drivers.base import GpuError
 from theano.gpu.products import multiply
 from theano.tensor.nnet.conv_numpy import Geometry
-from theano.tensor.nnet.conv_ops import BACK_TO_FILTERS, BACK_TO_IMAGES, FORWARD
-from theano.tensor.signal.pool import MODES, AveragePoolGrad, DownsampleFactorMaxGradGrad, Pool
+from theano.tensor.nnet.conv_ops import (
+    BACK_TO_FILTERS,
+    BACK_TO_IMAGES,
+    FORWARD,
+    AbstractConv_gradInputs,
+    AbstractConv_gradWeights,
+    BaseAbstractConv,
+)
+from theano.tensor.signal.pool import (
+    MODES,
+    AveragePoolGrad,
+    BasePool,
+    DownsampleFactorMaxGradGrad,
+    Pool,
+)
+from theano.tensor.var import Tensor
 
 _PATCH_BYTES = 1 << 27
 
@@ -28,9 +42,9 @@ def _windows(axes: Iterable[Sequence[int]]) -> np.ndarray:
     return np.array([(1, 1, 1, 1, 0, 1)] * (3 - len(rows)) + rows, "int64")
 
 
-def pool(node: Apply, *inputs: Any) -> GpuArray:
+def pool(node: Apply[Tensor, BasePool], *inputs: Any) -> GpuArray:
     """Pool and its three derivatives."""
-    op, windows = node.op, node.op._windows(inputs)
+    op, windows = node.op, node.op._windows(list(inputs))
     x, *others = (array.contiguous() for array in inputs[:-3])
     pools = isinstance(op, (Pool, DownsampleFactorMaxGradGrad))
     out = GpuArray.empty(windows.shape if pools else x.shape, x.dtype, x.context)
@@ -120,7 +134,7 @@ def by_dnn(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
         or any(a != b for a, b in geometry.pads)
     ):
         return False
-    return library.convolve(op, [p for p, _ in geometry.pads], x=x, w=w, y=y)
+    return bool(library.convolve(op, [p for p, _ in geometry.pads], x=x, w=w, y=y))
 
 
 def by_fft(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
@@ -168,7 +182,7 @@ def by_fft(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
 
 #: Each fills the array of its direction from the others and returns True, or declines.
 METHODS = {"conv_fft": by_fft, "conv_dnn": by_dnn, "conv_gemm": by_gemm}
-_fastest: dict[Any, list[str]] = {}
+_fastest: dict[Hashable, list[str]] = {}
 
 
 def _by_speed(names: Sequence[str], geometry: Geometry, *arrays: GpuArray) -> list[str]:
@@ -188,7 +202,11 @@ def _by_speed(names: Sequence[str], geometry: Geometry, *arrays: GpuArray) -> li
 
 
 def convolve(
-    node: Apply, first: GpuArray, second: GpuArray, *space: np.ndarray, methods: Sequence[str]
+    node: Apply[Tensor, BaseAbstractConv],
+    first: GpuArray,
+    second: GpuArray,
+    *space: np.ndarray,
+    methods: Sequence[str],
 ) -> GpuArray:
     """The convolution and its gradients, by the first of `methods` that can, or the fastest."""
     if config.dnn.conv.precision == "float64" and first.dtype != "float64":
@@ -199,7 +217,8 @@ def convolve(
         geometry = Geometry(op, a.shape, b.shape)
         arrays = [a, b, out := GpuArray.empty(geometry.result, a.dtype)]
     else:
-        shape = op._shape(a.shape, b.shape, space[0].tolist())
+        gradient = cast("AbstractConv_gradInputs | AbstractConv_gradWeights", op)
+        shape = gradient._shape(a.shape, b.shape, space[0].tolist())
         images, filters = (shape, a.shape) if op.direction == BACK_TO_IMAGES else (a.shape, shape)
         geometry = Geometry(op, images, filters, b.shape)
         out = GpuArray.empty(shape, a.dtype)

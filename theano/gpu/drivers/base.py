@@ -26,7 +26,7 @@ class Buffer:
     That is safe at once, since all work runs in the order in which it was queued.
     """
 
-    def __init__(self, handle: Any, pool: list[Any]) -> None:
+    def __init__(self, handle: Any, pool: list[object]) -> None:
         self.handle, self._pool = handle, pool
 
     def __del__(self) -> None:
@@ -40,9 +40,9 @@ class Context:
     name: str
 
     def __init__(self) -> None:
-        self._pools: dict[int, list[Any]] = {}
-        self._modules: dict[str, Any] = {}
-        self._kernels: dict[tuple[str, str], Any] = {}
+        self._pools: dict[int, list[object]] = {}
+        self._modules: dict[str, object] = {}
+        self._kernels: dict[tuple[str, str], object] = {}
         self._process, self.lock = os.getpid(), threading.RLock()
 
     def allocate(self, size: int) -> Buffer:
@@ -71,7 +71,7 @@ class Context:
         self,
         source: str,
         name: str,
-        arguments: Sequence[Any],
+        arguments: Sequence[object],
         count: int,
         group: int = GROUP_SIZE,
         exact: bool = False,
@@ -127,14 +127,14 @@ class Context:
         """Wait for all queued work."""
         raise NotImplementedError
 
-    def _allocate(self, size: int) -> Any:
+    def _allocate(self, size: int) -> object:
         raise NotImplementedError
 
-    def _build(self, source: str) -> Any:
+    def _build(self, source: str) -> object:
         raise NotImplementedError
 
-    def _find(self, module: Any, name: str) -> Any:
+    def _find(self, module: Any, name: str) -> object:
         raise NotImplementedError
 
-    def _launch(self, kernel: Any, arguments: list[Any], groups: int, group: int) -> None:
+    def _launch(self, kernel: Any, arguments: list[object], groups: int, group: int) -> None:
         raise NotImplementedError

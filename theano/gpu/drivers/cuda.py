@@ -48,7 +48,7 @@ class CudaContext(Context):
 
     def __init__(self, number: int) -> None:
         super().__init__()
-        self._threads, self._libraries = threading.local(), dict[str, Any]()
+        self._threads, self._libraries = threading.local(), dict[str, vendor.Library | None]()
         with _translated():
             cuda.init()
             if number >= cuda.Device.count():
@@ -68,7 +68,7 @@ class CudaContext(Context):
         if not hasattr(self._threads, "entered"):
             self._threads.entered = _Entered(self.context)
 
-    def library(self, name: str) -> Any:
+    def library(self, name: str) -> vendor.Library | None:
         if name not in self._libraries:
             self.enter()
             self._libraries[name] = vendor.load(name)
@@ -92,18 +92,18 @@ class CudaContext(Context):
         with _translated():
             cuda.Context.synchronize()
 
-    def _allocate(self, size: int) -> Any:
+    def _allocate(self, size: int) -> object:
         with _translated():
             return cuda.mem_alloc(size)
 
-    def _build(self, source: str) -> Any:
+    def _build(self, source: str) -> object:
         with _translated():
             return cuda.module_from_buffer(nvcc.compile_cubin(source, self._architecture))
 
-    def _find(self, module: Any, name: str) -> Any:
+    def _find(self, module: Any, name: str) -> object:
         with _translated():
             return module.get_function(name)
 
-    def _launch(self, kernel: Any, arguments: list[Any], groups: int, group: int) -> None:
+    def _launch(self, kernel: Any, arguments: list[object], groups: int, group: int) -> None:
         with _translated():
             kernel(*arguments, grid=(groups, 1), block=(group, 1, 1))

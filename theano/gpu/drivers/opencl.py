@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from theano.gpu.drivers.base import GROUP_SIZE, Buffer, Context, GpuError
+from theano.codegen.device import GROUP_SIZE
+from theano.gpu.drivers.base import Buffer, Context, GpuError
 
 
 @contextlib.contextmanager
@@ -53,13 +54,13 @@ class OpenCLContext(Context):
         with _translated():
             self.queue.finish()
 
-    def _allocate(self, size: int) -> Any:
+    def _allocate(self, size: int) -> object:
         if size > self.device.max_mem_alloc_size:
             raise MemoryError(f"the device cannot hold an array of {size} bytes")
         with _translated():
             return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
 
-    def _build(self, source: str) -> Any:
+    def _build(self, source: str) -> object:
         exact = self.device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
         with _translated(), warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
@@ -67,10 +68,10 @@ class OpenCLContext(Context):
                 ["-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(exact)]
             )
 
-    def _find(self, module: Any, name: str) -> Any:
+    def _find(self, module: Any, name: str) -> object:
         return cl.Kernel(module, name)
 
-    def _launch(self, kernel: Any, arguments: list[Any], groups: int, group: int) -> None:
+    def _launch(self, kernel: Any, arguments: list[object], groups: int, group: int) -> None:
         with _translated():
             for position, argument in enumerate(arguments):
                 kernel.set_arg(position, argument)

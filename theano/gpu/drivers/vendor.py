@@ -7,12 +7,16 @@ import functools
 import glob
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from theano.configdefaults import config
 from theano.gpu.drivers.base import GpuError
+
+if TYPE_CHECKING:
+    from theano.gpu.array import GpuArray
+    from theano.tensor.nnet.conv_ops import BaseAbstractConv
 
 _LARGEST_INT, _MOST_PLANS = 2**31 - 1, 32
 _REAL = {"float32": "float", "float64": "double"}
@@ -34,20 +38,20 @@ class Library:
     def __init__(self, lib: Any) -> None:
         self.lib = lib
 
-    def _call(self, name: str, *arguments: Any) -> None:
+    def _call(self, name: str, *arguments: object) -> None:
         if status := getattr(self.lib, name)(*arguments):
             raise GpuError(f"{name} failed with the status {status}")
 
-    def _new(self, maker: str, kind: str) -> Any:
+    def _new(self, maker: str, kind: str) -> object:
         self._call(maker, cell := ffi().new(f"{kind} *"))
         return cell[0]
 
 
-def _address(array: Any, kind: str = "void") -> Any:
+def _address(array: GpuArray, kind: str = "void") -> object:
     return ffi().cast(f"{kind} *", array.gpudata)
 
 
-def _as_column_major(matrices: Any) -> tuple[bool, int, int] | None:
+def _as_column_major(matrices: GpuArray) -> tuple[bool, int, int] | None:
     """Say how to read the transposes: whether to transpose, the leading length, and the step."""
     (_, rows, columns), (step, down, right) = (
         matrices.shape,
@@ -70,7 +74,7 @@ class Blas(Library):
         super().__init__(lib)
         self.handle = self._new("cublasCreate_v2", "cublasHandle_t")
 
-    def product(self, x: Any, y: Any, z: Any, alpha: float, beta: float) -> bool:
+    def product(self, x: GpuArray, y: GpuArray, z: GpuArray, alpha: float, beta: float) -> bool:
         """Compute ``z = alpha * x @ y + beta * z`` for stacks of matrices, or return False."""
         real, (count, m, n), k = _REAL.get(z.dtype.name), z.shape, x.shape[2]
         a, b, c = map(_as_column_major, (x, y, z))
@@ -146,7 +150,9 @@ class Dnn(Library):
             for role, kind in kinds.items()
         }
 
-    def _describe(self, op: Any, pads: Sequence[int], arrays: dict[str, Any]) -> None:
+    def _describe(
+        self, op: BaseAbstractConv, pads: Sequence[int], arrays: dict[str, GpuArray]
+    ) -> None:
         lib, described = self.lib, self._descriptors
         dtype = lib.CUDNN_DATA_FLOAT if arrays["x"].dtype == "float32" else lib.CUDNN_DATA_DOUBLE
         for role in "xy":
@@ -181,9 +187,10 @@ class Dnn(Library):
         # By default, recent cards would round float32 operands to ten bits.
         self._call("cudnnSetConvolutionMathType", described["conv"], lib.CUDNN_FMA_MATH)
 
-    def convolve(self, op: Any, pads: Sequence[int], **arrays: Any) -> bool:
+    def convolve(self, op: BaseAbstractConv, pads: Sequence[int], **arrays: GpuArray) -> bool:
         """Fill one of the contiguous arrays x, w and y from the others, unless it returns False."""
-        name, (first, second, result), flag, prefix, algorithms = _DIRECTIONS[op.direction]
+        name, roles, flag, prefix, algorithms = _DIRECTIONS[op.direction]
+        first, second, result = list(roles)
         described, out, size = self._descriptors, arrays[result], ffi().new("size_t *")
         if max(array.size for array in arrays.values()) > _LARGEST_INT:
             return False
@@ -232,9 +239,9 @@ class Fft(Library):
 
     def __init__(self, lib: Any) -> None:
         super().__init__(lib)
-        self._plans: dict[Any, int] = {}
+        self._plans: dict[Hashable, int] = {}
 
-    def transform(self, real: Any, spectrum: Any, axes: int, inverse: bool) -> None:
+    def transform(self, real: GpuArray, spectrum: GpuArray, axes: int, inverse: bool) -> None:
         """Transform the last `axes` of `real` to or, spoiling it, from `spectrum`, without scaling.
 
         Both are contiguous. `spectrum` has a last axis for the real and the imaginary part.
@@ -287,7 +294,7 @@ def _candidates(name: str) -> list[str]:
     return [*found, f"cu{name}"]
 
 
-def load(name: str) -> Any:
+def load(name: str) -> Library | None:
     """Return the wrapper of the library "blas", "dnn" or "fft", or None if it cannot be used."""
     wanted = str(config.dnn.enabled) if name == "dnn" else "auto"
     for path in _candidates(name) if wanted != "False" else ():
