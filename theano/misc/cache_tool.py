@@ -22,6 +22,7 @@ from theano.version import version
 
 # A younger file may belong to a build that is still going on.
 _SETTLED_SECONDS = 3600
+_SHA256 = "[0-9a-f]{64}"
 
 
 def _files(folder: Path, pattern: str) -> list[Path]:
@@ -50,10 +51,24 @@ def _leftovers(folder: Path) -> list[Path]:
     return [file for build in builds for file in _files(build, r"module\d+\.(c|cpp|so|key)")]
 
 
+def _named(folder: Path, name: str) -> list[Path]:
+    return [path for path in _subfolders(folder) if path.name == name]
+
+
+def _translations(folder: Path) -> list[Path]:
+    return [file for path in _named(folder, "translated") for file in _files(path, _SHA256)]
+
+
+def _launchers(folder: Path) -> list[Path]:
+    """Return the scripts that stand for ``python`` in the children of ``theano-run``."""
+    folders = [each for path in _named(folder, "launchers") for each in _subfolders(path)]
+    ours = [path for path in folders if re.fullmatch(_SHA256, path.name)]
+    return [file for path in ours for file in _files(path, r"python[\d.]*")]
+
+
 def _everything(folder: Path) -> list[Path]:
-    folders = [path for path in _subfolders(folder) if path.name == "translated"]
-    translations = [file for path in folders for file in _files(path, r"[0-9a-f]{64}")]
-    return [*_keys(folder), *_libraries(folder), *_leftovers(folder), *translations]
+    kinds = _keys, _libraries, _leftovers, _translations, _launchers
+    return [path for kind in kinds for path in kind(folder)]
 
 
 def _size(paths: Sequence[Path]) -> str:
@@ -64,8 +79,8 @@ def _remove(folder: Path, paths: Sequence[Path]) -> None:
     size = _size(paths)
     for path in paths:
         path.unlink(missing_ok=True)
-        if path.parent != folder:
-            _remove_if_empty(path.parent)
+        for parent in path.relative_to(folder).parents[:-1]:
+            _remove_if_empty(folder / parent)
     print(f"Removed {len(paths)} files ({size}) from {folder}")
 
 

@@ -104,6 +104,15 @@ def test_clearing_the_cache_removes_translations(tmp_path):
     assert foreign.exists() and not ours.exists()
 
 
+def test_purging_the_cache_removes_launchers(tmp_path):
+    flags = {"THEANO_FLAGS": f"compiledir={tmp_path / 'cache'}", "THEANORC": ""}
+    code = "from theano.legacy import children; children.stand_for_python([])"
+    subprocess.run([sys.executable, "-c", code], env=os.environ | flags, check=True)
+    assert list(tmp_path.glob("cache/launchers/*/python"))
+    cache_tool.purge(tmp_path / "cache")
+    assert not (tmp_path / "cache").exists()
+
+
 def test_the_timing_scripts_run(capsys):
     check_blas.main("-q -M 8 -N 9 -K 10 --iter 2".split())
     elemwise_openmp_speedup.main(["-N", "10"])
