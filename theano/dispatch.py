@@ -10,6 +10,7 @@ import numpy as np
 
 from theano.compile import sharedvalue
 from theano.compile.sharedvalue import SharedVariable, shared_constructor
+from theano.scalar.operators import TensorLike
 from theano.tensor import products
 from theano.tensor.var import Tensor
 
@@ -60,17 +61,19 @@ def _is_sparse(x: object) -> bool:
 def dot(l: object, r: object) -> Tensor:
     """Return ``tensor.dot(l, r)`` or, if either is sparse, ``sparse.structured_dot(l, r)``."""
     if not (_is_sparse(l) or _is_sparse(r)):
-        return products.dot(l, r)
+        return products.dot(cast("TensorLike", l), cast("TensorLike", r))
     from theano.sparse.products import structured_dot
 
-    return structured_dot(l, r)
+    product: Tensor = structured_dot(l, r)
+    return product
 
 
 def sparse_grad(var: Tensor) -> Tensor:
     """Return `var`, some rows ``w[vector]`` of a dense matrix, with a sparse gradient for w."""
     from theano.sparse import indexing
 
-    return indexing.sparse_grad(var)
+    rows: Tensor = indexing.sparse_grad(var)
+    return rows
 
 
 @shared_constructor
@@ -80,4 +83,5 @@ def sparse_constructor(value: object, **options: Any) -> SharedVariable:
         raise TypeError("it is not a sparse matrix")
     from theano.sparse import type as sparse_type
 
-    return sparse_type.sparse_constructor(value, **options)
+    variable: SharedVariable = sparse_type.sparse_constructor(value, **options)
+    return variable

@@ -7,7 +7,11 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # these load when tests are run, not with theano
+    import argparse
+    import subprocess
 
 _PACKAGE = Path(__file__).parent
 _PYTEST = ["-m", "pytest", "-p", "no:cacheprovider", "-p", "theano.misc.nose_plugin"]
@@ -38,7 +42,7 @@ def _translated(words: Sequence[str]) -> list[str]:
     return result
 
 
-def _python(words: Sequence[str], **options: Any) -> Any:
+def _python(words: Sequence[str], **options: Any) -> subprocess.CompletedProcess[str]:
     import subprocess
 
     # The tests must meet this very Theano, also if it is a checkout that is not installed.
@@ -74,7 +78,7 @@ def _in_batches(words: list[str], size: int) -> int:
     return int(bool(failed)) if count else _NO_TESTS
 
 
-def _parser() -> Any:
+def _parser() -> argparse.ArgumentParser:
     import argparse
 
     parser = argparse.ArgumentParser(
@@ -120,7 +124,7 @@ def main(arguments: Sequence[str] | None = None, runner: Sequence[str] = ()) -> 
 
 
 def test(
-    *arguments: Any,
+    *arguments: str | int,
     verbose: int = 1,
     extra_argv: Sequence[str] | None = None,
     coverage: bool = False,
@@ -136,7 +140,7 @@ def test(
     """
     if arguments and isinstance(arguments[0], int):
         verbose, arguments = arguments[0], arguments[1:]
-    words = ["--theano", f"--verbosity={verbose - 2}", *arguments, *(extra_argv or ())]
+    words = ["--theano", f"--verbosity={verbose - 2}", *map(str, arguments), *(extra_argv or ())]
     words += ["-s"] * (not capture) + ["--without-knownfailure"] * (not knownfailure)
     if coverage and importlib.util.find_spec("coverage") is None:
         raise ImportError("coverage=True needs the package coverage")

@@ -5,24 +5,24 @@ from __future__ import annotations
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 from theano.d3viz.formatting import PyDotFormatter
 from theano.gof.files import write_whole
-from theano.gof.graph import Apply
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import FilePath
 from theano.gof.subjects import inner_subject
 from theano.gof.trace import format_trace, trace_of
 from theano.printing.drawing import Drawing, render
 
 
-def _made_at(var: Any) -> str:
+def _made_at(var: Variable) -> str:
     """A page is made to be passed on, so it names files without their folders."""
     return re.sub(
         r'(?m)^(  File ").*[/\\](?=.*", line)', r"\1", format_trace(trace_of(var), "Made at")
     )
 
 
-def _details(drawing: Drawing, item: Any) -> str:
+def _details(drawing: Drawing, item: Apply | Variable) -> str:
     if not isinstance(item, Apply):
         return f"{item}\n{drawing.role(item)}: {item.type}{_made_at(item)}"
     subject, lines = drawing.subject, [str(item.op)]
@@ -33,11 +33,12 @@ def _details(drawing: Drawing, item: Any) -> str:
     return "\n".join(lines) + _made_at(item.outputs[0])
 
 
-def _views(first: Drawing, title: str) -> list[dict[str, Any]]:
+def _views(first: Drawing, title: str) -> list[dict[str, object]]:
     """Describe the graph and each graph inside it. A node's `inner` is a position in the list."""
-    pending, views = [(first, title)], []
+    pending = [(first, title)]
+    views: list[dict[str, object]] = []
     for drawing, name in pending:
-        shapes: dict[str, Any] = {}
+        shapes: dict[str, dict[str, object]] = {}
         for item, key in drawing.names.items():
             shapes[key] = {"details": _details(drawing, item)}
             if item in drawing.subject.seconds:
@@ -49,7 +50,9 @@ def _views(first: Drawing, title: str) -> list[dict[str, Any]]:
     return views
 
 
-def d3viz(fct: Any, outfile: Any, copy_deps: bool = True, *args: Any, **kwargs: Any) -> None:
+def d3viz(
+    fct: object, outfile: FilePath, copy_deps: bool = True, *args: bool, **kwargs: bool
+) -> None:
     """Write one HTML file that shows a function or variables, and needs no network.
 
     There is nothing for `copy_deps` to copy. Further arguments go to `PyDotFormatter`.
@@ -64,6 +67,6 @@ def d3viz(fct: Any, outfile: Any, copy_deps: bool = True, *args: Any, **kwargs: 
     write_whole(outfile, page.replace("VIEWS_AS_JSON", data).encode())
 
 
-def d3write(fct: Any, path: Any, *args: Any, **kwargs: Any) -> None:
+def d3write(fct: object, path: FilePath, *args: bool, **kwargs: bool) -> None:
     """Write the graph in the dot language. Further arguments go to `PyDotFormatter`."""
     write_whole(path, render(PyDotFormatter(*args, **kwargs).drawing(fct), "raw"))

@@ -14,11 +14,11 @@ class PyDotFormatter:
     def __init__(self, compact: bool = True) -> None:
         self.compact = compact
 
-    def drawing(self, fct: Any, prefix: str = "n") -> Drawing:
+    def drawing(self, fct: object, prefix: str = "n") -> Drawing:
         """Return the drawing of a function, a node, a variable or a list of them."""
         return Drawing(subject_of(fct, "d3viz"), Style(self.compact, names_alone=True), prefix)
 
-    def __call__(self, fct: Any, graph: Any = None) -> Any:
+    def __call__(self, fct: object, graph: Any = None) -> Any:
         """Add the shapes and arrows of `fct` to `graph`, by default a new one, and return it."""
         try:
             import pydot

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import theano.tensor as T
 from theano.compile.substitute import Substitution
-from theano.scan_module.body import Arguments, Body, Carry, Emit, conformed_to, row_of
+from theano.gof.graph import Variable
+from theano.scan_module.body import Arguments, Body, Carry, Emit, Results, conformed_to, row_of
 from theano.scan_module.op import Scan
 from theano.tensor.var import Tensor
 
@@ -62,8 +63,10 @@ def restored_loop(op: Record, n_steps: Tensor, *inputs: Tensor) -> list[Tensor]:
     initials = [window.buffer[k] for window in windows for k in range(window.depth)]
     emits = tuple(Emit(value, "an output of a saved scan") for value in emitted)
     body = Body(tuple(rows), tuple(carries), tuple(fixed), emits, next(results, None))
-    arguments = Arguments(n_steps, [x[:n_steps] for x in sequences], initials + shared, invariants)
-    loop = Scan(body, op.truncate_gradient, op.name).run(arguments)
+    arguments = Arguments[Variable](
+        n_steps, [x[:n_steps] for x in sequences], [*initials, *shared], [*invariants]
+    )
+    loop = cast("Results[Tensor]", Scan(body, op.truncate_gradient, op.name).run(arguments))
 
     finals, filled = iter(loop.finals), []
     for k, (window, stack) in enumerate(zip(windows, loop.stacks)):

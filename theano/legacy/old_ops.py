@@ -6,7 +6,8 @@ import inspect
 import operator
 import pickle
 import pkgutil
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
 
 from theano import gradient, sparse
 from theano import tensor as T
@@ -111,7 +112,8 @@ def _spread(x: Tensor, logical: _Shape, actual: _Shape, is_top: bool = True) -> 
 def _old_convolution(op: Record, x: Tensor, w: Tensor) -> Tensor:
     x = _spread(x, op.imshp_logical, op.imshp)
     w = _spread(w, op.kshp_logical, op.kshp, op.kshp_logical_top_aligned)
-    return T.nnet.conv2d(x, w, border_mode=op.out_mode, subsample=(op.dx, op.dy))
+    maps: Tensor = T.nnet.conv2d(x, w, border_mode=op.out_mode, subsample=(op.dx, op.dy))
+    return maps
 
 
 def _pooling(name: str) -> Function:
@@ -121,7 +123,7 @@ def _pooling(name: str) -> Function:
         saved = vars(op)
         sizes = [op.ds, saved.get("st"), saved.get("padding")] if "ds" in saved else []
         options: dict[str, object] = {key: saved[key] for key in ("mode", "ndim") if key in saved}
-        kind = getattr(T.signal.pool, name)
+        kind: Callable[..., Op[Tensor]] = getattr(T.signal.pool, name)
         return kind(op.ignore_border, **_accepted(kind, options))(*inputs, *sizes)
 
     return build
@@ -167,7 +169,8 @@ def _gradient_of_entries(op: Record, *parts: Tensor) -> Tensor:
     """Both matrices have one format, whichever it is, so both can be read as CSR."""
     (_, indices, indptr, shape), gz = parts[:4], parts[4:7]
     as_rows = sparse.CSR(*gz, T.stack([indptr.shape[0] - 1, shape.max()]))
-    return sparse.get_item_2lists(as_rows, _lines(indptr), indices)
+    entries: Tensor = sparse.get_item_2lists(as_rows, _lines(indptr), indices)
+    return entries
 
 
 def _printed(op: Record, x: Tensor) -> Tensor:
@@ -196,7 +199,9 @@ _FUNCTIONS = """
 _RULES: dict[str, Any] = {
     "Elemwise": lambda op, *inputs: _scalar_function(op.scalar_op)(*inputs),
     "DimShuffle": lambda op, x: x.dimshuffle(op.new_order),
-    "CAReduce": lambda op, x: T.CAReduce(_scalar_function(op.scalar_op), op.axis)(x),
+    "CAReduce": lambda op, x: T.CAReduce(cast("ScalarOp", _scalar_function(op.scalar_op)), op.axis)(
+        x
+    ),
     # The axis was an input in one release, and an attribute in the other.
     "MaxAndArgmax": lambda op, x, *axis: T.max_and_argmax(x, axis[0].data if axis else op.axis),
     "Subtensor AdvancedSubtensor AdvancedSubtensor1 AdvancedBooleanSubtensor": _part,
@@ -246,7 +251,7 @@ _INCIDENTAL = """
 """.split()
 
 
-def _accepted(kind: type, options: dict[str, object]) -> dict[str, object]:
+def _accepted(kind: Callable[..., object], options: dict[str, object]) -> dict[str, object]:
     names = inspect.signature(kind).parameters.keys() | getattr(kind, "defaults", {}).keys()
     return {name: value for name, value in options.items() if name in names}
 

@@ -62,7 +62,8 @@ def inc_diagonal_subtensor(
 
 
 def _prepend(mat: Tensor, val: float) -> Tensor:
-    return nnet.prepend_scalar_to_each_row(val, mat)
+    wider: Tensor = nnet.prepend_scalar_to_each_row(val, mat)
+    return wider
 
 
 def _ravel(*inputs: Tensor, mode: str, order: str) -> Tensor:

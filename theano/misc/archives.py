@@ -14,7 +14,7 @@ import threading
 import zipfile
 import zlib
 from collections.abc import Iterable
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 
@@ -146,7 +146,8 @@ class _Before(io.RawIOBase):
         return self.file.read(left if size < 0 else min(size, left))
 
     def readinto(self, buffer: Any) -> int:
-        return self.file.readinto(buffer[: max(self.end - self.file.tell(), 0)])  # type: ignore[attr-defined]
+        left = max(self.end - self.file.tell(), 0)
+        return cast("io.BufferedIOBase", self.file).readinto(buffer[:left])
 
 
 def next_archive(file: IO[bytes]) -> tuple[zipfile.ZipFile, int]:

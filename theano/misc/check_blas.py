@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import time
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from theano.configdefaults import config, thread_count
 from theano.dispatch import dot
 from theano.gof.cc import runs_in_c
 from theano.misc.cache_tool import blas_in_use
+from theano.tensor.sharedvar import TensorSharedVariable
 
 
 def execute(
@@ -26,7 +28,7 @@ def execute(
 ) -> tuple[float, str]:
     """Multiply an M by N matrix with an N by K one `iters` times. Return the seconds, and how."""
     a, b, c = (
-        shared(np.ones(shape, config.floatX, order))  # type: ignore[call-overload]
+        cast("TensorSharedVariable", shared(np.ones(shape, config.floatX, order)))  # type: ignore[call-overload]
         for shape in ((M, N), (N, K), (M, K))
     )
     f = function([], updates=[(c, 0.5 * c + 0.25 * dot(a, b))])

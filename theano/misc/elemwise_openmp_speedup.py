@@ -11,17 +11,17 @@ import numpy as np
 from theano.compile import function
 from theano.configdefaults import config
 from theano.configparser import change_flags
-from theano.gof.graph import Symbolic
 from theano.tensor import tanh
 from theano.tensor.type import TensorType
+from theano.tensor.var import Tensor
 
-_LOOPS: dict[str, Callable[[Symbolic], Symbolic]] = {
+_LOOPS: dict[str, Callable[[Tensor], Tensor]] = {
     "Fast": lambda x: 2 * x + x * x,
     "Slow": tanh,
 }
 
 
-def seconds_per_call(build: Callable[[Symbolic], Symbolic], size: int, threads: bool) -> float:
+def seconds_per_call(build: Callable[[Tensor], Tensor], size: int, threads: bool) -> float:
     """Return the best time of ``build(x)`` on a vector of `size` items."""
     x, values = TensorType(config.floatX, [False])(), np.linspace(0, 1, size, dtype=config.floatX)
     with change_flags(openmp=threads, openmp_elemwise_minsize=0):

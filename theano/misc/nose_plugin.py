@@ -6,7 +6,7 @@ import contextlib
 import inspect
 import re
 import unittest
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pytest
@@ -21,26 +21,26 @@ _CLASS = ("setupClass setUpClass setupAll setUpAll", "teardownClass tearDownClas
 _TEST = ("setup setUp", "teardown tearDown")
 
 
-def pytest_addoption(parser: Any) -> None:
+def pytest_addoption(parser: pytest.Parser) -> None:
     """Add the option that ``theano-nose --batch`` uses."""
     parser.addoption("--test-range", metavar="START:STOP", help="run only these of the tests")
 
 
-def pytest_configure(config: Any) -> None:
+def pytest_configure(config: pytest.Config) -> None:
     """Look in the files that nose looks in."""
     config.addinivalue_line("python_files", "test*.py")
     config.addinivalue_line("python_files", "*_tests.py")
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Keep the tests of ``--test-range``."""
     if span := config.getoption("--test-range"):
         items[:] = items[slice(*map(int, span.split(":")))]
 
 
 @contextlib.contextmanager
-def _fixtures_of(owner: Any, names: tuple[str, str]) -> Iterator[None]:
+def _fixtures_of(owner: object, names: tuple[str, str]) -> Iterator[None]:
     def call_first(choices: str) -> None:
         for name in choices.split():
             function = getattr(owner, name, None)
@@ -55,24 +55,24 @@ def _fixtures_of(owner: Any, names: tuple[str, str]) -> Iterator[None]:
         call_first(names[1])
 
 
-def _unless_unittest(owner: Any, cls: Any) -> Any:
+def _unless_unittest(owner: object, cls: type | None) -> object:
     return None if cls is not None and issubclass(cls, unittest.TestCase) else owner
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _nose_module(request: Any) -> Iterator[None]:
+def _nose_module(request: pytest.FixtureRequest) -> Iterator[None]:
     with _fixtures_of(request.module, _MODULE):
         yield
 
 
 @pytest.fixture(scope="class", autouse=True)
-def _nose_class(request: Any) -> Iterator[None]:
+def _nose_class(request: pytest.FixtureRequest) -> Iterator[None]:
     with _fixtures_of(_unless_unittest(request.cls, request.cls), _CLASS):
         yield
 
 
 @pytest.fixture(autouse=True)
-def _nose_test(request: Any) -> Iterator[None]:
+def _nose_test(request: pytest.FixtureRequest) -> Iterator[None]:
     owner = request.instance if request.cls else getattr(request, "function", None)
     with _fixtures_of(_unless_unittest(owner, request.cls), _TEST):
         yield
@@ -81,18 +81,20 @@ def _nose_test(request: Any) -> Iterator[None]:
 class _Constructed(pytest.Class):
     """A test class with an ``__init__``, which pytest would leave out. It gets one without."""
 
-    def collect(self) -> Any:
+    def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
         self.original = self.obj
         self.obj = type(self.name, (self.original,), {"__init__": object.__init__})
         return super().collect()
 
-    def newinstance(self) -> Any:
-        instance = super().newinstance()
+    def newinstance(self) -> object:
+        instance = super().newinstance()  # type: ignore[no-untyped-call]
         self.original.__init__(instance)
         return instance
 
 
-def _class_collector(collector: Any, name: str, cls: Any) -> Any:
+def _class_collector(
+    collector: pytest.Module | pytest.Class, name: str, cls: type[object]
+) -> pytest.Class | None:
     if issubclass(cls, unittest.TestCase):
         return None
     has_tests = any(member.startswith("test") for member in dir(cls))
@@ -100,10 +102,12 @@ def _class_collector(collector: Any, name: str, cls: Any) -> Any:
     return kind.from_parent(collector, name=name)
 
 
-def _generator_test(collector: Any, name: str, generator: Any) -> Any:
+def _generator_test(
+    collector: pytest.Module | pytest.Class, name: str, generator: Callable[..., Iterable[Any]]
+) -> pytest.Function:
     """Return one test that runs all the yielded checks, each before the next is asked for."""
 
-    def run(*instance: Any) -> None:
+    def run(*instance: object) -> None:
         failures, count = [], 0
         for count, case in enumerate(generator(*instance), 1):
             check, *arguments = case if isinstance(case, (tuple, list)) else (case,)
@@ -131,7 +135,9 @@ def _generator_test(collector: Any, name: str, generator: Any) -> Any:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_pycollect_makeitem(collector: Any, name: str, obj: Any) -> Any:
+def pytest_pycollect_makeitem(
+    collector: pytest.Module | pytest.Class, name: str, obj: object
+) -> pytest.Class | pytest.Function | list[pytest.Item] | None:
     """Collect what nose would, and pytest would skip or refuse."""
     if (
         not _TEST_NAME.search(name)

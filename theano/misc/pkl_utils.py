@@ -9,13 +9,14 @@ import io
 import os
 import pickle
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import IO, Any
 
 import numpy as np
 
 from theano.compile.sharedvalue import SharedVariable
 from theano.gof.files import replacing
+from theano.gof.hints import FilePath
 from theano.gof.privacy import omitting_tags
 from theano.legacy.reading import Rewindable, hooked, read_pickle, rewindable
 from theano.misc import archives
@@ -40,7 +41,7 @@ class PersistentNdarrayID:
         """Return the name that `array` should have in the archive, if any."""
         return None
 
-    def __call__(self, obj: Any) -> str | None:
+    def __call__(self, obj: object) -> str | None:
         if type(obj) is not np.ndarray or obj.dtype.hasobject:
             return None
         if id(obj) not in self._key_of:
@@ -64,12 +65,12 @@ class PersistentSharedVariableID(PersistentNdarrayID):
     ) -> None:
         super().__init__(zip_file)
         self.allow_unnamed, self.allow_duplicates = allow_unnamed, allow_duplicates
-        self._names, self._values = dict[int, str](), dict[str, list[Any]]()
+        self._names, self._values = dict[int, str](), dict[str, list[object]]()
 
     def name_of(self, array: np.ndarray) -> str | None:
         return self._names.get(id(array))
 
-    def __call__(self, obj: Any) -> str | None:
+    def __call__(self, obj: object) -> str | None:
         if isinstance(obj, SharedVariable):
             if not obj.name and not self.allow_unnamed:
                 raise ValueError(f"the shared variable {obj} has no name")
@@ -103,7 +104,12 @@ class PersistentNdarrayLoad:
 
 
 def dump(
-    obj: Any, file_handler: Any, protocol: int = 4, persistent_id: Any = PersistentSharedVariableID
+    obj: object,
+    file_handler: FilePath | IO[bytes],
+    protocol: int = 4,
+    persistent_id: Callable[
+        [zipfile.ZipFile], Callable[[object], object]
+    ] = PersistentSharedVariableID,
 ) -> None:
     """Pickle `obj` into a zip archive, in which ``numpy.load`` can read each array by its name.
 
@@ -114,11 +120,11 @@ def dump(
             return dump(obj, file, protocol, persistent_id)
     with zipfile.ZipFile(file_handler, "w") as archive:
         hook, data = persistent_id(archive), io.BytesIO()
-        if is_ours := isinstance(hook, PersistentNdarrayID):
-            hook.waits = True
+        ours = hook if isinstance(hook, PersistentNdarrayID) else PersistentNdarrayID(archive)
+        ours.waits = True
         hooked(pickle.Pickler, "persistent_id", hook)(data, protocol).dump(obj)
-        arrays = hook.arrays if is_ours else {}
-        wishes = {key: hook.name_of(array) or "" for key, array in arrays.items()}
+        arrays = ours.arrays
+        wishes = {key: ours.name_of(array) or "" for key, array in arrays.items()}
         names = archives.final_names(wishes | {PICKLE: PICKLE})
         for key, array in arrays.items():
             archives.write_array(archive, key, names[key], array)
@@ -127,7 +133,9 @@ def dump(
             member.write(data.getbuffer())
 
 
-def _load_archive(file: IO[bytes], persistent_load: Any) -> Any:
+def _load_archive(
+    file: IO[bytes], persistent_load: Callable[[zipfile.ZipFile], Callable[[str], object]]
+) -> object:
     archive, end = archives.next_archive(file)
     with archive:
         if not (info := archives.members(archive).get(PICKLE)):
@@ -141,7 +149,10 @@ def _load_archive(file: IO[bytes], persistent_load: Any) -> Any:
     return result
 
 
-def load(f: Any, persistent_load: Any = PersistentNdarrayLoad) -> Any:
+def load(
+    f: FilePath | IO[bytes],
+    persistent_load: Callable[[zipfile.ZipFile], Callable[[str], object]] = PersistentNdarrayLoad,
+) -> Any:
     """Load an archive that `dump` wrote or a plain pickle, be it ours or the original Theano's.
 
     `f` is a path, or a binary file, which is left after what was loaded.
@@ -175,7 +186,7 @@ class CompatUnpickler(pickle.Unpickler):
         fix_imports: bool = True,
         encoding: str = "ASCII",
         errors: str = "strict",
-        buffers: Any = None,
+        buffers: Iterable[object] | None = None,
     ) -> None:
         # NumPy's arrays from Python 2 need an encoding that takes every byte.
         encoding = "latin1" if encoding == "ASCII" else encoding
@@ -200,7 +211,7 @@ class StripPickler(pickle.Pickler):
         super().__init__(file, protocol)
         self.tag_to_remove = ["trace", "test_value", *(extra_tag_to_remove or ())]
 
-    def dump(self, obj: Any) -> None:
+    def dump(self, obj: object) -> None:
         """Write `obj` to the file."""
         with omitting_tags(self.tag_to_remove):
             super().dump(obj)

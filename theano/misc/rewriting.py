@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.fg import FunctionGraph
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import DTypeLike
+from theano.gof.op import Op
 from theano.gof.opt import LocalOptimizer
 from theano.scalar.base import literal_value
+from theano.scalar.operators import TensorLike
 from theano.tensor.creation import alloc
 from theano.tensor.rewrites.matching import fitted, literal_like, used_once
 from theano.tensor.shape import patternbroadcast, shape_i
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
 
-def broadcast_like(value: Any, template: Symbolic, fgraph: Any, dtype: Any = None) -> Symbolic:
+def broadcast_like(
+    value: TensorLike, template: Tensor, fgraph: FunctionGraph, dtype: DTypeLike | None = None
+) -> Tensor:
     """Return `value` with the shape and pattern of `template`, a variable of `fgraph`.
 
     The dtype is `dtype`, or else that of `template`.
@@ -39,26 +45,28 @@ class Canonizer(LocalOptimizer):
 
     def __init__(
         self,
-        main: Any,
-        inverse: Any,
-        reciprocal: Any,
+        main: Op[Tensor],
+        inverse: Op[Tensor],
+        reciprocal: Op[Tensor],
         calculate: Callable[..., Any],
         use_reciprocal: bool = True,
     ) -> None:
         self.main, self.inverse, self.reciprocal = main, inverse, reciprocal
         self.calculate, self.use_reciprocal = calculate, use_reciprocal
 
-    def tracks(self) -> list[Any]:
+    def tracks(self) -> list[Op[Tensor]]:
         return [self.main, self.inverse, self.reciprocal]
 
-    def _walk(self, root: Symbolic) -> tuple[list[Symbolic], list[Symbolic], list[Any]]:
+    def _walk(self, root: Tensor) -> tuple[list[Tensor], list[Tensor], list[Op[Tensor]]]:
         """Return the plain leaves, the inverted ones, and the ops from the root down."""
-        sides: tuple[list[Symbolic], list[Symbolic]] = ([], [])
+        sides: tuple[list[Tensor], list[Tensor]] = ([], [])
         stack, ops = [(root, 0)], []
         while stack:
             var, side = stack.pop()
             is_inner = var.owner and var.owner.op in self.tracks() and var.dtype == root.dtype
-            if not is_inner or (var is not root and var.fgraph and not used_once(var)):
+            if not (var.owner and is_inner) or (
+                var is not root and var.fgraph and not used_once(var)
+            ):
                 sides[side].append(var)
                 continue
             op, inputs = var.owner.op, var.owner.inputs
@@ -67,11 +75,11 @@ class Canonizer(LocalOptimizer):
             stack += reversed([(x, side ^ flip) for x, flip in zip(inputs, flips)])
         return *sides, ops
 
-    def get_num_denum(self, input: Symbolic) -> tuple[list[Symbolic], list[Symbolic]]:
+    def get_num_denum(self, input: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         """Return the leaves of the tree at `input`: the plain ones, and the inverted ones."""
         return self._walk(input)[:2]
 
-    def merge_num_denum(self, num: list[Symbolic], denum: list[Symbolic]) -> Symbolic:
+    def merge_num_denum(self, num: list[Tensor], denum: list[Tensor]) -> Tensor:
         """Return the expression that has these leaves."""
         top, bottom = (self.main(*x) if x[1:] else x[0] if x else None for x in (num, denum))
         if top is None and bottom is not None and self.use_reciprocal:
@@ -80,10 +88,10 @@ class Canonizer(LocalOptimizer):
             top = as_tensor_variable(self.calculate([], [], aslist=False))
         return top if bottom is None else self.inverse(top, bottom)
 
-    def transform(self, node: Apply) -> Any:
+    def transform(self, node: Apply) -> list[Variable] | None:
         if node.op not in self.tracks():
             return None
-        root = node.outputs[0]
+        root = cast("Tensor", node.outputs[0])
         *sides, ops = self._walk(root)
         num, denum = ([x for x in side if literal_value(x) is None] for side in sides)
         models = [*num, *denum]

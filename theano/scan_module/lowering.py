@@ -236,7 +236,8 @@ class Lowering:
         }
         for node in late:
             stacks[node.out] = _traced(cast("Variable", self._batched(node, stacks)), node.out)
-        finals, totals = {**initials, **dict(zip(active, loop.finals))}, []
+        finals = {**initials, **dict(zip(active, loop.finals))}
+        totals: list[Variable] = []
         for carry, products in zip(carries, deferred):
             factors = [cast("list[Tensor]", [stacks[x] for x in _operands(p)]) for p in products]
             sums = [_traced(summed_products(*pair), p) for pair, p in zip(factors, products)]

@@ -6,7 +6,7 @@ An instance is called as the op was. It never appears in a graph.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from theano.tensor import creation, cumulative, diagonals, picking, repeating, statistics
@@ -36,7 +36,9 @@ class Recipe:
         return hash(type(self))
 
 
-def recipe(name: str, function: Callable[..., Tensor], **defaults: object) -> type[Recipe]:
+def recipe(
+    name: str, function: Callable[..., Tensor | Sequence[Tensor]], **defaults: object
+) -> type[Recipe]:
     """Return the class `name`, as one of the caller's module, whose instances call `function`."""
     home = sys._getframe(1).f_globals["__name__"]
     doc = f"Calls `{function.__name__}`, with the options {defaults}."

@@ -68,7 +68,8 @@ def _compile(program: Program, settings: tuple[object, ...]) -> CompiledLoop | N
     source = printer.source(rows.functions())
     foreign = [cast("Map", program.steps[k]).op for k in rows.labels]
     toolchain = foreign_toolchain(foreign) if foreign else builtin_toolchain("_Float16" in source)
-    return CompiledLoop(Kernel(source, toolchain), rows, _params(rows), offer(rows, current_compiler()))
+    short_rows = offer(rows, current_compiler())
+    return CompiledLoop(Kernel(source, toolchain), rows, _params(rows), short_rows)
 
 
 class LoopOp(NativeOp[Tensor]):
