@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell, DTypeLike
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.backward import zero_gradient
 from theano.gradient.markers import disconnected
 from theano.scalar.dtypes import KIND, dtype_name
+from theano.scalar.operators import TensorLike
 from theano.tensor.shape import as_integer
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 _FLOATS = ("float32", "float64")
 
@@ -35,19 +36,22 @@ def _running_sums(p: np.ndarray) -> np.ndarray:
 def _pick(sums: np.ndarray, u: np.ndarray) -> np.ndarray:
     """Return each row's first outcome whose sum exceeds the share `u` of the total, or is it."""
     totals = sums[:, -1:]
-    return (~((sums > u[:, None] * totals) | (sums == totals))).sum(1)
+    outcomes: Array = (~((sums > u[:, None] * totals) | (sums == totals))).sum(1)
+    return outcomes
 
 
-class FromUniform(NativeOp):
+class FromUniform(NativeOp[Tensor]):
     """The base of these ops. Draw k of row i uses the uniform sample at ``k * rows + i``.
 
     A row holds weights, which need not add up to 1.
     """
 
-    def __init__(self, odtype: Any) -> None:
+    def __init__(self, odtype: DTypeLike) -> None:
         self.odtype = odtype if odtype == "auto" else dtype_name(odtype)
 
-    def _node(self, pvals: Any, unis: Any, n: Any, auto_dtype: str | None = None) -> Apply:
+    def _node(
+        self, pvals: TensorLike, unis: TensorLike, n: TensorLike, auto_dtype: str | None = None
+    ) -> Apply[Tensor]:
         pvals, unis = as_tensor_variable(pvals), as_tensor_variable(unis)
         if (pvals.ndim, unis.ndim) != (2, 1) or "c" in (KIND[pvals.dtype], KIND[unis.dtype]):
             raise TypeError(
@@ -58,7 +62,7 @@ class FromUniform(NativeOp):
         return Apply(self, [pvals, unis, as_integer(n, "the number of draws")], [out])
 
     @staticmethod
-    def _operands(pvals: Any, unis: Any, n: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _operands(pvals: Array, unis: Array, n: Array) -> tuple[np.ndarray, np.ndarray]:
         """Return a float64 copy of the probabilities, and a row of uniform samples per draw."""
         if n < 0 or len(unis) != len(pvals) * int(n):
             raise ValueError(
@@ -67,15 +71,15 @@ class FromUniform(NativeOp):
         return pvals.astype("float64"), unis.reshape(int(n), len(pvals))
 
     @staticmethod
-    def _has_c_code(node: Apply) -> bool:
+    def _has_c_code(node: Apply[Tensor]) -> bool:
         floats = all(x.dtype in _FLOATS for x in node.inputs[:2])
         return floats and node.outputs[0].dtype in (*_FLOATS, "int32", "int64")
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """The number of draws is a size."""
         return [[True], [True], [False]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         # The outcomes are step functions.
         return [*map(zero_gradient, inputs[:2]), *disconnected(1)]
 
@@ -85,10 +89,10 @@ class MultinomialFromUniform(FromUniform):
 
     __props__ = ("odtype",)
 
-    def make_node(self, pvals: Any, unis: Any, n: Any = 1) -> Apply:  # type: ignore[override]
+    def make_node(self, pvals: TensorLike, unis: TensorLike, n: TensorLike = 1) -> Apply[Tensor]:
         return self._node(pvals, unis, n)
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         p, draws = self._operands(*inputs)
         counts = np.zeros(p.shape, "int64")
         sums = _running_sums(p) if draws.size else p
@@ -96,10 +100,10 @@ class MultinomialFromUniform(FromUniform):
             counts += _pick(sums, u)[:, None] == np.arange(p.shape[1])
         output_storage[0][0] = counts.astype(node.outputs[0].dtype)
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("multinomial") if self._has_c_code(node) else None
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0]]
 
 
@@ -108,14 +112,14 @@ class ChoiceFromUniform(FromUniform):
 
     __props__ = ("odtype", "replace")
 
-    def __init__(self, odtype: Any, replace: bool = False) -> None:
+    def __init__(self, odtype: DTypeLike, replace: bool = False) -> None:
         super().__init__(odtype)
         self.replace = bool(replace)
 
-    def make_node(self, pvals: Any, unis: Any, n: Any = 1) -> Apply:  # type: ignore[override]
+    def make_node(self, pvals: TensorLike, unis: TensorLike, n: TensorLike = 1) -> Apply[Tensor]:
         return self._node(pvals, unis, n, "int64")
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         p, draws = self._operands(*inputs)
         if not self.replace and len(draws) > p.shape[1]:
             raise ValueError(
@@ -130,14 +134,14 @@ class ChoiceFromUniform(FromUniform):
                 p[np.arange(len(p)), outcomes] = 0
         output_storage[0][0] = chosen
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return (
             NativeCall("choice_from_uniform", replace=self.replace)
             if self._has_c_code(node)
             else None
         )
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[shapes[0][0], node.inputs[2].astype("int64")]]
 
 

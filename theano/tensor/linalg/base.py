@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,26 +12,27 @@ from theano.compile.copies import view_op
 from theano.compile.function import function
 from theano.configdefaults import config
 from theano.configparser import change_flags
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
-from theano.gof.op import Op
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
+from theano.gof.op import Op, outputs_of
 from theano.gof.utils import as_list
 from theano.gradient.derivatives import Lop
 from theano.gradient.markers import is_disconnected
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.operators import TensorLike
 from theano.scalar.weak import weak_of
 from theano.tensor.diagonals import eye, tril, triu
 from theano.tensor.products import dot
 from theano.tensor.shape import shape_i
 from theano.tensor.type import TensorType
-from theano.tensor.var import Tensor, as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 VECTOR, MATRIX = (False,), (False, False)
 ResultTypes = list[tuple[str, Sequence[bool]]]
 
 
-def as_matrix(x: Any, user: Any) -> Symbolic:
+def as_matrix(x: TensorLike, user: object) -> Tensor:
     """Return `x` as a variable, after checking that it is the matrix that `user` needs."""
     x = as_tensor_variable(x)
     if x.ndim != 2:
@@ -44,14 +45,14 @@ def real_dtype(dtype: str) -> str:
     return np.finfo(dtype).dtype.name
 
 
-def inexact_dtype(*variables: Symbolic) -> str:
+def inexact_dtype(*variables: Tensor) -> str:
     """Return the dtype to compute with `variables` in: at least floatX, unless one was chosen."""
     chosen = [x.dtype for x in variables if KIND[x.dtype] in "fc" and not weak_of(x)]
     dtypes = [getattr(weak_of(x), "nominal", x.dtype) for x in variables]
     return upcast(*dtypes, "float32", *([] if chosen else [config.floatX]))
 
 
-def adjoint(x: Symbolic) -> Symbolic:
+def adjoint(x: Tensor) -> Tensor:
     """Return the conjugate transpose."""
     return conjugate(x).T
 
@@ -63,14 +64,14 @@ def check_square(a: np.ndarray) -> None:
 
 
 @functools.cache
-def lapack(name: str, dtype: np.dtype) -> Any:
+def lapack(name: str, dtype: np.dtype) -> Callable[..., tuple[Any, ...]]:
     """Return a routine of LAPACK. SciPy's checked functions cost more than a small matrix does."""
     import scipy.linalg
 
-    return scipy.linalg.get_lapack_funcs(name, dtype=dtype)
+    return cast("Callable[..., tuple[Any, ...]]", scipy.linalg.get_lapack_funcs(name, dtype=dtype))
 
 
-def _like_last_input(op: Op, *inputs: Symbolic) -> ResultTypes:
+def _like_last_input(op: Op, *inputs: Tensor) -> ResultTypes:
     return [(inputs[-1].dtype, inputs[-1].broadcastable)]
 
 
@@ -85,9 +86,9 @@ class LapackOp(Op[Tensor]):
     #: Given arrays, returns the result or a tuple of them.
     compute: Callable[..., Any]
     #: Given the inputs, the outputs and each output's gradient or None, returns the gradients.
-    pullback: Callable[..., list[Symbolic]]
+    pullback: Callable[..., Sequence[Variable]]
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: TensorLike) -> Apply[Tensor]:
         variables = [as_tensor_variable(x) for x in inputs]
         if len(variables) != len(self.ranks):
             raise TypeError(f"{self} takes {len(self.ranks)} inputs, got {len(inputs)}")
@@ -100,46 +101,46 @@ class LapackOp(Op[Tensor]):
         types = self.result_types(*variables)
         return Apply(self, variables, [TensorType(*spec).make_variable() for spec in types])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         results = self.compute(*inputs)
         results = results if len(node.outputs) > 1 else [results]
         for cell, result, out in zip(output_storage, results, node.outputs):
             cell[0] = np.asarray(result, out.dtype)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[-1:]
 
     def L_op(
-        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
-    ) -> list[Symbolic]:
+        self, inputs: list[Tensor], outputs: list[Tensor], output_grads: list[Tensor]
+    ) -> Sequence[Variable]:
         given = [None if is_disconnected(g) else g for g in output_grads]
         return self.pullback(*inputs, *outputs, *given)
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        return self.L_op(inputs, self(*inputs, return_list=True), output_grads)
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
+        return self.L_op(inputs, outputs_of(self, *inputs), output_grads)
 
 
-class Composed(Op):
+class Composed(Op[Tensor]):
     """An op that stands for the `expression` of other ops, from which all else follows."""
 
     __props__: tuple[str, ...] = ()
     #: Given the inputs, returns the result or a list of them.
-    expression: Callable[..., Any]
+    expression: Callable[..., Tensor | list[Tensor]]
 
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: TensorLike) -> Apply[Tensor]:
         variables = [as_tensor_variable(x) for x in inputs]
         results = as_list(self.expression(*variables))
         return Apply(self, variables, [result.type.make_variable() for result in results])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         results = _evaluator(self, *(var.type for var in node.inputs))(*inputs)
         for cell, result in zip(output_storage, results):
             cell[0] = result
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[: len(node.outputs)]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         # Fresh views keep out the paths by which one input may depend on another.
         views = [view_op(x) for x in inputs]
         pairs = zip(as_list(self.expression(*views)), output_grads)
@@ -148,35 +149,35 @@ class Composed(Op):
 
 
 @functools.lru_cache(64)
-def _evaluator(op: Composed, *types: Any) -> Any:
+def _evaluator(op: Composed, *types: TensorType) -> Callable[..., list[Array]]:
     with change_flags(compute_test_value="off"):
         inputs = [kind() for kind in types]
         results = as_list(op.expression(*inputs))
         return function(inputs, results, "FAST_COMPILE", on_unused_input="ignore")
 
 
-def matrix_dot(*args: Any) -> Symbolic:
+def matrix_dot(*args: TensorLike) -> Tensor:
     """Return the product of the matrices, multiplied from left to right."""
     return functools.reduce(dot, map(as_tensor_variable, args))
 
 
-def as_columns(b: Symbolic) -> Symbolic:
+def as_columns(b: Tensor) -> Tensor:
     """Return a matrix as it is, and a vector as a matrix of one column."""
     return b if b.ndim == 2 else b.dimshuffle(0, "x")
 
 
-def half_triangle(x: Symbolic, lower: bool = True) -> Symbolic:
+def half_triangle(x: Tensor, lower: bool = True) -> Tensor:
     """Return one triangle of the square `x`, with the diagonal halved."""
     weights = 1 - eye(shape_i(x, 0), dtype=real_dtype(x.dtype)) / 2
     return (tril if lower else triu)(x) * weights
 
 
-def mirrored(x: Symbolic, lower: bool = True) -> Symbolic:
+def mirrored(x: Tensor, lower: bool = True) -> Tensor:
     """Return the Hermitian matrix that has one triangle of `x`."""
     half = half_triangle(x, lower)
     return half + adjoint(half)
 
 
-def folded(gradient: Symbolic, lower: bool) -> Symbolic:
+def folded(gradient: Tensor, lower: bool) -> Tensor:
     """Turn the gradient for a Hermitian matrix into that for the triangle from which it is read."""
     return half_triangle(gradient + adjoint(gradient), lower)

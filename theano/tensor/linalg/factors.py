@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal, cast, overload
 
 import numpy as np
 
 from theano.dialect import dialect
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array
 from theano.gradient.markers import grad_not_implemented, grad_undefined
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import TensorLike
 from theano.tensor.creation import zeros
 from theano.tensor.diagonals import eye
 from theano.tensor.joining import concatenate
@@ -34,6 +37,10 @@ from theano.tensor.math import eq, minimum, switch
 from theano.tensor.products import dot
 from theano.tensor.shape import require, shape_i
 from theano.tensor.static import uniform_value
+from theano.tensor.var import Dims, Lengths, Tensor
+
+# NumPy and SciPy do not declare what most of their functions return.
+# mypy: disable-error-code="no-any-return"
 
 
 class Cholesky(NativeLapackOp):
@@ -69,7 +76,7 @@ class Cholesky(NativeLapackOp):
             raise ValueError("the matrix must not contain infs or NaNs")
         raise np.linalg.LinAlgError(f"the leading minor of order {info} is not positive definite")
 
-    def pullback(self, x: Symbolic, factor: Symbolic, gz: Symbolic) -> list[Symbolic]:
+    def pullback(self, x: Tensor, factor: Tensor, gz: Tensor) -> list[Tensor]:
         return [CholeskyGrad(self.lower).expression(x, factor, gz)]
 
 
@@ -84,21 +91,19 @@ class CholeskyGrad(Composed):
     def __init__(self, lower: bool = True) -> None:
         self.lower = bool(lower)
 
-    def expression(self, x: Symbolic, factor: Symbolic, gz: Symbolic) -> Symbolic:
+    def expression(self, x: Tensor, factor: Tensor, gz: Tensor) -> Tensor:
         # Murray, "Differentiation of the Cholesky decomposition", 2016.
         upper, gz = (adjoint(factor), gz) if self.lower else (factor, adjoint(gz))
         inner = solve_upper_triangular(upper, half_triangle(dot(upper, gz)))
         return folded(solve_upper_triangular(upper, adjoint(inner)), self.lower)
 
 
-def _leading(basis: Symbolic, gradient: Symbolic | None, k: Symbolic) -> Symbolic | None:
+def _leading(basis: Tensor, gradient: Tensor, k: Tensor) -> Tensor:
     """Return the gradient for the first `k` columns of an orthogonal matrix.
 
     The input decides only the space that the other columns span, so a cost that changes when they
     turn within that space is refused.
     """
-    if gradient is None:
-        return None
     rest = gradient[:, k:]
     within = dot(adjoint(basis[:, k:]), rest)
     tolerance = float(np.finfo(basis.dtype).eps) ** (1 / 3) * abs(rest).sum()
@@ -108,7 +113,7 @@ def _leading(basis: Symbolic, gradient: Symbolic | None, k: Symbolic) -> Symboli
     return gradient[:, :k] - dot(basis[:, k:], dot(adjoint(rest), basis[:, :k]))
 
 
-def _qr_gradient(a: Symbolic, q: Symbolic, r: Symbolic, gq: Any, gr: Any) -> Symbolic:
+def _qr_gradient(a: Tensor, q: Tensor, r: Tensor, gq: Tensor | None, gr: Tensor | None) -> Tensor:
     """Differentiate the reduced QR. Of a wide matrix, the leading square decides `q`."""
     k = shape_i(r, 0)
     gq, gr = q.zeros_like() if gq is None else gq, r.zeros_like() if gr is None else gr
@@ -129,7 +134,7 @@ class QR(LapackOp):
             raise ValueError(f"the mode must be one of {list(self.modes)}, got {mode!r}")
         self.mode = self.modes[mode]
 
-    def _no_gradient(self, a: Symbolic) -> list[Symbolic]:
+    def _no_gradient(self, a: Tensor) -> Sequence[Variable]:
         return [grad_not_implemented(self, 0, a, "The modes reduced, complete and r have one.")]
 
 
@@ -138,23 +143,26 @@ class QRFull(QR):
 
     modes = dict(reduced="reduced", full="reduced", f="reduced", complete="complete", raw="raw")
 
-    def result_types(self, a: Symbolic) -> ResultTypes:
+    def result_types(self, a: Tensor) -> ResultTypes:
         return [(a.dtype, MATRIX), (a.dtype, VECTOR if self.mode == "raw" else MATRIX)]
 
-    def compute(self, a: np.ndarray) -> Any:
-        return np.linalg.qr(a, self.mode)  # type: ignore[call-overload]
+    def compute(self, a: np.ndarray) -> tuple[Array, Array]:
+        return np.linalg.qr(a, cast("Literal['reduced', 'complete']", self.mode))
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         ((m, n),) = shapes
         k = m if self.mode == "complete" else minimum(m, n)
         return [[n, m], [k]] if self.mode == "raw" else [[m, k], [k, n]]
 
-    def pullback(self, a: Symbolic, q: Any, r: Any, gq: Any, gr: Any) -> list[Symbolic]:
+    def pullback(
+        self, a: Tensor, q: Tensor, r: Tensor, gq: Tensor | None, gr: Tensor | None
+    ) -> Sequence[Variable]:
         if self.mode == "raw":
             return self._no_gradient(a)
         if self.mode == "complete":
             k = minimum(shape_i(a, 0), shape_i(a, 1))
-            q, r, gq, gr = q[:, :k], r[:k], _leading(q, gq, k), None if gr is None else gr[:k]
+            gq, gr = None if gq is None else _leading(q, gq, k), None if gr is None else gr[:k]
+            q, r = q[:, :k], r[:k]
         return [_qr_gradient(a, q, r, gq, gr)]
 
 
@@ -163,24 +171,32 @@ class QRIncomplete(QR):
 
     modes = {"r": "r", "economic": "economic", "e": "economic"}
 
-    def result_types(self, a: Symbolic) -> ResultTypes:
+    def result_types(self, a: Tensor) -> ResultTypes:
         return [(a.dtype, MATRIX)]
 
-    def compute(self, a: np.ndarray) -> Any:
+    def compute(self, a: np.ndarray) -> Array | tuple[Array, ...]:
         return np.linalg.qr(a, "r") if self.mode == "r" else np.linalg.qr(a, "raw")[0].T
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         ((m, n),) = shapes
         return [[minimum(m, n) if self.mode == "r" else m, n]]
 
-    def pullback(self, a: Symbolic, r: Symbolic, gr: Symbolic) -> list[Symbolic]:
+    def pullback(self, a: Tensor, r: Tensor, gr: Tensor) -> Sequence[Variable]:
         if self.mode != "r":
             return self._no_gradient(a)
         q, r = qr(a)
         return [_qr_gradient(a, q, r, None, gr)]
 
 
-def qr(a: Any, mode: str = "reduced") -> Any:
+@overload
+def qr(
+    a: TensorLike, mode: Literal["reduced", "full", "complete", "raw"] = ...
+) -> list[Tensor]: ...
+@overload
+def qr(a: TensorLike, mode: Literal["r", "economic"]) -> Tensor: ...
+@overload
+def qr(a: TensorLike, mode: str) -> Tensor | list[Tensor]: ...
+def qr(a: TensorLike, mode: str = "reduced") -> Tensor | list[Tensor]:
     """Return orthonormal columns `q` and an upper triangular `r` whose product is `a`.
 
     The modes are NumPy's: "reduced" (or "full"), "complete", "r", "raw" and "economic".
@@ -188,12 +204,12 @@ def qr(a: Any, mode: str = "reduced") -> Any:
     return (QRIncomplete if mode in QRIncomplete.modes else QRFull)(mode)(a)
 
 
-def no_phase(op: LapackOp, a: Symbolic) -> list[Symbolic]:
+def no_phase(op: LapackOp, a: Tensor) -> Sequence[Variable]:
     """Refuse the gradient of complex eigenvectors or singular vectors."""
     return [grad_not_implemented(op, 0, a, "The phases of its complex vectors are arbitrary.")]
 
 
-def over_gaps(x: Symbolic, values: Symbolic, gradient: Symbolic, is_actual: bool) -> Symbolic:
+def over_gaps(x: Tensor, values: Tensor, gradient: Tensor, is_actual: bool) -> Tensor:
     """Return ``x[i, j] / (values[j] - values[i])``, with zeros on the diagonal.
 
     Values may repeat among the vectors that the cost leaves out: the zero columns of `gradient`,
@@ -207,7 +223,7 @@ def over_gaps(x: Symbolic, values: Symbolic, gradient: Symbolic, is_actual: bool
     return switch(is_skipped, 0, x / switch(is_skipped, 1, gaps))
 
 
-def _left_vectors_gradient(u: Symbolic, s: Symbolic, vt: Symbolic, given: Symbolic) -> Symbolic:
+def _left_vectors_gradient(u: Tensor, s: Tensor, vt: Tensor, given: Tensor) -> Tensor:
     k = shape_i(s, 0)
     gu, u, vt = _leading(u, given, k), u[:, :k], vt[:k]
     along = dot(u.T, gu)
@@ -225,24 +241,24 @@ class SVD(LapackOp):
 
     __props__ = ("full_matrices", "compute_uv")
 
-    def __init__(self, full_matrices: Any = True, compute_uv: Any = True) -> None:
+    def __init__(self, full_matrices: int = True, compute_uv: int = True) -> None:
         self.full_matrices, self.compute_uv = bool(full_matrices), bool(compute_uv)
 
-    def result_types(self, a: Symbolic) -> ResultTypes:
+    def result_types(self, a: Tensor) -> ResultTypes:
         values, vectors = (real_dtype(a.dtype), VECTOR), (a.dtype, MATRIX)
         return [vectors, values, vectors] if self.compute_uv else [values]
 
-    def compute(self, a: np.ndarray) -> Any:
+    def compute(self, a: np.ndarray) -> Array | tuple[Array, ...]:
         return np.linalg.svd(a, self.full_matrices, self.compute_uv)  # type: ignore[call-overload]
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         ((m, n),) = shapes
         k = minimum(m, n)
         if not self.compute_uv:
             return [[k]]
         return [[m, m], [k], [n, n]] if self.full_matrices else [[m, k], [k], [k, n]]
 
-    def pullback(self, a: Symbolic, *others: Any) -> list[Symbolic]:
+    def pullback(self, a: Tensor, *others: Any) -> Sequence[Variable]:
         if not self.compute_uv:
             thin = SVD(full_matrices=False)
             return thin.pullback(a, *thin(a), None, others[-1], None)
@@ -256,7 +272,15 @@ class SVD(LapackOp):
         return [sum(terms[1:], terms[0])]
 
 
-def svd(a: Any, full_matrices: Any = True, compute_uv: Any = True) -> Any:
+@overload
+def svd(
+    a: TensorLike, full_matrices: int = ..., compute_uv: Literal[True, 1] = ...
+) -> list[Tensor]: ...
+@overload
+def svd(
+    a: TensorLike, full_matrices: int = ..., compute_uv: int = ...
+) -> Tensor | list[Tensor]: ...
+def svd(a: TensorLike, full_matrices: int = True, compute_uv: int = True) -> Tensor | list[Tensor]:
     """Return ``u, s, vt``: `a` is the product of `u`, the falling diagonal `s`, and `vt`.
 
     Without `compute_uv` the result is `s` alone, inside a list under ``compat="0.7"``.
@@ -273,17 +297,17 @@ class lstsq(LapackOp):
 
     ranks = ((2,), (1, 2), (0,))
 
-    def result_types(self, a: Any, b: Any, rcond: Any) -> ResultTypes:
+    def result_types(self, a: Tensor, b: Tensor, rcond: Tensor) -> ResultTypes:
         reals = (real_dtype(a.dtype), VECTOR)
         return [(a.dtype, (False,) * b.ndim), reals, ("int64", ()), reals]
 
     compute = staticmethod(np.linalg.lstsq)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         (m, n), (_, *columns), _ = shapes
         return [[n, *columns], [shape_i(node.outputs[1], 0)], [], [minimum(m, n)]]
 
-    def pullback(self, a: Symbolic, b: Symbolic, rcond: Symbolic, *others: Any) -> list[Symbolic]:
+    def pullback(self, a: Tensor, b: Tensor, rcond: Tensor, *others: Any) -> Sequence[Variable]:
         x, _, rank, s, gx, gresiduals, _, gs = others
         # `pinv` drops the singular values below 1e-15 times the largest.
         is_exact = eq((s > 1e-15 * s[:1].sum()).sum(), rank)

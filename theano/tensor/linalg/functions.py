@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell
+from theano.gof.graph import Apply
+from theano.gof.hints import Array, Cell
 from theano.gradient.barriers import disconnected_grad
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import TensorLike
 from theano.tensor import diagonals, math, statistics
 from theano.tensor.axes import one_axis, shape_padleft, shape_padright
 from theano.tensor.joining import concatenate
@@ -26,10 +27,10 @@ from theano.tensor.linalg.factors import SVD
 from theano.tensor.linalg.systems import matrix_inverse, solve
 from theano.tensor.products import dot, grouped
 from theano.tensor.shape import shape_i
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 
-def diag(x: Any) -> Symbolic:
+def diag(x: TensorLike) -> Tensor:
     """Return the diagonal of a matrix, or the matrix that has a vector as its diagonal."""
     x = as_tensor_variable(x)
     if x.ndim not in (1, 2):
@@ -37,7 +38,7 @@ def diag(x: Any) -> Symbolic:
     return diagonals.diag(x)
 
 
-def matrix_power(M: Any, n: int) -> Symbolic:
+def matrix_power(M: TensorLike, n: int) -> Tensor:
     """Return the square `M` raised to the integer `n`, which may be negative."""
     M = as_matrix(M, "matrix_power")
     if not isinstance(n, (int, np.integer)):
@@ -50,7 +51,7 @@ def matrix_power(M: Any, n: int) -> Symbolic:
     return result
 
 
-def spectral_radius_bound(X: Any, log2_exponent: int) -> Symbolic:
+def spectral_radius_bound(X: TensorLike, log2_exponent: int) -> Tensor:
     """Return an upper bound on the size of the eigenvalues of the symmetric `X`.
 
     It is a root of the trace of `X` squared `log2_exponent` times, and tightens as that grows.
@@ -77,9 +78,9 @@ class Expm(LapackOp):
         import scipy.linalg
 
         check_square(a)
-        return scipy.linalg.expm(a)
+        return cast("Array", scipy.linalg.expm(a))
 
-    def pullback(self, a: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
+    def pullback(self, a: Tensor, z: Tensor, gz: Tensor) -> list[Tensor]:
         return [ExpmGrad()(conjugate(a), gz)]
 
 
@@ -89,12 +90,12 @@ expm = Expm()
 class ExpmGrad(Composed):
     """The gradient of `Expm`, given the matrix and the gradient of the result."""
 
-    def expression(self, a: Symbolic, gz: Symbolic) -> Symbolic:
+    def expression(self, a: Tensor, gz: Tensor) -> Tensor:
         rows = [concatenate(blocks, axis=1) for blocks in ([a.T, gz], [a.zeros_like(), a.T])]
         n = shape_i(a, 0)
         return expm(concatenate(rows))[:n, n:]
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         import scipy.linalg
 
         # This avoids the matrix of twice the size, whose accuracy suffers from a large gradient.
@@ -103,20 +104,20 @@ class ExpmGrad(Composed):
         output_storage[0][0] = np.array(result, node.outputs[0].dtype)
 
 
-def _matrix_norm(x: Symbolic, order: Any) -> Symbolic:
+def _matrix_norm(x: Tensor, order: float | str | None) -> Tensor:
     if order in (None, "fro"):
         return statistics.norm(x, 2)
     if order == "nuc":
         return SVD(compute_uv=False)(x).sum()
-    if order not in (1, -1, 2, -2, np.inf, -np.inf):
+    if order is None or isinstance(order, str) or order not in (1, -1, 2, -2, np.inf, -np.inf):
         raise ValueError(f"a matrix has no norm of order {order!r}")
     sizes = SVD(compute_uv=False)(x) if abs(order) == 2 else abs(x).sum(int(abs(order) != 1))
     return sizes.max() if order > 0 else sizes.min()
 
 
-def norm(x: Any, ord: Any = None) -> Symbolic:
+def norm(x: TensorLike, ord: float | str | None = None) -> Tensor:
     """Return a norm of a vector or a matrix. The orders are NumPy's, and "inf" and "-inf"."""
-    x, order = as_tensor_variable(x), float(ord) if ord in ("inf", "-inf") else ord
+    x, order = as_tensor_variable(x), float(str(ord)) if ord in ("inf", "-inf") else ord
     x = x.astype(inexact_dtype(x)) if KIND[x.dtype] in "biu" else x
     if x.ndim not in (1, 2):
         error = NotImplementedError if x.ndim else ValueError
@@ -128,11 +129,11 @@ def norm(x: Any, ord: Any = None) -> Symbolic:
     return abs(x).sum() if order == 1 else statistics.norm(x, 2 if order is None else order)
 
 
-def _lengths(x: Symbolic, axes: Sequence[int]) -> list[Symbolic]:
+def _lengths(x: Tensor, axes: Sequence[int]) -> list[Tensor]:
     return [shape_i(x, axis) for axis in axes]
 
 
-def kron(a: Any, b: Any) -> Symbolic:
+def kron(a: TensorLike, b: TensorLike) -> Tensor:
     """Return the Kronecker product, in which a vector beside a matrix counts as a row.
 
     Beyond matrices, the axes of `a` and then `b` are lined up, the first is merged with the
@@ -157,17 +158,17 @@ class TensorInv(Composed):
     def __init__(self, ind: int = 2) -> None:
         self.ind = ind
 
-    def expression(self, a: Symbolic) -> Symbolic:
+    def expression(self, a: Tensor) -> Tensor:
         if not 0 < self.ind <= a.ndim:
             raise ValueError(f"ind must lie between 1 and the rank {a.ndim}, got {self.ind}")
         rows, columns = range(self.ind), range(self.ind, a.ndim)
         return matrix_inverse(grouped(a, rows, columns)).reshape(_lengths(a, [*columns, *rows]))
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[*shapes[0][self.ind :], *shapes[0][: self.ind]]]
 
 
-def tensorinv(a: Any, ind: int = 2) -> Symbolic:
+def tensorinv(a: TensorLike, ind: int = 2) -> Tensor:
     """Return the inverse of `a`, taken as a matrix whose rows are its first `ind` axes."""
     return TensorInv(ind).expression(as_tensor_variable(a))
 
@@ -180,7 +181,7 @@ class TensorSolve(Composed):
     def __init__(self, axes: Sequence[int] | None = None) -> None:
         self.axes = None if axes is None else tuple(axes)
 
-    def _split(self, a: Symbolic, b: Symbolic) -> tuple[list[int], list[int]]:
+    def _split(self, a: Tensor, b: Tensor) -> tuple[list[int], list[int]]:
         """Return the axes of `a` that belong to `b`, and those that belong to the solution."""
         if b.ndim > a.ndim:
             raise TypeError(f"the right side {b} has more dimensions than {a}")
@@ -188,14 +189,14 @@ class TensorSolve(Composed):
         order = [*(axis for axis in range(a.ndim) if axis not in last), *last]
         return order[: b.ndim], order[b.ndim :]
 
-    def expression(self, a: Symbolic, b: Symbolic) -> Symbolic:
+    def expression(self, a: Tensor, b: Tensor) -> Tensor:
         rows, columns = self._split(a, b)
         return solve(grouped(a, rows, columns), b.flatten()).reshape(_lengths(a, columns))
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[shapes[0][axis] for axis in self._split(*node.inputs)[1]]]
 
 
-def tensorsolve(a: Any, b: Any, axes: Sequence[int] | None = None) -> Symbolic:
+def tensorsolve(a: TensorLike, b: TensorLike, axes: Sequence[int] | None = None) -> Tensor:
     """Solve ``tensordot(a, x, x.ndim) == b`` for x, after moving `axes` of `a` to the end."""
     return TensorSolve(axes).expression(as_tensor_variable(a), as_tensor_variable(b))

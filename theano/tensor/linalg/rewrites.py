@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable, applies, graph_of
 from theano.gof.opt import local_optimizer
 from theano.scalar.arithmetic import Abs
 from theano.scalar.dtypes import KIND
@@ -37,31 +38,35 @@ from theano.tensor.rewrites.stages import (
     register_specialize,
     register_stabilize,
 )
+from theano.tensor.var import Tensor
+
+if TYPE_CHECKING:
+    from theano.tensor.rewrites.matching import Made, Mapped
 
 
-def _untransposed(var: Symbolic) -> Symbolic:
+def _untransposed(var: Tensor) -> Tensor:
     """Return the matrix of which `var` is the transpose, or else `var`."""
     if made_by(var, DimShuffle) and var.owner.op.new_order == (1, 0):
         return var.owner.inputs[0] if var.owner.inputs[0].ndim == 2 else var
     return var
 
 
-def _is_real(var: Symbolic) -> bool:
+def _is_real(var: Tensor) -> bool:
     return KIND[var.dtype] == "f"
 
 
 @register_canonicalize("fast_compile")
 @local_optimizer([Hint])
-def remove_hint_nodes(node: Apply) -> Any:
+def remove_hint_nodes(node: Apply[Tensor]) -> Sequence[Variable] | None:
     """hint(x) -> x, of which the graph remembers the hint."""
     # Graphs without hints are spared the feature, which follows every edit.
-    HintsOptimizer().apply(node.outputs[0].fgraph)
+    HintsOptimizer().apply(graph_of(node.outputs[0]))
     return node.inputs
 
 
 @register_canonicalize
 @local_optimizer([MatrixInverse])
-def transinv_to_invtrans(node: Apply) -> Any:
+def transinv_to_invtrans(node: Apply[Tensor]) -> Sequence[Variable] | None:
     """inverse(x.T) -> inverse(x).T, so that one inverse serves both."""
     x = _untransposed(node.inputs[0])
     return None if x is node.inputs[0] else [matrix_inverse(x).T]
@@ -69,13 +74,13 @@ def transinv_to_invtrans(node: Apply) -> Any:
 
 @register_stabilize
 @local_optimizer([DimShuffle])
-def no_transpose_symmetric(node: Apply) -> Any:
+def no_transpose_symmetric(node: Apply[Tensor]) -> Sequence[Variable] | None:
     """x.T -> x, for a real symmetric x."""
     (out,), (x,) = node.outputs, node.inputs
     return [fitted(x, out)] if _untransposed(out) is x and _is_real(x) and is_symmetric(x) else None
 
 
-def _inverted(var: Symbolic) -> Symbolic | None:
+def _inverted(var: Tensor) -> Tensor | None:
     """Return the matrix whose inverse `var` is, if nothing else needs that inverse."""
     inverse = _untransposed(var)
     if not (made_by(inverse, MatrixInverse) and used_once(inverse) and used_once(var)):
@@ -85,7 +90,7 @@ def _inverted(var: Symbolic) -> Symbolic | None:
 
 @register_stabilize
 @local_optimizer([Dot()])
-def inv_as_solve(node: Apply) -> Any:
+def inv_as_solve(node: Apply[Tensor]) -> Sequence[Variable] | None:
     """dot(inverse(a), b) -> solve(a, b), and dot(b, inverse(a)) -> solve(a.T, b.T).T."""
     (out,), (left, right) = node.outputs, node.inputs
     if (a := _inverted(left)) is not None:
@@ -97,7 +102,7 @@ def inv_as_solve(node: Apply) -> Any:
 
 @register_specialize
 @local_optimizer([Solve])
-def tag_solve_triangular(node: Apply) -> Any:
+def tag_solve_triangular(node: Apply[Tensor, Solve]) -> Sequence[Variable] | None:
     """solve(a, b) -> a triangular solve, where a is a Cholesky factor or its transpose."""
     a, b = node.inputs
     factor = _untransposed(a)
@@ -109,7 +114,7 @@ def tag_solve_triangular(node: Apply) -> Any:
 
 @register_stabilize
 @local_optimizer([Solve])
-def psd_solve_with_chol(node: Apply) -> Any:
+def psd_solve_with_chol(node: Apply[Tensor, Solve]) -> Sequence[Variable] | None:
     """solve(a, b) -> Cholesky's method, for an a that is hinted psd."""
     a, b = node.inputs
     if node.op.A_structure in TRIANGLES or not (_is_real(a) and is_psd(a)):
@@ -120,17 +125,17 @@ def psd_solve_with_chol(node: Apply) -> Any:
     return [solve_upper_triangular(lower.T, solve_lower_triangular(lower, b))]
 
 
-def _known_factor(x: Symbolic) -> Symbolic | None:
+def _known_factor(x: Tensor) -> Made[Cholesky] | None:
     """Return the Cholesky factor of the symmetric `x`, if the graph insists on it anyway."""
-    for client, _ in x.fgraph.uses[x] if _is_real(x) and is_symmetric(x) else ():
-        if client != "output" and isinstance(client.op, Cholesky) and client.op.on_error == "raise":
-            return client.outputs[0]
+    for client, _ in graph_of(x).uses[x] if _is_real(x) and is_symmetric(x) else ():
+        if applies(client, Cholesky) and client.op.on_error == "raise":
+            return cast("Made[Cholesky]", client.outputs[0])
     return None
 
 
 @register_specialize
 @local_optimizer([Det, SLogDet])
-def local_det_chol(node: Apply) -> Any:
+def local_det_chol(node: Apply[Tensor]) -> Sequence[Variable] | None:
     """det(x) -> exp(2 * sum(log(diagonal(cholesky(x))))), and likewise its logarithm."""
     factor, out = _known_factor(node.inputs[0]), node.outputs[0]
     if factor is None:
@@ -141,7 +146,7 @@ def local_det_chol(node: Apply) -> Any:
 
 
 @form(Log)
-def local_log_det(var: Symbolic) -> Symbolic:
+def local_log_det(var: Mapped) -> Tensor | None:
     """log(det(x)) and log(abs(det(x))) -> a sum of logarithms, which does not overflow."""
     (argument,) = var.owner.inputs
     unsigned = operands(argument, Abs)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
-from theano.gof.graph import Apply, Constant, Symbolic
+from theano.gof.graph import Apply, Constant, Variable
+from theano.gof.hints import Array
+from theano.gof.op import outputs_of
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import TensorLike
 from theano.tensor.diagonals import diag
 from theano.tensor.linalg.base import (
     MATRIX,
@@ -25,15 +29,16 @@ from theano.tensor.linalg.factors import cholesky, no_phase, over_gaps
 from theano.tensor.linalg.systems import solve, solve_lower_triangular, solve_upper_triangular
 from theano.tensor.products import dot
 from theano.tensor.static import uniform_value
+from theano.tensor.var import Dims, Lengths, Tensor
 
 
-def _in_eigenbasis(w: Symbolic, v: Symbolic, gw: Any, gv: Any) -> Symbolic:
+def _in_eigenbasis(w: Tensor, v: Tensor, gw: Tensor | None, gv: Tensor | None) -> Tensor:
     """Return the gradient for the matrix, in the basis `v`, whose vectors have a fixed length.
 
     The gaps, which are infinite where eigenvalues repeat, enter only if the vectors matter.
     """
     if gv is None:
-        return diag(gw)
+        return diag(cast("Tensor", gw))  # one of the two is connected
     along = dot(v.T, gv - v * (v * gv).sum(0))
     turning = over_gaps(along, w, gv, uniform_value(gv) is None)
     return turning if gw is None else turning + diag(gw)
@@ -45,10 +50,10 @@ class Eig(LapackOp):
     They have the dtype of the matrix: cast it to a complex one if they are not real.
     """
 
-    def result_types(self, a: Symbolic) -> ResultTypes:
+    def result_types(self, a: Tensor) -> ResultTypes:
         return [(a.dtype, VECTOR), (a.dtype, MATRIX)]
 
-    def compute(self, a: np.ndarray) -> Any:
+    def compute(self, a: np.ndarray) -> tuple[Array, Array]:
         w, v = np.linalg.eig(a)
         if a.dtype.kind == "c" or w.dtype.kind != "c":
             return w, v
@@ -63,10 +68,12 @@ class Eig(LapackOp):
         v = np.where(w.imag < 0, v.imag, v.real)
         return w.real, v / np.linalg.norm(v, axis=0)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0][:1], shapes[0]]
 
-    def pullback(self, a: Symbolic, w: Any, v: Any, gw: Any, gv: Any) -> list[Symbolic]:
+    def pullback(
+        self, a: Tensor, w: Tensor, v: Tensor, gw: Tensor | None, gv: Tensor | None
+    ) -> Sequence[Variable]:
         if KIND[a.dtype] == "c" and gv is not None:
             return no_phase(self, a)
         return [solve(adjoint(v), dot(_in_eigenbasis(w, v, gw, gv), adjoint(v)))]
@@ -89,21 +96,23 @@ class Eigh(Eig):
     def __init__(self, UPLO: str = "L") -> None:
         self.UPLO = _triangle_name(UPLO)
 
-    def result_types(self, a: Symbolic) -> ResultTypes:
+    def result_types(self, a: Tensor) -> ResultTypes:
         return [(real_dtype(a.dtype), VECTOR), (a.dtype, MATRIX)]
 
-    def compute(self, a: np.ndarray) -> Any:
-        return np.linalg.eigh(a, self.UPLO)  # type: ignore[call-overload]
+    def compute(self, a: np.ndarray) -> tuple[Array, Array]:
+        return np.linalg.eigh(a, "L" if self.UPLO == "L" else "U")
 
-    def pullback(self, a: Symbolic, w: Any, v: Any, gw: Any, gv: Any) -> list[Symbolic]:
+    def pullback(
+        self, a: Tensor, w: Tensor, v: Tensor, gw: Tensor | None, gv: Tensor | None
+    ) -> Sequence[Variable]:
         if KIND[a.dtype] == "c" and gv is not None:
             return no_phase(self, a)
         return [EighGrad(self.UPLO).expression(a, w, v, gw, gv)]
 
 
-def eigh(a: Any, UPLO: str = "L") -> list[Symbolic]:
+def eigh(a: TensorLike, UPLO: str = "L") -> list[Tensor]:
     """Return the eigenvalues and eigenvectors of the Hermitian `a`, read from one triangle."""
-    return Eigh(UPLO)(a)
+    return outputs_of(Eigh(UPLO), a)
 
 
 class EighGrad(Composed):
@@ -114,7 +123,9 @@ class EighGrad(Composed):
     def __init__(self, UPLO: str = "L") -> None:
         self.UPLO = _triangle_name(UPLO)
 
-    def expression(self, x: Symbolic, w: Any, v: Any, gw: Any, gv: Any) -> Symbolic:
+    def expression(
+        self, x: Tensor, w: Tensor, v: Tensor, gw: Tensor | None, gv: Tensor | None
+    ) -> Tensor:
         return folded(matrix_dot(v, _in_eigenbasis(w, v, gw, gv), adjoint(v)), self.UPLO == "L")
 
 
@@ -131,33 +142,33 @@ class Eigvalsh(LapackOp):
     def __init__(self, lower: bool = True) -> None:
         self.lower = bool(lower)
 
-    def make_node(self, a: Any, b: Any = None) -> Apply:  # type: ignore[override]
+    def make_node(self, a: TensorLike, b: TensorLike | None = None) -> Apply[Tensor]:  # type: ignore[override]
         if b is None or (isinstance(b, Constant) and b.data is None):
             plain = Eigh().make_node(a)
             return Apply(self, plain.inputs, [plain.outputs[0].type.make_variable()])
         return super().make_node(a, b)
 
-    def result_types(self, *inputs: Symbolic) -> ResultTypes:
+    def result_types(self, *inputs: Tensor) -> ResultTypes:
         return [(real_dtype(inputs[0].dtype), VECTOR)]
 
-    def compute(self, *arrays: Any) -> Any:
+    def compute(self, *arrays: Array) -> Array:
         import scipy.linalg
 
-        return scipy.linalg.eigvalsh(*arrays, lower=self.lower)
+        return cast("Array", scipy.linalg.eigvalsh(*arrays, lower=self.lower))
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0][:1]]
 
-    def pullback(self, *variables: Any) -> list[Symbolic]:
+    def pullback(self, *variables: Tensor) -> Sequence[Variable]:
         a, *b, _, gw = variables
         if b:
             return EigvalshGrad(self.lower).expression(a, b[0], gw)
         plain = Eigh("L" if self.lower else "U")
         w, v = plain(a)
-        return plain.pullback(a, w, v, gw, None)  # type: ignore[call-arg]
+        return plain.pullback(a, w, v, gw, None)
 
 
-def eigvalsh(a: Any, b: Any = None, lower: bool = True) -> Symbolic:
+def eigvalsh(a: TensorLike, b: TensorLike | None = None, lower: bool = True) -> Tensor:
     """Return the eigenvalues of the Hermitian `a`, relative to the positive definite `b`."""
     return Eigvalsh(lower)(a, b)
 
@@ -170,7 +181,7 @@ class EigvalshGrad(Composed):
     def __init__(self, lower: bool = True) -> None:
         self.lower = bool(lower)
 
-    def expression(self, a: Symbolic, b: Symbolic, gw: Symbolic) -> list[Symbolic]:
+    def expression(self, a: Tensor, b: Tensor, gw: Tensor) -> list[Tensor]:
         # The factor of b turns this into an ordinary eigenproblem.
         factor = cholesky(b if self.lower else adjoint(b))
         half = solve_lower_triangular(factor, mirrored(a, self.lower))

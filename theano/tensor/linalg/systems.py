@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import TensorLike
 from theano.tensor.diagonals import tril, triu
 from theano.tensor.linalg.base import (
     LapackOp,
@@ -24,7 +27,10 @@ from theano.tensor.linalg.base import (
 )
 from theano.tensor.linalg.kernels import NativeLapackOp
 from theano.tensor.products import dot
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
+
+# NumPy and SciPy do not declare what most of their functions return.
+# mypy: disable-error-code="no-any-return"
 
 MATRIX_STRUCTURES = (
     "general", "symmetric", "lower_triangular", "upper_triangular", "hermitian", "banded",
@@ -94,7 +100,7 @@ class Solve(NativeLapackOp):
             np.fill_diagonal(whole, A.diagonal().real)
         return whole
 
-    def pullback(self, A: Symbolic, b: Symbolic, x: Symbolic, gx: Symbolic) -> list[Symbolic]:
+    def pullback(self, A: Tensor, b: Tensor, x: Tensor, gx: Tensor) -> list[Tensor]:
         structure = self.A_structure
         gb = Solve(TRIANGLES.get(structure, structure), not self.lower)(adjoint(A), gx)
         gA = -dot(as_columns(gb), adjoint(as_columns(x)))
@@ -130,10 +136,12 @@ class MatrixInverse(NativeLapackOp):
 
     job, compute = "invert", staticmethod(np.linalg.inv)
 
-    def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
+    def pullback(self, x: Tensor, z: Tensor, gz: Tensor) -> list[Tensor]:
         return [-matrix_dot(adjoint(z), gz, adjoint(z))]
 
-    def R_op(self, inputs: list[Symbolic], eval_points: list[Symbolic]) -> list[Symbolic]:
+    def R_op(
+        self, inputs: list[Tensor], eval_points: list[Tensor | None]
+    ) -> Sequence[Variable | None]:
         z = self(*inputs)
         return [None if eval_points[0] is None else -matrix_dot(z, eval_points[0], z)]
 
@@ -144,15 +152,15 @@ matrix_inverse = MatrixInverse()
 class MatrixPinv(LapackOp):
     """The pseudo-inverse of Moore and Penrose. Its gradient holds while the rank stays the same."""
 
-    def result_types(self, x: Symbolic) -> ResultTypes:
+    def result_types(self, x: Tensor) -> ResultTypes:
         return [(x.dtype, x.broadcastable[::-1])]
 
     compute = staticmethod(np.linalg.pinv)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0][::-1]]
 
-    def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
+    def pullback(self, x: Tensor, z: Tensor, gz: Tensor) -> list[Tensor]:
         # The gradient comes first in each product, so that the inverse is never squared by itself.
         zh, gh = adjoint(z), adjoint(gz)
         left, right = matrix_dot(gh, z, zh), dot(zh, dot(z, gh))
@@ -183,24 +191,24 @@ class Det(NativeLapackOp):
 
     job = "determinant"
 
-    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply[Tensor]:  # type: ignore[override]
         x = as_tensor_variable(x)
         node = super().make_node(x)
         if x.dtype in ("int32", "int64"):
             return Apply(self, [x], [x.type.clone(broadcastable=()).make_variable()])
         return node
 
-    def result_types(self, x: Symbolic) -> ResultTypes:
+    def result_types(self, x: Tensor) -> ResultTypes:
         return [(x.dtype, ())]
 
-    def compute(self, x: np.ndarray) -> Any:
+    def compute(self, x: np.ndarray) -> int | np.inexact:
         # Storing a Python integer that does not fit raises OverflowError.
         return _exact_determinant(x) if x.dtype.kind == "i" else np.linalg.det(x)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[]]
 
-    def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
+    def pullback(self, x: Tensor, z: Tensor, gz: Tensor) -> list[Tensor]:
         return [gz * conjugate(Cofactors()(x))]
 
 
@@ -215,7 +223,7 @@ class Cofactors(LapackOp):
         others = np.where(np.eye(len(x), dtype=bool), 1, values).prod(1)
         return np.linalg.det(left @ right) * ((left * others) @ right).conj()
 
-    def pullback(self, x: Symbolic, z: Symbolic, gz: Symbolic) -> list[Symbolic]:
+    def pullback(self, x: Tensor, z: Tensor, gz: Tensor) -> list[Tensor]:
         return [conjugate(CofactorSlopes()(x, conjugate(gz)))]
 
 
@@ -228,7 +236,7 @@ class CofactorSlopes(LapackOp):
     def __init__(self, order: int = 1) -> None:
         self.order = order
 
-    ranks = property(lambda self: ((2,),) * (1 + self.order))  # type: ignore[assignment]
+    ranks = property(lambda self: ((2,),) * (1 + self.order))
 
     def compute(self, x: np.ndarray, direction: np.ndarray, *others: np.ndarray) -> np.ndarray:
         if not all(np.isfinite(each).all() for each in (x, *others)):
@@ -242,7 +250,9 @@ class CofactorSlopes(LapackOp):
             return np.zeros_like(x)
         radius = (np.linalg.norm(x) or 1) / np.linalg.norm(line) / len(x)
         points = radius * np.exp(2j * np.pi * np.arange(len(x) + 1) / (len(x) + 1))
-        slope = sum(self.compute(x + t * line, *rest) / t for t in points) / len(points)
+        slope = cast("Array", sum(self.compute(x + t * line, *rest) / t for t in points)) / len(
+            points
+        )
         return slope if np.iscomplexobj(x) else slope.real
 
     def _along(self, x: np.ndarray, direction: np.ndarray) -> np.ndarray:
@@ -257,7 +267,7 @@ class CofactorSlopes(LapackOp):
         slopes = np.diag(others @ turned.diagonal()) - others * turned.T
         return np.linalg.det(left @ right) * (left.conj() @ slopes @ right.conj())
 
-    def pullback(self, x: Symbolic, *given: Symbolic) -> list[Symbolic]:
+    def pullback(self, x: Tensor, *given: Tensor) -> list[Tensor]:
         # With the gradient as one more direction, this is a derivative, and so symmetric in all.
         *directions, _, gz = given
         slopes = [CofactorSlopes(self.order + 1)(x, conjugate(gz), *directions)]
@@ -272,15 +282,17 @@ det = Det()
 class SLogDet(NativeLapackOp):
     """The sign of the determinant and the logarithm of its size, which does not overflow."""
 
-    def result_types(self, x: Symbolic) -> ResultTypes:
+    def result_types(self, x: Tensor) -> ResultTypes:
         return [(x.dtype, ()), (real_dtype(x.dtype), ())]
 
     job, compute = "determinant", staticmethod(np.linalg.slogdet)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[], []]
 
-    def pullback(self, x: Symbolic, sign: Any, size: Any, gsign: Any, gsize: Any) -> list[Symbolic]:
+    def pullback(
+        self, x: Tensor, sign: Tensor, size: Tensor, gsign: Tensor | None, gsize: Tensor | None
+    ) -> list[Tensor]:
         if gsign is not None and KIND[x.dtype] == "c":
             turning = (gsign * sign.conj() - gsign.conj() * sign) / 2
             gsize = turning if gsize is None else gsize + turning

@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-from typing import Any
+from types import EllipsisType
+from typing import TypeAlias
 
-from theano.gof.graph import Symbolic
 from theano.scalar import logic
+from theano.scalar.operators import TensorLike
 from theano.tensor.creation import zeros
 from theano.tensor.nnet.conv_ops import BACK_TO_FILTERS, BACK_TO_IMAGES, AbstractConv3d
 from theano.tensor.nnet.conv_shapes import known_integer
 from theano.tensor.shape import lengths_of, shape_vector
 from theano.tensor.subtensor import set_subtensor
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Tensor, as_tensor_variable
+
+#: The index that applies strides.
+Strided: TypeAlias = tuple[EllipsisType | slice, ...]
 
 
-def _channels_first(x: Any) -> Symbolic:
+def _channels_first(x: TensorLike) -> Tensor:
     x = as_tensor_variable(x)
     if x.ndim != 5:
         raise TypeError(f"conv3D needs tensors with 5 axes, but {x} is a {x.type}")
     return x.dimshuffle(0, 4, 1, 2, 3)
 
 
-def _channels_last(x: Symbolic) -> Symbolic:
+def _channels_last(x: Tensor) -> Tensor:
     return x.dimshuffle(0, 2, 3, 4, 1)
 
 
-def _correlation(d: Any) -> tuple[AbstractConv3d, Any]:
+def _correlation(d: TensorLike) -> tuple[AbstractConv3d, Strided | None]:
     """Return the op for the strides `d` and, if they are symbolic, the index that applies them."""
     steps = lengths_of(shape_vector(d, "the strides"), 3)
     if None not in map(known_integer, steps):
@@ -33,7 +37,7 @@ def _correlation(d: Any) -> tuple[AbstractConv3d, Any]:
     return AbstractConv3d(filter_flip=False), (..., *(slice(None, None, step) for step in steps))
 
 
-def _unstrided(gz: Symbolic, index: Any, images: Any, filters: Any) -> Symbolic:
+def _unstrided(gz: Tensor, index: Strided | None, images: Dims, filters: Dims) -> Tensor:
     """Return the gradient of a result from before `index` was applied."""
     if index is None:
         return gz
@@ -41,7 +45,7 @@ def _unstrided(gz: Symbolic, index: Any, images: Any, filters: Any) -> Symbolic:
     return set_subtensor(zeros([gz.shape[0], gz.shape[1], *space], gz.dtype)[index], gz)
 
 
-def conv3D(V: Any, W: Any, b: Any, d: Any) -> Symbolic:
+def conv3D(V: TensorLike, W: TensorLike, b: TensorLike, d: TensorLike) -> Tensor:
     """Correlate `V`, by ``(film, row, column, time, channel)``, with `W` likewise, and add `b`.
 
     `d` holds the three strides.
@@ -51,7 +55,7 @@ def conv3D(V: Any, W: Any, b: Any, d: Any) -> Symbolic:
     return _channels_last(result if index is None else result[index]) + b
 
 
-def convGrad3D(V: Any, d: Any, WShape: Any, dCdH: Any) -> Symbolic:
+def convGrad3D(V: TensorLike, d: TensorLike, WShape: TensorLike, dCdH: TensorLike) -> Tensor:
     """Return the gradient for the filters of `conv3D`, given `dCdH`, that of its result."""
     (op, index), x = _correlation(d), _channels_first(V)
     space = lengths_of(shape_vector(WShape), 5)[1:4]
@@ -59,7 +63,9 @@ def convGrad3D(V: Any, d: Any, WShape: Any, dCdH: Any) -> Symbolic:
     return _channels_last(op.sibling(BACK_TO_FILTERS)(x, gz, space))
 
 
-def convTransp3D(W: Any, b: Any, d: Any, H: Any, RShape: Any = None) -> Symbolic:
+def convTransp3D(
+    W: TensorLike, b: TensorLike, d: TensorLike, H: TensorLike, RShape: TensorLike | None = None
+) -> Tensor:
     """Return the transpose of `conv3D` applied to `H`, plus `b`.
 
     `RShape` has its rows, columns and times. By default, or where it is -1, they are the fewest.

@@ -1,101 +1,112 @@
 """The functions that build convolutions, as release 1.0 spells them."""
 
 # Programs also import the ops, the arithmetic of shapes and the upsampling from here.
-# ruff: noqa: F401
+# ruff: noqa: I001
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
-from theano.gof.graph import Symbolic, Variable
+import numpy as np
+
+from theano.gof.graph import Variable
 from theano.scalar import logic
+from theano.scalar.operators import TensorLike
 from theano.tensor.nnet.conv_ops import (
-    AbstractConv,
-    AbstractConv2d,
-    AbstractConv2d_gradInputs,
-    AbstractConv2d_gradWeights,
-    AbstractConv3d,
-    AbstractConv3d_gradInputs,
-    AbstractConv3d_gradWeights,
-    AbstractConv_gradInputs,
-    AbstractConv_gradWeights,
-    BaseAbstractConv,
+    AbstractConv as AbstractConv,
+    AbstractConv2d as AbstractConv2d,
+    AbstractConv2d_gradInputs as AbstractConv2d_gradInputs,
+    AbstractConv2d_gradWeights as AbstractConv2d_gradWeights,
+    AbstractConv3d as AbstractConv3d,
+    AbstractConv3d_gradInputs as AbstractConv3d_gradInputs,
+    AbstractConv3d_gradWeights as AbstractConv3d_gradWeights,
+    AbstractConv_gradInputs as AbstractConv_gradInputs,
+    AbstractConv_gradWeights as AbstractConv_gradWeights,
+    BaseAbstractConv as BaseAbstractConv,
 )
 from theano.tensor.nnet.conv_shapes import (
-    border_mode_to_pad,
-    check_conv_gradinputs_shape,
-    get_conv_gradinputs_shape,
-    get_conv_gradinputs_shape_1axis,
-    get_conv_gradweights_shape,
-    get_conv_gradweights_shape_1axis,
-    get_conv_output_shape,
-    get_conv_shape_1axis,
+    BorderMode,
+    Length,
+    ShapeHint,
+    Steps,
     known_integer,
+    border_mode_to_pad as border_mode_to_pad,
+    check_conv_gradinputs_shape as check_conv_gradinputs_shape,
+    get_conv_gradinputs_shape as get_conv_gradinputs_shape,
+    get_conv_gradinputs_shape_1axis as get_conv_gradinputs_shape_1axis,
+    get_conv_gradweights_shape as get_conv_gradweights_shape,
+    get_conv_gradweights_shape_1axis as get_conv_gradweights_shape_1axis,
+    get_conv_output_shape as get_conv_output_shape,
+    get_conv_shape_1axis as get_conv_shape_1axis,
 )
 from theano.tensor.nnet.upsampling import (
-    bilinear_kernel_1D,
-    bilinear_kernel_2D,
-    bilinear_upsampling,
-    frac_bilinear_upsampling,
+    bilinear_kernel_1D as bilinear_kernel_1D,
+    bilinear_kernel_2D as bilinear_kernel_2D,
+    bilinear_upsampling as bilinear_upsampling,
+    frac_bilinear_upsampling as frac_bilinear_upsampling,
 )
 from theano.tensor.shape import Assert
 from theano.tensor.static import uniform_value
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
 
-def _lengths_of_space(shape: Any, rank: int, convdim: int) -> list[Any]:
+def _lengths_of_space(
+    shape: ShapeHint, rank: int, convdim: int
+) -> list[float | np.integer | Tensor | None]:
     """Return the last lengths of a shape that is required, and not just a hint."""
-    is_symbolic = isinstance(shape, Variable)
-    if not is_symbolic and (len(shape) != rank or any(n is None for n in shape[-convdim:])):
+    if not isinstance(shape, Variable) and (
+        len(shape) != rank or any(n is None for n in shape[-convdim:])
+    ):
         raise ValueError(f"expected {rank} lengths, the last {convdim} not None; got {shape}")
     return [shape[axis] for axis in range(rank - convdim, rank)]
 
 
 def conv2d(
-    input: Any,
-    filters: Any,
-    input_shape: Any = None,
-    filter_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1),
+    input: TensorLike,
+    filters: TensorLike,
+    input_shape: ShapeHint | None = None,
+    filter_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1),
     filter_flip: bool = True,
-    filter_dilation: Any = (1, 1),
+    filter_dilation: Steps = (1, 1),
     num_groups: int = 1,
     unshared: bool = False,
-) -> Symbolic:
+) -> Tensor:
     """The same as `nnet.conv2d`, without the arguments of release 0.7."""
     options = border_mode, subsample, filter_flip, filter_dilation, num_groups, unshared
     return AbstractConv2d(input_shape, filter_shape, *options)(input, filters)
 
 
 def conv3d(
-    input: Any,
-    filters: Any,
-    input_shape: Any = None,
-    filter_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1, 1),
+    input: TensorLike,
+    filters: TensorLike,
+    input_shape: ShapeHint | None = None,
+    filter_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1, 1),
     filter_flip: bool = True,
-    filter_dilation: Any = (1, 1, 1),
+    filter_dilation: Steps = (1, 1, 1),
     num_groups: int = 1,
-) -> Symbolic:
+) -> Tensor:
     """The same as `nnet.conv2d`, over three axes."""
     options = border_mode, subsample, filter_flip, filter_dilation, num_groups
     return AbstractConv3d(input_shape, filter_shape, *options)(input, filters)
 
 
 def conv2d_grad_wrt_inputs(
-    output_grad: Any,
-    filters: Any,
-    input_shape: Any,
-    filter_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1),
+    output_grad: TensorLike,
+    filters: TensorLike,
+    input_shape: ShapeHint,
+    filter_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1),
     filter_flip: bool = True,
-    filter_dilation: Any = (1, 1),
+    filter_dilation: Steps = (1, 1),
     num_groups: int = 1,
     unshared: bool = False,
-) -> Symbolic:
+) -> Tensor:
     """Return the gradient of the images of `conv2d`, which have `input_shape`."""
     options = border_mode, subsample, filter_flip, filter_dilation, num_groups, unshared
     op = AbstractConv2d_gradInputs(input_shape, filter_shape, *options)
@@ -103,17 +114,17 @@ def conv2d_grad_wrt_inputs(
 
 
 def conv2d_grad_wrt_weights(
-    input: Any,
-    output_grad: Any,
-    filter_shape: Any,
-    input_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1),
+    input: TensorLike,
+    output_grad: TensorLike,
+    filter_shape: ShapeHint,
+    input_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1),
     filter_flip: bool = True,
-    filter_dilation: Any = (1, 1),
+    filter_dilation: Steps = (1, 1),
     num_groups: int = 1,
     unshared: bool = False,
-) -> Symbolic:
+) -> Tensor:
     """Return the gradient of the filters of `conv2d`, which have `filter_shape`."""
     options = border_mode, subsample, filter_flip, filter_dilation, num_groups, unshared
     op = AbstractConv2d_gradWeights(input_shape, filter_shape, *options)
@@ -121,16 +132,16 @@ def conv2d_grad_wrt_weights(
 
 
 def conv3d_grad_wrt_inputs(
-    output_grad: Any,
-    filters: Any,
-    input_shape: Any,
-    filter_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1, 1),
+    output_grad: TensorLike,
+    filters: TensorLike,
+    input_shape: ShapeHint,
+    filter_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1, 1),
     filter_flip: bool = True,
-    filter_dilation: Any = (1, 1, 1),
+    filter_dilation: Steps = (1, 1, 1),
     num_groups: int = 1,
-) -> Symbolic:
+) -> Tensor:
     """Return the gradient of the images of `conv3d`, which have `input_shape`."""
     options = border_mode, subsample, filter_flip, filter_dilation, num_groups
     op = AbstractConv3d_gradInputs(input_shape, filter_shape, *options)
@@ -138,16 +149,16 @@ def conv3d_grad_wrt_inputs(
 
 
 def conv3d_grad_wrt_weights(
-    input: Any,
-    output_grad: Any,
-    filter_shape: Any,
-    input_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1, 1),
+    input: TensorLike,
+    output_grad: TensorLike,
+    filter_shape: ShapeHint,
+    input_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1, 1),
     filter_flip: bool = True,
-    filter_dilation: Any = (1, 1, 1),
+    filter_dilation: Steps = (1, 1, 1),
     num_groups: int = 1,
-) -> Symbolic:
+) -> Tensor:
     """Return the gradient of the filters of `conv3d`, which have `filter_shape`."""
     options = border_mode, subsample, filter_flip, filter_dilation, num_groups
     op = AbstractConv3d_gradWeights(input_shape, filter_shape, *options)
@@ -155,17 +166,17 @@ def conv3d_grad_wrt_weights(
 
 
 def conv2d_transpose(
-    input: Any,
-    filters: Any,
-    output_shape: Any,
-    filter_shape: Any = None,
-    border_mode: Any = "valid",
-    input_dilation: Any = (1, 1),
+    input: TensorLike,
+    filters: TensorLike,
+    output_shape: ShapeHint,
+    filter_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    input_dilation: Steps = (1, 1),
     filter_flip: bool = True,
-    filter_dilation: Any = (1, 1),
+    filter_dilation: Steps = (1, 1),
     num_groups: int = 1,
     unshared: bool = False,
-) -> Symbolic:
+) -> Tensor:
     """Return the transposed convolution: `conv2d_grad_wrt_inputs`, with other names.
 
     The axes of `filters` are ``(channel of input, channel of the result, row, column)``.
@@ -175,18 +186,18 @@ def conv2d_transpose(
 
 
 def separable_conv2d(
-    input: Any,
-    depthwise_filters: Any,
-    pointwise_filters: Any,
+    input: TensorLike,
+    depthwise_filters: TensorLike,
+    pointwise_filters: TensorLike,
     num_channels: int,
-    input_shape: Any = None,
-    depthwise_filter_shape: Any = None,
-    pointwise_filter_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1),
+    input_shape: ShapeHint | None = None,
+    depthwise_filter_shape: ShapeHint | None = None,
+    pointwise_filter_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1),
     filter_flip: bool = True,
-    filter_dilation: Any = (1, 1),
-) -> Symbolic:
+    filter_dilation: Steps = (1, 1),
+) -> Tensor:
     """Convolve each of the `num_channels` by itself over 2 axes, and then mix the channels."""
     options = border_mode, subsample, filter_flip, filter_dilation, num_channels
     maps = conv2d(input, depthwise_filters, input_shape, depthwise_filter_shape, *options)
@@ -194,18 +205,18 @@ def separable_conv2d(
 
 
 def separable_conv3d(
-    input: Any,
-    depthwise_filters: Any,
-    pointwise_filters: Any,
+    input: TensorLike,
+    depthwise_filters: TensorLike,
+    pointwise_filters: TensorLike,
     num_channels: int,
-    input_shape: Any = None,
-    depthwise_filter_shape: Any = None,
-    pointwise_filter_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1, 1),
+    input_shape: ShapeHint | None = None,
+    depthwise_filter_shape: ShapeHint | None = None,
+    pointwise_filter_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1, 1),
     filter_flip: bool = True,
-    filter_dilation: Any = (1, 1, 1),
-) -> Symbolic:
+    filter_dilation: Steps = (1, 1, 1),
+) -> Tensor:
     """Convolve each of the `num_channels` by itself over 3 axes, and then mix the channels."""
     options = border_mode, subsample, filter_flip, filter_dilation, num_channels
     maps = conv3d(input, depthwise_filters, input_shape, depthwise_filter_shape, *options)
@@ -213,16 +224,16 @@ def separable_conv3d(
 
 
 def causal_conv1d(
-    input: Any,
-    filters: Any,
-    filter_shape: Any,
-    input_shape: Any = None,
-    subsample: Any = 1,
+    input: TensorLike,
+    filters: TensorLike,
+    filter_shape: Sequence[Length | None],
+    input_shape: Sequence[Length | None] | None = None,
+    subsample: int = 1,
     filter_flip: bool = True,
-    filter_dilation: Any = 1,
+    filter_dilation: int = 1,
     num_groups: int = 1,
     unshared: bool = False,
-) -> Symbolic:
+) -> Tensor:
     """Convolve sequences, by ``(sequence, channel, time)``, so that no result sees the future.
 
     The last length of `filter_shape` must be known. Unshared filters have the axes
@@ -235,7 +246,7 @@ def causal_conv1d(
         raise ValueError(
             f"filter_shape must have {w.ndim} lengths, the last known; got {filter_shape}"
         )
-    order = (0, "x", 1, 2, "x", 3) if unshared else (0, 1, "x", 2)
+    order: Sequence[int | Literal["x"]] = (0, "x", 1, 2, "x", 3) if unshared else (0, 1, "x", 2)
     hint = [1 if axis == "x" else filter_shape[axis] for axis in order]
     input_shape = None if input_shape is None else (*input_shape[:2], 1, *input_shape[2:])
     border = (0, ((taps - 1) * filter_dilation, 0))
@@ -245,7 +256,11 @@ def causal_conv1d(
     ]
 
 
-def assert_shape(x: Any, expected_shape: Any, msg: str = "Unexpected shape.") -> Symbolic:
+def assert_shape(
+    x: TensorLike,
+    expected_shape: Iterable[TensorLike | None] | None,
+    msg: str = "Unexpected shape.",
+) -> Tensor:
     """Return `x`, with a check that it has `expected_shape`. None stands for any length."""
     x = as_tensor_variable(x)
     wanted = enumerate(() if expected_shape is None else expected_shape)
@@ -253,7 +268,7 @@ def assert_shape(x: Any, expected_shape: Any, msg: str = "Unexpected shape.") ->
     return Assert(msg)(x, *fits) if fits else x
 
 
-def assert_conv_shape(shape: Any) -> tuple[Any, ...]:
+def assert_conv_shape(shape: Iterable[Length]) -> tuple[Length, ...]:
     """Return `shape`, with a check that its first two lengths are at least 0, and the others 1."""
     checked = []
     for axis, n in enumerate(shape):

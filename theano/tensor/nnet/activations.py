@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import cast, overload
 
 import numpy as np
 
 from theano.configdefaults import config
-from theano.gof.graph import Symbolic, Variable
+from theano.gof.graph import Variable
+from theano.gof.hints import Array
 from theano.scalar import logic
-from theano.scalar.base import like
+from theano.scalar.base import Slopes, like
 from theano.scalar.dtypes import upcast
 from theano.scalar.elementary import RealFunction
+from theano.scalar.operators import Numeric, TensorLike
 from theano.scalar.types import upgrade_to_float
 from theano.tensor import math
 from theano.tensor.elemwise import Elemwise
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
+
+# Each pullback takes its own number of inputs, and NumPy does not declare what its ufuncs return.
+# mypy: disable-error-code="override, no-any-return"
 
 # With these, a layer keeps a mean of zero and a variance of one.
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
@@ -26,10 +31,10 @@ class ScalarRectifier(RealFunction):
 
     c_expr = "{0} < 0 ? 0 : {0}"
 
-    def on_arrays(self, x: np.ndarray) -> Any:  # type: ignore[override]
+    def on_arrays(self, x: np.ndarray) -> Array:
         return np.where(x < 0, x.dtype.type(0), x)
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:  # type: ignore[override]
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return _rectifier_gradient(x, gz)
 
 
@@ -39,10 +44,10 @@ class ScalarRectifierGrad(RealFunction):
     nin, cost = 2, 1
     c_expr = "{0} < 0 ? 0 : {1} * ({0} > 0 ? 1 : {0} + 0.5{f})"
 
-    def on_arrays(self, x: np.ndarray, gz: np.ndarray) -> Any:  # type: ignore[override]
+    def on_arrays(self, x: np.ndarray, gz: np.ndarray) -> Array:
         return np.where(x < 0, 0, np.where(x > 0, gz, gz * (np.clip(x, 0, 0) + 0.5)))
 
-    def pullback(self, g: Symbolic, z: Symbolic, x: Symbolic, gz: Symbolic) -> Any:  # type: ignore[override]
+    def pullback(self, g: Numeric, z: Numeric, x: Numeric, gz: Numeric) -> Slopes:
         return z.zeros_like(), _rectifier_gradient(x, g)
 
 
@@ -54,11 +59,11 @@ class ScalarSoftsign(RealFunction):
         "__builtin_fabs{f}({0}) > 1e30{f} ? ({0} < 0 ? -1 : 1) : {0} / (1 + __builtin_fabs{f}({0}))"
     )
 
-    def on_arrays(self, x: np.ndarray) -> Any:  # type: ignore[override]
+    def on_arrays(self, x: np.ndarray) -> Array:
         x = np.where(np.isinf(x), np.sign(x) * np.finfo(x.dtype).max, x)
         return x / (1 + abs(x))
 
-    def pullback(self, gz: Symbolic, z: Symbolic, x: Symbolic) -> Any:  # type: ignore[override]
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         divisor = 1 + abs(x)
         return gz / divisor / divisor
 
@@ -68,18 +73,18 @@ _rectified = Elemwise(ScalarRectifier(upgrade_to_float, "relu"))
 _softsign = Elemwise(ScalarSoftsign(upgrade_to_float, "softsign"))
 
 
-def _as_float(x: Any) -> Symbolic:
+def _as_float(x: TensorLike) -> Tensor:
     x = as_tensor_variable(x)
     return x.astype(math.sigmoid(x).dtype)
 
 
-def hard_sigmoid(x: Any) -> Symbolic:
+def hard_sigmoid(x: TensorLike) -> Tensor:
     """Return ``0.2 * x + 0.5``, limited to [0, 1]."""
     x = _as_float(x)
     return math.clip(x * like(x, 0.2) + like(x, 0.5), 0, 1)
 
 
-def ultra_fast_sigmoid(x: Any) -> Symbolic:
+def ultra_fast_sigmoid(x: TensorLike) -> Tensor:
     """Return a piecewise approximation of the sigmoid, which stays within [0.00247, 0.99753]."""
     x = _as_float(x)
     half = abs(x) / 2
@@ -89,17 +94,22 @@ def ultra_fast_sigmoid(x: Any) -> Symbolic:
     return (math.switch(logic.lt(half, like(x, 1.7)), inner, math.sgn(x) * outer) + 1) / 2
 
 
-def relu(x: Any, alpha: Any = 0) -> Symbolic:
+@overload
+def relu(x: Array, alpha: float | Array = ...) -> Array: ...  # type: ignore[overload-overlap]
+@overload
+def relu(x: TensorLike, alpha: TensorLike = ...) -> Tensor: ...
+def relu(x: TensorLike, alpha: TensorLike = 0) -> Tensor | Array:
     """Return `x` where it is positive, and ``alpha * x`` elsewhere. An array gives an array."""
     if isinstance(x, np.ndarray) and not isinstance(alpha, Variable):
-        return np.maximum(x, 0.0) + (alpha * np.minimum(x, 0.0) if np.any(alpha) else 0)
+        slope = cast("float | Array", alpha)
+        return np.maximum(x, 0.0) + (slope * np.minimum(x, 0.0) if np.any(slope) else 0)
     x = _as_float(x)
-    if not isinstance(alpha, Variable) and np.ndim(alpha) == 0 and alpha == 0:
+    if not isinstance(alpha, Variable) and np.ndim(cast("Array", alpha)) == 0 and alpha == 0:
         return _rectified(x)
     return _rectified(x) - _rectified(-x) * alpha
 
 
-def elu(x: Any, alpha: Any = 1) -> Symbolic:
+def elu(x: TensorLike, alpha: TensorLike = 1) -> Tensor:
     """Return `x` where it is positive, and ``alpha * (exp(x) - 1)`` elsewhere."""
     x = _as_float(x)
     # The inner switch keeps an overflow in the other branch out of the gradient.
@@ -107,13 +117,13 @@ def elu(x: Any, alpha: Any = 1) -> Symbolic:
     return math.switch(is_positive, x, math.expm1(math.switch(is_positive, 0, x)) * alpha)
 
 
-def selu(x: Any) -> Symbolic:
+def selu(x: TensorLike) -> Tensor:
     """Return the scaled `elu` of self-normalising networks."""
     x = _as_float(x)
     number = np.dtype(upcast(x.dtype, config.floatX)).type
     return number(_SELU_SCALE) * elu(x, number(_SELU_ALPHA))
 
 
-def softsign(x: Any) -> Symbolic:
+def softsign(x: TensorLike) -> Tensor:
     """Return ``x / (1 + abs(x))``."""
     return _softsign(_as_float(x))

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.markers import disconnected
+from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.operators import TensorLike
 from theano.tensor.axes import shape_padleft
-from theano.tensor.linalg.base import conjugate
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable, constant
 
 
-def _pairs(w: Any, x: Any, y: Any, x_blocks: Any, y_blocks: Any) -> Any:
+def _pairs(
+    w: Array, x: Array, y: Array, x_blocks: Array, y_blocks: Array
+) -> list[tuple[int, int, tuple[Array, Array]]]:
     """Check the shapes. Return, for each pair of chosen blocks, their places and w's index."""
     found = len(x), w.shape[2:], x_blocks.shape, y_blocks.shape
     if found != (len(y), (x.shape[2], y.shape[2]), x.shape[:2], y.shape[:2]):
@@ -28,7 +32,7 @@ def _pairs(w: Any, x: Any, y: Any, x_blocks: Any, y_blocks: Any) -> Any:
     return [(i, j, (x_blocks[:, i], y_blocks[:, j])) for i, j in places]
 
 
-class SparseBlockOp(NativeOp):
+class SparseBlockOp(NativeOp[Tensor]):
     """The base of ops that add to their first input. Inputs 3 and 4 hold the chosen blocks."""
 
     __props__ = ("inplace",)
@@ -38,8 +42,8 @@ class SparseBlockOp(NativeOp):
         self.inplace = bool(inplace)
         self.destroy_map = {0: [0]} if inplace else {}
 
-    def _node(self, inputs: list[Any], ranks: list[int]) -> Apply:
-        inputs = [as_tensor_variable(x) for x in inputs]
+    def _node(self, given: list[TensorLike], ranks: list[int]) -> Apply[Tensor]:
+        inputs = [as_tensor_variable(x) for x in given]
         if [x.ndim for x in inputs] != ranks or any(KIND[x.dtype] not in "iu" for x in inputs[3:5]):
             raise TypeError(
                 f"{self} needs inputs of the ranks {ranks}, and integers for the blocks; got "
@@ -51,18 +55,18 @@ class SparseBlockOp(NativeOp):
         inputs = [x.astype("int64" if k in (3, 4) else dtype) for k, x in enumerate(inputs)]
         return Apply(self, inputs, [inputs[0].type()])
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         is_real = node.outputs[0].dtype in ("float32", "float64")
         return NativeCall("blocksparse", is_outer=self.is_outer) if is_real else None
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[:1]
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """The choice of blocks is not connected."""
         return [[k not in (3, 4)] for k in range(len(node.inputs))]
 
-    def inplace_pairs(self, node: Apply) -> list[tuple[int, int]]:
+    def inplace_pairs(self, node: Apply[Tensor]) -> list[tuple[int, int]]:
         return [(0, 0)]
 
     def with_inplace(self, pairs: dict[int, int]) -> SparseBlockOp:
@@ -74,19 +78,24 @@ class SparseBlockGemv(SparseBlockOp):
 
     is_outer = False
 
-    def make_node(  # type: ignore[override]
-        self, o: Any, W: Any, h: Any, inputIdx: Any, outputIdx: Any
-    ) -> Apply:
+    def make_node(
+        self,
+        o: TensorLike,
+        W: TensorLike,
+        h: TensorLike,
+        inputIdx: TensorLike,
+        outputIdx: TensorLike,
+    ) -> Apply[Tensor]:
         return self._node([o, W, h, inputIdx, outputIdx], [3, 4, 3, 2, 2])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         y, w, x, *blocks = inputs
         y = y if self.inplace else y.copy()
         for i, j, index in _pairs(w, x, y, *blocks):
             y[:, j] += np.einsum("br,brc->bc", x[:, i], w[index])
         output_storage[0][0] = y
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (_, w, x, rows, columns), (gy,) = inputs, output_grads
         w, x = conjugate(w), conjugate(x)
         gw = sparse_block_outer(w.zeros_like(), x, gy, rows, columns)
@@ -99,21 +108,27 @@ class SparseBlockOuter(SparseBlockOp):
 
     is_outer = True
 
-    def make_node(  # type: ignore[override]
-        self, o: Any, x: Any, y: Any, xIdx: Any, yIdx: Any, alpha: Any = None
-    ) -> Apply:
+    def make_node(
+        self,
+        o: TensorLike,
+        x: TensorLike,
+        y: TensorLike,
+        xIdx: TensorLike,
+        yIdx: TensorLike,
+        alpha: TensorLike | None = None,
+    ) -> Apply[Tensor]:
         if alpha is None or isinstance(alpha, float):
             alpha = constant(1, dtype="int8") if alpha is None else constant(alpha, dtype="float64")
         return self._node([o, x, y, xIdx, yIdx, alpha], [4, 3, 3, 2, 2, 0])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         w, x, y, *blocks, alpha = inputs
         w = w if self.inplace else w.copy()
         for i, j, index in _pairs(w, x, y, *blocks):
             np.add.at(w, index, alpha * x[:, i, :, None] * y[:, j, None])
         output_storage[0][0] = w
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (_, x, y, rows, columns, alpha), (gw,) = inputs, output_grads
         x, y, alpha = map(conjugate, (x, y, alpha))
         gx = sparse_block_gemv(x.zeros_like(), gw.dimshuffle(1, 0, 3, 2), y, columns, rows)
@@ -125,7 +140,9 @@ sparse_block_gemv, sparse_block_gemv_inplace = SparseBlockGemv(), SparseBlockGem
 sparse_block_outer, sparse_block_outer_inplace = SparseBlockOuter(), SparseBlockOuter(True)
 
 
-def sparse_block_dot(W: Any, h: Any, inputIdx: Any, b: Any, outputIdx: Any) -> Symbolic:
+def sparse_block_dot(
+    W: TensorLike, h: TensorLike, inputIdx: TensorLike, b: TensorLike, outputIdx: TensorLike
+) -> Tensor:
     """Return the blocks `outputIdx` of ``dot(x, W) + b``, where `h` holds x's blocks `inputIdx`.
 
     `W` has the axes ``(input block, output block, row, column)``, and `h` the axes

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
 
-from theano.gof.graph import Symbolic, Variable
+from theano.gof.graph import Variable
 from theano.gradient.barriers import disconnected_grad
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.operators import TensorLike
 from theano.tensor import math
 from theano.tensor.axes import insert_axes, some_axes
 from theano.tensor.shape import addbroadcast, require, shape_i
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import Tensor, as_tensor_variable, constant
 
 _LEAST_EPSILON = 1e-5
 
 
-def _axes(axes: Any, ndim: int) -> tuple[int, ...]:
+def _axes(axes: str | Iterable[int], ndim: int) -> tuple[int, ...]:
     named = {"per-activation": (0,), "spatial": (0, *range(2, ndim))}
     chosen = named.get(axes, ()) if isinstance(axes, str) else tuple(axes)
     if not chosen:
@@ -23,7 +24,7 @@ def _axes(axes: Any, ndim: int) -> tuple[int, ...]:
     return some_axes(chosen, ndim)
 
 
-def _lined_up(x: Symbolic, axes: tuple[int, ...], **parameters: Any) -> list[Symbolic]:
+def _lined_up(x: Tensor, axes: tuple[int, ...], **parameters: TensorLike | None) -> list[Tensor]:
     """Return the parameters with the rank of `x`. They may come with `axes` or without."""
     results = []
     for name, value in parameters.items():
@@ -37,21 +38,26 @@ def _lined_up(x: Symbolic, axes: tuple[int, ...], **parameters: Any) -> list[Sym
     return results
 
 
-def _number(value: Any, model: Symbolic) -> Symbolic:
+def _number(value: float | Tensor, model: Tensor) -> Tensor:
     """Return `value` in a dtype that does not widen `model`."""
     dtype = model.dtype if KIND[model.dtype] == "f" else "float64"
     return value.astype(dtype) if isinstance(value, Variable) else constant(value, dtype=dtype)
 
 
-def _inverse_deviation(variance: Symbolic, epsilon: Any) -> Symbolic:
+def _inverse_deviation(variance: Tensor, epsilon: float | Tensor) -> Tensor:
     if not isinstance(epsilon, Variable) and float(epsilon) < _LEAST_EPSILON * (1 - 1e-6):
         raise ValueError(f"epsilon must be at least {_LEAST_EPSILON}, not {epsilon}")
     return math.inv(math.sqrt(variance + _number(epsilon, variance)))
 
 
 def batch_normalization(
-    inputs: Any, gamma: Any, beta: Any, mean: Any, std: Any, mode: str = "low_mem"
-) -> Symbolic:
+    inputs: TensorLike,
+    gamma: TensorLike,
+    beta: TensorLike,
+    mean: TensorLike,
+    std: TensorLike,
+    mode: str = "low_mem",
+) -> Tensor:
     """Return ``(inputs - mean) * gamma / std + beta``. Both modes give one fused loop."""
     if mode not in ("low_mem", "high_mem"):
         raise ValueError(f"mode must be 'low_mem' or 'high_mem', not {mode!r}")
@@ -59,15 +65,15 @@ def batch_normalization(
 
 
 def batch_normalization_train(
-    inputs: Any,
-    gamma: Any,
-    beta: Any,
-    axes: Any = "per-activation",
-    epsilon: Any = 1e-4,
-    running_average_factor: Any = 0.1,
-    running_mean: Any = None,
-    running_var: Any = None,
-) -> tuple[Symbolic, ...]:
+    inputs: TensorLike,
+    gamma: TensorLike,
+    beta: TensorLike,
+    axes: str | Iterable[int] = "per-activation",
+    epsilon: float | Tensor = 1e-4,
+    running_average_factor: float | Tensor = 0.1,
+    running_mean: TensorLike | None = None,
+    running_var: TensorLike | None = None,
+) -> tuple[Tensor, ...]:
     """Normalise `inputs` by their own mean and variance over `axes`; scale and shift them.
 
     `axes` is "per-activation" (the first), "spatial" (all but the second), or some numbers. Return
@@ -112,14 +118,14 @@ def batch_normalization_train(
 
 
 def batch_normalization_test(
-    inputs: Any,
-    gamma: Any,
-    beta: Any,
-    mean: Any,
-    var: Any,
-    axes: Any = "per-activation",
-    epsilon: Any = 1e-4,
-) -> Symbolic:
+    inputs: TensorLike,
+    gamma: TensorLike,
+    beta: TensorLike,
+    mean: TensorLike,
+    var: TensorLike,
+    axes: str | Iterable[int] = "per-activation",
+    epsilon: float | Tensor = 1e-4,
+) -> Tensor:
     """The same as the result of `batch_normalization_train`, with a given mean and variance."""
     x = as_tensor_variable(inputs)
     gamma, beta, mean, var = _lined_up(

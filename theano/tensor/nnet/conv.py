@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import cast
 
 from theano.dialect import dialect
-from theano.gof.graph import Symbolic
+from theano.scalar.operators import TensorLike
 from theano.tensor.nnet.conv_ops import AbstractConv2d
-from theano.tensor.nnet.conv_shapes import get_conv_output_shape
+from theano.tensor.nnet.conv_shapes import (
+    BorderMode,
+    Length,
+    ShapeHint,
+    Steps,
+    get_conv_output_shape,
+)
 from theano.tensor.shape import addbroadcast
+from theano.tensor.var import Tensor
 
 # These chose between the loops of the original, and have nothing left to control.
 _TUNING = {"unroll_batch", "unroll_kern", "unroll_patch", "verbose", "version", "direction_hint"}
 
 
 def _apply(
-    op: AbstractConv2d, x: Any, w: Any, tuning: dict[str, Any], trust_hints: bool
-) -> Symbolic:
+    op: AbstractConv2d, x: TensorLike, w: TensorLike, tuning: dict[str, object], trust_hints: bool
+) -> Tensor:
     """With `trust_hints`, a row or column that the hints show to be alone is broadcastable."""
     if unknown := sorted(set(tuning) - _TUNING - {"openmp"}):
         raise TypeError(f"conv2d does not take the arguments {unknown}")
-    op.openmp = tuning.get("openmp")  # type: ignore[attr-defined]
+    op.openmp = cast("bool | None", tuning.get("openmp"))
     shape = get_conv_output_shape(
         op.imshp, op.kshp, op.border_mode, op.subsample, op.filter_dilation
     )
@@ -28,33 +36,33 @@ def _apply(
 
 
 def conv2d(
-    input: Any,
-    filters: Any,
-    image_shape: Any = None,
-    filter_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1),
-    **kargs: Any,
-) -> Symbolic:
+    input: TensorLike,
+    filters: TensorLike,
+    image_shape: ShapeHint | None = None,
+    filter_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1),
+    **kargs: object,
+) -> Tensor:
     """The same as `nnet.conv2d`, with the arguments of release 0.7 only."""
     op = AbstractConv2d(image_shape, filter_shape, border_mode, subsample)
     return _apply(op, input, filters, kargs, True)
 
 
 def conv2d_of_both_releases(
-    input: Any,
-    filters: Any,
-    input_shape: Any = None,
-    filter_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1),
+    input: TensorLike,
+    filters: TensorLike,
+    input_shape: ShapeHint | None = None,
+    filter_shape: ShapeHint | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1),
     filter_flip: bool = True,
-    image_shape: Any = None,
-    filter_dilation: Any = (1, 1),
+    image_shape: ShapeHint | None = None,
+    filter_dilation: Steps = (1, 1),
     num_groups: int = 1,
     unshared: bool = False,
-    **kwargs: Any,
-) -> Symbolic:
+    **kwargs: object,
+) -> Tensor:
     """Convolve images with filters, and sum over the channels.
 
     The axes of `input` are ``(image, channel, row, column)``, and those of `filters`
@@ -76,25 +84,32 @@ class ConvOp:
 
     def __init__(
         self,
-        imshp: Any = None,
-        kshp: Any = None,
-        nkern: Any = None,
-        bsize: Any = None,
+        imshp: Sequence[Length | None] | None = None,
+        kshp: Sequence[Length | None] | None = None,
+        nkern: Length | None = None,
+        bsize: Length | None = None,
         dx: int = 1,
         dy: int = 1,
         output_mode: str = "valid",
-        **tuning: Any,
+        **tuning: object,
     ) -> None:
         self.imshp = (None,) * 3 if imshp is None else (1, *imshp)[-3:]
         self.kshp = (None,) * 2 if kshp is None else tuple(kshp)
         self.nkern, self.bsize, self.dx, self.dy, self.out_mode = nkern, bsize, dx, dy, output_mode
         self.tuning = tuning
 
-    def __call__(self, inputs: Any, kerns: Any) -> Symbolic:
-        hints = (self.bsize, *self.imshp), (self.nkern, self.imshp[0], *self.kshp)
-        return conv2d(inputs, kerns, *hints, self.out_mode, (self.dx, self.dy), **self.tuning)
+    def __call__(self, inputs: TensorLike, kerns: TensorLike) -> Tensor:
+        images, filters = (self.bsize, *self.imshp), (self.nkern, self.imshp[0], *self.kshp)
+        return conv2d(
+            inputs, kerns, images, filters, self.out_mode, (self.dx, self.dy), **self.tuning
+        )
 
     @staticmethod
-    def getOutputShape(inshp: Any, kshp: Any, stride: Any = (1, 1), mode: str = "valid") -> Any:
+    def getOutputShape(
+        inshp: Iterable[Length | None],
+        kshp: Iterable[Length | None],
+        stride: Steps = (1, 1),
+        mode: str = "valid",
+    ) -> tuple[Length | None, ...]:
         """Return the rows and columns of the result, from those of an image and a filter."""
         return get_conv_output_shape((0, 0, *inshp), (0, 0, *kshp), mode, stride)[2:]

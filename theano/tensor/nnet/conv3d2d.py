@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
-from theano.gof.graph import Symbolic
+from theano.scalar.operators import TensorLike
 from theano.tensor.nnet import conv_shapes
 from theano.tensor.nnet.conv_ops import AbstractConv3d
+from theano.tensor.nnet.conv_shapes import ShapeHint
 from theano.tensor.shape import addbroadcast
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
 _SWAPPED = (0, 2, 1, 3, 4)
 
 
-def _channels_first(x: Any, hint: Any) -> tuple[Symbolic, list[Any]]:
+def _channels_first(x: TensorLike, hint: ShapeHint | None) -> tuple[Tensor, list[int | None]]:
     x, lengths = as_tensor_variable(x), conv_shapes.read_hint(hint, 5, "a shape")
     if x.ndim != 5:
         raise TypeError(f"conv3d needs tensors with 5 axes, but {x} is a {x.type}")
@@ -21,12 +22,12 @@ def _channels_first(x: Any, hint: Any) -> tuple[Symbolic, list[Any]]:
 
 
 def conv3d(
-    signals: Any,
-    filters: Any,
-    signals_shape: Any = None,
-    filters_shape: Any = None,
-    border_mode: Any = "valid",
-) -> Symbolic:
+    signals: TensorLike,
+    filters: TensorLike,
+    signals_shape: ShapeHint | None = None,
+    filters_shape: ShapeHint | None = None,
+    border_mode: str | Sequence[str] = "valid",
+) -> Tensor:
     """Convolve `signals`, by ``(film, time, channel, row, column)``, with `filters` likewise.
 
     `border_mode` is "valid", "full" or "half", or one of those for each of the three axes.
@@ -41,7 +42,7 @@ def conv3d(
     # The op takes one name for all axes, so the widest border is cut down to the others.
     widest = max(names, key=("valid", "half", "full").index)
     result = AbstractConv3d(x_hint, w_hint, widest)(x, w)
-    known = {0: x_hint[0], 1: w_hint[0]}
+    known: dict[int, conv_shapes.Length | None] = {0: x_hint[0], 1: w_hint[0]}
     for axis, name in enumerate(names, 2):
         if name != widest:
             taps = w.shape[axis]

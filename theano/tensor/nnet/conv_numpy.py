@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from types import EllipsisType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from theano.tensor.nnet.conv_shapes import border_mode_to_pad, get_conv_output_shape
 
+if TYPE_CHECKING:
+    from theano.tensor.nnet.conv_ops import BaseAbstractConv
+
 Shape = tuple[int, ...]
+ArrayIndex = tuple[EllipsisType | int | slice, ...]
 
 
 class Geometry:
     """How the convolution `op` combines images and filters of these shapes, which it checks."""
 
-    def __init__(self, op: Any, images: Shape, filters: Shape, result: Shape | None = None) -> None:
+    def __init__(
+        self, op: BaseAbstractConv, images: Shape, filters: Shape, result: Shape | None = None
+    ) -> None:
         self.op, self.images, self.filters = op, images, filters
         self.kernel = filters[-op.convdim :]
         spans = [(k - 1) * d + 1 for k, d in zip(self.kernel, op.filter_dilation)]
@@ -50,7 +57,7 @@ class Geometry:
         if result not in (None, self.result):
             yield f"the gradient of the result must have the shape {self.result}"
 
-    def _taps(self) -> Iterator[tuple[Any, Any]]:
+    def _taps(self) -> Iterator[tuple[ArrayIndex, ArrayIndex]]:
         """Yield the index of each tap in the filters, and of what it meets in the padded images."""
         op = self.op
         for tap in np.ndindex(*self.kernel):
@@ -86,7 +93,10 @@ class Geometry:
             a = self._weights(w[tap])
             part = np.einsum("gfpc,bgfp->bgcp", a, y) if self.op.unshared else a.mT @ y
             x[met] += part.reshape(x[met].shape)
-        inside: Any = ..., *(slice(p, p + n) for (p, _), n in zip(self.pads, self.images[2:]))
+        inside: ArrayIndex = (
+            ...,
+            *(slice(p, p + n) for (p, _), n in zip(self.pads, self.images[2:])),
+        )
         return x[inside]
 
     def back_to_filters(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:

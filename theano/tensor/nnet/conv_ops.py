@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 import numpy as np
 
 from theano.gof.facts import DEVICE, HOST, DeviceCall
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.utils import overrides
 from theano.gradient.markers import disconnected
+from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
-from theano.tensor.linalg.base import conjugate
+from theano.scalar.operators import TensorLike
 from theano.tensor.nnet import conv_shapes
 from theano.tensor.nnet.conv_numpy import Geometry
+from theano.tensor.nnet.conv_shapes import BorderMode, LengthT, ShapeHint, Steps
 from theano.tensor.shape import lengths_of, shape_i, shape_vector
 from theano.tensor.type import TensorType
-from theano.tensor.var import Tensor, as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
 
 FORWARD, BACK_TO_IMAGES, BACK_TO_FILTERS = range(3)
@@ -30,7 +33,7 @@ def _codes(hint: tuple[int | None, ...], count: int) -> list[int]:
     return [-1 if n is None else n for n in hint] + [-1] * (count - len(hint))
 
 
-class BaseAbstractConv(NativeOp):
+class BaseAbstractConv(NativeOp[Tensor]):
     """What the three convolutions over `convdim` axes share. `nnet.conv2d` explains the options.
 
     `imshp` and `kshp` are hints for the shapes of the images and the filters. They are checked.
@@ -50,6 +53,8 @@ class BaseAbstractConv(NativeOp):
     )
     #: Whether filters of 3 by 3 may use Winograd's method, which rounds more. A rewrite sets this.
     winograd = False
+    #: Whether it uses threads, if a program has said.
+    openmp: bool | None
     direction: ClassVar[int]
     #: The widest vectors that the kernels may use. Tests lower it, to reach the other kernels.
     vector_bytes: ClassVar[int] = 64
@@ -57,12 +62,12 @@ class BaseAbstractConv(NativeOp):
     def __init__(
         self,
         convdim: int,
-        imshp: Any = None,
-        kshp: Any = None,
-        border_mode: Any = "valid",
-        subsample: Any = None,
+        imshp: ShapeHint | None = None,
+        kshp: ShapeHint | None = None,
+        border_mode: BorderMode = "valid",
+        subsample: Steps | None = None,
         filter_flip: bool = True,
-        filter_dilation: Any = None,
+        filter_dilation: Steps | None = None,
         num_groups: int = 1,
         unshared: bool = False,
     ) -> None:
@@ -79,17 +84,15 @@ class BaseAbstractConv(NativeOp):
         self.filter_dilation = conv_shapes.read_steps(filter_dilation, convdim, "filter_dilation")
         (self.num_groups,) = conv_shapes.read_steps([num_groups], 1, "num_groups")
 
-    def sibling(self, direction: int) -> Any:
+    def sibling(self, direction: int) -> BaseAbstractConv:
         """Return the op that has the same options, for `direction`."""
         options = self._props_dict()
         del options["winograd"]
         if self.convdim in _BY_RANK:
-            return _BY_RANK[options.pop("convdim")][direction](**options)
-        return (AbstractConv, AbstractConv_gradInputs, AbstractConv_gradWeights)[direction](
-            **options
-        )
+            del options["convdim"]
+        return _BY_RANK.get(self.convdim, _OF_ANY_RANK)[direction](**options)
 
-    def _operands(self, **given: Any) -> list[Symbolic]:
+    def _operands(self, **given: TensorLike) -> list[Tensor]:
         """Return the arrays, whose names say what they are, in one dtype that holds their sums."""
         variables = [as_tensor_variable(x) for x in given.values()]
         for name, var in zip(given, variables):
@@ -103,21 +106,21 @@ class BaseAbstractConv(NativeOp):
         dtype = "int64" if KIND[dtype] in "biu" and dtype != "uint64" else dtype
         return [var.astype(dtype) for var in variables]
 
-    def _node(self, arrays: list[Symbolic], leading: list[bool], *shape: Any) -> Apply:
+    def _node(self, arrays: list[Tensor], leading: list[bool], *shape: TensorLike) -> Apply[Tensor]:
         vectors = [shape_vector(lengths) for lengths in shape]
         for vector in vectors:
             lengths_of(vector, self.convdim)
         out = TensorType(arrays[0].dtype, leading + [False] * self.convdim)()
         return Apply(self, arrays + vectors, [out])
 
-    def _space(self, var: Symbolic) -> list[Symbolic]:
+    def _space(self, var: Tensor) -> list[Tensor]:
         return [shape_i(var, axis) for axis in range(var.ndim - self.convdim, var.ndim)]
 
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
         """Return the result, by NumPy."""
         raise NotImplementedError
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         if len(inputs) == 3 and len(inputs[2]) != self.convdim:
             raise ValueError(
                 f"the shape must have {self.convdim} entries, one for each axis of space"
@@ -129,12 +132,12 @@ class BaseAbstractConv(NativeOp):
         fits = node.outputs[-1].dtype in ("float32", "float64") and not self.unshared
         return DeviceCall("convolve", [DEVICE, DEVICE, HOST]) if fits else None
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         if node.outputs[0].dtype not in ("float32", "float64"):
             return None
         space = self.convdim
         borders = conv_shapes.borders_by_axis(self.border_mode, space)
-        pads = [conv_shapes.padding(0 if isinstance(b, str) else b, None) for b in borders]
+        pads = [conv_shapes.padding(0 if isinstance(b, str) else b, 1) for b in borders]
         return NativeCall(
             "conv",
             direction=_DIRECTION_NAMES[self.direction],
@@ -153,7 +156,7 @@ class BaseAbstractConv(NativeOp):
             filter_hint=_codes(self.kshp, 2 + space * (1 + self.unshared)),
         )
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """A shape is not connected."""
         return [[k < 2] for k in range(len(node.inputs))]
 
@@ -168,7 +171,7 @@ class AbstractConv(Computes, BaseAbstractConv):
 
     direction = FORWARD
 
-    def make_node(self, img: Any, kern: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, img: TensorLike, kern: TensorLike) -> Apply[Tensor]:
         x, w = self._operands(images=img, filters=kern)
         return self._node([x, w], [x.broadcastable[0], w.broadcastable[0]])
 
@@ -176,25 +179,25 @@ class AbstractConv(Computes, BaseAbstractConv):
         x, w = inputs
         return Geometry(self, x.shape, w.shape).forward(x, w)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         options = self.border_mode, self.subsample, self.filter_dilation
         return [conv_shapes.get_conv_output_shape(shapes[0], shapes[1], *options)]
 
-    def _gradients(self, x: Symbolic, w: Symbolic, gz: Symbolic, space: Any) -> list[Symbolic]:
+    def _gradients(self, x: Tensor, w: Tensor, gz: Tensor, space: Lengths) -> list[Tensor]:
         return [
             self.sibling(BACK_TO_IMAGES)(conjugate(w), gz, space),
             self.sibling(BACK_TO_FILTERS)(conjugate(x), gz, self._space(w)),
         ]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         """Programs call this with images that have no value, so the hints give their size."""
         (x, w), hints = inputs, self.imshp[-self.convdim :]
         space = [own if hint is None else hint for hint, own in zip(hints, self._space(x))]
         return self._gradients(x, w, output_grads[0], space)
 
     def L_op(
-        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
-    ) -> list[Symbolic]:
+        self, inputs: list[Tensor], outputs: list[Tensor], output_grads: list[Tensor]
+    ) -> Sequence[Variable]:
         if overrides(self, AbstractConv, "grad"):
             return self.grad(inputs, output_grads)
         x, w = inputs
@@ -206,26 +209,32 @@ class AbstractConv_gradInputs(BaseAbstractConv):
 
     direction = BACK_TO_IMAGES
 
-    def make_node(  # type: ignore[override]
-        self, kern: Any, topgrad: Any, shape: Any, add_assert_shape: bool = True
-    ) -> Apply:
+    def make_node(
+        self,
+        kern: TensorLike,
+        topgrad: TensorLike,
+        shape: TensorLike,
+        add_assert_shape: bool = True,
+    ) -> Apply[Tensor]:
         w, y = self._operands(filters=kern, result=topgrad)
         has_one_channel = w.broadcastable[-self.convdim - 1] and self.num_groups == 1
         return self._node([w, y], [y.broadcastable[0], has_one_channel], shape)
 
-    def _shape(self, w: Any, y: Any, space: Any) -> tuple[Any, ...]:
+    def _shape(
+        self, w: Sequence[LengthT], y: Sequence[LengthT], space: Sequence[LengthT]
+    ) -> tuple[LengthT, ...]:
         channels = w[-self.convdim - 1]
-        return y[0], channels if self.num_groups == 1 else channels * self.num_groups, *space
+        return y[0], channels if self.num_groups == 1 else channels * self.num_groups, *space  # type: ignore[arg-type]
 
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
         w, y, space = inputs
         shape = self._shape(w.shape, y.shape, space.tolist())
         return Geometry(self, shape, w.shape, y.shape).back_to_images(w, y)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [self._shape(shapes[0], shapes[1], lengths_of(node.inputs[2], self.convdim))]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (w, y, _), (gx,) = inputs, output_grads
         gw = self.sibling(BACK_TO_FILTERS)(gx, conjugate(y), self._space(w))
         return [gw, self.sibling(FORWARD)(gx, conjugate(w)), *disconnected(1)]
@@ -236,26 +245,28 @@ class AbstractConv_gradWeights(BaseAbstractConv):
 
     direction = BACK_TO_FILTERS
 
-    def make_node(  # type: ignore[override]
-        self, img: Any, topgrad: Any, shape: Any, add_assert_shape: bool = True
-    ) -> Apply:
+    def make_node(
+        self, img: TensorLike, topgrad: TensorLike, shape: TensorLike, add_assert_shape: bool = True
+    ) -> Apply[Tensor]:
         x, y = self._operands(images=img, result=topgrad)
         places = [False] * self.convdim * self.unshared
         return self._node([x, y], [y.broadcastable[1], *places, x.broadcastable[1]], shape)
 
-    def _shape(self, x: Any, y: Any, space: Any) -> tuple[Any, ...]:
+    def _shape(
+        self, x: Sequence[LengthT], y: Sequence[LengthT], space: Sequence[LengthT]
+    ) -> tuple[LengthT, ...]:
         channels = x[1] if self.num_groups == 1 else x[1] // self.num_groups
-        return y[1], *(y[2:] if self.unshared else ()), channels, *space
+        return y[1], *(y[2:] if self.unshared else ()), channels, *space  # type: ignore[arg-type]
 
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
         x, y, space = inputs
         shape = self._shape(x.shape, y.shape, space.tolist())
         return Geometry(self, x.shape, shape, y.shape).back_to_filters(x, y)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [self._shape(shapes[0], shapes[1], lengths_of(node.inputs[2], self.convdim))]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (x, y, _), (gw,) = inputs, output_grads
         gx = self.sibling(BACK_TO_IMAGES)(gw, conjugate(y), self._space(x))
         return [gx, self.sibling(FORWARD)(conjugate(x), gw), *disconnected(1)]
@@ -268,12 +279,12 @@ class _OfFixedRank(BaseAbstractConv):
 
     def __init__(
         self,
-        imshp: Any = None,
-        kshp: Any = None,
-        border_mode: Any = "valid",
-        subsample: Any = None,
+        imshp: ShapeHint | None = None,
+        kshp: ShapeHint | None = None,
+        border_mode: BorderMode = "valid",
+        subsample: Steps | None = None,
         filter_flip: bool = True,
-        filter_dilation: Any = None,
+        filter_dilation: Steps | None = None,
         num_groups: int = 1,
         unshared: bool = False,
     ) -> None:
@@ -317,7 +328,8 @@ class AbstractConv3d_gradWeights(_OfFixedRank, AbstractConv_gradWeights):
     rank = 3
 
 
-_BY_RANK = {
+_OF_ANY_RANK = AbstractConv, AbstractConv_gradInputs, AbstractConv_gradWeights
+_BY_RANK: dict[int, Sequence[Callable[..., BaseAbstractConv]]] = {
     2: (AbstractConv2d, AbstractConv2d_gradInputs, AbstractConv2d_gradWeights),
     3: (AbstractConv3d, AbstractConv3d_gradInputs, AbstractConv3d_gradWeights),
 }

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import ClassVar
 
-from theano.gof.graph import Symbolic
+from theano.scalar.operators import TensorLike
 from theano.tensor.nnet import conv_shapes
 from theano.tensor.nnet.conv_ops import BACK_TO_FILTERS, BACK_TO_IMAGES, FORWARD, AbstractConv
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.nnet.conv_shapes import BorderMode, PartialShape, Steps
+from theano.tensor.var import Tensor, as_tensor_variable
+
+_SHAPE_RULES: dict[int, Callable[..., PartialShape]] = {
+    BACK_TO_IMAGES: conv_shapes.get_conv_gradinputs_shape,
+    BACK_TO_FILTERS: conv_shapes.get_conv_gradweights_shape,
+}
 
 
 class BaseCorrMM:
@@ -18,9 +25,9 @@ class BaseCorrMM:
 
     def __init__(
         self,
-        border_mode: Any = "valid",
-        subsample: Any = None,
-        filter_dilation: Any = None,
+        border_mode: BorderMode = "valid",
+        subsample: Steps | None = None,
+        filter_dilation: Steps | None = None,
         num_groups: int = 1,
         unshared: bool = False,
         openmp: bool | None = None,
@@ -29,14 +36,13 @@ class BaseCorrMM:
         self.op = AbstractConv(self.convdim, None, None, *options).sibling(self.direction)
         self.op.openmp = openmp
 
-    def __call__(self, first: Any, second: Any, shape: Any = None) -> Symbolic:
+    def __call__(
+        self, first: TensorLike, second: TensorLike, shape: PartialShape | None = None
+    ) -> Tensor:
         """A gradient needs its last lengths, `shape`, only if the arrays do not tell them."""
         op = self.op
         if shape is None and self.direction != FORWARD:
-            rule: Any = {
-                BACK_TO_IMAGES: conv_shapes.get_conv_gradinputs_shape,
-                BACK_TO_FILTERS: conv_shapes.get_conv_gradweights_shape,
-            }[self.direction]
+            rule = _SHAPE_RULES[self.direction]
             shapes = [list(as_tensor_variable(x).shape) for x in (first, second)]
             shape = rule(*shapes, op.border_mode, op.subsample, op.filter_dilation)[-op.convdim :]
             if any(n is None for n in shape):

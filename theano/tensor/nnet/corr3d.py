@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from theano.tensor.nnet.conv_ops import BACK_TO_FILTERS, BACK_TO_IMAGES, FORWARD
+from theano.tensor.nnet.conv_shapes import BorderMode, Steps
 from theano.tensor.nnet.corr import BaseCorrMM
 
 
@@ -15,9 +14,9 @@ class BaseCorr3dMM(BaseCorrMM):
 
     def __init__(
         self,
-        border_mode: Any = "valid",
-        subsample: Any = None,
-        filter_dilation: Any = None,
+        border_mode: BorderMode = "valid",
+        subsample: Steps | None = None,
+        filter_dilation: Steps | None = None,
         openmp: bool | None = None,
         num_groups: int = 1,
     ) -> None:

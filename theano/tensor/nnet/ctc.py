@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
-from theano.gof.op import Cell
 from theano.gradient.markers import disconnected, grad_not_implemented, is_disconnected
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import TensorLike
 from theano.tensor.shape import FirstInputOnly
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 
 def _arriving(log_p: np.ndarray, states: np.ndarray) -> np.ndarray:
@@ -28,7 +30,7 @@ def _arriving(log_p: np.ndarray, states: np.ndarray) -> np.ndarray:
     return weights[:, 2:]
 
 
-def _cost_and_gradient(scores: np.ndarray, labels: np.ndarray) -> tuple[Any, np.ndarray]:
+def _cost_and_gradient(scores: np.ndarray, labels: np.ndarray) -> tuple[float, Array]:
     log_p = scores - np.logaddexp.reduce(scores, 1, keepdims=True)
     states = np.zeros(2 * len(labels) + 1, "int64")
     states[1::2] = labels
@@ -41,7 +43,7 @@ def _cost_and_gradient(scores: np.ndarray, labels: np.ndarray) -> tuple[Any, np.
     return -total, gradient
 
 
-class ConnectionistTemporalClassification(FirstInputOnly, NativeOp):
+class ConnectionistTemporalClassification(FirstInputOnly, NativeOp[Tensor]):
     """The op of `ctc`. If `compute_grad`, a second output is the gradient of the costs."""
 
     __props__ = ("compute_grad",)
@@ -50,9 +52,9 @@ class ConnectionistTemporalClassification(FirstInputOnly, NativeOp):
     def __init__(self, compute_grad: bool = True, openmp: bool | None = None) -> None:
         self.compute_grad, self.openmp = bool(compute_grad), openmp
 
-    def make_node(  # type: ignore[override]
-        self, activations: Any, labels: Any, input_lengths: Any
-    ) -> Apply:
+    def make_node(
+        self, activations: TensorLike, labels: TensorLike, input_lengths: TensorLike
+    ) -> Apply[Tensor]:
         x, *targets = inputs = [as_tensor_variable(v) for v in (activations, labels, input_lengths)]
         kinds = [(v.ndim, KIND[v.dtype].replace("u", "i")) for v in inputs]
         if kinds != [(3, "f"), (2, "i"), (1, "i")]:
@@ -64,7 +66,7 @@ class ConnectionistTemporalClassification(FirstInputOnly, NativeOp):
         inputs = [x, *(v.astype("int64") for v in targets)]
         return Apply(self, inputs, outputs[: 1 + self.compute_grad])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         scores, labels, lengths = inputs
         times, batch, symbols = scores.shape
         if not symbols or len(labels) != batch or len(lengths) != batch:
@@ -83,21 +85,24 @@ class ConnectionistTemporalClassification(FirstInputOnly, NativeOp):
         for cell, value in zip(output_storage, (costs, gradient)):
             cell[0] = value
 
-    def native_call(self, node: Apply) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return None if node.outputs[0].dtype == "float16" else NativeCall("ctc")
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0][1:2], shapes[0]][: len(node.outputs)]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         if not all(map(is_disconnected, output_grads[1:])):
             why = "CTC has no second derivative."
             return [grad_not_implemented(self, 0, inputs[0], why), *disconnected(2)]
         costs = ConnectionistTemporalClassification(True, self.openmp)(*inputs)
-        return [costs.owner.outputs[1] * output_grads[0].dimshuffle("x", 0, "x"), *disconnected(2)]
+        return [
+            cast("Apply[Tensor]", costs.owner).outputs[1] * output_grads[0].dimshuffle("x", 0, "x"),
+            *disconnected(2),
+        ]
 
 
-def ctc(activations: Any, labels: Any, input_lengths: Any) -> Symbolic:
+def ctc(activations: TensorLike, labels: TensorLike, input_lengths: TensorLike) -> Tensor:
     """Return minus the log-probability of the labels of each sequence, over all alignments.
 
     `activations` are the scores before the softmax, by ``(time, sequence, symbol)``; symbol 0 is

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from theano.gof.graph import Symbolic
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.operators import TensorLike
 from theano.tensor.creation import alloc
 from theano.tensor.joining import concatenate
 from theano.tensor.shape import shape_i
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import Tensor, as_tensor_variable, constant
 
 
-def prepend_scalar_to_each_row(val: Any, mat: Any) -> Symbolic:
+def prepend_scalar_to_each_row(val: TensorLike, mat: TensorLike) -> Tensor:
     """Return `mat` behind a column that holds `val`, in the dtype of `mat` if that is inexact."""
     mat = as_tensor_variable(mat)
     is_inexact = KIND[mat.dtype] in "fc"
@@ -24,11 +22,11 @@ def prepend_scalar_to_each_row(val: Any, mat: Any) -> Symbolic:
     return concatenate([alloc(val.astype(mat.dtype), shape_i(mat, 0), 1), mat], 1)
 
 
-def prepend_0_to_each_row(mat: Any) -> Symbolic:
+def prepend_0_to_each_row(mat: TensorLike) -> Tensor:
     """Return `mat` behind a column of zeros."""
     return prepend_scalar_to_each_row(constant(0, dtype=as_tensor_variable(mat).dtype), mat)
 
 
-def prepend_1_to_each_row(mat: Any) -> Symbolic:
+def prepend_1_to_each_row(mat: TensorLike) -> Tensor:
     """Return `mat` behind a column of ones."""
     return prepend_scalar_to_each_row(constant(1, dtype=as_tensor_variable(mat).dtype), mat)

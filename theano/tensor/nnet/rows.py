@@ -2,54 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.op import Op
 from theano.scalar.dtypes import KIND
+from theano.scalar.operators import TensorLike
 from theano.tensor import math
 from theano.tensor.axes import shape_padleft, shape_padright
 from theano.tensor.reduce import MaxOrMinusInfinity
-from theano.tensor.var import Tensor, as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
+
+Rows = TypeVar("Rows", Tensor, Array)
 
 
-def row_sum(x: Symbolic) -> Symbolic:
+def row_sum(x: Tensor) -> Tensor:
     """Return the sum along the last axis, keeping that axis."""
     return x.sum(-1, keepdims=True)
 
 
-class RowFunction(Op):
+class RowFunction(Op[Tensor]):
     """A function of each row. Before fusion, it is replaced by what `expand` returns."""
 
     __props__ = ()
     keeps_holes = False  # each item depends on its whole row
 
-    def make_node(self, x: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: TensorLike) -> Apply[Tensor]:
         x = as_tensor_variable(x)
         if x.ndim == 0 or KIND[x.dtype] == "c":
             raise ValueError(f"{self} needs rows of real numbers, but {x} is a {x.type}")
         x = shape_padleft(x.astype(math.exp(x).dtype), x.ndim == 1)
         return Apply(self, [x], [x.type.make_variable()])
 
-    def formula(self, xp: Any, shifted: Any, total: Any) -> Any:
+    def formula(self, xp: ModuleType, shifted: Rows, total: Callable[[Rows], Rows]) -> Rows:
         """Return the result, from the rows less their maxima, with the functions of `xp`."""
         raise NotImplementedError
 
-    def expand(self, x: Symbolic) -> Symbolic:
+    def expand(self, x: Tensor) -> Tensor:
         """Return the same in elementwise ops and reductions."""
         return self.formula(math, x - shape_padright(MaxOrMinusInfinity(-1)(x)), row_sum)
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         shifted = inputs[0] - inputs[0].max(-1, keepdims=True, initial=-np.inf)
         output_storage[0][0] = self.formula(
             np, shifted, lambda e: e.sum(-1, "float64", keepdims=True).astype(e.dtype)
         )
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes
 
     def batching_rule(
@@ -57,20 +61,21 @@ class RowFunction(Op):
     ) -> Tensor | None:
         return self(inputs[0])
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         return self.L_op(inputs, [self(*inputs)], output_grads)
 
 
 class Softmax(RowFunction):
     """exp(x), scaled so that each row sums to one. A vector counts as a matrix of one row."""
 
-    def formula(self, xp: Any, shifted: Any, total: Any) -> Any:
-        powers = xp.exp(shifted)
-        return powers / total(powers)
+    def formula(self, xp: ModuleType, shifted: Rows, total: Callable[[Rows], Rows]) -> Rows:
+        powers: Rows = xp.exp(shifted)
+        shares: Rows = powers / total(powers)
+        return shares
 
     def L_op(
-        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
-    ) -> list[Symbolic]:
+        self, inputs: list[Tensor], outputs: list[Tensor], output_grads: list[Tensor]
+    ) -> list[Tensor]:
         (p,), (gz,) = outputs, output_grads
         return [(gz - row_sum(gz * p)) * p]
 
@@ -78,12 +83,13 @@ class Softmax(RowFunction):
 class LogSoftmax(RowFunction):
     """The logarithm of the softmax, without its underflow."""
 
-    def formula(self, xp: Any, shifted: Any, total: Any) -> Any:
-        return shifted - xp.log(total(xp.exp(shifted)))
+    def formula(self, xp: ModuleType, shifted: Rows, total: Callable[[Rows], Rows]) -> Rows:
+        logarithms: Rows = shifted - xp.log(total(xp.exp(shifted)))
+        return logarithms
 
     def L_op(
-        self, inputs: list[Symbolic], outputs: list[Symbolic], output_grads: list[Symbolic]
-    ) -> list[Symbolic]:
+        self, inputs: list[Tensor], outputs: list[Tensor], output_grads: list[Tensor]
+    ) -> Sequence[Variable]:
         (gz,) = output_grads
         return [gz - math.exp(outputs[0]) * row_sum(gz)]
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from theano.gof.graph import Symbolic
 from theano.scalar import logic
+from theano.scalar.operators import TensorLike
 from theano.tensor import math
 from theano.tensor.axes import shape_padleft, shape_padright
 from theano.tensor.creation import arange, zeros
@@ -13,10 +11,10 @@ from theano.tensor.nnet.blocksparse import sparse_block_dot
 from theano.tensor.nnet.rows import logsoftmax_op, row_sum, softmax_op
 from theano.tensor.products import dot, tensordot
 from theano.tensor.shape import as_integer, require
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 
 
-def _rows(c: Any) -> Symbolic:
+def _rows(c: TensorLike) -> Tensor:
     c = as_tensor_variable(c)
     if c.ndim > 2:
         raise ValueError(
@@ -26,23 +24,23 @@ def _rows(c: Any) -> Symbolic:
     return c
 
 
-def softmax(c: Any) -> Symbolic:
+def softmax(c: TensorLike) -> Tensor:
     """Return ``exp(c)``, scaled so that each row sums to one. A vector counts as one row."""
     return softmax_op(_rows(c))
 
 
-def logsoftmax(c: Any) -> Symbolic:
+def logsoftmax(c: TensorLike) -> Tensor:
     """Return the logarithm of `softmax`, without its underflow."""
     return logsoftmax_op(_rows(c))
 
 
-def softmax_graph(c: Any) -> Symbolic:
+def softmax_graph(c: TensorLike) -> Tensor:
     """Return the softmax as a quotient, which the optimizer recognises."""
-    powers = math.exp(c)
+    powers = math.exp(as_tensor_variable(c))
     return powers / row_sum(powers)
 
 
-def softmax_with_bias(x: Any, b: Any) -> Symbolic:
+def softmax_with_bias(x: TensorLike, b: TensorLike) -> Tensor:
     """Return ``softmax(x + b)``, for a matrix and a vector, in the precision of `x`."""
     x, b = as_tensor_variable(x), as_tensor_variable(b)
     if (x.ndim, b.ndim) != (2, 1):
@@ -50,23 +48,23 @@ def softmax_with_bias(x: Any, b: Any) -> Symbolic:
     return softmax((x + b).astype(math.exp(x).dtype))
 
 
-def softmax_grad(dy: Any, sm: Any) -> Symbolic:
+def softmax_grad(dy: TensorLike, sm: TensorLike) -> Tensor:
     """Return the gradient for the input of the softmax `sm`, given `dy`, that of its result."""
     return softmax_op.L_op([], [as_tensor_variable(sm)], [as_tensor_variable(dy)])[0]
 
 
 def h_softmax(
-    x: Any,
-    batch_size: Any,
-    n_outputs: Any,
-    n_classes: Any,
-    n_outputs_per_class: Any,
-    W1: Any,
-    b1: Any,
-    W2: Any,
-    b2: Any,
-    target: Any = None,
-) -> Symbolic:
+    x: TensorLike,
+    batch_size: int | Tensor,
+    n_outputs: int | Tensor,
+    n_classes: int | Tensor,
+    n_outputs_per_class: int | Tensor,
+    W1: TensorLike,
+    b1: TensorLike,
+    W2: TensorLike,
+    b2: TensorLike,
+    target: TensorLike | None = None,
+) -> Tensor:
     """Return the probabilities of a softmax over classes, times those of one within each class.
 
     `W1` and `b1` score the classes; `W2`, by ``(class, feature, output)``, and `b2` score their

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+
+from theano.gof.hints import Array
 
 _FEWEST_SAMPLES, _ROUNDING = 1000, 1e-14
 
 
-def draw_binomial(state: Any, n: np.ndarray, p: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+def draw_binomial(
+    state: np.random.RandomState, n: np.ndarray, p: np.ndarray, size: tuple[int, ...]
+) -> np.ndarray:
     """Return the values of ``state.binomial(n, p, size)``, and leave `state` as that would.
 
     For one trial, NumPy draws one uniform number and compares it with the likelier outcome's
@@ -23,7 +25,7 @@ def draw_binomial(state: Any, n: np.ndarray, p: np.ndarray, size: tuple[int, ...
         excess = state.random_sample(size)
         is_clear = excess.max() < 1 - _ROUNDING
         excess -= np.maximum(p, 1 - p)
-        sample = (excess > 0) ^ (p > 0.5)
+        sample: Array = (excess > 0) ^ (p > 0.5)
         if is_clear and np.abs(excess, out=excess).min() > _ROUNDING:
             return sample
         state.set_state(before)

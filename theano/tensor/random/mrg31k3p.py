@@ -7,11 +7,16 @@ A step multiplies each half by a matrix, so a power of that matrix jumps far ahe
 from __future__ import annotations
 
 import functools
-from typing import Any
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
-from theano.tensor.random.seeds import hashed_seed, integer_seed
+from theano.gof.hints import Array
+from theano.tensor.random.seeds import Seed, hashed_seed, integer_seed
+
+# NumPy does not declare what arithmetic on arrays of any dtype returns.
+# mypy: disable-error-code="no-any-return"
 
 M1, M2 = 2**31 - 1, 2**31 - 21069
 #: A stream starts 2**134 steps after the previous one, and a substream 2**72.
@@ -50,7 +55,7 @@ def substreams(start: np.ndarray, count: int) -> np.ndarray:
     return states
 
 
-def _spread(seed: Any) -> list[int]:
+def _spread(seed: Seed) -> list[int]:
     """Hash an integer: the generator is linear, so states in a simple ratio are correlated."""
     if seed is not None and integer_seed(seed) == DEFAULT_SEED:
         return [DEFAULT_SEED] * 6
@@ -58,9 +63,14 @@ def _spread(seed: Any) -> list[int]:
     return [1 + word % (modulus - 1) for word, modulus in zip(words, _MODULI.tolist())]
 
 
-def seed_state(seed: Any) -> np.ndarray:
+def is_whole(seed: Seed) -> bool:
+    """Tell whether `seed` is a sequence, and so stands for a state as it is."""
+    return np.ndim(cast("Array", seed)) > 0
+
+
+def seed_state(seed: Seed) -> np.ndarray:
     """Return the state for a seed: its six numbers, any one integer, or None for a fresh one."""
-    words = _spread(seed) if np.ndim(seed) == 0 else list(seed)
+    words = list(cast("Sequence[int]", seed)) if is_whole(seed) else _spread(seed)
     if len(words) != 6 or not all(isinstance(word, (int, np.integer)) for word in words):
         raise TypeError(f"a seed is one integer or six, got {seed!r}")
     for half, modulus in ((words[:3], M1), (words[3:], M2)):

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
-from theano.gof.graph import Symbolic
+from theano.scalar.operators import TensorLike
 from theano.tensor.shape import lengths_of, shape_i, shape_vector
 from theano.tensor.static import is_one, uniform_value
-from theano.tensor.var import constant
+from theano.tensor.var import Tensor, constant
 
 
-def _broadcast_length(parameters: Sequence[Symbolic], axis: int) -> Symbolic:
+def _broadcast_length(parameters: Sequence[Tensor], axis: int) -> Tensor:
     """Return the length of the negative `axis` when `parameters` are broadcast together."""
     for x in parameters:
         if x.ndim >= -axis and not x.broadcastable[axis]:
@@ -19,7 +18,7 @@ def _broadcast_length(parameters: Sequence[Symbolic], axis: int) -> Symbolic:
     return constant(1, dtype="int64")
 
 
-def draw_lengths(size: Any, ndim: int | None, *parameters: Symbolic) -> list[Symbolic]:
+def draw_lengths(size: TensorLike | None, ndim: int | None, *parameters: Tensor) -> list[Tensor]:
     """Return the lengths of a draw. The parameters supply all if `size` is None, or any of -1."""
     rank = max((x.ndim for x in parameters), default=0)
     if size is None or (rank and isinstance(size, (list, tuple)) and not size):
@@ -39,7 +38,7 @@ def draw_lengths(size: Any, ndim: int | None, *parameters: Symbolic) -> list[Sym
     ]
 
 
-def widened(lengths: Sequence[Symbolic], *parameters: Symbolic) -> list[Symbolic]:
+def widened(lengths: Sequence[Tensor], *parameters: Tensor) -> list[Tensor]:
     """Return `lengths` broadcast against `parameters`, so that no sample has to serve twice."""
     missing = max((x.ndim for x in parameters), default=0) - len(lengths)
     padded = [*[None] * missing, *lengths]

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
-from theano.gof.graph import Symbolic
+from theano.scalar.operators import TensorLike
 from theano.tensor.nnet import conv
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.nnet.conv_shapes import BorderMode, Length, Steps
+from theano.tensor.var import Tensor, as_tensor_variable
 
 
-def _with_channel(x: Symbolic, hint: Any) -> tuple[Symbolic, Any]:
+def _with_channel(
+    x: Tensor, hint: Sequence[Length | None] | None
+) -> tuple[Tensor, Sequence[Length | None] | None]:
     if x.ndim not in (2, 3):
         raise TypeError(f"expected an image or a stack of them, but {x} is a {x.type}")
     if hint is not None:
@@ -20,14 +23,14 @@ def _with_channel(x: Symbolic, hint: Any) -> tuple[Symbolic, Any]:
 
 
 def conv2d(
-    input: Any,
-    filters: Any,
-    image_shape: Any = None,
-    filter_shape: Any = None,
-    border_mode: Any = "valid",
-    subsample: Any = (1, 1),
-    **kargs: Any,
-) -> Symbolic:
+    input: TensorLike,
+    filters: TensorLike,
+    image_shape: Sequence[Length | None] | None = None,
+    filter_shape: Sequence[Length | None] | None = None,
+    border_mode: BorderMode = "valid",
+    subsample: Steps = (1, 1),
+    **kargs: object,
+) -> Tensor:
     """Convolve an image, or each of a stack, with a filter, or each of a stack.
 
     The axes of the result are ``([image,] [filter,] row, column)``.

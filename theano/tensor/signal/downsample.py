@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
-from theano.gof.graph import Symbolic
-from theano.tensor.signal.pool import MaxPoolGrad, Pool, max_pool_2d_same_size, pool_2d
+from theano.scalar.operators import TensorLike
+from theano.tensor.signal.pool import MaxPoolGrad, PerAxis, Pool, max_pool_2d_same_size, pool_2d
+from theano.tensor.var import Tensor
 
 __all__ = [
     "DownsampleFactorMax",
@@ -17,13 +17,13 @@ __all__ = [
 
 
 def max_pool_2d(
-    input: Any,
-    ds: Any,
+    input: TensorLike,
+    ds: PerAxis,
     ignore_border: bool | None = False,
-    st: Any = None,
-    padding: Any = (0, 0),
+    st: PerAxis | None = None,
+    padding: PerAxis | None = (0, 0),
     mode: str = "max",
-) -> Symbolic:
+) -> Tensor:
     """Return `pool_2d` with the window `ds` and the stride `st`."""
     return pool_2d(input, ds, ignore_border, st, padding, mode)
 
@@ -32,19 +32,23 @@ def max_pool_2d(
 class DownsampleFactorMax:
     """Calls `max_pool_2d`."""
 
-    ds: Any
+    ds: PerAxis
     ignore_border: bool = False
-    st: Any = None
-    padding: Any = (0, 0)
+    st: PerAxis | None = None
+    padding: PerAxis | None = (0, 0)
     mode: str = "max"
 
-    def __call__(self, x: Any) -> Symbolic:
+    def __call__(self, x: TensorLike) -> Tensor:
         return max_pool_2d(x, **vars(self))
 
     @staticmethod
     def out_shape(
-        imgshape: Any, ds: Any, ignore_border: bool = False, st: Any = None, padding: Any = (0, 0)
-    ) -> list[Any]:
+        imgshape: PerAxis,
+        ds: PerAxis,
+        ignore_border: bool = False,
+        st: PerAxis | None = None,
+        padding: PerAxis | None = (0, 0),
+    ) -> list[int | Tensor]:
         """Return the shape of the result for images of the shape `imgshape`."""
         return Pool.out_shape(imgshape, ds, ignore_border, st, padding)
 
@@ -53,10 +57,10 @@ class DownsampleFactorMax:
 class DownsampleFactorMaxGrad:
     """Calls `MaxPoolGrad`."""
 
-    ds: Any
+    ds: PerAxis
     ignore_border: bool
-    st: Any = None
-    padding: Any = (0, 0)
+    st: PerAxis | None = None
+    padding: PerAxis | None = (0, 0)
 
-    def __call__(self, x: Any, maxout: Any, gz: Any) -> Symbolic:
+    def __call__(self, x: TensorLike, maxout: TensorLike, gz: TensorLike) -> Tensor:
         return MaxPoolGrad(self.ignore_border)(x, maxout, gz, self.ds, self.st, self.padding)

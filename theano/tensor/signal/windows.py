@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from types import EllipsisType
+from typing import TypeVar
 
 import numpy as np
 
 from theano.gof.graph import Variable
+from theano.gof.hints import Array
 from theano.scalar import logic
+from theano.tensor.var import Tensor
 
-Index = tuple[Any, ...]
+Index = tuple[EllipsisType | slice, ...]
+LengthT = TypeVar("LengthT", int, int | Tensor)
 
 
-def pooled_length(n: Any, window: Any, stride: Any, pad: Any, ignore_border: bool) -> Any:
+def pooled_length(
+    n: LengthT, window: LengthT, stride: LengthT, pad: LengthT, ignore_border: bool
+) -> LengthT:
     """Return the number of windows along an axis of length `n`. Anything may be symbolic."""
     is_symbolic = any(isinstance(x, Variable) for x in (n, window, stride, pad))
-    larger: Any = logic.maximum if is_symbolic else max
-    smaller: Any = logic.minimum if is_symbolic else min
+    larger: Callable[..., LengthT] = logic.maximum if is_symbolic else max
+    smaller: Callable[..., LengthT] = logic.minimum if is_symbolic else min
     room = n + 2 * pad - window
     if ignore_border:
         return larger(room // stride + 1, 0) * smaller(n, 1)
@@ -29,7 +35,9 @@ def pooled_length(n: Any, window: Any, stride: Any, pad: Any, ignore_border: boo
 class Windows:
     """The windows over the last `ndim` axes of an array of `shape`."""
 
-    def __init__(self, shape: tuple[int, ...], settings: Any, ndim: int, ignore_border: bool):
+    def __init__(
+        self, shape: tuple[int, ...], settings: Iterable[Array], ndim: int, ignore_border: bool
+    ):
         window, stride, pad = (np.asarray(x).tolist() for x in settings)
         if {len(window), len(stride), len(pad)} != {ndim} or not all(
             s > 0 and 0 <= p < w and (ignore_border or not p)
@@ -62,7 +70,7 @@ class Windows:
             pooled, image = zip(*tap)
             yield (..., *pooled), (..., *image)
 
-    def divisors(self, mode: str) -> Any:
+    def divisors(self, mode: str) -> Array | int:
         """Return what the sum of each window is divided by."""
         sizes = []
         for (n, window, stride, pad), count in zip(self.axes, self.counts):
