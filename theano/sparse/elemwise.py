@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import operator
 import warnings
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import SparseEfficiencyWarning
 
 from theano.compile.copies import view_op
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.hints import Cell
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Array, Cell
 from theano.gof.op import Op
 from theano.gradient.derivatives import grad
 from theano.gradient.markers import disconnected
 from theano.scalar import logic, spans
 from theano.scalar.dtypes import KIND, upcast
+from theano.scalar.operators import TensorLike
 from theano.scalar.weak import as_truth, weak_of
 from theano.sparse import values
-from theano.sparse.op import SparseOp, as_dense, as_operands, tensor_type
+from theano.sparse.op import Result, Signature, SparseOp, as_dense, as_operands, tensor_type
 from theano.sparse.structure import (
     Structured,
     conjugated,
@@ -36,13 +37,22 @@ from theano.sparse.structure import (
     values_at,
     with_data,
 )
-from theano.sparse.type import _is_sparse_variable, as_sparse_variable
+from theano.sparse.type import (
+    Operand,
+    OperandLike,
+    Sparse,
+    SparseLike,
+    SparseType,
+    _is_sparse_variable,
+    as_sparse_variable,
+)
 from theano.sparse.values import Matrix
 from theano.tensor.axes import one_axis
+from theano.tensor.math import sigmoid
 from theano.tensor.numpy_calls import tensor_function
 from theano.tensor.shape import FirstInputOnly, require, shape_i
 from theano.tensor.subtensor import inc_subtensor
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
 
 
@@ -51,10 +61,10 @@ class Neg(Computes, SparseOp):
 
     merges, placement, span = False, "kept", staticmethod(spans.negative)
 
-    def compute(self, x: Matrix) -> Any:
+    def compute(self, x: Matrix) -> Matrix:
         return values.refilled(x, -x.data)
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [-output_grads[0]]
 
 
@@ -63,12 +73,12 @@ class Pairwise(Computes, SparseOp):
 
     placement, drops_zeros = "moved", True
 
-    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike, y: SparseLike) -> tuple[list[Sparse], SparseType]:
         x, y = as_sparse_variable(x), as_sparse_variable(y)
         dtype = upcast(x.dtype, y.dtype)
         return [x.astype(dtype), y.astype(dtype)], x.type.clone(dtype=dtype)
 
-    def compute(self, x: Matrix, y: Matrix) -> Any:
+    def compute(self, x: Matrix, y: Matrix) -> Matrix:
         values.check_same_shape(x, y)
         return self.combine(x, y)
 
@@ -85,7 +95,7 @@ class AddSS(Pairwise):
     def combine(self, x: Matrix, y: Matrix) -> Matrix:
         return values.refilled(x, x.data + y.data) if values.same_positions(x, y) else x + y
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return output_grads * 2
 
 
@@ -100,7 +110,7 @@ class AddSSData(Pairwise):
             raise ValueError("add_s_s_data needs two matrices that store the same positions")
         return values.refilled(x, x.data + y.data)
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [restricted(output_grads[0], support(x)) for x in inputs]
 
 
@@ -112,7 +122,7 @@ class MulSS(Pairwise):
     def combine(self, x: Matrix, y: Matrix) -> Matrix:
         return x.multiply(y)
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [output_grads[0] * conjugated(other) for other in reversed(inputs)]
 
 
@@ -124,7 +134,7 @@ class CompareSS(Pairwise):
     def __init__(self, relation: str) -> None:
         self.relation = relation
 
-    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike, y: SparseLike) -> tuple[list[Sparse], SparseType]:
         inputs, kind = super().signature(x, y)
         return inputs, kind.clone(dtype="uint8")
 
@@ -132,7 +142,7 @@ class CompareSS(Pairwise):
         with warnings.catch_warnings():
             # Where zeros satisfy the relation, the result is full; that is what was asked for.
             warnings.simplefilter("ignore", SparseEfficiencyWarning)
-            result = getattr(operator, self.relation)(x, y)
+            result: Matrix = getattr(operator, self.relation)(x, y)
         if self.relation in ("le", "ge"):
             # SciPy negates the opposite relation, which is wrong for NaN.
             result = result > (x != x) + (y != y)
@@ -144,21 +154,22 @@ class MulSD(Computes, SparseOp):
 
     placement, span, keeps_truth = "kept", staticmethod(spans.product), True
 
-    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike, y: TensorLike) -> Signature:
         x, y = as_sparse_variable(x), as_dense(y, "a factor of a sparse matrix", 0, 1, 2)
         dtype = upcast(x.dtype, y.dtype)
         y = as_tensor_variable(y.astype(dtype), ndim=2)
         return [x, y], x.type.clone(dtype=dtype)
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Any]) -> None:
-        x, y, pattern = values.merged(inputs[0]), inputs[1], node.inputs[1].broadcastable
+    def perform(self, node: Apply[Operand], inputs: list[Any], output_storage: list[Cell]) -> None:
+        x, y, pattern = values.merged(inputs[0]), inputs[1], node.inputs[1].type.broadcastable
         if y.shape != tuple(1 if flag else n for flag, n in zip(pattern, x.shape)):
             raise ValueError(f"Shape mismatch: the factors have shapes {x.shape} and {y.shape}")
         factors = y[0] if all(pattern) else np.broadcast_to(y, x.shape)[values.positions(x)]
         output_storage[0][0] = values.refilled(x, (x.data * factors).astype(y.dtype, copy=False))
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
-        (x, y), (gz,) = map(conjugated, inputs), output_grads
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
+        x, y = map(conjugated, inputs)
+        y, gz = as_tensor_variable(y), as_sparse_variable(output_grads[0])
         if not any(y.broadcastable):
             return [gz * y, densified(x * gz)]
         gy = sp_sum(x * gz, None if all(y.broadcastable) else y.broadcastable.index(True))
@@ -168,7 +179,7 @@ class MulSD(Computes, SparseOp):
 class MulSV(MulSD):
     """Each row of a sparse x times a dense vector."""
 
-    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike, y: TensorLike) -> Signature:
         return super().signature(x, y if getattr(y, "ndim", 1) == 2 else as_dense(y, "y", 1))
 
 
@@ -177,21 +188,21 @@ class StructuredAddSV(Computes, SparseOp):
 
     span = staticmethod(spans.total)
 
-    def signature(self, x: Any, y: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike, y: TensorLike) -> Signature:
         x, y = as_sparse_variable(x), as_dense(y, "what is added to each row", 1)
         return [x, y], x.type.clone(dtype=upcast(x.dtype, y.dtype))
 
-    def compute(self, x: Matrix, y: np.ndarray) -> Any:
+    def compute(self, x: Matrix, y: np.ndarray) -> Matrix:
         if len(y) != x.shape[1]:
             raise ValueError(f"Shape mismatch: cannot add {len(y)} items to rows of {x.shape[1]}")
         return values.refilled(x, x.data + y[values.positions(x)[1]])
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         gx = restricted(output_grads[0], inputs[0])
         return [gx, sp_sum(gx, 0, sparse_grad=True)]
 
 
-class SpSum(Computes, SparseOp):
+class SpSum(Computes, SparseOp[Tensor]):
     """The dense sum along `axis`, or of everything. `sparse_grad` makes the gradient structured."""
 
     __props__, merges = ("axis", "structured"), False
@@ -199,20 +210,21 @@ class SpSum(Computes, SparseOp):
     def __init__(self, axis: int | None = None, sparse_grad: bool = True) -> None:
         self.axis, self.structured = None if axis is None else one_axis(axis, 2), bool(sparse_grad)
 
-    def signature(self, x: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike) -> Signature:
         x = as_sparse_variable(x)
         dtype = {"i": "int64", "u": "uint64"}.get(KIND[x.dtype], x.dtype)
         return [x], tensor_type(dtype, self.axis is not None)
 
-    def compute(self, x: Matrix) -> Any:
+    def compute(self, x: Matrix) -> Array | np.generic:
         if self.axis is None:
-            return (values.merged(x) if x.dtype.kind in "iu" else x).data.sum()
+            total: np.generic = (values.merged(x) if x.dtype.kind in "iu" else x).data.sum()
+            return total
         return np.asarray(values.merged(x).sum(self.axis)).ravel()
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Operand], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[] if self.axis is None else [shapes[0][1 - self.axis]]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         (x,), (gz,) = inputs, output_grads
         if not self.structured:
             return [Spread(self.axis)(gz, x)]
@@ -220,7 +232,7 @@ class SpSum(Computes, SparseOp):
         return [with_data(spread_over(gz, pattern, self.axis), pattern)]
 
 
-class Spread(FirstInputOnly, SparseOp):
+class Spread(FirstInputOnly, SparseOp):  # type: ignore[misc]
     """The regular gradient of a sum: g, repeated along `axis` to fill the shape of x."""
 
     __props__, merges = ("axis",), False
@@ -229,20 +241,20 @@ class Spread(FirstInputOnly, SparseOp):
     def __init__(self, axis: int | None) -> None:
         self.axis = axis
 
-    def signature(self, g: Symbolic, x: Symbolic) -> tuple[Any, ...]:
+    def signature(self, g: Tensor, x: Sparse) -> Signature:
         return [g, x], x.type.clone(dtype=g.dtype)
 
-    def compute(self, g: np.ndarray, x: Matrix) -> Any:
+    def compute(self, g: np.ndarray, x: Matrix) -> Array:
         return np.broadcast_to(g[:, None] if self.axis == 1 else g, x.shape)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Operand], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[1:]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [sp_sum(output_grads[0], self.axis), *disconnected(1)]
 
 
-class OfEntries(Op):
+class OfEntries(Op[Operand, Result]):
     """Its first input, which was computed from the stored entries of the second, and arguments.
 
     It adds the gradient for the items of the support that are not stored. Each counts as a zero
@@ -256,28 +268,30 @@ class OfEntries(Op):
     def __init__(self, name: str | None = None) -> None:
         self.name = name
 
-    def make_node(self, *inputs: Symbolic) -> Apply:
+    def make_node(self, *inputs: Operand) -> Apply[Operand]:
         return Apply(self, inputs, [inputs[0].type.make_variable()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(
+        self, node: Apply[Operand], inputs: list[object], output_storage: list[Cell]
+    ) -> None:
         output_storage[0][0] = inputs[0]
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Operand], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[:1]
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Operand]) -> list[list[bool]]:
         """The arguments have their gradient through the first input."""
         return [[k < 2] for k in range(len(node.inputs))]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         (_, x, *arguments), (gz,) = inputs, output_grads
         whole = support(x)
         if whole is x or any(argument.ndim for argument in arguments):
             return [gz, *disconnected(1 + len(arguments))]
-        holes = merged(remove0(indicator(whole) - indicator(x)))
+        holes = merged(remove0(sub(indicator(whole), indicator(x))))
         slopes = values_at(gz, holes)
         if self.name:
-            zeros = view_op(values_at(x, holes))
+            zeros = cast("Tensor", view_op(values_at(x, holes)))
             y = _on_data(self.name)(zeros, *arguments)
             # Where the function does not keep a zero, it jumps, and has no slope to pass on.
             known = {logic.switch(logic.eq(y, 0), y, 0): slopes}
@@ -285,8 +299,9 @@ class OfEntries(Op):
         return [gz, with_data(slopes, holes), *disconnected(len(arguments))]
 
 
-def spread_over(g: Symbolic, x: Symbolic, axis: int | None) -> Symbolic:
+def spread_over(g: Operand, x: Operand, axis: int | None) -> Tensor:
     """Return, for each stored entry of `x`, its item of `g`, which lacks the `axis` of `x`."""
+    g = as_tensor_variable(g)
     return csm_data(x).fill(g) if axis is None else g[positions(x)[1 - axis]]
 
 
@@ -294,12 +309,12 @@ neg, add_s_s, add_s_s_data, mul_s_s = Neg(), AddSS(), AddSSData(), MulSS()
 mul_s_d, mul_s_v, structured_add_s_v = MulSD(), MulSV(), StructuredAddSV()
 
 
-def sp_sum(x: Any, axis: int | None = None, sparse_grad: bool = False) -> Symbolic:
+def sp_sum(x: SparseLike, axis: int | None = None, sparse_grad: bool = False) -> Tensor:
     """Return the dense sum along `axis`. `sparse_grad` makes the gradient structured."""
     return SpSum(axis, sparse_grad)(x)
 
 
-def add_s_d(x: Any, y: Any) -> Symbolic:
+def add_s_d(x: SparseLike, y: TensorLike) -> Tensor:
     """Return the dense sum of a sparse `x` and a dense `y`. The gradient for `x` is structured."""
     x, y = merged(x), as_dense(y, "what is added to a sparse matrix", 0, 1, 2)
     if y.broadcastable != (False, False) or weak_of(x) or weak_of(y):
@@ -307,52 +322,58 @@ def add_s_d(x: Any, y: Any) -> Symbolic:
     fits = [logic.eq(shape_i(x, axis), shape_i(y, axis)) for axis in range(2)]
     data = require(csm_data(x), ValueError, "Shape mismatch: the terms differ in shape", *fits)
     total = inc_subtensor(y.astype(upcast(x.dtype, y.dtype))[tuple(positions(x))], data)
-    return OfEntries()(total, x)
+    return OfEntries[Tensor]()(total, x)
 
 
-def _commutative(x: Any, y: Any, name: str, both: Any, one: Any) -> Symbolic:
+def _commutative(
+    x: OperandLike,
+    y: OperandLike,
+    name: str,
+    both: Callable[..., Sparse],
+    one: Callable[..., Result],
+) -> Sparse | Result:
     x, y = as_operands(x, y, name)
     if not _is_sparse_variable(x):
         return one(y, x)
     return both(x, y) if _is_sparse_variable(y) else one(x, y)
 
 
-def add(x: Any, y: Any) -> Symbolic:
+def add(x: OperandLike, y: OperandLike) -> Operand:
     """Return x + y, which is dense if either is."""
     return _commutative(x, y, "add", add_s_s, add_s_d)
 
 
-def sub(x: Any, y: Any) -> Symbolic:
+def sub(x: OperandLike, y: OperandLike) -> Operand:
     """Return x - y, which is dense if either is."""
     x, y = as_operands(x, y, "sub")
     is_weak = weak_of(y) and y.dtype != "bool"  # then its negative gets the room that it needs
     return add(x, -(y if is_weak else y.astype(upcast(x.dtype, y.dtype))))
 
 
-def mul(x: Any, y: Any) -> Symbolic:
+def mul(x: OperandLike, y: OperandLike) -> Sparse:
     """Return x * y, item by item, as a sparse matrix. A dense factor is broadcast."""
     return _commutative(x, y, "mul", mul_s_s, mul_s_d)
 
 
-def _scaled(x: Any, s: Any, axis: int) -> Symbolic:
+def _scaled(x: SparseLike, s: TensorLike, axis: int) -> Sparse:
     x, s = as_sparse_variable(x), as_dense(s, "the scales", 1)
     message = f"Shape mismatch: there must be one scale for each {('row', 'column')[axis]}"
     s = require(s, ValueError, message, logic.eq(shape_i(s, 0), shape_i(x, axis)))
     return Structured()(mul_s_d(x, s if axis else s.dimshuffle(0, "x")))
 
 
-def row_scale(x: Any, s: Any) -> Symbolic:
+def row_scale(x: SparseLike, s: TensorLike) -> Sparse:
     """Multiply each row of `x` by its item of the vector `s`. The gradient is structured."""
     return _scaled(x, s, 0)
 
 
-def col_scale(x: Any, s: Any) -> Symbolic:
+def col_scale(x: SparseLike, s: TensorLike) -> Sparse:
     """Multiply each column of `x` by its item of the vector `s`. The gradient is structured."""
     return _scaled(x, s, 1)
 
 
-def _comparison(name: str, relation: str) -> Callable[[Any, Any], Symbolic]:
-    def compare(x: Any, y: Any) -> Symbolic:
+def _comparison(name: str, relation: str) -> Callable[[OperandLike, OperandLike], Operand]:
+    def compare(x: OperandLike, y: OperandLike) -> Operand:
         operands = as_operands(x, y, name)
         if all(map(_is_sparse_variable, operands)):
             return CompareSS(relation)(*operands)
@@ -368,15 +389,15 @@ eq, neq = _comparison("eq", "eq"), _comparison("neq", "ne")
 lt, le, gt, ge = (_comparison(name, name) for name in ("lt", "le", "gt", "ge"))
 
 
-def _on_data(name: str) -> Callable[..., Symbolic]:
+def _on_data(name: str) -> Callable[..., Tensor]:
     if name == "rint":
         return lambda data: data.round("half_to_even")
     name = name.removeprefix("structured_")
-    return tensor_function("nnet").sigmoid if name == "sigmoid" else tensor_function(name)
+    return sigmoid if name == "sigmoid" else tensor_function(name)
 
 
-def _structured(name: str) -> Any:
-    def apply(x: Any, *arguments: Any) -> Symbolic:
+def _structured(name: str) -> Callable[..., Sparse]:
+    def apply(x: SparseLike, *arguments: TensorLike) -> Sparse:
         x = merged(x)
         result = with_data(_on_data(name)(csm_data(x), *arguments), x)
         return OfEntries(name)(result, x, *map(as_tensor_variable, arguments))

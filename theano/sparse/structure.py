@@ -7,39 +7,49 @@ relies on.
 
 from __future__ import annotations
 
-from typing import Any
+import typing
+from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
-import scipy.sparse
 
-from theano.gof.graph import Apply, Constant, Symbolic, postorder
+from theano.gof.graph import Apply, Constant, Variable, postorder
+from theano.gof.hints import Array, DTypeLike
 from theano.gof.trace import is_recording
 from theano.gradient.backward import is_discrete
 from theano.gradient.markers import disconnected
 from theano.scalar import logic
 from theano.scalar.dtypes import KIND, dtype_name
+from theano.scalar.operators import TensorLike
 from theano.scalar.weak import weak_of
 from theano.sparse import values
-from theano.sparse.op import SameItems, SparseOp, as_dense, tensor_type
+from theano.sparse.op import SameItems, Signature, SparseOp, as_dense, tensor_type
 from theano.sparse.type import (
+    Operand,
+    OperandLike,
+    Sparse,
+    SparseLike,
     SparseType,
     _is_sparse_variable,
     as_sparse_or_tensor_variable,
     as_sparse_variable,
 )
-from theano.sparse.values import Matrix
+from theano.sparse.values import Matrix, Value, issparse
 from theano.tensor.creation import ones
 from theano.tensor.rewrites.shapes import ShapeError
 from theano.tensor.shape import FirstInputOnly, as_integer, shape_vector
+from theano.tensor.var import Dims, Lengths, Tensor
 from theano.tensor.widening import Moves
 
+OperandT = TypeVar("OperandT", Sparse, Tensor, Operand)
 
-class Entries(SparseOp):
+
+class Entries(SparseOp[Tensor]):
     """The base of ops that give a vector with an item for each stored entry."""
 
     merges = False
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Operand], shapes: list[Dims]) -> Sequence[Lengths]:
         raise ShapeError("the shape of a matrix does not tell how many entries it stores")
 
 
@@ -48,14 +58,14 @@ class Data(Entries):
 
     view_map = {0: [0]}
 
-    def signature(self, x: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike) -> Signature:
         x = as_sparse_variable(x)
         return [x], tensor_type(x.dtype, 1)
 
-    def compute(self, x: Matrix) -> Any:
+    def compute(self, x: Matrix) -> Array | tuple[object, ...]:
         return x.data
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [with_data(output_grads[0], inputs[0])]
 
 
@@ -67,22 +77,24 @@ class CSMProperties(Data):
     def __init__(self, kmap: None = None) -> None:
         _refuse(kmap)
 
-    def signature(self, csm: Any) -> tuple[Any, ...]:
-        return *super().signature(csm), *[tensor_type("int32", 1)] * 3
+    def signature(self, csm: SparseLike) -> Signature:
+        x = as_sparse_variable(csm)
+        integers = tensor_type("int32", 1)
+        return [x], tensor_type(x.dtype, 1), integers, integers, integers
 
-    def compute(self, x: Matrix) -> Any:
+    def compute(self, x: Matrix) -> tuple[Array, Array, Array, tuple[int, int]]:
         if max(len(x.data), *x.shape) > values.LARGEST_INT32:
             raise OverflowError(
                 f"the indices of a matrix of shape {x.shape} with {x.nnz} entries do not fit int32"
             )
         return x.data, x.indices, x.indptr, x.shape
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Operand]) -> list[list[bool]]:
         """Only the data has a gradient."""
         return [[True, False, False, False]]
 
 
-def _refuse(kmap: Any) -> None:
+def _refuse(kmap: object) -> None:
     if kmap is not None:
         raise NotImplementedError("kmap is not supported; index the data instead: data[kmap]")
 
@@ -90,60 +102,60 @@ def _refuse(kmap: Any) -> None:
 class Positions(Entries):
     """The row and the column of each stored entry."""
 
-    def signature(self, x: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike) -> Signature:
         return [as_sparse_variable(x)], *[tensor_type("int64", 1)] * 2
 
-    def compute(self, x: Matrix) -> Any:
+    def compute(self, x: Matrix) -> tuple[Array, Array]:
         return values.positions(x)
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Operand]) -> list[list[bool]]:
         """The values do not matter."""
         return [[False, False]]
 
 
-class ValuesAt(FirstInputOnly, Entries):
+class ValuesAt(FirstInputOnly, Entries):  # type: ignore[misc]
     """The items of a sparse or dense x at the positions that `pattern` stores."""
 
-    def signature(self, x: Any, pattern: Any) -> tuple[Any, ...]:
+    def signature(self, x: OperandLike, pattern: SparseLike) -> Signature:
         x = as_sparse_or_tensor_variable(x)
         return [x, as_sparse_variable(pattern)], tensor_type(x.dtype, 1)
 
-    def compute(self, x: Any, pattern: Matrix) -> Any:
+    def compute(self, x: Value, pattern: Matrix) -> Array:
         values.check_same_shape(x, pattern)
-        if scipy.sparse.issparse(x):
+        if issparse(x):
             x = values.merged(x)
             if values.same_positions(x, pattern):
                 return x.data.copy()
         return values.entries(x, *values.positions(pattern))
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         x, pattern = inputs
         gx = with_data(output_grads[0], pattern)
         return [gx if _is_sparse_variable(x) else densified(gx), *disconnected(1)]
 
 
-class WithData(FirstInputOnly, SparseOp):
+class WithData(FirstInputOnly, SparseOp):  # type: ignore[misc]
     """The matrix that holds `data` at the positions that `pattern` stores."""
 
     merges, view_map = False, {0: [0]}
 
-    def signature(self, data: Any, pattern: Any) -> tuple[Any, ...]:
+    def signature(self, data: TensorLike, pattern: SparseLike) -> Signature:
         data, pattern = as_dense(data, "the data", 1), as_sparse_variable(pattern)
         return [data, pattern], pattern.type.clone(dtype=data.dtype)
 
-    def compute(self, data: np.ndarray, pattern: Matrix) -> Any:
+    def compute(self, data: np.ndarray, pattern: Matrix) -> Matrix:
         if len(data) != len(pattern.data):
             raise ValueError(f"got {len(data)} values for {len(pattern.data)} stored entries")
         return values.refilled(pattern, data)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Operand], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[1:]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [values_at(output_grads[0], inputs[1]), *disconnected(1)]
 
 
-class CSM(FirstInputOnly, SparseOp):
+class CSM(FirstInputOnly, SparseOp):  # type: ignore[misc]
     """The matrix of `format` that has the given data, indices, indptr and shape."""
 
     __props__ = ("format",)
@@ -152,25 +164,27 @@ class CSM(FirstInputOnly, SparseOp):
         _refuse(kmap)
         self.format = SparseType(format, "float64").format
 
-    def signature(self, data: Any, indices: Any, indptr: Any, shape: Any) -> tuple[Any, ...]:
+    def signature(
+        self, data: TensorLike, indices: TensorLike, indptr: TensorLike, shape: TensorLike
+    ) -> Signature:
         data = as_dense(data, "the data", 1)
         structure = as_integer(indices, "indices", 1), as_integer(indptr, "indptr", 1)
         return [data, *structure, shape_vector(shape)], SparseType(self.format, data.dtype)
 
-    def compute(self, data: Any, indices: Any, indptr: Any, shape: Any) -> Any:
+    def compute(self, data: Array, indices: Array, indptr: Array, shape: Array) -> Matrix:
         values.check_structure(self.format, data, indices, indptr, shape)
         if indptr[-1] != len(data):
             raise ValueError(f"indptr ends at {indptr[-1]}, but there are {len(data)} values")
         return values.assembled(self.format, data.copy(), indices.copy(), indptr.copy(), shape)
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
-        return [node.inputs[3]]
+    def infer_shape(self, node: Apply[Operand], shapes: list[Dims]) -> Sequence[Lengths]:
+        return [typing.cast("Lengths", node.inputs[3])]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [values_at(output_grads[0], self(*inputs)), *disconnected(3)]
 
 
-class DenseFromSparse(Moves, SparseOp):
+class DenseFromSparse(Moves, SparseOp[Tensor]):
     """The matrix as an array. The gradient is `structured`, or else regular."""
 
     __props__, merges = ("structured",), False
@@ -178,16 +192,20 @@ class DenseFromSparse(Moves, SparseOp):
     def __init__(self, structured: bool = True) -> None:
         self.structured = bool(structured)
 
-    def signature(self, x: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike) -> Signature:
         x = as_sparse_variable(x)
         return [x], tensor_type(x.dtype, 2)
 
-    def compute(self, x: Matrix) -> Any:
+    def compute(self, x: Matrix) -> Matrix:
         return x
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         (x,), (gz,) = inputs, output_grads
-        return [restricted(gz, support(x)) if self.structured else sparsified(gz, x.format)]
+        return [
+            restricted(gz, support(x))
+            if self.structured
+            else sparsified(gz, as_sparse_variable(x).format)
+        ]
 
 
 class SparseFromDense(Moves, SparseOp):
@@ -199,16 +217,16 @@ class SparseFromDense(Moves, SparseOp):
     def __init__(self, format: str) -> None:
         self.format = SparseType(format, "float64").format
 
-    def signature(self, x: Any) -> tuple[Any, ...]:
+    def signature(self, x: TensorLike) -> Signature:
         x = as_dense(x, "an array that is made sparse", 0, 1, 2)
         x = x.astype("uint8") if x.dtype == "bool" else x
         x = x if x.ndim == 2 else x.dimshuffle(["x", "x", *range(x.ndim)][-2:])
         return [x], SparseType(self.format, x.dtype)
 
-    def compute(self, x: np.ndarray) -> Any:
+    def compute(self, x: np.ndarray) -> Array:
         return x
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [densified(output_grads[0])]
 
 
@@ -217,16 +235,16 @@ class Cast(SameItems):
 
     __props__, view_map = ("out_type",), {0: [0]}
 
-    def __init__(self, out_type: Any) -> None:
+    def __init__(self, out_type: DTypeLike) -> None:
         self.out_type = dtype_name(out_type)
 
-    def operands(self, inputs: Any) -> None:
+    def operands(self, inputs: Sequence[object]) -> None:
         """The dtype is a choice, so the result is never weak."""
 
-    def item_sources(self, node: Apply) -> list[Any]:
+    def item_sources(self, node: Apply[Operand]) -> list[tuple[Operand, Operand]]:
         return []
 
-    def signature(self, x: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike) -> Signature:
         x = as_sparse_variable(x)
         return [x], x.type.clone(dtype=self.out_type)
 
@@ -236,7 +254,7 @@ class Reformat(SameItems):
 
     merges = False
 
-    def signature(self, x: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike) -> Signature:
         x = as_sparse_variable(x)
         return [x], x.type.clone(values.TRANSPOSED[x.format])
 
@@ -246,10 +264,10 @@ class Blocks(SameItems):
 
     merges = False
 
-    def node_for(self, *inputs: Any, **kwargs: Any) -> Apply:
+    def node_for(self, *inputs: object, **kwargs: object) -> Apply[Operand]:
         return self.make_node(*inputs)  # the rules for dtypes would ask for a CSR operand
 
-    def signature(self, x: Any) -> tuple[Any, ...]:
+    def signature(self, x: Sparse) -> Signature:
         return [x], x.type.clone("csr" if x.format == "bsr" else "bsr")
 
 
@@ -264,7 +282,7 @@ class Structured(SameItems):
 
     merges, view_map = False, {0: [0]}
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [restricted(output_grads[0], support(inputs[0]))]
 
 
@@ -273,10 +291,10 @@ class Conjugate(SparseOp):
 
     merges, placement = False, "kept"
 
-    def compute(self, x: Matrix) -> Any:
+    def compute(self, x: Matrix) -> Matrix:
         return values.refilled(x, x.data.conj())
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [self(output_grads[0])]
 
 
@@ -292,7 +310,7 @@ class Tidying(SameItems):
 class EnsureSortedIndices(Tidying):
     """The matrix with the indices of each row or column in order."""
 
-    def compute(self, x: Matrix) -> Any:
+    def compute(self, x: Matrix) -> Matrix:
         return x.sorted_indices()
 
 
@@ -301,7 +319,7 @@ class Remove0(Tidying):
 
     drops_zeros = True
 
-    def compute(self, x: Matrix) -> Any:
+    def compute(self, x: Matrix) -> Matrix:
         x = x.copy()
         x.eliminate_zeros()
         return x
@@ -313,17 +331,17 @@ class Transpose(Moves, SparseOp):
     merges, view_map = False, {0: [0]}
     placement = "moved"
 
-    def signature(self, x: Any) -> tuple[Any, ...]:
+    def signature(self, x: SparseLike) -> Signature:
         x = as_sparse_variable(x)
         return [x], x.type.clone(values.TRANSPOSED[x.format])
 
-    def compute(self, x: Matrix) -> Any:
+    def compute(self, x: Matrix) -> Matrix:
         return x.transpose()
 
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+    def infer_shape(self, node: Apply[Operand], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0][::-1]]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Operand], output_grads: list[Operand]) -> Sequence[Variable]:
         return [self(output_grads[0])]
 
 
@@ -332,10 +350,10 @@ class ZerosLike(SparseOp):
 
     merges = False
 
-    def compute(self, x: Matrix) -> Any:
-        return type(x)(x.shape, dtype=x.dtype)
+    def compute(self, x: Matrix) -> Matrix:
+        return values.CLASSES[x.format](x.shape, dtype=x.dtype)
 
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply[Operand]) -> list[list[bool]]:
         """The values do not matter."""
         return [[False]]
 
@@ -349,27 +367,27 @@ bcast, wcast, icast, lcast = map(Cast, ("int8", "int16", "int32", "int64"))
 fcast, dcast, ccast, zcast = map(Cast, ("float32", "float64", "complex64", "complex128"))
 
 
-def csm_data(csm: Any) -> Symbolic:
+def csm_data(csm: SparseLike) -> Tensor:
     """Return the stored values."""
     return Data()(csm)
 
 
-def csm_indices(csm: Any) -> Symbolic:
+def csm_indices(csm: SparseLike) -> Tensor:
     """Return the column (CSR) or the row (CSC) of each stored value."""
     return csm_properties(csm)[1]
 
 
-def csm_indptr(csm: Any) -> Symbolic:
+def csm_indptr(csm: SparseLike) -> Tensor:
     """Return where each row (CSR) or column (CSC) starts among the stored values."""
     return csm_properties(csm)[2]
 
 
-def csm_shape(csm: Any) -> Symbolic:
+def csm_shape(csm: SparseLike) -> Tensor:
     """Return the shape, as int32."""
     return csm_properties(csm)[3]
 
 
-def cast(variable: Any, dtype: Any) -> Symbolic:
+def cast(variable: SparseLike, dtype: DTypeLike) -> Sparse:
     """Return a sparse matrix with another dtype."""
     x = as_sparse_variable(variable)
     return (
@@ -379,56 +397,56 @@ def cast(variable: Any, dtype: Any) -> Symbolic:
     )
 
 
-def reformatted(x: Symbolic, format: str) -> Symbolic:
+def reformatted(x: Sparse, format: str) -> Sparse:
     """Return a sparse matrix in `format`."""
     if x.format != format and "bsr" in (x.format, format):
         x = Blocks()(x)
     return x if x.format == format else Reformat()(x)
 
 
-def sparsified(x: Symbolic, format: str) -> Symbolic:
+def sparsified(x: TensorLike, format: str) -> Sparse:
     """Return a dense matrix as a sparse one."""
     return SparseFromDense(format)(x)
 
 
-def clean(x: Any) -> Symbolic:
+def clean(x: SparseLike) -> Sparse:
     """Return `x` with sorted indices, and with neither duplicates nor stored zeros."""
     return remove0(merged(x))
 
 
-def restricted(x: Symbolic, pattern: Symbolic) -> Symbolic:
+def restricted(x: OperandLike, pattern: SparseLike) -> Sparse:
     """Return the sparse matrix of the items of `x` at the positions that `pattern` stores."""
     pattern = merged(pattern)
     return with_data(values_at(x, pattern), pattern)
 
 
-def conjugated(x: Symbolic) -> Symbolic:
+def conjugated(x: OperandT) -> OperandT:
     """Return the complex conjugate of a sparse or dense `x`, which is `x` itself if it is real."""
     if KIND[x.dtype] != "c":
         return x
     return Conjugate()(x) if _is_sparse_variable(x) else x.conj()
 
 
-def _may_vary(var: Symbolic) -> bool:
+def _may_vary(var: Variable) -> bool:
     return hasattr(var.type, "dtype") and not (is_discrete(var) or isinstance(var, Constant))
 
 
-def indicator(var: Symbolic) -> Symbolic:
+def indicator(var: Operand) -> Operand:
     """Return ones where `var` has entries or, if it is dense, wherever it can differ from zero."""
     if _is_sparse_variable(var):
         return sp_ones_like(var, "float32")
     return var.ones_like("float32") if _may_vary(var) else logic.neq(var, 0).astype("float32")
 
 
-def _everywhere(x: Symbolic) -> Symbolic:
+def _everywhere(x: Sparse) -> Sparse:
     return sparsified(ones(x.shape, "float32"), x.format)
 
 
-def _covering(out: Symbolic, supports: dict[Symbolic, Symbolic]) -> Symbolic:
-    op, inputs = out.owner.op, out.owner.inputs
+def _covering(out: Sparse, node: Apply[Operand], supports: dict[Operand, Sparse]) -> Sparse:
+    op, inputs = node.op, node.inputs
     matrices = list(filter(_is_sparse_variable, inputs))
     is_exact = all(supports[x] is x for x in matrices)
-    if not hasattr(op, "placement"):
+    if not (hasattr(op, "placement") and hasattr(op, "drops_zeros")):
         # Nothing is known of this op, so any value that it reads may decide what it stores.
         if is_exact and not any(_may_vary(x) for x in inputs if x not in supports):
             return out
@@ -438,37 +456,40 @@ def _covering(out: Symbolic, supports: dict[Symbolic, Symbolic]) -> Symbolic:
     if op.placement == "kept":
         return supports[matrices[-1]]
     # Ones cannot cancel. The other inputs of an op that drops nothing are indices.
-    return op(
-        *[indicator(supports.get(x, x)) if x in supports or op.drops_zeros else x for x in inputs]
-    )
+    marks = [
+        indicator(supports.get(x, x)) if x in supports or op.drops_zeros else x for x in inputs
+    ]
+    return typing.cast("Sparse", op(*marks))
 
 
-def support(x: Symbolic) -> Symbolic:
+def support(x: Operand) -> Sparse:
     """Return a matrix with an entry wherever `x` has one, or would if values were different.
 
     For an input that is `x` itself. A computed matrix also lacks the items that happen to be zero,
     as where terms cancel, and the gradient for what it is computed from passes through those too.
     """
 
-    def matrices(var: Symbolic) -> list[Symbolic]:
-        is_computed = var.owner and not is_discrete(var)
-        return list(filter(_is_sparse_variable, var.owner.inputs)) if is_computed else []
+    def matrices(var: Sparse) -> list[Sparse]:
+        inputs = var.owner.inputs if var.owner and not is_discrete(var) else []
+        return list(filter(_is_sparse_variable, inputs))
 
-    supports: dict[Symbolic, Symbolic] = {}
-    for var in postorder([x], matrices):
+    supports: dict[Operand, Sparse] = {}
+    for var in postorder([typing.cast("Sparse", x)], matrices):
         if getattr(var.tag, "lacks_entries", False):
             supports[var] = _everywhere(var)
+        elif var.owner and not is_discrete(var):
+            supports[var] = _covering(var, var.owner, supports)
         else:
-            supports[var] = _covering(var, supports) if var.owner and not is_discrete(var) else var
+            supports[var] = var
     return supports[x]
 
 
-def sp_ones_like(x: Any, dtype: Any = None) -> Symbolic:
+def sp_ones_like(x: SparseLike, dtype: DTypeLike | None = None) -> Sparse:
     """Return a matrix with a one at each position that `x` stores."""
     x = merged(x)
     return with_data(csm_data(x).ones_like(dtype), x)
 
 
-def sp_zeros_like(x: Any) -> Symbolic:
+def sp_zeros_like(x: SparseLike) -> Sparse:
     """Return a matrix of the type and shape of `x`, without entries."""
     return ZerosLike()(x)

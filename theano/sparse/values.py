@@ -3,16 +3,71 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
-Matrix: TypeAlias = Any
+from theano.gof.hints import Array
 
-CLASSES = {"csc": scipy.sparse.csc_matrix, "csr": scipy.sparse.csr_matrix}
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
+    def issparse(x: object) -> TypeIs[Matrix]: ...
+else:
+    issparse = scipy.sparse.issparse
+
+
+class SciPyMatrix(Protocol):
+    """A sparse matrix or array of SciPy, in any format."""
+
+    def tocsr(self) -> object: ...
+
+
+class Matrix(Protocol):
+    """What is used here of SciPy's compressed matrices, for which SciPy declares no types."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    format: str
+    dtype: np.dtype
+    shape: tuple[int, int]
+    ndim: int
+    nnz: int
+    has_canonical_format: bool
+
+    def __getitem__(self, index: object) -> Matrix: ...
+    def __add__(self, other: Matrix) -> Matrix: ...
+    def __gt__(self, other: Matrix) -> Matrix: ...
+    def __ne__(self, other: Matrix) -> Matrix: ...  # type: ignore[override]
+    def __matmul__(self, other: Value) -> Value: ...
+    def __rmatmul__(self, other: Array) -> Array: ...
+    def multiply(self, other: Matrix) -> Matrix: ...
+    def asformat(self, format: str) -> Matrix: ...
+    def tocsr(self) -> Matrix: ...
+    def copy(self) -> Matrix: ...
+    def transpose(self) -> Matrix: ...
+    def sorted_indices(self) -> Matrix: ...
+    def toarray(self) -> Array: ...
+    def diagonal(self) -> Array: ...
+    def sum(self, axis: int) -> Array: ...
+    def check_format(self, full_check: bool) -> None: ...
+    def sum_duplicates(self) -> None: ...
+    def eliminate_zeros(self) -> None: ...
+
+
+#: The value of a sparse variable or of a tensor.
+Value: TypeAlias = Matrix | Array
+Shape: TypeAlias = Sequence[int] | Array
+
+CLASSES: dict[str, Callable[..., Matrix]] = {
+    "csc": scipy.sparse.csc_matrix,
+    "csr": scipy.sparse.csr_matrix,
+}
 #: The formats of variables. Ops compute on a CSR copy of a BSR matrix.
-ALL_CLASSES = {**CLASSES, "bsr": scipy.sparse.bsr_matrix}
+ALL_CLASSES: dict[str, Callable[..., Matrix]] = {**CLASSES, "bsr": scipy.sparse.bsr_matrix}
 #: The axis along which ``indptr`` runs.
 MAJOR_AXIS = {"csr": 0, "csc": 1}
 TRANSPOSED = {"csr": "csc", "csc": "csr"}
@@ -20,14 +75,14 @@ LARGEST_INT32 = 2**31 - 1
 _INT32 = np.dtype(np.int32)
 
 
-def check_structure(format: str, data: Any, indices: Any, indptr: Any, shape: Any) -> None:
+def check_structure(format: str, data: Array, indices: Array, indptr: Array, shape: Shape) -> None:
     """Raise ValueError unless the parts make a matrix. SciPy would read out of bounds."""
     problem = _problem(MAJOR_AXIS[format], data, indices, indptr, shape)
     if problem:
         raise ValueError(f"malformed {format} matrix of shape {tuple(map(int, shape))}: {problem}")
 
 
-def _problem(axis: int, data: Any, indices: Any, indptr: Any, shape: Any) -> str | None:
+def _problem(axis: int, data: Array, indices: Array, indptr: Array, shape: Shape) -> str | None:
     if len(shape) != 2 or min(shape) < 0:
         return "the shape must be two lengths"
     if not data.ndim == indices.ndim == indptr.ndim == 1:
@@ -50,7 +105,7 @@ def _problem(axis: int, data: Any, indices: Any, indptr: Any, shape: Any) -> str
     return None
 
 
-def assembled(format: str, data: Any, indices: Any, indptr: Any, shape: Any) -> Matrix:
+def assembled(format: str, data: Array, indices: Array, indptr: Array, shape: Shape) -> Matrix:
     """Return the matrix of checked parts, with indices of 32 bits if that is enough."""
     count, shape = int(indptr[-1]), tuple(map(int, shape))
     width = np.int32 if max(count, *shape) <= LARGEST_INT32 else np.int64
@@ -63,7 +118,8 @@ def checked(x: Matrix) -> Matrix:
     if x.ndim != 2:
         raise TypeError(f"a sparse matrix has 2 dimensions, got one of shape {x.shape}")
     if x.format == "coo":
-        x = scipy.sparse.coo_matrix((x.data, (x.row, x.col)), x.shape)  # this checks the indices
+        places = x.row, x.col  # type: ignore[attr-defined]
+        x = scipy.sparse.coo_matrix((x.data, places), x.shape)  # this checks the indices
     elif x.format == "bsr":
         x = x.copy()
         x.check_format(full_check=True)
@@ -105,12 +161,12 @@ def positions(x: Matrix) -> tuple[np.ndarray, np.ndarray]:
     return (major, minor) if x.format == "csr" else (minor, major)
 
 
-def entries(x: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def entries(x: Value, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Return the items of the sparse or dense `x` at some positions, as a vector."""
     return np.asarray(x[rows, columns]).ravel() if len(rows) else np.zeros(0, x.dtype)
 
 
-def check_same_shape(x: Matrix, y: Matrix) -> None:
+def check_same_shape(x: Value, y: Value) -> None:
     """Raise ValueError unless two matrices have one shape."""
     if x.shape != y.shape:
         raise ValueError(f"Shape mismatch: the matrices have shapes {x.shape} and {y.shape}")

@@ -2,4 +2,4 @@
 
 from theano.typed_list import basic
 from theano.typed_list.basic import *
-from theano.typed_list.type import TypedListType
+from theano.typed_list.type import TypedListType as TypedListType

@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from collections.abc import Callable
+from typing import NoReturn, SupportsIndex, cast
 
 import numpy as np
 
-from theano.gof.graph import Apply, Constant, Symbolic, Variable
-from theano.gof.op import Cell, Op
-from theano.gof.type import generic
+from theano.gof.graph import Apply, Constant, Variable
+from theano.gof.hints import Array, Cell, TypeVar
+from theano.gof.op import Op
+from theano.gof.type import Type, generic
+from theano.scalar.operators import TensorLike
 from theano.tensor.shape import as_integer
 from theano.tensor.type import TensorType
-from theano.tensor.var import as_tensor_variable
+from theano.tensor.var import Tensor, as_tensor_variable
 from theano.typed_list.type import TypedListType
 
+#: The class of what calling an op on a list returns.
+Result = TypeVar("Result", bound=Variable, default="TypedListVariable", covariant=True)
 
-def _as_list(x: Any) -> Symbolic:
+
+def _as_list(x: object) -> TypedListVariable:
     if not isinstance(getattr(x, "type", None), TypedListType):
         raise TypeError(f"expected a typed list, got {getattr(x, 'type', x)!r}")
-    return x
+    return cast("TypedListVariable", x)
 
 
-class ListOp(Op):
+class ListOp(Op[Variable, Result]):
     """An op on a list and on further `arguments`, each an "index", an "item" or a "list".
 
     A result may hold the list's own items. It holds copies of the other arguments.
@@ -30,20 +36,18 @@ class ListOp(Op):
 
     __props__ = ()
     arguments: tuple[str, ...] = ()
+    #: Given the type of the items, the list and the arguments, returns the result.
+    compute: Callable[..., object]
 
-    def result_type(self, x: Symbolic) -> Any:
+    def result_type(self, x: TypedListVariable) -> Type:
         """Return the type of the result."""
         return x.type
 
-    def compute(self, ttype: Any, x: list[Any], *arguments: Any) -> Any:
-        """Return the result for a list of `ttype`."""
-        raise NotImplementedError
-
-    def make_node(self, *inputs: Any) -> Apply:
+    def make_node(self, *inputs: object) -> Apply:
         if len(inputs) != 1 + len(self.arguments):
             raise TypeError(f"{self} takes {('list', *self.arguments)}, got {len(inputs)} inputs")
         x = _as_list(inputs[0])
-        converters = {
+        converters: dict[str, Callable[[object], Variable]] = {
             "index": lambda index: as_integer(index, "the index of a list"),
             "item": x.type.ttype.filter_variable,
             "list": x.type.filter_variable,
@@ -51,8 +55,10 @@ class ListOp(Op):
         others = [converters[kind](value) for kind, value in zip(self.arguments, inputs[1:])]
         return Apply(self, [x, *others], [self.result_type(x)()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
-        output_storage[0][0] = self.compute(node.inputs[0].type.ttype, *inputs)
+    def perform(self, node: Apply, inputs: list[object], output_storage: list[Cell]) -> None:
+        output_storage[0][0] = self.compute(
+            cast("TypedListType", node.inputs[0].type).ttype, *inputs
+        )
 
 
 class Edit(ListOp):
@@ -69,7 +75,7 @@ class Append(Edit):
 
     arguments = ("item",)
 
-    def compute(self, ttype: Any, x: list[Any], item: Any) -> Any:
+    def compute(self, ttype: Type, x: list[object], item: object) -> list[object]:
         return [*x, copy.deepcopy(item)]
 
 
@@ -78,7 +84,7 @@ class Extend(Edit):
 
     arguments = ("list",)
 
-    def compute(self, ttype: Any, x: list[Any], other: list[Any]) -> Any:
+    def compute(self, ttype: Type, x: list[object], other: list[object]) -> list[object]:
         return x + copy.deepcopy(other)
 
 
@@ -87,11 +93,13 @@ class Insert(Edit):
 
     arguments = ("index", "item")
 
-    def compute(self, ttype: Any, x: list[Any], index: Any, item: Any) -> Any:
+    def compute(
+        self, ttype: Type, x: list[object], index: SupportsIndex, item: object
+    ) -> list[object]:
         return [*x[:index], copy.deepcopy(item), *x[index:]]
 
 
-def _position(ttype: Any, x: list[Any], item: Any) -> int:
+def _position(ttype: Type, x: list[object], item: object) -> int:
     for position, candidate in enumerate(x):
         if ttype.values_eq(candidate, item):
             return position
@@ -103,7 +111,7 @@ class Remove(Edit):
 
     arguments = ("item",)
 
-    def compute(self, ttype: Any, x: list[Any], item: Any) -> Any:
+    def compute(self, ttype: Type, x: list[object], item: object) -> list[object]:
         position = _position(ttype, x, item)
         return x[:position] + x[position + 1 :]
 
@@ -111,21 +119,21 @@ class Remove(Edit):
 class Reverse(Edit):
     """The list backwards."""
 
-    def compute(self, ttype: Any, x: list[Any]) -> Any:
+    def compute(self, ttype: Type, x: list[object]) -> list[object]:
         return x[::-1]
 
 
-class Query(ListOp):
+class Query(ListOp[Tensor]):
     """The base of ops that give an int64 scalar."""
 
-    def result_type(self, x: Symbolic) -> Any:
+    def result_type(self, x: TypedListVariable) -> Type:
         return TensorType("int64", ())
 
 
 class Length(Query):
     """The number of items."""
 
-    def compute(self, ttype: Any, x: list[Any]) -> Any:
+    def compute(self, ttype: Type, x: list[object]) -> Array:
         return np.array(len(x), "int64")
 
 
@@ -134,7 +142,7 @@ class Count(Query):
 
     arguments = ("item",)
 
-    def compute(self, ttype: Any, x: list[Any], item: Any) -> Any:
+    def compute(self, ttype: Type, x: list[object], item: object) -> Array:
         return np.array(sum(bool(ttype.values_eq(each, item)) for each in x), "int64")
 
 
@@ -143,45 +151,46 @@ class Index(Query):
 
     arguments = ("item",)
 
-    def compute(self, ttype: Any, x: list[Any], item: Any) -> Any:
+    def compute(self, ttype: Type, x: list[object], item: object) -> Array:
         return np.array(_position(ttype, x, item), "int64")
 
 
-class GetItem(ListOp):
+class GetItem(ListOp[Variable]):
     """x[index], for an integer or a slice. A slice's node has its three bounds as inputs."""
 
     view_map = {0: [0]}
 
-    def make_node(self, x: Any, *index: Any) -> Apply:  # type: ignore[override]
+    def make_node(self, x: object, *index: object) -> Apply:  # type: ignore[override]
         x = _as_list(x)
-        if len(index) == 1 and not isinstance(index[0], slice):
-            return Apply(self, [x, as_integer(index[0], "the index of a list")], [x.type.ttype()])
-        given = (index[0].start, index[0].stop, index[0].step) if len(index) == 1 else index
+        if len(index) == 1:
+            if not isinstance(part := index[0], slice):
+                return Apply(self, [x, as_integer(part, "the index of a list")], [x.type.ttype()])
+            index = part.start, part.stop, part.step
         bounds = [
             Constant(generic, None)
             if n is None or (isinstance(n, Constant) and n.data is None)
             else as_integer(n, "a bound")
-            for n in given
+            for n in index
         ]
         return Apply(self, [x, *bounds], [x.type()])
 
-    def compute(self, ttype: Any, x: list[Any], *index: Any) -> Any:
+    def compute(self, ttype: Type, x: list[object], *index: SupportsIndex) -> object:
         return x[index[0] if len(index) == 1 else slice(*index)]
 
 
-class MakeList(Op):
+class MakeList(Op[Variable, "TypedListVariable"]):
     """The list of some variables of one type, given as one list or tuple."""
 
     __props__ = ()
 
-    def make_node(self, *a: Any) -> Apply:
+    def make_node(self, *a: object) -> Apply:
         given = a[0] if len(a) == 1 and isinstance(a[0], (list, tuple)) else a
         items = [x if isinstance(x, Variable) else as_tensor_variable(x) for x in given]
         if len({x.type for x in items}) != 1:
             raise TypeError(f"a typed list needs items of one type, got {[x.type for x in items]}")
         return Apply(self, items, [TypedListType(items[0].type)()])
 
-    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Cell]) -> None:
+    def perform(self, node: Apply, inputs: list[object], output_storage: list[Cell]) -> None:
         output_storage[0][0] = [copy.deepcopy(item) for item in inputs]
 
 
@@ -189,28 +198,61 @@ append, extend, insert, remove, reverse = Append(), Extend(), Insert(), Remove()
 length, count, index_, getitem, make_list = Length(), Count(), Index(), GetItem(), MakeList()
 
 
-def _method(op: Op) -> Any:
-    return lambda self, *arguments: op(self, *arguments)
-
-
 class _typed_list_py_operators:
     """The methods of a list, which here return their result. `ind` is ``index``."""
 
-    type: Any
-    ttype = property(lambda self: self.type.ttype, doc="The type of the items.")
-    append, extend, insert, remove = map(_method, (append, extend, insert, remove))
-    reverse, count, ind, __getitem__ = map(_method, (reverse, count, index_, getitem))
+    type: TypedListType
 
-    def __iter__(self) -> Any:
+    @property
+    def ttype(self) -> Type:
+        """The type of the items."""
+        return self.type.ttype
+
+    def append(self, item: object) -> TypedListVariable:
+        """Return this list with `item` at its end."""
+        return append(self, item)
+
+    def extend(self, other: object) -> TypedListVariable:
+        """Return this list, followed by the items of `other`."""
+        return extend(self, other)
+
+    def insert(self, index: TensorLike, item: object) -> TypedListVariable:
+        """Return this list with `item` put before `index`."""
+        return insert(self, index, item)
+
+    def remove(self, item: object) -> TypedListVariable:
+        """Return this list without the first item that equals `item`."""
+        return remove(self, item)
+
+    def reverse(self) -> TypedListVariable:
+        """Return this list backwards."""
+        return reverse(self)
+
+    def count(self, item: object) -> Tensor:
+        """Return the number of items that equal `item`."""
+        return count(self, item)
+
+    def ind(self, item: object) -> Tensor:
+        """Return the position of the first item that equals `item`."""
+        return index_(self, item)
+
+    def __getitem__(self, index: TensorLike | slice) -> Variable:
+        return getitem(self, index)
+
+    def __iter__(self) -> NoReturn:
         raise TypeError(f"cannot iterate over {self}: its length is not known; use scan")
 
 
 class TypedListVariable(_typed_list_py_operators, Variable):
     """A symbolic list."""
 
+    type: TypedListType
+
 
 class TypedListConstant(_typed_list_py_operators, Constant):
     """A symbolic list whose value is fixed."""
+
+    type: TypedListType
 
 
 TypedListType.Variable, TypedListType.Constant = TypedListVariable, TypedListConstant

@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from theano.gof.graph import Symbolic
+from theano.gof.hints import Array
+from theano.scalar.operators import TensorLike
 from theano.sparse.op import as_dense
 from theano.sparse.products import structured_dot
 from theano.sparse.structure import CSC
 from theano.sparse.type import SparseType
 from theano.tensor.products import tensordot
 from theano.tensor.signal.pool import pool_2d
-from theano.tensor.var import as_tensor_variable, constant
+from theano.tensor.var import Tensor, as_tensor_variable, constant
 
 Shape = Sequence[int]
 
@@ -33,7 +34,7 @@ def _taps(inshp: Shape, kshp: Shape, strides: Shape, mode: str) -> tuple[np.ndar
         raise ValueError(f'mode must be "valid" or "full", got {mode!r}')
     if len(inshp) not in (2, 3) or len(kshp) != 2 or min(*strides, *kshp) < 1:
         raise ValueError(f"cannot filter images of shape {inshp} by {kshp} in steps of {strides}")
-    pixels: Any = np.arange(np.prod(inshp)).reshape(-1, *inshp[-2:])
+    pixels: Array = np.arange(np.prod(inshp)).reshape(-1, *inshp[-2:])
     if mode == "full":
         pixels = np.pad(pixels, [(0, 0), *((k - 1, k - 1) for k in kshp)], constant_values=-1)
     windows = np.lib.stride_tricks.sliding_window_view(pixels, (1, *kshp))[:, :, :, 0]
@@ -67,7 +68,9 @@ class ConvolutionIndices:
         return results if ws else (*results, x.data)
 
     @staticmethod
-    def conv_eval(inshp: Shape, kshp: Shape, strides: Shape = (1, 1), mode: str = "valid") -> Any:
+    def conv_eval(
+        inshp: Shape, kshp: Shape, strides: Shape = (1, 1), mode: str = "valid"
+    ) -> tuple[Any, ...]:
         """Return `evaluate` with shared weights."""
         return ConvolutionIndices.evaluate(inshp, kshp, strides, 1, mode)
 
@@ -75,12 +78,14 @@ class ConvolutionIndices:
 convolution_indices = ConvolutionIndices()
 
 
-def _filtered(images: Symbolic, weights: Any, *structure: Any) -> Symbolic:
+def _filtered(images: Tensor, weights: TensorLike, *structure: Array | Shape) -> Tensor:
     parts = (constant(part, dtype="int32") for part in structure)
     return structured_dot(images, CSC(weights, *parts).T)
 
 
-def _patches(images: Any, imgshp: Shape, kshp: Shape, step: Shape, mode: str) -> tuple[Any, Any]:
+def _patches(
+    images: TensorLike, imgshp: Shape, kshp: Shape, step: Shape, mode: str
+) -> tuple[Tensor, Array]:
     """Return the patches, by image, position, channel and tap, and the shape of the positions."""
     images = as_dense(images, "images", 2)
     indices, indptr, shape, _, outshp = ConvolutionIndices.conv_eval(imgshp, kshp, step, mode)
@@ -90,16 +95,16 @@ def _patches(images: Any, imgshp: Shape, kshp: Shape, step: Shape, mode: str) ->
 
 
 def convolve(
-    kerns: Any,
+    kerns: TensorLike,
     kshp: Shape,
     nkern: int,
-    images: Any,
+    images: TensorLike,
     imgshp: Shape,
     step: Shape = (1, 1),
-    bias: Any = None,
+    bias: TensorLike | None = None,
     mode: str = "valid",
     flatten: bool = True,
-) -> tuple[Symbolic, np.ndarray]:
+) -> tuple[Tensor, Array]:
     """Convolve each image with each of the `nkern` rows of `kerns`, and add a `bias` for each.
 
     Return the maps, by image, kernel and position (the last two merged if `flatten`), and the
@@ -112,15 +117,15 @@ def convolve(
 
 
 def applySparseFilter(
-    kerns: Any,
+    kerns: TensorLike,
     kshp: Shape,
     nkern: int,
-    images: Any,
+    images: TensorLike,
     imgshp: Shape,
     step: Shape = (1, 1),
-    bias: Any = None,
+    bias: TensorLike | None = None,
     mode: str = "valid",
-) -> tuple[Symbolic, np.ndarray]:
+) -> tuple[Tensor, Array]:
     """The same as `convolve`, with a kernel of its own for each position of each map.
 
     `kerns` is a vector, ordered by map, position, channel and tap. `bias` is added to each row.
@@ -133,7 +138,7 @@ def applySparseFilter(
     return maps if bias is None else maps + bias, np.array([nkern, *outshp])
 
 
-def max_pool(images: Any, imgshp: Shape, maxpoolshp: Shape) -> tuple[Symbolic, np.ndarray]:
+def max_pool(images: TensorLike, imgshp: Shape, maxpoolshp: Shape) -> tuple[Tensor, Array]:
     """Return the largest pixel of each whole block of each channel, and the shape of a channel."""
     images = as_dense(images, "images", 2)
     if len(imgshp) not in (2, 3) or len(maxpoolshp) != 2:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from theano.gof.graph import Symbolic
+from theano.gof.hints import DTypeLike
 from theano.sparse import values
-from theano.sparse.type import matrix
+from theano.sparse.type import Sparse, matrix
 from theano.sparse.values import Matrix
 
 
@@ -16,12 +14,12 @@ def sparse_random_inputs(
     format: str,
     shape: tuple[int, int],
     n: int = 1,
-    out_dtype: Any = None,
+    out_dtype: DTypeLike | None = None,
     p: float = 0.5,
     gap: tuple[float, ...] | None = None,
     explicit_zero: bool = False,
     unsorted_indices: bool = False,
-) -> tuple[list[Symbolic], list[Matrix]]:
+) -> tuple[list[Sparse], list[Matrix]]:
     """Return `n` variables, and for each a matrix that stores a position with probability `p`.
 
     `gap` is (high,) or (low, high); by default values are below 1, or below 50 for integers.
