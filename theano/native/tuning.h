@@ -12,18 +12,18 @@
 /* Memory */
 
 /* Memory up to this size stays with its node between calls, as getting it anew would cost more
- * than the node's work. Larger blocks are shared between nodes, through the list of idle ones. */
+ * than the node's work. Larger blocks are shared between nodes, through the arena. */
 #define SMALL_BYTES 16384
-/* That list is searched from end to end, so it is kept short. */
-#define MAX_IDLE_BLOCKS 128
-/* The most that the process holds on to, to spare itself a page fault for every 4 KiB. */
+/* Its first region. Only pages that are used take memory, but ulimit -v counts them all. */
+#define ARENA_FIRST_BYTES ((size_t)64 << 20)
+/* The most that the process holds on to, to spare itself page faults. */
 #ifdef __SANITIZE_ADDRESS__
 #define MAX_IDLE_BYTES ((size_t)0) /* a block that is reused would hide overruns */
 #else
 #define MAX_IDLE_BYTES ((size_t)256 << 20)
 #endif
-/* A block of this size holds a whole huge page wherever it starts, so it asks for them. */
-#define HUGE_BYTES ((size_t)4 << 20)
+/* The unit in which memory is taken from the system and given back: one fault instead of 512. */
+#define HUGE_PAGE ((size_t)2 << 20)
 
 /* Threads, the GIL and signals */
 
@@ -181,6 +181,8 @@
 /* The patches of a batch stay in the caches, but are enough to repay reading the filters. (bits) */
 #define NARROW_PATCH_BYTES (2 << 20)
 #define NARROW_FEWEST_OUTPUTS 128
+/* Shorter rows of a filter cost more in calls than in moves, so their items go one by one. (bits) */
+#define NARROW_LONG_ROW 32
 
 /* Winograd's method (bits). Its costs, in multiplications of the direct method: of one of its own,
  * of transforming a tile of one channel, and of transforming one filter of one channel. */

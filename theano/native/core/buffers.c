@@ -1,62 +1,45 @@
-/* Reuse of large blocks of memory. A block fresh from the system costs a page fault for every
- * 4 KiB, which is more than most loops spend on computing. Everything here runs under the GIL. */
+/* The memory of arrays and scratch space: large blocks lie in the arena, the rest with malloc. */
+#include "core/arena.h"
 #include "runtime.h"
 #include "tuning.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
-#define ALIGNMENT 64 /* also the size of a block's header, which holds its capacity */
+/* What precedes the data of a block. Its size is the alignment of that data. */
+typedef union {
+    struct {
+        size_t capacity;
+        int region; /* of the arena, or -1 */
+    };
+    char line[CACHE_LINE];
+} Header;
 
-static char *idle[MAX_IDLE_BLOCKS]; /* the latest is last, and the likeliest to be in cache */
-static int idle_count;
-static size_t idle_bytes;
 static PyObject *handler_capsule;
 
-static size_t *capacity(void *data) { return (size_t *)((char *)data - ALIGNMENT); }
-
-static char *remove_idle(int i)
-{
-    char *data = idle[i];
-    memmove(idle + i, idle + i + 1, (--idle_count - i) * sizeof *idle);
-    idle_bytes -= *capacity(data);
-    return data;
-}
+static Header *header_of(void *data) { return (Header *)data - 1; }
 
 void *buffer_take(size_t size)
 {
-    for (int i = idle_count - 1; i >= 0; i--)
-        if (*capacity(idle[i]) >= size && *capacity(idle[i]) - size <= size / 4)
-            return remove_idle(i);
-    void *block;
-    if (size > SIZE_MAX / 2)
+    if (size > SIZE_MAX / 4)
         return NULL;
-    while (posix_memalign(&block, ALIGNMENT, size + ALIGNMENT) != 0) {
-        if (!idle_count)
-            return NULL;
-        free(capacity(remove_idle(0)));
-    }
-#ifdef MADV_HUGEPAGE
-    if (size >= HUGE_BYTES)
-        madvise((void *)round_up((npy_intp)block, 4096), size - 4096, MADV_HUGEPAGE);
-#endif
-    *(size_t *)block = size;
-    return (char *)block + ALIGNMENT;
+    size_t whole = sizeof(Header) + round_up(size, sizeof(Header));
+    int region = -1;
+    void *block = size > SMALL_BYTES && size <= MAX_IDLE_BYTES ? arena_take(whole, &region) : NULL;
+    if (!block && posix_memalign(&block, sizeof(Header), sizeof(Header) + size) != 0)
+        return NULL;
+    if (region < 0)
+        ask_for_huge_pages(block, size);
+    *(Header *)block = (Header){{size, region}};
+    return (Header *)block + 1;
 }
 
 void buffer_give(void *data)
 {
-    if (!data)
-        return;
-    size_t size = *capacity(data);
-    if (size > MAX_IDLE_BYTES || size <= SMALL_BYTES) {
-        free(capacity(data));
-        return;
-    }
-    while (idle_count == MAX_IDLE_BLOCKS || idle_bytes + size > MAX_IDLE_BYTES)
-        free(capacity(remove_idle(0)));
-    idle[idle_count++] = data;
-    idle_bytes += size;
+    Header *header = data ? header_of(data) : NULL;
+    if (header && header->region >= 0)
+        arena_give(header, sizeof *header + round_up(header->capacity, sizeof *header), header->region);
+    else
+        free(header);
 }
 
 /* NumPy's allocator interface, through which our arrays own their memory like any other. */
@@ -73,7 +56,7 @@ static void *handler_realloc(void *context, void *old, size_t size)
 {
     void *data = buffer_take(size);
     if (data && old) {
-        memcpy(data, old, size < *capacity(old) ? size : *capacity(old));
+        memcpy(data, old, smaller(size, header_of(old)->capacity));
         buffer_give(old);
     }
     return data;
