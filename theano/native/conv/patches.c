@@ -27,6 +27,7 @@ typedef struct {
     const Conv *conv;
     npy_intp first, count, outputs, terms, pixels; /* `pixels` is 0 if there is no padding */
     char *patches, *results, *padded;
+    npy_intp *offsets; /* in bytes, of each term of a window, or NULL if its rows are long */
 } Batch;
 
 static Batch first_batch(const Conv *conv, char *scratch)
@@ -43,7 +44,8 @@ static Batch first_batch(const Conv *conv, char *scratch)
     npy_intp most = larger(NARROW_PATCH_BYTES / (b.outputs * b.terms * conv->itemsize),
                            ceil_div(NARROW_FEWEST_OUTPUTS, b.outputs));
     b.count = ceil_div(images, ceil_div(images, most));
-    b.patches = scratch;
+    b.offsets = (npy_intp *)scratch;
+    b.patches = scratch + round_up(b.terms * sizeof *b.offsets, CACHE_LINE);
     b.results = b.patches + round_up(b.count * b.outputs * b.terms * conv->itemsize, CACHE_LINE);
     b.padded = b.results + round_up(b.count * b.outputs * conv->filters * conv->itemsize, CACHE_LINE);
     return b;
@@ -95,34 +97,82 @@ static View windows_of(const Conv *conv, const View *image)
     return view;
 }
 
+/* Returns the image that windows are taken from: a copy, if there is padding. */
+static View whole_image(const Batch *b, npy_intp k)
+{
+    const Conv *conv = b->conv;
+    View whole = image_of(conv, &conv->x, b->first + k, 0);
+    for (int d = 1; b->pixels && d < AXES; d++)
+        whole.dims[d] = padded_length(&conv->axis[d]);
+    char *copy = b->padded + k * b->pixels * conv->itemsize;
+    return b->pixels ? contiguous_like(whole, copy, conv->itemsize) : whole;
+}
+
+static void list_offsets(Batch *b)
+{
+    View whole = whole_image(b, 0), windows = windows_of(b->conv, &whole);
+    npy_intp at[AXES] = {0}, *next = b->offsets;
+    if (windows.dims[windows.ndim - 1] >= NARROW_LONG_ROW)
+        b->offsets = NULL;
+    else
+        do
+            *next++ = offset_at(at, windows.strides + AXES - 1, AXES);
+        while (next_index(at, windows.dims + AXES - 1, AXES) >= 0);
+}
+
+/* Copies the windows to the patches, or adds the patches to the windows, by the list of offsets. */
+#define MOVE_ITEMS(REAL)                                                                         \
+    static void move_##REAL##s(const Batch *b, const View *windows, REAL *restrict patch)        \
+    {                                                                                            \
+        const npy_intp *restrict offsets = b->offsets, terms = b->terms;                         \
+        npy_intp at[AXES - 1] = {0};                                                             \
+        do {                                                                                     \
+            char *window = windows->data + offset_at(at, windows->strides, AXES - 1);            \
+            if (b->conv->direction == BACK_TO_IMAGES)                                            \
+                _Pragma("GCC unroll 4") for (npy_intp t = 0; t < terms; t++)                     \
+                    *(REAL *)(window + offsets[t]) += patch[t];                                  \
+            else                                                                                 \
+                _Pragma("GCC unroll 4") for (npy_intp t = 0; t < terms; t++)                     \
+                    patch[t] = *(REAL *)(window + offsets[t]);                                   \
+            patch += terms;                                                                      \
+        } while (next_index(at, windows->dims, AXES - 1) >= 0);                                  \
+    }
+MOVE_ITEMS(float)
+MOVE_ITEMS(double)
+
+static void move_windows(const Batch *b, View windows, char *data)
+{
+    npy_intp size = b->conv->itemsize;
+    View patches = contiguous_like(windows, data, size);
+    if (b->offsets && size == 4)
+        move_floats(b, &windows, (float *)data);
+    else if (b->offsets)
+        move_doubles(b, &windows, (double *)data);
+    else if (b->conv->direction == BACK_TO_IMAGES)
+        transfer_views(adder(size == 4 ? NPY_FLOAT32 : NPY_FLOAT64), windows, patches);
+    else
+        transfer_views(copier(size), patches, windows);
+}
+
 static void move_patches(void *context, npy_intp k, int thread)
 {
     const Batch *b = context;
     const Conv *conv = b->conv;
     npy_intp size = conv->itemsize;
-    View image = image_of(conv, &conv->x, b->first + k, 0), whole = image, inside = image;
+    View image = image_of(conv, &conv->x, b->first + k, 0), whole = whole_image(b, k), inside = whole;
+    int is_back = conv->direction == BACK_TO_IMAGES;
     if (b->pixels) {
-        for (int d = 1; d < AXES; d++)
-            whole.dims[d] = padded_length(&conv->axis[d]);
-        inside = whole = contiguous_like(whole, b->padded + k * b->pixels * size, size);
         for (int d = 1; d < AXES; d++) {
             inside.dims[d] = image.dims[d];
             inside.data += conv->axis[d].before * inside.strides[d];
         }
-        memset(whole.data, 0, b->pixels * size);
     }
-    View windows = windows_of(conv, &whole);
-    View patches = contiguous_like(windows, b->patches + k * b->outputs * b->terms * size, size);
-    if (conv->direction != BACK_TO_IMAGES) {
-        if (b->pixels)
-            transfer_views(copier(size), inside, image);
-        transfer_views(copier(size), patches, windows);
-        return;
-    }
-    if (!b->pixels)
-        memset(image.data, 0, view_size(&image) * size);
-    transfer_views(adder(size == 4 ? NPY_FLOAT32 : NPY_FLOAT64), windows, patches);
-    if (b->pixels)
+    if (b->pixels || is_back)
+        memset(whole.data, 0, view_size(&whole) * size);
+    if (b->pixels && !is_back)
+        transfer_views(copier(size), inside, image);
+    move_windows(b, windows_of(conv, &whole), b->patches + k * b->outputs * b->terms * size);
+    if (b->pixels && is_back)
         transfer_views(copier(size), image, inside);
 }
 
@@ -161,7 +211,8 @@ static void multiply(const Batch *b, int threads)
 void conv_run_narrow(const Conv *conv, char *scratch, int threads)
 {
     Direction direction = conv->direction;
-    for (Batch b = first_batch(conv, scratch); b.first < conv->axis[0].out; b.first += b.count) {
+    Batch b = first_batch(conv, scratch);
+    for (list_offsets(&b); b.first < conv->axis[0].out; b.first += b.count) {
         b.count = smaller(b.count, conv->axis[0].out - b.first);
         npy_intp items = b.count * b.outputs * b.terms;
         int movers = (int)smaller(threads, 1 + items / ITEMS_PER_THREAD);

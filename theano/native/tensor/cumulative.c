@@ -1,24 +1,49 @@
-/* Running sums and products along one axis, and the recurrence y[i] = a[i] * y[i - 1] + b[i].
- * Each works in place on a contiguous copy of its first input. */
+/* Running sums and products along one axis, and the recurrence y[i] = a[i] * y[i - 1] + b[i]. */
 #include "core/params.h"
+#include "tuning.h"
 
-/* `y` and `a` are `n` rows of `width` items. */
-typedef void (*Sweep)(void *y, const void *a, npy_intp n, npy_intp width);
+/* Each array is `count` tables of `n` rows of `width` items. `b` may be `y`. */
+typedef struct {
+    char *y, *a, *b;
+    npy_intp count, n, width, pieces;
+} Tables;
+
+/* Each step of a column waits for the one before, so lone columns are swept several at a time. */
+#define AT_ONCE 4
 
 #define SWEEP(name, type, next)                                                                   \
-    static void name(void *data, const void *factors, npy_intp n, npy_intp width)                 \
+    static void name(void *context, npy_intp piece, int thread)                                   \
     {                                                                                             \
-        type *y = data, last = y[0];                                                              \
-        __attribute__((unused)) const type *a = factors;                                          \
-        if (width == 1)                                                                           \
-            for (npy_intp i = 1; i < n; i++)                                                      \
+        const Tables *t = context;                                                                \
+        const npy_intp n = t->n, width = t->width, size = n * width;                              \
+        npy_intp at = t->count * piece / t->pieces * size;                                        \
+        const npy_intp end = t->count * (piece + 1) / t->pieces * size;                           \
+        __attribute__((unused)) const type *a = (type *)t->a, *b = (type *)t->b;                  \
+        type *y = (type *)t->y, last, lasts[AT_ONCE];                                             \
+        for (; width == 1 && at + AT_ONCE * n <= end; at += AT_ONCE * n) {                        \
+            for (int k = 0; k < AT_ONCE; k++)                                                     \
+                y[at + k * n] = lasts[k] = b[at + k * n];                                         \
+            for (npy_intp row = at + 1; row < at + n; row++)                                      \
+                _Pragma("GCC unroll 4") for (int k = 0; k < AT_ONCE; k++) {                       \
+                    npy_intp i = row + k * n;                                                     \
+                    last = lasts[k];                                                              \
+                    y[i] = lasts[k] = next;                                                       \
+                }                                                                                 \
+        }                                                                                         \
+        for (; width == 1 && at < end; at += n) {                                                 \
+            y[at] = last = b[at];                                                                 \
+            for (npy_intp i = at + 1; i < at + n; i++)                                            \
                 y[i] = last = next;                                                               \
-        else                                                                                      \
-            for (npy_intp row = 1; row < n; row++)                                                \
-                _Pragma("GCC ivdep") for (npy_intp i = row * width; i < (row + 1) * width; i++) { \
+        }                                                                                         \
+        for (; at < end; at += size) {                                                            \
+            for (npy_intp i = at; i < at + width; i++)                                            \
+                y[i] = b[i];                                                                      \
+            for (npy_intp row = at + width; row < at + size; row += width)                        \
+                _Pragma("GCC ivdep") for (npy_intp i = row; i < row + width; i++) {               \
                     last = y[i - width];                                                          \
                     y[i] = next;                                                                  \
                 }                                                                                 \
+        }                                                                                         \
     }
 
 #define EACH_TYPE(X)                                                                              \
@@ -26,13 +51,13 @@ typedef void (*Sweep)(void *y, const void *a, npy_intp n, npy_intp width);
     X(NPY_FLOAT64, twice, double) X(NPY_COMPLEX64, pair, float _Complex)                          \
     X(NPY_COMPLEX128, wide_pair, double _Complex)
 #define DEFINE(number, name, type)                                                                \
-    SWEEP(sum_##name, type, last + y[i])                                                          \
-    SWEEP(product_##name, type, last * y[i])                                                      \
-    SWEEP(recurrence_##name, type, a[i] * last + y[i])
+    SWEEP(sum_##name, type, last + b[i])                                                          \
+    SWEEP(product_##name, type, last * b[i])                                                      \
+    SWEEP(recurrence_##name, type, a[i] * last + b[i])
 #define LIST(number, name, type) [number] = {sum_##name, product_##name, recurrence_##name},
 
 EACH_TYPE(DEFINE)
-static const Sweep sweeps[NPY_NTYPES_LEGACY][3] = {EACH_TYPE(LIST)};
+static const Task sweeps[NPY_NTYPES_LEGACY][3] = {EACH_TYPE(LIST)};
 
 static const char *const sweep_names[] = {"add", "mul", "recurrence"}; /* as in LIST */
 
@@ -57,16 +82,20 @@ static int cumulative_prepare(Thunk *thunk)
 static int cumulative_execute(Thunk *thunk)
 {
     const CumulativeParams *params = thunk->params;
-    PyArrayObject *out = thunk->out[0].array;
-    Sweep sweep = sweeps[thunk->out[0].layout.descr->type_num][params->sweep];
-    const char *factors = PyArray_BYTES(thunk->nin == 2 ? thunk->in[1].array : out);
-    npy_intp n = PyArray_DIM(out, (int)params->axis), width = 1;
-    for (int d = (int)params->axis + 1; d < PyArray_NDIM(out); d++)
-        width *= PyArray_DIM(out, d);
-    npy_intp bytes = thunk->work * PyArray_ITEMSIZE(out);
-    copy_array(out, thunk->in[0].array);
-    for (npy_intp at = 0; at < bytes; at += n * width * PyArray_ITEMSIZE(out))
-        sweep(PyArray_BYTES(out) + at, factors + at, n, width);
+    PyArrayObject *x = thunk->in[0].array, *out = thunk->out[0].array;
+    if (!thunk->work)
+        return DONE;
+    if (!PyArray_IS_C_CONTIGUOUS(x)) {
+        copy_in_parallel(out, x, thunk->threads);
+        x = out;
+    }
+    Tables t = {PyArray_BYTES(out), PyArray_BYTES(thunk->nin == 2 ? thunk->in[1].array : out),
+                PyArray_BYTES(x), 1, PyArray_DIM(out, (int)params->axis), 1};
+    for (int d = 0; d < PyArray_NDIM(out); d++)
+        if (d != params->axis)
+            *(d < params->axis ? &t.count : &t.width) *= PyArray_DIM(out, d);
+    t.pieces = smaller(smaller(thunk->threads, t.count), 1 + thunk->work / ITEMS_PER_THREAD);
+    pool_run(sweeps[thunk->out[0].layout.descr->type_num][params->sweep], &t, t.pieces, (int)t.pieces);
     return DONE;
 }
 

@@ -226,27 +226,43 @@ static void trailing_axes(const View *view, int first, View *tail)
         add_axis(tail, view->dims[d], view->strides[d]);
 }
 
-/* Moves single items, for the dtypes in which a call per item would be felt. */
-static int move_items(Transfer transfer, int writes, char *x, const npy_intp *offsets, char *other,
-                      npy_intp step, npy_intp n)
-{
-#define EACH(type, statement)                                                                     \
-    _Pragma("GCC unroll 4") for (npy_intp i = 0; i < n; i++) {                                    \
-        type *item = (type *)(x + offsets[i]), *value = (type *)(other + i * step);               \
-        statement;                                                                                \
+/* Single items to move: those at x + offsets[i] for i below n, to or from those at values + i * step.
+ * The same is done on so many `lines`, which have no item in common. */
+typedef struct {
+    char *x, *values;
+    const npy_intp *offsets;
+    npy_intp n, step, lines, x_down, values_down, pieces;
+} Items;
+
+#define MOVE_ITEMS(name, type, statement)                                                         \
+    static void name(void *context, npy_intp piece, int thread)                                   \
+    {                                                                                             \
+        const Items s = *(const Items *)context;                                                  \
+        npy_intp end = s.lines * (piece + 1) / s.pieces;                                          \
+        for (npy_intp line = s.lines * piece / s.pieces; line < end; line++) {                    \
+            char *x = s.x + line * s.x_down, *values = s.values + line * s.values_down;           \
+            _Pragma("GCC unroll 4") for (npy_intp i = 0; i < s.n; i++) {                          \
+                type *item = (type *)(x + s.offsets[i]), *value = (type *)(values + i * s.step);  \
+                statement;                                                                        \
+            }                                                                                     \
+        }                                                                                         \
     }
-    typedef uint64_t __attribute__((aligned(4))) Bytes8;
-    if (!writes && transfer == copier(8))
-        EACH(Bytes8, *value = *item)
-    else if (!writes && transfer == copier(4))
-        EACH(uint32_t, *value = *item)
-    else if (transfer == adder(NPY_FLOAT64))
-        EACH(double, *item += *value)
-    else if (transfer == adder(NPY_FLOAT32))
-        EACH(float, *item += *value)
-    else
-        return 0;
-    return 1;
+typedef uint64_t __attribute__((aligned(4))) Bytes8;
+MOVE_ITEMS(read_4, uint32_t, *value = *item)
+MOVE_ITEMS(read_8, Bytes8, *value = *item)
+MOVE_ITEMS(write_4, uint32_t, *item = *value)
+MOVE_ITEMS(write_8, Bytes8, *item = *value)
+MOVE_ITEMS(add_floats, float, *item += *value)
+MOVE_ITEMS(add_doubles, double, *item += *value)
+
+/* Only these dtypes have one: in them, a call for each item would be felt. */
+static Task mover_of_items(Transfer transfer, int writes)
+{
+    return transfer == copier(4)            ? writes ? write_4 : read_4
+           : transfer == copier(8)          ? writes ? write_8 : read_8
+           : transfer == adder(NPY_FLOAT32) ? add_floats
+           : transfer == adder(NPY_FLOAT64) ? add_doubles
+                                            : NULL;
 }
 
 /* Rows to move: those at x + offsets[i] for i below n, to or from those at values + i * step. */
@@ -327,14 +343,25 @@ static void move_selection(const Selection *selection, int writes, int threads)
     views_simplify(&rows.x_row, &rows.other_row);
     npy_intp width = view_size(&rows.x_row);
     rows.pieces = (int)larger(1, smaller(smaller(threads, n), n * width / ITEMS_PER_THREAD));
+    Task move_items = width == 1 ? mover_of_items(rows.transfer, writes) : NULL;
+    Items items = {.n = n, .step = step, .lines = 1, .pieces = 1};
+    if (move_items && leading && outer == leading) { /* it takes over the last loop */
+        items.lines = other->dims[--outer];
+        items.x_down = selection->base.strides[--leading];
+        items.values_down = other->strides[outer];
+        items.pieces = smaller(smaller(threads, items.lines), 1 + items.lines * n / ITEMS_PER_THREAD);
+    }
     memset(at, 0, outer * sizeof *at);
     do {
         rows.x = selection->base.data + offset_at(at, selection->base.strides, leading);
         rows.values = other->data + offset_at(at, other->strides, outer);
         rows.offsets = selection->offsets + done;
-        done = (done + n) % selection->count;
-        if (width == 1 && move_items(rows.transfer, writes, rows.x, rows.offsets, rows.values, step, n))
+        done = done + n < selection->count ? done + n : 0;
+        if (move_items) {
+            items.x = rows.x, items.values = rows.values, items.offsets = rows.offsets;
+            pool_run(move_items, &items, items.pieces, (int)items.pieces);
             continue;
+        }
         rows.low = rows.high = rows.offsets[0];
         for (npy_intp i = 1; writes && rows.pieces > 1 && i < n; i++) {
             rows.low = smaller(rows.low, rows.offsets[i]);

@@ -36,7 +36,8 @@ typedef struct {
     Kernel kernel;
     Kernel short_kernel; /* the latest that short_rows has given, and what it was asked */
     npy_intp short_length, short_steps[MAX_OPERANDS], counted_rows, patience;
-    int count, ndim, split, threads, any_strided;
+    const Slot *results;
+    int count, outputs, ndim, split, threads, any_strided;
     npy_intp dims[MAX_DIMS + 2], blocks, block_length, tile_rows, tile_columns, thread_bytes;
     char *data[MAX_OPERANDS], *thread_memory;
     npy_intp tile_itemsize[MAX_OPERANDS]; /* 0 unless the operand must be copied into tiles */
@@ -289,6 +290,8 @@ static int loop_prepare(Thunk *thunk)
         thunk->state = loop;
         loop->params = params;
         loop->count = count;
+        loop->results = thunk->out;
+        loop->outputs = thunk->nout;
         loop->strides = (npy_intp *)(loop + 1);
     }
     npy_intp lengths[MAX_DIMS], work = 1;
@@ -342,6 +345,39 @@ static int run_tiles(Loop *loop, char *const *data, npy_intp rows, npy_intp n, c
     return status;
 }
 
+/* Starts or finishes the accumulators of output k that belong to one block, while they are in the
+ * cache. With a `block` of -1, it takes those that belong to none. */
+static void pass_accumulators(const Loop *loop, int k, npy_intp block, int finishes)
+{
+    const LoopParams *params = loop->params;
+    int operand = loop->count - loop->outputs + k;
+    npy_intp size = params->fold_sizes[k], stride = loop->strides[loop->split * loop->count + operand];
+    if (!size || (block < 0) != (loop->blocks == 1 || !stride))
+        return;
+    PyArrayObject *out = loop->results[k].array;
+    char *accumulators = loop->data[operand];
+    npy_intp total = PyArray_SIZE(out), parts = loop->block_bytes[operand] ? loop->blocks : 1;
+    npy_intp first = 0, count = total, period = total;
+    if (block >= 0) {
+        period = loop->dims[loop->split] * stride / size;
+        first = block * loop->block_length * stride / size;
+        count = smaller(loop->block_length * stride / size, period - first);
+    }
+    for (; first < total; first += period)
+        if (!finishes)
+            copier(size)(accumulators + first * size, size,
+                         params->fold_identities + k * IDENTITY_BYTES, 0, count * parts);
+        else if (accumulators != PyArray_BYTES(out))
+            ((Finish)params->finish)(k, PyArray_BYTES(out) + first * PyArray_ITEMSIZE(out),
+                                     accumulators + first * size, count, parts);
+}
+
+static void pass_all_accumulators(const Loop *loop, npy_intp block, int finishes)
+{
+    for (int k = 0; loop->params->folds && k < loop->outputs; k++)
+        pass_accumulators(loop, k, block, finishes);
+}
+
 static void run_block(void *context, npy_intp block, int thread)
 {
     Loop *loop = context;
@@ -357,6 +393,7 @@ static void run_block(void *context, npy_intp block, int thread)
     }
     npy_intp begin = block * loop->block_length;
     dims[loop->split] = smaller(loop->block_length, dims[loop->split] - begin);
+    pass_all_accumulators(loop, block, 0);
     do {
         for (int k = 0; k < count; k++) {
             data[k] = loop->data[k] + block * loop->block_bytes[k] +
@@ -369,6 +406,7 @@ static void run_block(void *context, npy_intp block, int thread)
                      : loop->kernel(data, loop->strides + outer * count, dims[outer], dims[outer + 1],
                                     scratch);
     } while (!status && next_index(index, dims, outer) >= 0);
+    pass_all_accumulators(loop, block, 1);
     if (status)
         loop->status = status;
 }
@@ -376,23 +414,10 @@ static void run_block(void *context, npy_intp block, int thread)
 static int loop_execute(Thunk *thunk)
 {
     Loop *loop = thunk->state;
-    char **accumulators = loop->data + thunk->nin;
-    const npy_intp *block_bytes = loop->block_bytes + thunk->nin;
-    for (int k = 0; k < thunk->nout; k++) {
-        npy_intp size = loop->params->fold_sizes[k];
-        const char *identity = loop->params->fold_identities + k * IDENTITY_BYTES;
-        if (size)
-            copier(size)(accumulators[k], size, identity, 0,
-                         PyArray_SIZE(thunk->out[k].array) * (block_bytes[k] ? loop->blocks : 1));
-    }
+    pass_all_accumulators(loop, -1, 0);
     atomic_store_explicit(&loop->status, DONE, memory_order_relaxed);
     pool_run(run_block, loop, loop->blocks, loop->threads);
-    for (int k = 0; k < thunk->nout; k++) {
-        PyArrayObject *out = thunk->out[k].array;
-        if (accumulators[k] != PyArray_BYTES(out))
-            ((Finish)loop->params->finish)(k, PyArray_BYTES(out), accumulators[k],
-                                           PyArray_SIZE(out), block_bytes[k] ? loop->blocks : 1);
-    }
+    pass_all_accumulators(loop, -1, 1);
     return loop->status;
 }
 

@@ -60,3 +60,34 @@ def test_repeated_rows_are_written_in_order(rows):
     for k, row in zip(i, y):
         x[k] = row
     np.testing.assert_array_equal(replaced, x)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int16"])
+@pytest.mark.parametrize("shape", [(20001, 5), (3, 7001, 4), (2, 3, 9)])
+def test_columns_of_many_rows(shape, dtype):
+    x, i = sample(*shape, dtype=dtype)[::-1], np.array([3, 0, -1, 3])
+    y = sample(*shape[:-1], 4, dtype=dtype)
+    read, added, replaced = run(
+        lambda x, y, i: [x[..., i], T.inc_subtensor(x[..., i], y), T.set_subtensor(x[..., i], y)],
+        *(x, y, i),
+    )
+    np.testing.assert_array_equal(read, x[..., i])
+    np.add.at(total := x.copy(), (..., i), y)
+    np.testing.assert_array_equal(added, total)
+    for k, column in enumerate(i):
+        x[..., column] = y[..., k]
+    np.testing.assert_array_equal(replaced, x)
+
+
+@pytest.mark.parametrize("shape", [(7, 3001, 5), (9, 2, 4099), (1, 70001, 1)])
+@pytest.mark.parametrize("axis", range(3))
+def test_running_sums_and_reductions_that_threads_share(shape, axis):
+    x = sample(*shape, dtype="float32")
+    for given in (x, np.asfortranarray(x)):
+        sums, in_place, total, top = run(
+            lambda x: [x.cumsum(axis), (2 * x).cumsum(axis), x.sum(axis), x.max(axis)], given
+        )
+        np.testing.assert_array_equal(sums, x.cumsum(axis))
+        np.testing.assert_array_equal(in_place, 2 * sums)
+        np.testing.assert_allclose(total, x.sum(axis, "float64"), rtol=1e-6)
+        np.testing.assert_array_equal(top, x.max(axis))

@@ -165,3 +165,23 @@ def test_winograd_is_used_unless_a_number_is_not_finite():
     x[1, 2, 0, 0], gy[3, 4, 5, 6] = np.inf, np.nan
     for got, want in zip(fast(x, w, gy), direct(x, w, gy)):
         np.testing.assert_allclose(got, want, atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("layout", [np.array, strided, channels_last])
+@pytest.mark.parametrize(
+    "images, filters, border, stride, flip",
+    [
+        ((5, 1, 9, 40), (7, 1, 3, 40), "valid", (1, 1), False),
+        ((3, 2, 6, 33), (6, 2, 2, 34), (0, 1), (2, 1), True),
+        ((300, 9, 5, 5), (8, 9, 5, 5), "valid", (1, 1), True),
+        ((70, 500, 4, 3), (6, 500, 3, 5), (1, 1), (1, 2), False),
+    ],
+)
+def test_filters_nearly_as_wide_as_the_image(images, filters, border, stride, flip, layout, dtype):
+    x, w = sample(*images, dtype=dtype), sample(*filters, dtype=dtype)
+    options = border, stride, (1, 1), flip, 1, False
+    y, gy, gx, gw = naive.convolution(x, w, lambda shape: sample(*shape, dtype=dtype), *options)
+    results = convolution_function([x, w, gy], options)(*map(layout, (x, w, gy)))
+    for got, want in zip(results, (y, gx, gw)):
+        assert_near(got, want)
