@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import frexp
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 from theano.compile.mode import optdb
 from theano.gof.graph import Apply
@@ -17,6 +17,9 @@ from theano.tensor.elemwise import operands
 from theano.tensor.rewrites.matching import made_by, used_once
 from theano.tensor.rewrites.stages import register_uncanonicalize
 from theano.tensor.var import Tensor, constant
+
+if TYPE_CHECKING:
+    from theano.tensor.rewrites.matching import Made
 
 
 class Scaled(NamedTuple):
@@ -61,15 +64,25 @@ def _peeled(term: Scaled) -> Scaled:
 
 
 def _operands_of_product(var: Tensor) -> list[Tensor] | None:
-    """Return x and y if nothing but one sum needs `var`, which is dot(x, y)."""
-    if (
+    """Return x and y if nothing but one node needs `var`, which is dot(x, y)."""
+    return var.owner.inputs if made_by(var, Dot) and used_once(var) else None
+
+
+def _is_transpose(var: Tensor) -> TypeGuard[Made[DimShuffle]]:
+    return (
         made_by(var, DimShuffle)
         and var.owner.op.new_order == (1, 0)
         and var.owner.inputs[0].ndim == 2
-    ):
-        inner = used_once(var) and _operands_of_product(var.owner.inputs[0])
-        return [inner[1].T, inner[0].T] if inner else None
-    return var.owner.inputs if made_by(var, Dot) and used_once(var) else None
+    )
+
+
+@local_optimizer([DimShuffle])
+def local_lift_transpose_through_dot(node: Apply[Tensor]) -> Replacements:
+    """dot(x, y).T -> dot(y.T, x.T), which lies in the order in which it is read or overwritten."""
+    pair = _is_transpose(node.outputs[0]) and _operands_of_product(node.inputs[0])
+    if not pair:
+        return None
+    return [Dot()(*(x.owner.inputs[0] if _is_transpose(x) else x.T for x in reversed(pair)))]
 
 
 def _accumulated(z: Scaled, product: Scaled, x: Tensor, y: Tensor) -> Tensor:
@@ -117,4 +130,10 @@ def local_dot_to_dot22(node: Apply[Tensor, Dot]) -> Replacements:
     return [Dot22()(x, y)] if x.ndim == y.ndim == 2 and x.dtype in BLAS_DTYPES else None
 
 
-optdb.register("BlasOpt", in2out(local_gemm), 2.5, "fast_run", "gemm_optimizer")
+optdb.register(
+    "BlasOpt",
+    in2out(local_lift_transpose_through_dot, local_gemm),
+    2.5,
+    "fast_run",
+    "gemm_optimizer",
+)

@@ -53,3 +53,14 @@ def test_a_wider_scale_is_not_narrowed():
     arrays = [sample(2, 2, dtype="int8", seed=seed).astype("float32") for seed in range(3)]
     ops = rewritten(lambda z, x, y: z + np.float64(0.1) * T.dot(x, y), *arrays)
     assert {op: n for op, n in ops.items() if op in PRODUCTS} == {"Dot22": 1}
+
+
+def test_a_product_is_made_in_the_order_in_which_it_is_used():
+    x, y = sample(3, 2), sample(3, 4)
+    assert rewritten(lambda x, y: T.dot(x.T, y).T, x, y) == {"Dot22": 1, "DimShuffle": 1}
+
+    def twice(x, y):
+        product = T.dot(x.T, y)
+        return T.dot(product, product.T)
+
+    assert rewritten(twice, x, y) == {"Dot22": 2, "DimShuffle": 2}
