@@ -49,9 +49,9 @@ def attention() -> Job:
             return a.reshape((batch, length, heads, -1)).swapaxes(1, 2).reshape((-1, length, 32))
 
         q, k, v = (split(xp.dot(norm(xp, x), w)) for w in (wq, wk, wv))
-        scores = xp.batched_dot(q, k.swapaxes(1, 2)) * np.float32(32**-0.5)
+        scores = xp.bmm(q, k.swapaxes(1, 2)) * np.float32(32**-0.5)
         weights = xp.softmax(scores.reshape((-1, length))).reshape((-1, length, length))
-        mixed = xp.batched_dot(weights, v).reshape((batch, heads, length, -1)).swapaxes(1, 2)
+        mixed = xp.bmm(weights, v).reshape((batch, heads, length, -1)).swapaxes(1, 2)
         x = x + xp.dot(mixed.reshape((-1, width)), wo)
         return ((x + xp.dot(xp.relu(xp.dot(norm(xp, x), w1)), w2)) ** 2).mean()
 
@@ -74,8 +74,8 @@ def resnet() -> Job:
     """A strided stem and a bottleneck block, on 8 colour images of 64x64."""
 
     def fn(xp, stem, narrow, middle, widen, w, x, y):
-        x = xp.relu(xp.any_conv(x, stem, 2, 3, 1))
-        h = xp.relu(xp.any_conv(xp.relu(xp.conv(x, narrow)), middle, 1, 1, 1))
+        x = xp.relu(xp.conv(x, stem, 2, 3, 1))
+        h = xp.relu(xp.conv(xp.relu(xp.conv(x, narrow)), middle, 1, 1, 1))
         return xp.nll(xp.dot(xp.relu(x + xp.conv(h, widen)).mean((2, 3)), w), y)
 
     shapes = [(128, 3, 7, 7), (32, 128, 1, 1), (32, 32, 3, 3), (128, 32, 1, 1), (128, 10)]
@@ -87,8 +87,8 @@ def mobile() -> Job:
     """Two depthwise separable layers, one strided, on 16 maps of 64 channels of 28x28."""
 
     def fn(xp, d1, p1, d2, p2, x):
-        x = xp.relu(xp.conv(xp.any_conv(x, d1, 1, 1, 64), p1))
-        return (xp.conv(xp.any_conv(x, d2, 2, 1, 128), p2) ** 2).mean()
+        x = xp.relu(xp.conv(xp.conv(x, d1, 1, 1, 64), p1))
+        return (xp.conv(xp.conv(x, d2, 2, 1, 128), p2) ** 2).mean()
 
     shapes = [(64, 1, 3, 3), (128, 64, 1, 1), (128, 1, 3, 3), (256, 128, 1, 1)]
     return Job("train", fn, [normal(16, 64, 28, 28)], [normal(*s, scale=0.1) for s in shapes])
