@@ -35,11 +35,6 @@ LAYERS = {
 LAYER_OF = {prefix: layer for layer, text in LAYERS.items() for prefix in text.split()}
 #: They install the table of old paths, and open old files.
 LEGACY_USERS = {"theano.startup", "theano.misc.pkl_utils"}
-#: Patterns of the messages about what is still being untied.
-KNOWN = [
-    r"theano/legacy/__init__.py",
-    r"a cycle: .*(legacy.translate)",
-]
 
 Graph = dict[str, set[str]]
 
@@ -213,5 +208,4 @@ def problems(root: Path) -> list[str]:
 
 if __name__ == "__main__":
     tree = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).resolve().parent.parent
-    new = [text for text in problems(tree) if not re.match("|".join(KNOWN), text)]
-    sys.exit("\n".join(new) or None)
+    sys.exit("\n".join(problems(tree)) or None)

@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from theano.gof.op import Op
     from theano.gof.type import Type
 
-#: A variable whose attributes and operators come from its type, or a value that converts to one.
-Symbolic: TypeAlias = Any
-
 T = TypeVar("T")
 #: The class of the variables that a node, an op or a type deals in, and the class of a node's op.
 V = TypeVar("V", bound="Variable", default="Variable", covariant=True)

@@ -1,15 +1,11 @@
 """Help for old programs and old files. Importing this patches nothing; `enable` does."""
 
-from __future__ import annotations
+from typing import TYPE_CHECKING
 
-from theano.legacy import parameters
+from theano.gof.utils import on_demand as _on_demand
+from theano.legacy import parameters as parameters
 
-
-def enable(compat: str | None = None, python: int | None = None) -> None:
-    """Do what ``theano-run`` does, here and in the children that ``multiprocessing`` starts.
-
-    Call it before old code is imported. `compat` and `python` override what would be chosen.
-    """
-    from theano.legacy import hook
-
-    hook.enable(compat, python)
+if TYPE_CHECKING:
+    from theano.legacy.hook import enable as enable
+else:
+    __getattr__ = _on_demand(__name__, {"enable": "hook"})

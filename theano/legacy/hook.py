@@ -159,7 +159,10 @@ def _enable_in_child(compat: str, settled: dict[Path | None, int]) -> object:
 
 
 def enable(compat: str | None = None, python: int | None = None) -> None:
-    """Start the launcher in this process. See `theano.legacy.enable`."""
+    """Do what ``theano-run`` does, here and in the children that ``multiprocessing`` starts.
+
+    Call it before old code is imported. `compat` and `python` override what would be chosen.
+    """
     if compat:
         config.compat, _state.compat_is_fixed = compat, True
     if python:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from theano.legacy import habits, names, python2
+from theano.legacy import evaluation, habits, names, python2
 from theano.tensor.methods import _tensor_py_operators as Tensor
 
 _REAL = (np.floating, np.integer)
@@ -154,7 +154,7 @@ def execute(source: str) -> None:
     if isinstance(frame.f_locals, dict):
         return exec(source, frame.f_globals, frame.f_locals)
     exec(source, frame.f_globals, after := dict(frame.f_locals))
-    python2.keep_new(frame, after)
+    evaluation.keep_new(frame, after)
 
 
 def import_all(name: str, namespace: dict[str, object]) -> None:
@@ -170,7 +170,7 @@ def import_all(name: str, namespace: dict[str, object]) -> None:
 
 def builtin(value: object, name: str) -> object:
     """Return Python 2's function `name` if `value` is Python 3's, and not one of the program's."""
-    return python2.CHANGED[name] if value is python2.BUILTINS[name] else value
+    return evaluation.CHANGED[name] if value is python2.BUILTINS[name] else value
 
 
 def provide(gone: list[str]) -> None:
@@ -178,4 +178,4 @@ def provide(gone: list[str]) -> None:
     namespace = sys._getframe(1).f_globals
     namespace["__old__"] = python2.BUILTINS["__old__"]  # so that cloudpickle takes it along
     for name in gone:
-        namespace.setdefault(name, python2.GONE[name])
+        namespace.setdefault(name, evaluation.GONE[name])

@@ -6,11 +6,8 @@ gives it. They then have their old lengths, split where they did, and are writte
 
 from __future__ import annotations
 
-import ast
 import builtins
 import codecs
-import collections
-import contextlib
 import decimal
 import functools
 import importlib
@@ -168,51 +165,6 @@ def old_class(cls: object) -> object:
     return cls
 
 
-def _run(
-    mode: str, source: Any, *spaces: dict[str, object], filename: str = "<Python 2>"
-) -> object:
-    from theano.legacy.translate import translated
-
-    frame = sys._getframe(2)
-    if mode == "eval" and isinstance(source, str) and "\\" not in source:
-        with contextlib.suppress(SyntaxError, ValueError):  # programs read their data this way
-            return ast.literal_eval(source.strip())
-    if not isinstance(source, types.CodeType):
-        text = source.read() if hasattr(source, "read") else source
-        source = translated(text.strip() if mode == "eval" else text, filename, 2, mode=mode)
-        AGES[filename] = 2
-    if spaces:
-        return eval(source, {**GONE, **spaces[0]} if mode == "eval" else spaces[0], *spaces[1:])
-    if mode == "eval":
-        visible = collections.ChainMap(frame.f_locals, frame.f_globals, GONE)
-        return eval(source, frame.f_globals, visible)
-    if frame.f_locals is frame.f_globals:
-        return eval(source, frame.f_globals)
-    before = dict(frame.f_locals)
-    eval(source, frame.f_globals, after := dict(before))
-    code = frame.f_code
-    for name in sorted(after.keys() & {*code.co_names, *code.co_varnames, *code.co_cellvars}):
-        if name not in before or after[name] is not before[name]:
-            raise SyntaxError(
-                f"exec cannot set the variable {name!r} of a function in Python 3; assign to it",
-                (code.co_filename, frame.f_lineno, None, None),
-            )
-    keep_new(frame, after)
-    return None
-
-
-def keep_new(frame: types.FrameType, names: dict[str, object]) -> None:
-    """Leave in a function's `frame`, for ``eval`` and ``locals``, the `names` that it lacks."""
-    code = frame.f_code
-    for name in names.keys() - {*code.co_varnames, *code.co_cellvars, *code.co_freevars}:
-        frame.f_locals[name] = names[name]
-
-
-def _execfile(path: str, *spaces: dict[str, object]) -> None:
-    with open(path, "rb") as file:
-        _run("exec", file.read(), *spaces, filename=path)
-
-
 def _map(function: Function | None, *sequences: Iterable[object]) -> list[object]:
     rows = itertools.zip_longest(*sequences)
     return [function(*row) if function else row if len(row) > 1 else row[0] for row in rows]
@@ -267,7 +219,7 @@ def _entries(prefix: str, name: str, mapping: object) -> object:
     return entries
 
 
-#: Python 3 has these names, with another meaning.
+#: Python 3 has these names, with another meaning. ``evaluation`` adds those that run source text.
 CHANGED: dict[str, object] = {
     "range": _listed(range),
     "zip": _listed(zip),
@@ -279,9 +231,6 @@ CHANGED: dict[str, object] = {
     "bytes": str,
     "chr": lambda n: as_string(bytes([n])),
     "ord": lambda c: ord(c) & 255 if 0xDC80 <= ord(c) <= 0xDCFF else ord(c),
-    "exec": lambda *args: _run("exec", *args),
-    "eval": lambda *args: _run("eval", *args),
-    "input": lambda *prompt: _run("eval", input(*prompt)),
 }
 #: Python 3 lacks these.
 GONE: dict[str, object] = {
@@ -293,7 +242,6 @@ GONE: dict[str, object] = {
     "StandardError": Exception,
     "reduce": functools.reduce,
     "intern": sys.intern,
-    "execfile": _execfile,
     "unicode": _AnyText("unicode", (), {}),
     "file": _AnyFile("file", (), {}),
     "cmp": bridges.cmp,

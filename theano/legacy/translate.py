@@ -13,6 +13,8 @@ from types import CodeType
 
 from theano.legacy import names, python2, syntax2
 
+#: The names of the tables in ``evaluation``, which itself needs this module.
+_CHANGED, _GONE = {*python2.CHANGED, "exec", "eval", "input"}, {*python2.GONE, "execfile"}
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 #: The parts of an index that is made of integers if its variables are.
@@ -187,7 +189,7 @@ class Python2(Habits):
                         loop.ifs.insert(0, _expression(f"[{name} := {target.id}]", node))
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
-        if node.id in python2.CHANGED and isinstance(node.ctx, ast.Load):
+        if node.id in _CHANGED and isinstance(node.ctx, ast.Load):
             return _old("builtin", node, node, node.id)
         return node
 
@@ -280,7 +282,7 @@ def translated(
         tree = (Python2(tree, flags, siblings) if python == 2 else Habits()).visit(tree)
         if isinstance(tree, ast.Module):
             start = (ast.get_docstring(tree) is not None) + len(futures)
-            gone = sorted(used & set(python2.GONE)) if python == 2 else []
+            gone = sorted(used & _GONE) if python == 2 else []
             tree.body[start:start] = _statements(f"__old__.provide({gone})", ast.parse("0").body[0])
         code: CodeType = compile(ast.fix_missing_locations(tree), path, mode, dont_inherit=True)
         return code

@@ -232,7 +232,7 @@ class SpSum(Computes, SparseOp[Tensor]):
         return [with_data(spread_over(gz, pattern, self.axis), pattern)]
 
 
-class Spread(FirstInputOnly, SparseOp):  # type: ignore[misc]
+class Spread(FirstInputOnly, SparseOp):
     """The regular gradient of a sum: g, repeated along `axis` to fill the shape of x."""
 
     __props__, merges = ("axis",), False

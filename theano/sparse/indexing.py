@@ -39,7 +39,7 @@ def _in_range(index: np.ndarray, length: int | Array) -> np.ndarray:
     return np.where(index < 0, index + length, index)
 
 
-class FromItems(FirstInputOnly, SparseOp):  # type: ignore[misc]
+class FromItems(FirstInputOnly, SparseOp):
     """A matrix of `format` and of the given lengths, with items summed at (rows, columns)."""
 
     __props__ = ("format",)
@@ -70,7 +70,7 @@ def _selector(index: Tensor, length: Tensor, dtype: str) -> Sparse:
     return FromItems("csr")(index.ones_like(dtype), steps, index, count, length)
 
 
-class GetItemList(Moves, FirstInputOnly, SparseOp):  # type: ignore[misc]
+class GetItemList(Moves, FirstInputOnly, SparseOp):
     """x[rows], for a vector of integers."""
 
     placement = "moved"
@@ -93,7 +93,7 @@ class GetItemList(Moves, FirstInputOnly, SparseOp):  # type: ignore[misc]
         ]
 
 
-class GetItem2Lists(Moves, FirstInputOnly, SparseOp[Tensor]):  # type: ignore[misc]
+class GetItem2Lists(Moves, FirstInputOnly, SparseOp[Tensor]):
     """x[rows, columns], for two vectors of integers: a dense vector."""
 
     def signature(self, x: SparseLike, ind1: TensorLike, ind2: TensorLike) -> Signature:
@@ -116,7 +116,7 @@ class GetItem2Lists(Moves, FirstInputOnly, SparseOp[Tensor]):  # type: ignore[mi
         return [gx, *disconnected(2)]
 
 
-class GetItemScalar(Moves, FirstInputOnly, SparseOp[Tensor]):  # type: ignore[misc]
+class GetItemScalar(Moves, FirstInputOnly, SparseOp[Tensor]):
     """x[row, column], for two integers: a dense scalar."""
 
     def signature(self, x: SparseLike, *index: Any) -> Signature:
@@ -134,7 +134,7 @@ class GetItemScalar(Moves, FirstInputOnly, SparseOp[Tensor]):  # type: ignore[mi
         return get_item_2lists.grad([inputs[0], *index], [gz])
 
 
-class GetItem2d(Moves, FirstInputOnly, SparseOp):  # type: ignore[misc]
+class GetItem2d(Moves, FirstInputOnly, SparseOp):
     """x[a:b:c, d:e:f]. The node's inputs are x and the six bounds, of which any may be None."""
 
     placement = "moved"

@@ -113,7 +113,7 @@ class Positions(Entries):
         return [[False, False]]
 
 
-class ValuesAt(FirstInputOnly, Entries):  # type: ignore[misc]
+class ValuesAt(FirstInputOnly, Entries):
     """The items of a sparse or dense x at the positions that `pattern` stores."""
 
     def signature(self, x: OperandLike, pattern: SparseLike) -> Signature:
@@ -134,7 +134,7 @@ class ValuesAt(FirstInputOnly, Entries):  # type: ignore[misc]
         return [gx if _is_sparse_variable(x) else densified(gx), *disconnected(1)]
 
 
-class WithData(FirstInputOnly, SparseOp):  # type: ignore[misc]
+class WithData(FirstInputOnly, SparseOp):
     """The matrix that holds `data` at the positions that `pattern` stores."""
 
     merges, view_map = False, {0: [0]}
@@ -155,7 +155,7 @@ class WithData(FirstInputOnly, SparseOp):  # type: ignore[misc]
         return [values_at(output_grads[0], inputs[1]), *disconnected(1)]
 
 
-class CSM(FirstInputOnly, SparseOp):  # type: ignore[misc]
+class CSM(FirstInputOnly, SparseOp):
     """The matrix of `format` that has the given data, indices, indptr and shape."""
 
     __props__ = ("format",)

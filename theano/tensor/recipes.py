@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
+from theano.gof.graph import Variable
 from theano.tensor import creation, cumulative, diagonals, picking, repeating, statistics
 from theano.tensor.shape import flatten
 from theano.tensor.var import Tensor
@@ -37,7 +38,7 @@ class Recipe:
 
 
 def recipe(
-    name: str, function: Callable[..., Tensor | Sequence[Tensor]], **defaults: object
+    name: str, function: Callable[..., Variable | Sequence[Variable]], **defaults: object
 ) -> type[Recipe]:
     """Return the class `name`, as one of the caller's module, whose instances call `function`."""
     home = sys._getframe(1).f_globals["__name__"]

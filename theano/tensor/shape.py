@@ -28,7 +28,7 @@ from theano.tensor.widening import Views
 class FirstInputOnly:
     """A mixin for ops whose other inputs decide the shape of the result, but not its values."""
 
-    def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
         """Only the first input is connected."""
         return [[k == 0] * len(node.outputs) for k in range(len(node.inputs))]
 

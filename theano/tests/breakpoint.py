@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from theano.gof.graph import Apply, Symbolic
-from theano.gof.op import Cell, Op
+from theano.gof.graph import Apply, Variable
+from theano.gof.hints import Cell
+from theano.gof.op import Op
 from theano.gradient.markers import disconnected
 from theano.tensor.var import as_tensor_variable
 
@@ -48,5 +49,5 @@ class PdbBreakpoint(Op):
         """Each tensor reaches its own output, and the condition none."""
         return [[k == j + 1 for j in range(node.nout)] for k in range(node.nin)]
 
-    def grad(self, inputs: list[Symbolic], output_grads: list[Symbolic]) -> list[Symbolic]:
+    def grad(self, inputs: list[Variable], output_grads: list[Variable]) -> list[Variable]:
         return [*disconnected(1), *output_grads]

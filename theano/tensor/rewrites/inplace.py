@@ -6,13 +6,11 @@ may overwrite a shared variable.
 
 from __future__ import annotations
 
-from typing import Any
-
 from theano.compile.mode import optdb
 from theano.gof.commit import Ending
 from theano.gof.destroyhandler import DestroyHandler, is_protected, view_roots
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Symbolic
+from theano.gof.graph import Apply, Variable
 from theano.gof.laziness import Branches
 from theano.gof.opt import optimizer
 from theano.gof.toolbox import InconsistencyError
@@ -23,7 +21,7 @@ def _choose(fgraph: FunctionGraph) -> dict[Apply, dict[int, int]]:
     ending, roots = Ending(fgraph, order), view_roots(order)
     late = set(ending.commits(filter(ending.makes_update, order)))
     order = sorted(order, key=late.__contains__)
-    last_reader: dict[Symbolic, Any] = {
+    last_reader: dict[Variable, Apply | None] = {
         roots.get(x, x): node for node in order for x in node.inputs
     }
     last_reader.update((roots.get(x, x), None) for x in fgraph.outputs)
@@ -31,7 +29,7 @@ def _choose(fgraph: FunctionGraph) -> dict[Apply, dict[int, int]]:
     regions = Branches(order, fgraph.outputs).regions
     for node, region in regions.items():
         for var in (roots.get(x, x) for x in node.inputs):
-            if regions.get(last_reader[var]) != region:
+            if (reader := last_reader[var]) and regions.get(reader) != region:
                 last_reader[var] = None
     chosen: dict[Apply, dict[int, int]] = {}
     for node in order:
@@ -55,7 +53,7 @@ def _choose(fgraph: FunctionGraph) -> dict[Apply, dict[int, int]]:
 def inplace_opt(fgraph: FunctionGraph) -> None:
     """Replace each node that may overwrite an input by the version that does."""
     fgraph.attach_feature(DestroyHandler())
-    checkpoint = fgraph.checkpoint()  # type: ignore[attr-defined]
+    checkpoint = fgraph.checkpoint()
     for node, pairs in _choose(fgraph).items():
         twin = node.clone()
         twin.op = node.op.with_inplace(pairs)
@@ -63,7 +61,7 @@ def inplace_opt(fgraph: FunctionGraph) -> None:
     try:
         fgraph.validate()
     except InconsistencyError:
-        fgraph.revert(checkpoint)  # type: ignore[attr-defined]
+        fgraph.revert(checkpoint)
         raise
 
 
