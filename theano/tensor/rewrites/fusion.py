@@ -30,13 +30,13 @@ from theano.tensor.rewrites.partition import (
     reads_of,
 )
 from theano.tensor.rewrites.recompute import recompute_cheap_values
-from theano.tensor.var import Tensor, as_tensor_variable
+from theano.tensor.var import Tensor
 
 
 def _in_smaller_steps(node: Apply[Tensor]) -> Tensor | None:
     """Return the output of `node` in ops that a loop can hold, or None if it needs no change."""
     if isinstance(node.op, RowFunction):
-        return as_tensor_variable(node.op.expand(*node.inputs))
+        return node.op.expand(*node.inputs)
     if len(node.inputs) <= MAX_READS or not isinstance(scalar_op_of(node.outputs[0]), Variadic):
         return None
     result, step = node.inputs[0].astype(node.outputs[0].dtype), MAX_READS - 1

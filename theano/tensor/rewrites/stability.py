@@ -31,7 +31,7 @@ from theano.tensor.rewrites.matching import (
     unshuffled,
     used_once,
 )
-from theano.tensor.var import Tensor, as_tensor_variable
+from theano.tensor.var import Tensor
 
 if TYPE_CHECKING:
     from theano.tensor.rewrites.matching import Mapped
@@ -283,7 +283,7 @@ def local_softmax(var: Mapped) -> Tensor | None:
     # The softmax subtracts the maximum of each row anyway.
     if (pair := operands(x, Sub)) and made_by(largest := unshuffled(pair[1]), Max):
         x = pair[0] if pair[1].broadcastable[last] and largest.owner.inputs[0] is pair[0] else x
-    result = as_tensor_variable(softmax(x))
+    result = softmax(x)
     return result if last else result.dimshuffle(1)
 
 
@@ -297,7 +297,7 @@ def local_logsoftmax(var: Mapped) -> Tensor | None:
     rows = p.owner.inputs[0] if made_by(p, DimShuffle) else p
     if not made_by(rows, Softmax):
         return None
-    result = as_tensor_variable(logsoftmax(_wide(rows.owner.inputs[0], var)))
+    result = logsoftmax(_wide(rows.owner.inputs[0], var))
     return p.owner.op(result) if made_by(p, DimShuffle) else result
 
 
