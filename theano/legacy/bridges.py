@@ -24,8 +24,11 @@ iterkeys, itervalues, iteritems = map(_iterator_of, ("keys", "values", "items"))
 DefaultOrderedDict = collections.defaultdict
 
 
-#: The bytes that a literal would be in Python 2.
-b = operator.methodcaller("encode", "latin-1")
+def b(s: str) -> bytes:
+    """Return the bytes that a literal would be in Python 2."""
+    return s.encode("latin-1")
+
+
 decode, render_string = bytes.decode, operator.mod
 decode_iter = functools.partial(map, decode)
 
