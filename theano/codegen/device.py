@@ -71,6 +71,8 @@ class _Array:
 class _Kernel(ir.Writer):
     """What both kinds of kernel have: their operands, and the steps for one item."""
 
+    most_choices = float("inf")
+
     def __init__(
         self, steps: Sequence[Step], depth: int, sources: Sequence[Source], outputs: int
     ) -> None:

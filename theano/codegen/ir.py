@@ -46,6 +46,8 @@ class Var(Expr):
     name: str
     dtype: str
     is_truth: bool = False
+    #: The length of the longest chain of ops that lead to it and that each `chooses` an operand.
+    choices: int = 0
 
 
 @dataclass(eq=False, slots=True)
@@ -202,12 +204,16 @@ def cast(value: Expr, dtype: str) -> Expr:
 class Writer:
     """Collects the statements of one function, nested as the ``with`` blocks are."""
 
+    #: GCC tries each operation on every arm of a chain of choices, in exponential time.
+    most_choices: float = 3
+
     def __init__(self) -> None:
         #: The open blocks, from the function's body on. Each joins its parent when it closes.
         self.blocks: list[list[Statement]] = [[]]
         self.helpers: dict[str, Helper] = {}
         self.size = 0
         self._numbers = itertools.count()
+        self._zeros: dict[str, Var] = {}
 
     def add(self, statement: Statement) -> None:
         """Append `statement` to the innermost block."""
@@ -221,11 +227,14 @@ class Writer:
     def let(self, value: Value, stem: str = "v") -> Var:
         """Return a new variable that starts as `value`."""
         var = self.fresh(stem, getattr(value, "dtype", INDEX))
+        var.choices = getattr(value, "choices", 0)
         self.add(Let(var, value))
         return var
 
     def set(self, target: Expr, value: Value) -> None:
         """Assign `value` to `target`."""
+        if isinstance(target, Var):
+            target.choices = getattr(value, "choices", 0)
         self.add(Set(target, value))
 
     def local(self, dtype: str, length: int, is_shared: bool = False) -> Var:
@@ -241,7 +250,19 @@ class Writer:
         if isinstance(op, TableOp) and op.needs_definition:
             name = f"{op.name}_{op.working_dtypes([x.dtype for x in args], dtype)[0]}"
             self.helpers[name] = Helper(name, f"DEFINE_{name}", ())
-        return var
+        if isinstance(op, TableOp) and op.chooses and not var.is_truth:
+            var.choices = 1 + max(getattr(x, "choices", 0) for x in args)
+        return self._hidden(var) if var.choices > self.most_choices else var
+
+    def _hidden(self, var: Var) -> Var:
+        """Return the same number, of which the compiler does not see where it comes from."""
+        if np.dtype(var.dtype).kind not in "iuf" or var.dtype == "float16":
+            return var
+        if var.dtype not in self._zeros:
+            self._zeros[var.dtype] = self.fresh("zero", var.dtype)
+            zero = cast(Binary("-", Call("unknown_one", [], INDEX), 1), var.dtype)
+            self.blocks[0].insert(0, Let(self._zeros[var.dtype], zero))
+        return self.let(Binary("-", var, self._zeros[var.dtype], var.dtype))
 
     @contextlib.contextmanager
     def loop(

@@ -230,6 +230,8 @@ class TableOp(ScalarOp):
     needs_one = False
     #: Whether a header's macro ``DEFINE_<name>_<dtype>`` must precede the C expression.
     needs_definition = False
+    #: Whether its result is one of its operands, chosen by a condition.
+    chooses = False
     #: The kinds of input that it accepts.
     kinds = "biufc"
     #: The infix or prefix operator with which ``pp`` writes it.

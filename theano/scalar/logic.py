@@ -171,7 +171,7 @@ class Switch(TableOp):
 
     nin, ufunc, c_expr = 3, np.where, "{0} != 0 ? {1} : {2}"
     item_operands, span, keeps_truth = slice(1, None), spans.union, True
-    makes_holes = only_copies = True
+    makes_holes = only_copies = chooses = True
 
     def output_types(self, types: Sequence[Scalar]) -> Sequence[Scalar]:
         return upcast_out(*types[1:])
@@ -188,7 +188,7 @@ class Switch(TableOp):
 class Extremum(TableOp):
     """The larger or the smaller of x and y; NaN if either is. At a tie, x gets the gradient."""
 
-    nin, span, keeps_truth = 2, spans.union, True
+    nin, span, keeps_truth, chooses = 2, spans.union, True, True
 
     def pullback(self, gz: Numeric, z: Numeric, x: Numeric, y: Numeric) -> Slopes:
         return switch(eq(z, x), gz, 0), switch(eq(z, x), 0, gz)
@@ -209,7 +209,7 @@ class Minimum(Extremum):
 class Clip(TableOp):
     """``minimum(maximum(x, low), high)``."""
 
-    nin, kinds, span, keeps_truth = 3, "biuf", spans.union, True
+    nin, kinds, span, keeps_truth, chooses = 3, "biuf", spans.union, True, True
     c_expr = (
         "({0} > {2}) | ({1} > {2}) | ({2} != {2}) ? ({0} != {0} ? {0} : {1} != {1} ? {1} : {2}) : "
         "({0} < {1}) | ({1} != {1}) ? {1} : {0}"
