@@ -3,8 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 PEERS ?= .venv-peers
 PEER_SYSTEMS = jax torch torch-compile pytensor-numba pytensor-c
+MODULE ?= models
 
-.PHONY: demo test sanitize doc bench gpu two-hosts
+.PHONY: demo test sanitize doc bench sweep gpu two-hosts
 
 demo: $(VENV)/installed
 	$(VENV)/bin/python examples/digits.py
@@ -21,11 +22,15 @@ doc: $(VENV)/installed
 	$(VENV)/bin/sphinx-build -q -W -b doctest doc doc/_build/doctest
 	$(VENV)/bin/sphinx-build -q -W -b html doc doc/_build/html
 
-# `make bench ONLY="mlp logreg"` runs some of the workloads.
+# `make bench MODULE=workloads ONLY="mlp logreg"` runs some of another file's jobs.
 bench: $(VENV)/installed $(PEERS)/installed
-	$(VENV)/bin/python benchmarks/run.py theano \
+	$(VENV)/bin/python benchmarks/run.py theano --module $(MODULE) \
 		$(foreach system,$(PEER_SYSTEMS),$(system)=$(PEERS)/bin/python) $(if $(ONLY),--only $(ONLY))
 	$(VENV)/bin/python benchmarks/scaling.py
+
+# Looks for shapes, dtypes and layouts on which a peer is faster.
+sweep: $(VENV)/installed $(PEERS)/installed
+	$(VENV)/bin/python benchmarks/sweep.py $(PEERS)/bin/python
 
 # On a machine with an NVIDIA card and nvcc: the GPU's tests, then training beside the peers.
 gpu: $(VENV)/installed $(PEERS)/installed
