@@ -5,6 +5,10 @@
 the negative axis, and ``{u}`` is inside the unit circle.
 """
 
+import re
+
+from theano.scalar.base import public_ops
+
 PARAMETERS = """
   <x|y|x|y|z>
   <(LEVELS + s)|(LEVELS * s)|(0 * WEIGHTS + s)|(x * MASK)|x[[0, 0, 2, 2]]|(x + x.T)>
@@ -175,6 +179,12 @@ c scan(lambda row, w: <row * w[0]|T.dot(w, row)|row * s>, {a}, None, {b})
   fit(scan(lambda r, h: (h * r, theano.scan_module.until(h.size > 0)), {a}, {b}[0]))
 """,
 }
+# A new elementwise function of one operand is drawn without being named above.
+_WORDS = set(re.findall(r"\w+", " ".join(FAMILIES.values())))
+_UNNAMED = sorted(
+    {name for name, op in public_ops.items() if op.nin == 1 and "f" in op.kinds} - _WORDS
+)
+FAMILIES["function"] += f"  T.<{'|'.join(_UNNAMED)}>({{p}})\n"
 
 #: Infinite or NaN, or with such a slope, in the first row of ``{k}``.
 SINGULAR = """
