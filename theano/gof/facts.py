@@ -128,5 +128,7 @@ class Facts(Stored, Generic[V]):
         # A user's subclass with a ``perform`` of its own may compute something else.
         if "perform" in vars(cls) and not re.match(r"theano\.(?!tests)", cls.__module__):
             for name in _RESTATEMENTS:
-                if getattr(cls, name).__module__.startswith("theano.") and name not in vars(cls):
+                if name not in vars(cls) and str(getattr(cls, name).__module__).startswith(
+                    "theano."
+                ):
                     setattr(cls, name, getattr(Facts, name))

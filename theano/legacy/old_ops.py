@@ -174,7 +174,7 @@ def _gradient_of_entries(op: Record, *parts: Tensor) -> Tensor:
 
 
 def _printed(op: Record, x: Tensor) -> Tensor:
-    is_users = not op.global_fn.__module__.startswith("theano.")
+    is_users = not str(op.global_fn.__module__).startswith("theano.")
     return Print(op.message, op.attrs, *[op.global_fn] * is_users)(x)
 
 
