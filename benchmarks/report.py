@@ -9,6 +9,7 @@ multiplications, for reading and writing its arrays once, and for its chain of d
 from __future__ import annotations
 
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -62,6 +63,8 @@ def compare(row: dict, figure: str, among: tuple[str, ...] = ()) -> tuple[float,
     """Return the first system's figure over the best of the others', and whose that is."""
     ours, *others = row
     peers = [name for name in others if row[name] and name in (among or others)]
+    if not peers:
+        return math.nan, ""
     best = min(peers, key=lambda name: row[name][figure])
     return row[ours][figure] / row[best][figure], best
 
@@ -94,12 +97,13 @@ def main() -> None:
         ratios[name] = [ratio, *(compare(row, when, ("jax",))[0] for when in ("cold", "warm"))]
         memory = compare(row, "memory", ("jax", "torch"))[0]
         cells = [name, f"{step * 1e6:.{2 if step < 1e-5 else 0}f}", peer]
-        cells += [f"{x:.2f}" for x in (*ratios[name], memory)]
+        cells += [f"{x:.2f}".replace("nan", "") for x in (*ratios[name], memory)]
         if name in least:
             cells += [f"{least[name] * 1e6:.{2 if least[name] < 1e-5 else 0}f}"]
             cells += [f"{step / least[name]:.1f}"]
         print(", ".join(cells))
-    means = (statistics.geometric_mean(column) for column in zip(*ratios.values()))
+    columns = ([x for x in column if not math.isnan(x)] for column in zip(*ratios.values()))
+    means = map(statistics.geometric_mean, columns)
     print("geometric mean, , , " + ", ".join(f"{mean:.2f}" for mean in means))
     if sys.argv[2:]:
         draw(results, sys.argv[2])
