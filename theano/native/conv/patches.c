@@ -5,9 +5,6 @@
 #include "products/product.h"
 #include "tuning.h"
 
-static const float floats[] = {0, 1};
-static const double doubles[] = {0, 1};
-
 int conv_is_narrow(const Conv *conv)
 {
     const Axis *a = &conv->axis[AXES - 1];
@@ -193,8 +190,7 @@ static void move_results(void *context, npy_intp k, int thread)
 static void multiply(const Batch *b, int threads)
 {
     const Conv *conv = b->conv;
-    const char *zero = conv->itemsize == 4 ? (const char *)floats : (const char *)doubles;
-    const char *one = zero + conv->itemsize;
+    const void *zero = real_factor(conv->itemsize, 0), *one = real_factor(conv->itemsize, 1);
     npy_intp rows = b->count * b->outputs, filters = conv->filters, terms = b->terms;
     Matrix w = {conv->w, terms, 1}, x = {b->patches, terms, 1}, y = {b->results, rows, 1};
     Product p = conv->direction == FORWARD

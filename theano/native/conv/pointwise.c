@@ -3,9 +3,6 @@
 #include "products/product.h"
 #include "tuning.h"
 
-static const float floats[] = {0, 1};
-static const double doubles[] = {0, 1};
-
 static npy_intp pixels_of(const Conv *conv)
 {
     return conv->axis[1].out * conv->axis[2].out * conv->axis[3].out;
@@ -28,8 +25,7 @@ int conv_is_pointwise(const Conv *conv)
 static void multiply_image(const Conv *conv, npy_intp image, npy_intp share, int threads)
 {
     npy_intp itemsize = conv->itemsize;
-    const char *zero = itemsize == 4 ? (const char *)floats : (const char *)doubles;
-    const char *one = zero + itemsize;
+    const void *zero = real_factor(itemsize, 0), *one = real_factor(itemsize, 1);
     Matrix x = {conv->x.data + image * conv->x.steps[0] * itemsize, conv->x.channel_step, 1};
     Matrix y = {conv->y.data + image * conv->y.steps[0] * itemsize, conv->y.channel_step, 1};
     Matrix w = {sums_of(conv, (Part){.share = share}), conv->channels, 1};

@@ -75,8 +75,6 @@ typedef struct {
 
 static void substitute_columns(void *context, npy_intp piece, int thread)
 {
-    static const float one_float = 1;
-    static const double one_double = 1;
     const Triangle *t = context;
     const Work *w = t->work;
     const char *side = t->is_lower == t->is_transposed ? "L" : "U", *unit = t->is_unit ? "U" : "N";
@@ -86,7 +84,7 @@ static void substitute_columns(void *context, npy_intp piece, int thread)
                                     w->x, &w->m);
     else
         routines[w->is_double].trsm("R", side, t->is_transposed ? "T" : "N", unit, &count, &w->n,
-                                    w->is_double ? (const void *)&one_double : &one_float, w->a,
+                                    real_factor(w->itemsize, 1), w->a,
                                     &w->n, w->x + piece * t->width * w->itemsize, &w->m);
 }
 

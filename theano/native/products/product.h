@@ -41,6 +41,14 @@ typedef struct {
     const void *alpha, *beta, *one;
 } Product;
 
+/* Returns the address of a real zero or one, for `alpha` and `beta`. */
+static inline const void *real_factor(npy_intp itemsize, int is_one)
+{
+    static const float floats[] = {0, 1};
+    static const double doubles[] = {0, 1};
+    return itemsize == 4 ? (const void *)(floats + is_one) : doubles + is_one;
+}
+
 enum { ROWS, COLUMNS, TERMS };
 
 static inline Product part_of(Product p, int axis, npy_intp begin, npy_intp end)

@@ -32,7 +32,7 @@ from theano.tensor.linalg.systems import (
     solve_upper_triangular,
 )
 from theano.tensor.rewrites.forms import form
-from theano.tensor.rewrites.matching import fitted, literal_like, made_by, used_once
+from theano.tensor.rewrites.matching import fitted, literal_like, made_by, untransposed, used_once
 from theano.tensor.rewrites.stages import (
     register_canonicalize,
     register_specialize,
@@ -42,13 +42,6 @@ from theano.tensor.var import Tensor
 
 if TYPE_CHECKING:
     from theano.tensor.rewrites.matching import Made, Mapped
-
-
-def _untransposed(var: Tensor) -> Tensor:
-    """Return the matrix of which `var` is the transpose, or else `var`."""
-    if made_by(var, DimShuffle) and var.owner.op.new_order == (1, 0):
-        return var.owner.inputs[0] if var.owner.inputs[0].ndim == 2 else var
-    return var
 
 
 def _is_real(var: Tensor) -> bool:
@@ -68,7 +61,7 @@ def remove_hint_nodes(node: Apply[Tensor]) -> Sequence[Variable] | None:
 @local_optimizer([MatrixInverse])
 def transinv_to_invtrans(node: Apply[Tensor]) -> Sequence[Variable] | None:
     """inverse(x.T) -> inverse(x).T, so that one inverse serves both."""
-    x = _untransposed(node.inputs[0])
+    x = untransposed(node.inputs[0])
     return None if x is node.inputs[0] else [matrix_inverse(x).T]
 
 
@@ -77,12 +70,12 @@ def transinv_to_invtrans(node: Apply[Tensor]) -> Sequence[Variable] | None:
 def no_transpose_symmetric(node: Apply[Tensor]) -> Sequence[Variable] | None:
     """x.T -> x, for a real symmetric x."""
     (out,), (x,) = node.outputs, node.inputs
-    return [fitted(x, out)] if _untransposed(out) is x and _is_real(x) and is_symmetric(x) else None
+    return [fitted(x, out)] if untransposed(out) is x and _is_real(x) and is_symmetric(x) else None
 
 
 def _inverted(var: Tensor) -> Tensor | None:
     """Return the matrix whose inverse `var` is, if nothing else needs that inverse."""
-    inverse = _untransposed(var)
+    inverse = untransposed(var)
     if not (made_by(inverse, MatrixInverse) and used_once(inverse) and used_once(var)):
         return None
     return inverse.owner.inputs[0] if inverse is var else inverse.owner.inputs[0].T
@@ -105,7 +98,7 @@ def inv_as_solve(node: Apply[Tensor]) -> Sequence[Variable] | None:
 def tag_solve_triangular(node: Apply[Tensor, Solve]) -> Sequence[Variable] | None:
     """solve(a, b) -> a triangular solve, where a is a Cholesky factor or its transpose."""
     a, b = node.inputs
-    factor = _untransposed(a)
+    factor = untransposed(a)
     if node.op.A_structure in (*TRIANGLES, *MIRRORED) or not made_by(factor, Cholesky):
         return None
     is_lower = factor.owner.op.lower == (factor is a)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import frexp
-from typing import TYPE_CHECKING, NamedTuple, TypeGuard
+from typing import NamedTuple
 
 from theano.compile.mode import optdb
 from theano.gof.graph import Apply
@@ -14,12 +14,9 @@ from theano.tensor import math
 from theano.tensor.axes import DimShuffle
 from theano.tensor.blas import BLAS_DTYPES, Dot, Dot22, Gemm, Gemv, Ger
 from theano.tensor.elemwise import operands
-from theano.tensor.rewrites.matching import made_by, used_once
+from theano.tensor.rewrites.matching import made_by, untransposed, used_once
 from theano.tensor.rewrites.stages import register_uncanonicalize
 from theano.tensor.var import Tensor, constant
-
-if TYPE_CHECKING:
-    from theano.tensor.rewrites.matching import Made
 
 
 class Scaled(NamedTuple):
@@ -68,21 +65,14 @@ def _operands_of_product(var: Tensor) -> list[Tensor] | None:
     return var.owner.inputs if made_by(var, Dot) and used_once(var) else None
 
 
-def _is_transpose(var: Tensor) -> TypeGuard[Made[DimShuffle]]:
-    return (
-        made_by(var, DimShuffle)
-        and var.owner.op.new_order == (1, 0)
-        and var.owner.inputs[0].ndim == 2
-    )
-
-
 @local_optimizer([DimShuffle])
 def local_lift_transpose_through_dot(node: Apply[Tensor]) -> Replacements:
     """dot(x, y).T -> dot(y.T, x.T), which lies in the order in which it is read or overwritten."""
-    pair = _is_transpose(node.outputs[0]) and _operands_of_product(node.inputs[0])
+    (out,), (product,) = node.outputs, node.inputs
+    pair = untransposed(out) is product and _operands_of_product(product)
     if not pair:
         return None
-    return [Dot()(*(x.owner.inputs[0] if _is_transpose(x) else x.T for x in reversed(pair)))]
+    return [Dot()(*(x.T if untransposed(x) is x else untransposed(x) for x in reversed(pair)))]
 
 
 def _accumulated(z: Scaled, product: Scaled, x: Tensor, y: Tensor) -> Tensor:

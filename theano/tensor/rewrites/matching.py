@@ -82,3 +82,10 @@ def fitted(new: Tensor, old: Tensor, models: Iterable[Tensor] = ()) -> Tensor:
         if any(ours and not theirs for ours, theirs in zip(new.broadcastable, model.broadcastable)):
             new = math.second(model, new)
     return patternbroadcast(new, old.broadcastable)
+
+
+def untransposed(var: Tensor) -> Tensor:
+    """Return the matrix of which `var` is the transpose, or else `var`."""
+    if made_by(var, DimShuffle) and var.owner.op.new_order == (1, 0):
+        return var.owner.inputs[0] if var.owner.inputs[0].ndim == 2 else var
+    return var
