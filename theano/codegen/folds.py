@@ -1,8 +1,8 @@
 """The order in which every schedule for the CPU folds a row, so that all give the same bits.
 
 A row is cut into pieces of `PIECE` items. In a piece, item i goes to lane ``i % LANES`` as long as
-every lane gets one. The lanes are then combined by halves, and the remaining items join one by one.
-So a row that is shorter than `LANES` is folded from left to right.
+every lane gets one, and the remaining items go to the last lanes. The lanes are then combined by
+halves. A piece that is shorter than `LANES` is folded from left to right.
 """
 
 from __future__ import annotations
@@ -38,6 +38,15 @@ def combined(w: ir.Writer, fold: Fold, total: ir.Expr, item: ir.Expr, label: str
 def accumulate(w: ir.Writer, fold: Fold, total: ir.Expr, item: ir.Expr, label: str = "") -> None:
     """Fold `item` into the variable or the item `total`."""
     w.set(total, combined(w, fold, total, item, label))
+
+
+def accumulate_alone(w: ir.Writer, fold: Fold, total: ir.Expr, item: ir.Expr) -> None:
+    """The same as `accumulate`, in a form that suits code outside vectors."""
+    if _KINDS.get(type(fold.op)) == "EXTREMES" and KIND[fold.acc_dtype] == "f":
+        operands = [total, w.let(ir.cast(item, fold.acc_dtype))]
+        w.set(total, ir.Call(f"FOLD_{type(fold.op).__name__}", operands, fold.acc_dtype))
+    else:
+        accumulate(w, fold, total, item)
 
 
 def has_lanes(fold: Fold, dtype: str) -> bool:

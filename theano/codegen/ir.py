@@ -14,6 +14,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from theano.scalar.base import ScalarOp, TableOp
+from theano.scalar.casts import Cast
+from theano.scalar.dtypes import KIND
 
 INDEX = "index"
 
@@ -41,13 +43,14 @@ Value: TypeAlias = Expr | int
 
 @dataclass(eq=False, slots=True)
 class Var(Expr):
-    """A variable. One that `is_truth` is held in an int: bytes would make the vectors longer."""
+    """A variable. One that `is_truth` or `is_wide` is held in an int, as bytes lengthen vectors."""
 
     name: str
     dtype: str
     is_truth: bool = False
     #: The length of the longest chain of ops that lead to it and that each `chooses` an operand.
     choices: int = 0
+    is_wide: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -158,7 +161,7 @@ class If(NamedTuple):
 class Return(NamedTuple):
     """Leaves the function."""
 
-    value: Value
+    value: Value | None
 
 
 class Jump(NamedTuple):
@@ -201,11 +204,24 @@ def cast(value: Expr, dtype: str) -> Expr:
     return value if value.dtype == dtype else Converted(value, dtype)
 
 
+def _loses(source: Expr, result: Var) -> bool:
+    """Tell whether GCC 12 may skip this conversion if the result is converted back.
+
+    It does so for a pair of doubles; and for an integer it truncates the float, which gives -0.0.
+    """
+    kinds = KIND.get(source.dtype, "") + KIND.get(result.dtype, "")
+    return kinds == "fi" or (source.dtype, result.dtype) == ("float64", "float32")
+
+
+def _is_real_zero(x: Expr) -> bool:
+    return isinstance(x, Const) and x.value.dtype.kind == "f" and not x.value
+
+
 class Writer:
     """Collects the statements of one function, nested as the ``with`` blocks are."""
 
-    #: GCC tries each operation on every arm of a chain of choices, in exponential time.
-    most_choices: float = 3
+    #: Whether the compiler may be GCC, from which some values must be hidden.
+    is_for_host = True
 
     def __init__(self) -> None:
         #: The open blocks, from the function's body on. Each joins its parent when it closes.
@@ -229,7 +245,9 @@ class Writer:
         var = self.fresh(stem, getattr(value, "dtype", INDEX))
         var.choices = getattr(value, "choices", 0)
         self.add(Let(var, value))
-        return var
+        return (
+            self._hidden(var) if isinstance(value, Converted) and _loses(value.value, var) else var
+        )
 
     def set(self, target: Expr, value: Value) -> None:
         """Assign `value` to `target`."""
@@ -246,17 +264,20 @@ class Writer:
         """Return a variable of `dtype` that holds the result of `op`."""
         var = self.fresh("v", dtype)
         var.is_truth = op.is_truth_in_c([getattr(x, "is_truth", False) for x in args])
-        self.add(Compute(var, op, args, label))
+        # In one expression, GCC 12 takes 0.0 - i for -i, which differs in the sign of zero.
+        self.add(Compute(var, op, [self.let(x) if _is_real_zero(x) else x for x in args], label))
         if isinstance(op, TableOp) and op.needs_definition:
             name = f"{op.name}_{op.working_dtypes([x.dtype for x in args], dtype)[0]}"
             self.helpers[name] = Helper(name, f"DEFINE_{name}", ())
         if isinstance(op, TableOp) and op.chooses and not var.is_truth:
             var.choices = 1 + max(getattr(x, "choices", 0) for x in args)
-        return self._hidden(var) if var.choices > self.most_choices else var
+        # It tries each operation on every arm of a chain of choices, in exponential time.
+        is_rounded = isinstance(op, Cast) and _loses(args[0], var)
+        return self._hidden(var) if var.choices > 3 or is_rounded else var
 
     def _hidden(self, var: Var) -> Var:
         """Return the same number, of which the compiler does not see where it comes from."""
-        if np.dtype(var.dtype).kind not in "iuf" or var.dtype == "float16":
+        if not self.is_for_host or KIND[var.dtype] not in "iuf" or var.dtype == "float16":
             return var
         if var.dtype not in self._zeros:
             self._zeros[var.dtype] = self.fresh("zero", var.dtype)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from theano.codegen import ir
+from theano.codegen import ir, passes
 from theano.codegen.scalar_code import assignment, c_literal, is_builtin, may_fail, support_code
 from theano.gof.cwriter import CWriter
 from theano.scalar.base import C_TYPES, c_cast
@@ -36,7 +36,7 @@ class Printer:
 
     def declared(self, var: ir.Var) -> str:
         """Return the type and the name of `var`."""
-        return f"{'int' if var.is_truth else self.type(var.dtype)} {var.name}"
+        return f"{'int' if var.is_truth or var.is_wide else self.type(var.dtype)} {var.name}"
 
     def _is_packed_half(self, x: ir.Expr) -> bool:
         is_global = isinstance(x, ir.Item) and isinstance(x.array, ir.Address)
@@ -70,13 +70,17 @@ class Printer:
                 return f"{x.function}({', '.join(map(self.value, x.args))})"
         return str(x)
 
+    def _assignment(self, s: ir.Compute | ir.Let) -> str:
+        if isinstance(s, ir.Let):
+            return f"{s.var.name} = {self.value(s.value)};"
+        names, dtypes = [*map(self.value, s.args)], [x.dtype for x in s.args]
+        return str(assignment(s.op, s.var.name, names, dtypes, s.var.dtype, s.label))
+
     def _statement(self, s: ir.Statement) -> None:
         w, value = self.w, self.value
         match s:
-            case ir.Compute(var, op, args, label):
-                dtypes = [x.dtype for x in args]
-                code = assignment(op, var.name, [*map(value, args)], dtypes, var.dtype, label)
-                w.line(f"{self.declared(var)}; {code}")
+            case ir.Compute(var):
+                w.line(f"{self.declared(var)}; {self._assignment(s)}")
                 if (rounded := self._rounded(var.name, var.dtype)) != var.name:
                     w.line(f"{var.name} = {rounded};")
             case ir.Let():
@@ -89,19 +93,55 @@ class Printer:
                 w.line(
                     f"{'SHARED ' * is_shared}{self.type(array.dtype[:-1])} {array.name}[{length}];"
                 )
-            case ir.For(var, start, stop, step, body, in_lanes):
-                w.line(_pragma(body) if in_lanes else "")
-                i = var.name
-                head = f"{self.declared(var)} = {value(start)}; {i} < {value(stop)}"
-                self._block(f"for ({head}; {i} += {value(step)})", body)
+            case ir.For():
+                self._loop(s)
             case ir.If():
                 self._block(f"if ({value(s.condition)})", s.body)
             case ir.Return():
-                w.line(f"return {value(s.value)};")
+                w.line("return;" if s.value is None else f"return {value(s.value)};")
             case ir.Jump(name, is_label):
                 w.line(f"{name}:;" if is_label else f"goto {name};")
             case ir.Call():
                 w.line(f"{value(s)};")
+
+    def _loop(self, loop: ir.For) -> None:
+        w, value, (var, start, stop, step, body, in_lanes) = self.w, self.value, loop
+        pragma = "" if not in_lanes else "#pragma unroll" if self.for_device else _pragma(body)
+        steps = self._leading_steps(body) if pragma and not self.for_device and step == 1 else []
+        if has_calls := any(passes.has_calls(each.code) for each in steps):
+            w.line("#ifdef IN_PASSES")
+            self._in_passes(loop, steps, pragma)
+            w.line("#else")
+        w.line(pragma)
+        head = f"{self.declared(var)} = {value(start)}; {var.name} < {value(stop)}"
+        self._block(f"for ({head}; {var.name} += {value(step)})", body)
+        w.line("#endif" * has_calls)
+
+    def _leading_steps(self, body: Iterable[ir.Statement]) -> list[passes.Step]:
+        """Return the statements that come before anything is stored."""
+        steps = []
+        for s in body:
+            if not isinstance(s, (ir.Let, ir.Compute)):
+                break
+            kind = self.declared(s.var).rpartition(" ")[0]
+            steps.append(passes.Step(s.var.name, kind, self._assignment(s), isinstance(s, ir.Let)))
+        return steps
+
+    def _in_passes(self, loop: ir.For, steps: Sequence[passes.Step], pragma: str) -> None:
+        w, rest, i = self.w, Printer(self.for_device), loop.var.name
+        for statement in loop.body[len(steps) :]:
+            rest._statement(statement)
+        arrays, all_passes = passes.split(steps, str(rest.w))
+        all_passes[-1].lines.extend(str(rest.w).splitlines())
+        with w.block(f"FOR_BLOCKS({self.value(loop.start)}, {self.value(loop.stop)})"):
+            w.line(" ".join(f"BLOCK({kind}, {name});" for name, kind in arrays.items()))
+            for lines, calls in all_passes:
+                w.line(pragma)
+                with w.block("for (npy_intp lane = 0; lane < filled; lane++)"):
+                    for line in [f"npy_intp {i} = block + lane;", *lines]:
+                        w.line(line)
+                for call in calls:
+                    w.line(f"block_{call.function}(filled, {', '.join(call.arrays())});")
 
     def _block(self, head: str, body: Iterable[ir.Statement]) -> None:
         with self.w.block(head):

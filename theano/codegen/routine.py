@@ -124,6 +124,20 @@ def merged(views: Sequence[View]) -> list[View]:
     ]
 
 
+def _restrided(view: View, shape: Sequence[int]) -> tuple[int, ...] | None:
+    """Return the strides with which the items of `view` have `shape`, if there are any."""
+    (whole,), strides = merged([view]), []
+    runs, left, stride = list(zip(whole.shape, whole.strides)), 1, 0
+    for length in reversed(shape):
+        while length > 1 and left == 1:
+            left, stride = runs.pop()
+        if left % length:
+            return None
+        strides.append(stride * (length > 1))
+        left, stride = left // length, stride * length
+    return tuple(reversed(strides))
+
+
 class Routine(ir.Writer):
     """Writes nodes whose variables will be as their `samples` were.
 
@@ -245,7 +259,12 @@ class Routine(ir.Writer):
         return twin
 
     def reshaped(self, view: View, shape: Sequence[int]) -> View:
-        """Return the items of `view` in another shape."""
+        """Return the items of `view` in another shape.
+
+        That is a view wherever NumPy's is, since a layout decides the order of a product's terms.
+        """
+        if not view.is_dense() and (strides := _restrided(view, shape)) is not None:
+            return view._replace(shape=tuple(shape), strides=strides)
         dense = view if view.is_dense() else self.copy(view)
         return dense._replace(shape=tuple(shape), strides=dense_strides(shape))
 

@@ -5,7 +5,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from theano.gof.kernels import NAME
 DATA, STEP = ir.Var("data", "char**"), ir.Var("step", "index*")
 ROWS, LENGTH, SCRATCH = ir.Var("rows", ir.INDEX), ir.Var("n", ir.INDEX), ir.Var("scratch", "char*")
 PARAMETERS = DATA, STEP, ROWS, LENGTH, SCRATCH
+_NARROW = "bool", "int8", "uint8", "int16", "uint16"
+# The cost of a pass from which further passes over its narrow items are not felt.
+_HEAVY = 16
 
 
 class Rows:
@@ -111,13 +115,16 @@ class _Passes:
         for stage in range(max(rows.stages) + 1):
             now = [k for k in range(len(self.steps)) if rows.pass_of(k) == stage]
             plain = [k for k in now if k not in rows.folds]
-            self._write_steps([k for k in plain if not rows.varying[k]], 0)
+            self._compute(once := [k for k in plain if not rows.varying[k]], 0)
+            for k in once:
+                for target in self.targets.get(k, ()):
+                    self.w.set(ir.Item(target), self.values[k])
             # Loads belong to the first stage, but are made wherever they are needed.
             computed = [k for k in plain if rows.varying[k] and isinstance(self.steps[k], Map)]
             self._write_pass(computed, [k for k in now if k in rows.folds])
 
-    def _write_steps(self, positions: Sequence[int], item: ir.Value) -> None:
-        """Compute the steps, and only then store them, as an output may overwrite an input."""
+    def _compute(self, positions: Sequence[int], item: ir.Value) -> None:
+        """Compute the steps. Only then may they be stored, as an output may overwrite an input."""
         w, values = self.w, self.values
         for k in positions:
             step = self.steps[k]
@@ -128,9 +135,6 @@ class _Passes:
                 values[k] = w.compute(step.op, args, step.dtype, self.rows.labels.get(k, ""))
             else:
                 values[k] = w.let(ir.Item(self.sources[k], item))
-        for k in positions:
-            for target in self.targets.get(k, ()):
-                w.set(ir.Item(target, item), values[k])
 
     def _write_pass(self, computed: list[int], folded: list[int]) -> None:
         rows, w = self.rows, self.w
@@ -139,7 +143,8 @@ class _Passes:
         # Lanes fold a piece at a time, from memory. The rest goes item by item.
         later = {k: f for k, f in along.items() if folds.has_lanes(f, self.steps[f.args[0]].dtype)}
         at_once = {k: totals.get(k) for k in folded if k not in later}
-        if later:
+        staged = self._narrow_steps(computed, at_once)
+        if later or staged:
             with w.loop(LENGTH, step=folds.PIECE) as start:
                 stop = w.let(ir.Call("smaller_index", [start + folds.PIECE, LENGTH], ir.INDEX))
                 args = dict.fromkeys(fold.args[0] for fold in later.values())
@@ -148,7 +153,7 @@ class _Passes:
                     for a in args
                     if self._is_lost(a, computed)
                 }
-                self._write_items(computed, at_once, pieces, start, stop)
+                self._write_items(computed, at_once, pieces, start, stop, staged)
                 for k, fold in later.items():
                     (a,) = fold.args
                     items = pieces.get(a) or w.let(
@@ -168,6 +173,20 @@ class _Passes:
                 for target in self.targets.get(k, ()):
                     w.set(ir.Item(target), self.values[k])
 
+    def _narrow_steps(self, computed: list[int], folded: Collection[int]) -> list[int]:
+        """Return the bytes and shorts that a heavy pass should move in loops of their own.
+
+        A vector has the lanes of the narrowest item in memory, so the compiler would repeat the
+        arithmetic of doubles eight times: slow to compile, and too much for the registers.
+        """
+        steps, rows = self.steps, self.rows
+        wide = [steps[k] for k in computed if np.dtype(steps[k].dtype).itemsize >= 4]
+        if sum(getattr(cast("Map", step).op, "cost", 1) for step in wide) < _HEAVY or folded:
+            return []
+        read = {a for k in computed for a in steps[k].args if rows.varying[a] and a not in computed}
+        in_memory = {*self.targets, *self.sources, *(f.args[0] for f in rows.folds.values())}
+        return [k for k in sorted(read | (in_memory & {*computed})) if steps[k].dtype in _NARROW]
+
     def _is_lost(self, k: int, computed: Sequence[int]) -> bool:
         """Tell whether no row holds the items of step `k` once the steps `computed` are stored."""
         may_be_overwritten = isinstance(self.steps[k], Load) and any(
@@ -182,26 +201,46 @@ class _Passes:
         pieces: dict[int, ir.Var],
         start: ir.Value,
         stop: ir.Value,
+        staged: Sequence[int] = (),
     ) -> None:
-        """Compute the steps, fold into totals or else accumulators, and fill the `pieces`."""
+        """Compute the steps, fold into totals or else accumulators, and fill the `pieces`.
+
+        The `staged` steps pass through arrays of int.
+        """
         rows, w, values = self.rows, self.w, self.values
         used = {a for k in [*computed, *folded] for a in self.steps[k].args} | pieces.keys()
         if not used:
             return
+        stages = {k: w.local("int32", folds.PIECE) for k in staged}
+        for k in (k for k in staged if k not in computed):
+            with w.loop(stop, start, in_lanes=True) as i:
+                w.set(ir.Item(stages[k], i - start), ir.Item(self.sources[k], i))
+
+        def places(k: int, i: ir.Var) -> list[ir.Item]:
+            found = [*self.targets.get(k, ()), self.sources.get(k)] if k in computed else []
+            own = [ir.Item(pieces[k], i - start)] if k in pieces else []
+            return [*(ir.Item(row, i) for row in found if row), *own]
+
         with w.loop(stop, start, in_lanes=not any(folded.values())) as i:
             for k in sorted(used):
-                if rows.varying[k] and k not in computed:
+                if k in stages and k not in computed:
+                    values[k] = var = w.let(ir.Item(stages[k], i - start))
+                    var.dtype, var.is_wide = self.steps[k].dtype, True
+                elif rows.varying[k] and k not in computed:
                     values[k] = w.let(ir.Item(self.sources[k], i))
-            self._write_steps(computed, i)
-            for k in computed:
-                if k in self.sources:
-                    w.set(ir.Item(self.sources[k], i), values[k])
-            for k, piece in pieces.items():
-                w.set(ir.Item(piece, i - start), values[k])
+            self._compute(computed, i)
+            for k in dict.fromkeys([*computed, *pieces]):
+                is_staged = k in stages and k in computed
+                for place in [ir.Item(stages[k], i - start)] if is_staged else places(k, i):
+                    w.set(place, values[k])
             for k, total in folded.items():
                 fold = rows.folds[k]
                 for target in [total] if total else [ir.Item(t, i) for t in self.targets[k]]:
                     folds.accumulate(w, fold, target, values[fold.args[0]], rows.labels.get(k, ""))
+        for k in (k for k in staged if k in computed):
+            with w.loop(stop, start, in_lanes=True) as i:
+                for place in places(k, i):
+                    w.set(place, ir.Item(stages[k], i - start))
 
 
 def _finish(rows: Rows) -> list[ir.Definition | ir.Helper]:
@@ -212,11 +251,15 @@ def _finish(rows: Rows) -> list[ir.Definition | ir.Helper]:
     for position, (k, _) in enumerate(rows.program.stores):
         if fold := rows.accumulated.get(k):
             parts = ir.Address(source, 0, f"{fold.acc_dtype}*")
-            with w.when(ir.Binary("==", output, position)), w.loop(count) as i:
-                total = w.let(ir.Item(parts, i), "total")
-                with w.loop(blocks, 1) as block:
+            result = ir.Address(to, 0, f"{fold.dtype}*")
+            # Vectors take time to compile, which a lone total could not repay.
+            in_lanes = len(fold.over) < rows.program.depth
+            with w.when(ir.Binary("==", output, position)):
+                with w.loop(blocks, 1) as block, w.loop(count, in_lanes=in_lanes) as i:
                     part = ir.Item(parts, block * count + i)
-                    folds.accumulate(w, fold, total, part, rows.labels.get(k, ""))
-                w.set(ir.Item(ir.Address(to, 0, f"{fold.dtype}*"), i), ir.cast(total, fold.dtype))
+                    folds.accumulate(w, fold, ir.Item(parts, i), part, rows.labels.get(k, ""))
+                converts = fold.dtype != fold.acc_dtype
+                with w.when(to), w.loop(count, in_lanes=in_lanes and converts) as i:
+                    w.set(ir.Item(result, i), ir.cast(ir.Item(parts, i), fold.dtype))
     w.add(ir.Return(0))
     return w.functions(f"{NAME}finish", [output, to, source, count, blocks], "int")

@@ -16,9 +16,10 @@ from theano.codegen.routine import Routine, View
 from theano.codegen.rows import DATA, PARAMETERS, ROWS, Rows
 from theano.codegen.small import Evaluation
 from theano.gof.kernels import NAME
+from theano.scalar.base import ScalarOp
 
 # More would take longer to compile than they are likely to save.
-_MOST_STATEMENTS = 250
+_MOST_STATEMENTS = 400
 # What a row costs the general kernel beyond its arithmetic.
 _SECONDS_PER_ROW = 1e-8
 # Rows join a common accumulator one by one. Only a heavier body repays computing them apart first.
@@ -28,11 +29,30 @@ _HEAVY, _ROWS_AT_ONCE = 4, 64
 _Items = Mapping[int, Sequence[ir.Expr]]
 
 
+class _Hoisting(Routine):
+    """Computes before the loops what follows from the `fixed` variables alone.
+
+    The compiler leaves cheap steps in a loop, and one without a vector form spoils all of it.
+    """
+
+    def __init__(self) -> None:
+        super().__init__({}, unrolls=True)
+        self.fixed: set[ir.Expr] = set()
+
+    def compute(self, op: ScalarOp, args: Sequence[ir.Expr], dtype: str, label: str = "") -> ir.Var:
+        if not all(isinstance(x, ir.Const) or x in self.fixed for x in args):
+            return super().compute(op, args, dtype, label)
+        blocks, self.blocks = self.blocks, self.blocks[:1]
+        self.fixed.add(var := super().compute(op, args, dtype, label))
+        self.blocks = blocks
+        return var
+
+
 class _RowWriter:
     """Writes `rows` for `n` items in each. Unless ``moves[k]``, operand k is the same for all."""
 
     def __init__(self, rows: Rows, n: int, moves: Sequence[bool]) -> None:
-        self.rows, self.n, self.moves, self.code = rows, n, moves, Routine({}, unrolls=True)
+        self.rows, self.n, self.moves, self.code = rows, n, moves, _Hoisting()
         self.operands, self.inputs = rows.operands(), len(rows.program.loads())
         self.widths = [n if rows.varying[k] else 1 for k in self.operands]
         pointers = [
@@ -83,7 +103,7 @@ class _RowWriter:
         for position, own in totals.items():
             fold = self.rows.accumulated[self.operands[position]]
             for total, item in zip(own, items[position]):
-                folds.accumulate(self.code, fold, total, item)
+                folds.accumulate_alone(self.code, fold, total, item)
 
     def _write_in_batches(self, fixed: dict[int, View], totals: _Items) -> None:
         """Compute some rows in lanes, and then fold them into `totals` one by one."""
@@ -106,6 +126,7 @@ class _RowWriter:
         """Return the IR."""
         code = self.code
         fixed = {k: self._loaded(k, 0) for k in range(self.inputs) if not self.moves[k]}
+        code.fixed.update(item for view in fixed.values() for item in view.buffer.held.values())
         common = [p for p in range(self.inputs, len(self.operands)) if not self.moves[p]]
         totals = {p: [code.let(item, "total") for item in self._items(p, 0)] for p in common}
         if common and not self.is_serial:

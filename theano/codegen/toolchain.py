@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
-import platform
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from theano.gof import cc, cmodule, compiler
+from theano import system
+from theano.gof import cc, cmodule, compiler, zig
 from theano.gof.kernels import Toolchain
 from theano.native import probe
 from theano.scalar.base import ScalarOp, libm_functions, prelude
@@ -23,7 +24,12 @@ _GCC = [
     "-fno-tree-sink",  # a call moved into one arm of a switch cannot be vectorised
     "-fno-tree-pre",  # nor can a comparison
     *("-fschedule-insns", "-fsched-pressure"),  # interleaves the chains of a long body
+    # These passes take an eighth of the time, and find nothing in code that has no calls or jumps.
+    *("-fno-gcse", "-fno-thread-jumps", "-fno-code-hoisting", "-fno-expensive-optimizations"),
+    *("-fno-schedule-insns2", "-fno-ipa-cp", "-fno-ipa-sra", "-fno-ipa-icf"),
 ]
+# What is inlined takes about as long to compile as so many characters of a loop.
+_INLINED, _INLINED_EFFORT = re.compile(r"DEFINE_FOLD|\b(?:exp|log|tanh|vector_)\w*\("), 1500
 
 
 @functools.cache
@@ -37,12 +43,16 @@ class _Tuned(Toolchain):
     Asking it takes as long as a small kernel, so it is asked only if the likely answer fails.
     """
 
+    def effort(self, source: str) -> int:
+        return len(source) + _INLINED_EFFORT * len(_INLINED.findall(source))
+
     def _given(self, facts: probe.CompilerFacts) -> tuple[str, ...]:
         flags = [f"-DVECTOR_MATH={facts.vector_math}", *([] if facts.is_clang else _GCC)]
         return (*flags, *self.arguments, *facts.libraries)
 
     def hoped_arguments(self) -> tuple[str, ...] | None:
-        if sys.platform != "linux" or probe.was_asked(self.identity, self.arguments):
+        is_gcc_likely = sys.platform == "linux" and not zig.is_zig(self.command)
+        if not is_gcc_likely or probe.was_asked(self.identity, self.arguments):
             return None
         # These two make a wrong guess fail.
         return (*self._given(probe.likely_facts()), "-DEXPECTS_GCC", "-Wl,--no-undefined")
@@ -54,7 +64,7 @@ class _Tuned(Toolchain):
 def builtin_toolchain(uses_float16: bool) -> Toolchain:
     """Return the toolchain for loops of built-in ops."""
     arguments = [*compiler.base_arguments(), *_COMMON]
-    arguments += ["-mprefer-vector-width=512"] * (platform.machine() == "x86_64")
+    arguments += ["-mprefer-vector-width=512"] * system.IS_X86_64
     # The compiler's own idea of these differs from the library's, which every tier must agree with.
     # Nor could the sincos that it would make of two calls be vectorised.
     arguments += [f"-fno-builtin-{name}{f}" for name in libm_functions() for f in ("", "f")]

@@ -7,11 +7,11 @@ import functools
 import importlib.machinery
 import importlib.util
 import os
-import shlex
 import sys
 import warnings
 from types import ModuleType
 
+from theano import system
 from theano.configdefaults import config
 from theano.native import runtime
 
@@ -68,15 +68,32 @@ def _exported(module: ModuleType, name: str) -> tuple[int, bytes]:
 def _from_scipy() -> tuple[list[list[int]], list[ctypes.CDLL]]:
     module = _scipy_table("blas")
     routines = [[_exported(module, name)[0] for name in names] for names in _ROUTINES]
-    return routines, [ctypes.CDLL(module.__file__)]
+    return routines, [ctypes.CDLL(path) for path in (module.__file__, *_loaded_for_scipy())]
+
+
+def _loaded_for_scipy() -> list[str]:
+    """Return the files that SciPy's BLAS may be in, if a module does not show their symbols."""
+    if not system.IS_WINDOWS:
+        return []
+    import threadpoolctl
+
+    found = threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
+    return [each.filepath for each in found if "numpy.libs" not in each.filepath]
+
+
+def _library_path(name: str, folders: list[str]) -> str:
+    """Return what to load for ``-lname``."""
+    files = [form.format(name) for form in system.LIBRARY_NAMES]
+    folders = [*folders, *(os.get_exec_path() if system.IS_WINDOWS else ())]
+    paths = (os.path.abspath(os.path.join(folder, file)) for folder in folders for file in files)
+    return next(filter(os.path.exists, paths), files[0])
 
 
 def _from_flags(ldflags: str) -> tuple[list[list[int]], list[ctypes.CDLL]]:
-    words, suffix = shlex.split(ldflags), ".dylib" if sys.platform == "darwin" else ".so"
+    words = system.split_words(ldflags)
     folders = [word[2:] for word in words if word.startswith("-L")]
     libraries = []
-    for name in (f"lib{word[2:]}{suffix}" for word in reversed(words) if word.startswith("-l")):
-        path = next(filter(os.path.exists, (os.path.join(f, name) for f in folders)), name)
+    for path in (_library_path(word[2:], folders) for word in words[::-1] if word.startswith("-l")):
         try:
             libraries.append(ctypes.CDLL(path))
         except OSError:
@@ -87,6 +104,11 @@ def _from_flags(ldflags: str) -> tuple[list[list[int]], list[ctypes.CDLL]]:
             ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
     form = next((s for s in _SPELLINGS if _address(libraries, s.format("dgemm"))), _SPELLINGS[0])
     return [[_address(libraries, form.format(n)) for n in names] for names in _ROUTINES], libraries
+
+
+def names_a_blas(ldflags: str) -> bool:
+    """Tell whether the libraries in `ldflags` have all the routines."""
+    return all(map(all, _from_flags(ldflags)[0]))
 
 
 @functools.lru_cache(maxsize=1)

@@ -6,12 +6,14 @@
 #include "tuning.h"
 
 /* What the other files offer to this one alone. */
-extern PyTypeObject VMType, CallerType, EitherType, StepperType, RoutineType;
+extern PyTypeObject VMType, CallerType, EitherType, StepperType, RoutineType, TapeType,
+    ReplayerType;
 int buffers_init(void), pool_init(void), blas_init(void);
 PyObject *set_blas(PyObject *module, PyObject *args), *set_lapack(PyObject *module, PyObject *args);
 
 static PyTypeObject *const types[] = {&RunnerType,  &ThunkType,  &VMType, &EitherType,
-                                      &StepperType, &CallerType, &RoutineType, NULL};
+                                      &StepperType, &CallerType, &RoutineType, &TapeType,
+                                      &ReplayerType, NULL};
 
 static PyMethodDef functions[] = {
     {"set_blas", set_blas, METH_VARARGS,

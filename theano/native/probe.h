@@ -7,9 +7,9 @@
 
 __attribute__((visibility("default"))) int answers[] = {IS_CLANG, CHOICE};
 
-#if VERSION >= 22 && !IS_CLANG
+#if VERSION >= 22
 void _ZGVbN2v_sin(void), (*since_22)(void) = _ZGVbN2v_sin;
 #endif
-#if VERSION >= 35 && !IS_CLANG
+#if VERSION >= 35
 void _ZGVbN2v_erf(void), (*since_35)(void) = _ZGVbN2v_erf;
 #endif

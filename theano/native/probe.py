@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from theano.gof import cmodule, compiler
+from theano.gof import cmodule, compiler, zig
 
 # Leaving out the standard start files and libraries saves a third of the time to link.
 _BARE = ("-nostdlib", "-lm", "-lc", "-lgcc")
@@ -53,6 +53,10 @@ def was_asked(identity: str, arguments: tuple[str, ...]) -> bool:
 @functools.cache
 def facts_of(command: tuple[str, ...], identity: str, arguments: tuple[str, ...]) -> CompilerFacts:
     """Return the facts about the compiler `command`. They are kept in the cache."""
+    if zig.is_zig(command):
+        libmvec = zig.system_library("libmvec.so.1")
+        version = likely_facts().vector_math if libmvec else 0
+        return CompilerFacts(True, version, (libmvec,) if libmvec and version else ())
     key = _key(identity, arguments)
     for choice, (version, libraries) in enumerate(_CHOICES):
         if cmodule.find(key) is None and (sys.platform == "linux" or libraries == ("-lm",)):
@@ -64,11 +68,7 @@ def facts_of(command: tuple[str, ...], identity: str, arguments: tuple[str, ...]
     if (library := cmodule.find(key)) is None:  # the first kernel will say what is wrong
         return CompilerFacts(False, *_CHOICES[-1])
     is_clang, choice = (ctypes.c_int * 2).in_dll(library, "answers")
-    return (
-        CompilerFacts(True, *_CHOICES[max(choice, 2)])
-        if is_clang
-        else CompilerFacts(False, *_CHOICES[choice])
-    )
+    return CompilerFacts(bool(is_clang), *_CHOICES[choice])
 
 
 def facts() -> CompilerFacts:

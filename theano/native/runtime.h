@@ -16,7 +16,9 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "core/processor.h"
 #include "core/runner.h"
+#include "core/system.h"
 
 #define MAX_DIMS 32
 #define MAX_OPERANDS 96
@@ -181,9 +183,9 @@ void views_simplify(View *a, View *b);
 void transfer_simplified(Transfer transfer, const View *to, char *to_data, const View *from,
                          const char *from_data);
 void transfer_views(Transfer transfer, View to, View from);
-/* Copies a matrix whose columns are contiguous to one whose rows are, or declines and returns 0. */
-int copy_transposed(npy_intp itemsize, char *to, npy_intp down, const char *from, npy_intp right,
-                    npy_intp rows, npy_intp columns);
+/* Copies a matrix with these strides to dense rows. */
+void copy_to_tile(npy_intp itemsize, char *tile, char *from, npy_intp down, npy_intp right,
+                  npy_intp rows, npy_intp columns);
 void transfer_in_parallel(Transfer transfer, View to, View from, int threads);
 void copy_in_parallel(PyArrayObject *to, PyArrayObject *from, int threads);
 static inline void copy_array(PyArrayObject *to, PyArrayObject *from) { copy_in_parallel(to, from, 1); }

@@ -42,10 +42,14 @@
 
 /* Moving fewer items takes less time than handing them to a thread. */
 #define ITEMS_PER_THREAD 32768
-/* Rows up to this length cost more in calls than in moves, so they are copied by columns. */
+/* Contiguous rows up to this size are copied without a call for each. */
+#define COPY_ROW_BYTES 256
+/* Other rows up to this length cost more in calls than in moves, so they go by columns. */
 #define COPY_SHORT_ROW 8
-/* That takes so many rows at a time, so that they stay in the cache from column to column. */
-#define COPY_BLOCK_ROWS 256
+/* That takes so many items at a time, so that they stay in the cache from column to column. */
+#define COPY_BLOCK_ITEMS 2048
+/* A join takes about so much of each part at a time, so that it passes over its result once. */
+#define JOIN_PART_BYTES 32768
 /* A transpose reads a few whole cache lines of each column before it goes on to the next. */
 #define TRANSPOSE_BAND_BYTES 256
 /* Columns are too far apart for the processor to foresee, so they are fetched this far ahead. */
@@ -58,6 +62,9 @@
 #define INDEX_FETCHED_LINES 5
 /* A thread picks out so many of its own rows at a time, in a list that fits on its stack. */
 #define INDEX_ROWS_AT_ONCE 256
+
+/* Running sums of narrower rows go column by column, which keeps each sum in a register. */
+#define SWEEP_NARROW_ROW 6
 
 /* Generated loops. Work is cut by shape and weight, never by thread count. */
 
@@ -77,6 +84,14 @@
  * of each cache line that it loads. (bits) */
 #define LOOP_TILE_FEW_ROWS 8
 #define LOOP_TILE_COLUMNS 128
+/* If the last two axes hold no more than this, the whole input is copied instead. (bits) */
+#define LOOP_TINY_TILE 256
+/* Rows up to this length run in groups of at least so many items, a multiple of the lanes. It must
+ * not exceed LOOP_TILE_COLUMNS, as a group has whole rows. (bits) */
+#define LOOP_GROUP_ITEMS 128
+#define LOOP_GROUP_LANES 8
+/* So many groups repay repeating a row for them, or combining their accumulators. (bits) */
+#define LOOP_FEWEST_GROUPS 8
 /* Rows up to this length cannot fill a vector, and so many in a call may repay another kernel. */
 #define LOOP_SHORT_ROW 15
 #define LOOP_FEWEST_ROWS 16
@@ -91,6 +106,8 @@
 /* Up to so many terms in a sum, and multiplications in all, plain code beats the BLAS. (bits) */
 #define TINY_TERMS 16
 #define TINY_WORK 512
+/* But in a large stack, results of so many items go faster by vectors. (bits) */
+#define TINY_RESULT 16
 /* Up to so many rows, plain code factors a matrix faster than LAPACK does. (bits) */
 #define SMALL_ORDER 12
 /* A routine that takes many steps returns after so much work, about a millisecond. */
@@ -117,8 +134,19 @@
 /* But a left operand of this size is worth rearranging, unless the side is shorter still. (bits) */
 #define THIN_LARGEST_LEFT_BYTES (2 << 20)
 #define THIN_ALWAYS_SIDE 32
-/* The right operand is copied so many rows at a time, to stay in the nearest caches. (bits) */
-#define THIN_MAX_TERMS 256
+/* So much of the right operand is copied at a time, to stay in the second cache. (bits) */
+#define THIN_PACKED_BYTES (64 << 10)
+/* So much of it stays in the first, beside the rest; and beyond the other size, in none. (bits) */
+#define THIN_NEAR_BYTES (16 << 10)
+#define THIN_FAR_BYTES (4 << 20)
+/* With so few rows on the left, such an operand is read where it lies, in as many streams as the
+ * processor can follow. (bits) */
+#define THIN_FEW_ROWS 24
+#define THIN_STREAMS 16
+/* A block of a transposed result stays in the first cache while the terms go by. */
+#define THIN_TURNED_BYTES (24 << 10)
+/* What it costs to add up the lanes of a tile whose vectors lie along the terms. (bits) */
+#define THIN_DOT_CYCLES 36
 
 /* From so many rows on, a factorisation repays the waking of LAPACK's own threads. */
 #define LAPACK_PARALLEL_ORDER 512
@@ -178,6 +206,11 @@
 #define NARROW_LANES_USED 0.45
 #define NARROW_FEWEST_FILTERS 6
 #define NARROW_FEWEST_TERMS 32
+/* Small images go by the speeds that were measured. Gathering takes as long as so many filters, and
+ * the direct kernels keep these shares of theirs if vectors straddle rows. (bits) */
+#define NARROW_GATHER_FILTERS 44.0
+#define NARROW_RAGGED 0.8
+#define NARROW_RAGGED_STRIDED 0.62
 /* The patches of a batch stay in the caches, but are enough to repay reading the filters. (bits) */
 #define NARROW_PATCH_BYTES (2 << 20)
 #define NARROW_FEWEST_OUTPUTS 128

@@ -7,6 +7,7 @@ from theano.scalar.base import (
     ScalarOp as ScalarOp,
     UnaryScalarOp as UnaryScalarOp,
 )
+from theano.scalar.bits import *
 from theano.scalar.casts import *
 from theano.scalar.complex_parts import *
 from theano.scalar.composite import Composite as Composite, InRange as InRange

@@ -6,7 +6,7 @@ import numpy as np
 
 from theano.scalar.base import Items, Slopes, register
 from theano.scalar.elementary import FloatFunction, RealFunction, log
-from theano.scalar.logic import eq, isnan, switch
+from theano.scalar.logic import eq, isinf, isnan, switch
 from theano.scalar.operators import Numeric, ops
 from theano.scalar.types import upgrade_to_float
 
@@ -42,7 +42,7 @@ class ScalarSoftplus(RealFunction):
 class Log1mexp(RealFunction):
     """log(1 - exp(x)), accurate near zero and far below it."""
 
-    c_expr = "{0} < -0.693{f} ? log1p{f}(-exp{f}({0})) : log{f}(-expm1{f}({0}))"
+    c_expr = "either_of{f}({0} < -0.693{f}, log1p{f}(-exp{f}({0})), log{f}(-expm1{f}({0})))"
 
     def on_arrays(self, x: np.ndarray) -> Items:
         with np.errstate(all="ignore"):
@@ -50,6 +50,20 @@ class Log1mexp(RealFunction):
 
     def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return gz * (ops.exp(x) / -abs(ops.expm1(x)))
+
+
+class LogAddExp(RealFunction):
+    """log(exp(x) + exp(y)), without overflow."""
+
+    nin, ufunc, cost = 2, np.logaddexp, 32
+    # Equal infinities have no difference.
+    c_expr = (
+        "({0} > {1} ? {0} : {1}) + log1p{f}(exp{f}({0} == {1} ? 0 : -__builtin_fabs{f}({0} - {1})))"
+    )
+
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric, y: Numeric) -> Slopes:
+        lead = switch(eq(x, y) & isinf(x), 0, x - y)
+        return gz * sigmoid(lead), gz * sigmoid(-lead)
 
 
 class XlogY0(FloatFunction):
@@ -80,5 +94,6 @@ class XlogX(FloatFunction):
 sigmoid = register(ScalarSigmoid(upgrade_to_float, "sigmoid"))
 softplus = register(ScalarSoftplus(upgrade_to_float, "softplus"))
 log1mexp = register(Log1mexp(upgrade_to_float, "log1mexp"), is_public=False)
+logaddexp = register(LogAddExp(upgrade_to_float, "logaddexp"), is_public=False)
 xlogy0 = register(XlogY0(upgrade_to_float, "xlogy0"), is_public=False)
 xlogx = register(XlogX(upgrade_to_float, "xlogx"), is_public=False)

@@ -40,7 +40,7 @@ C_TYPES = {name: f"npy_{name}" for name in KIND} | {
 }
 
 
-_HEADERS = "prelude.h", "vector_math.h", "gamma.h"
+_HEADERS = "prelude.h", "vector_math.h", "libm.h", "gamma.h"
 
 
 class Failure(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 from theano.configdefaults import config
 from theano.dialect import dialect
 from theano.gof.hints import DTypeLike, HasDType
+from theano.gof.texts import describe as _describe  # the facade imports * from here
 
 int_dtypes = ["int8", "int16", "int32", "int64"]
 uint_dtypes = ["uint8", "uint16", "uint32", "uint64"]
@@ -80,6 +81,10 @@ class NumpyAutocaster:
 
 autocast_int = NumpyAutocaster([*int_dtypes, "uint64"])
 autocast_float = NumpyAutocaster(float_dtypes)
+_describe(autocast_int, "Converts a Python int to the first of its `dtypes` that holds it.")
+_describe(
+    autocast_float, "Converts a Python float to the first of its `dtypes` that holds it exactly."
+)
 
 
 class autocast_float_as:

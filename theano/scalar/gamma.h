@@ -1,6 +1,6 @@
 /* gammaln and psi for vectors. Above zero they have no branches, and are within 4 ulp; the other
- * lanes, which are rare, are computed one by one. Without such forms, that is how all are. */
-#if !defined(Py_PYTHON_H) && defined(WIDEST)
+ * lanes, which are rare, are computed one by one. On a device, that is how all are. */
+#if defined(IN_PASSES) || defined(HAS_LIBMVEC)
 
 /* For z = 0.75 + u up to 2.75, quotients fitted to gammaln(z) / (z - 1) / (z - 2) - 1 / 2 and to
  * psi(z) / (z - root) - 7 / 8. From 5.75 on, the rest of Stirling's series in 1 / x^2. */
@@ -58,6 +58,29 @@ INLINE double positive_psi(double x)
     return x < 5.75 ? MAD(, gap, slope, r) : large;
 }
 
+#ifdef IN_PASSES
+#define DEFINE_GAMMA(name, other, real, f, prefix)                                                \
+    static __attribute__((noinline)) real lanes_##name##f(real x)                                 \
+    {                                                                                             \
+        return x > 0 ? (real)positive_##name(x) : (real)other(x);                                 \
+    }                                                                                             \
+    static __attribute__((noinline)) void block_lanes_##name##f(npy_intp count, real *x)          \
+    {                                                                                             \
+        enum { LANES = 8 };                                                                       \
+        BLOCK(real, given);                                                                       \
+        int others = 0;                                                                           \
+        for (int l = 0; l < LANES; l++)                                                           \
+            x[count + l] = 1;                                                                     \
+        /* Whole vectors only, so that no remainder is compiled. */                               \
+        npy_intp padded = (count + LANES - 1) & -LANES;                                           \
+        _Pragma("omp simd reduction(|:others)") for (npy_intp k = 0; k < padded; k++) {           \
+            others |= !((given[k] = x[k]) > 0);                                                   \
+            x[k] = positive_##name(x[k]);                                                         \
+        }                                                                                         \
+        for (npy_intp k = 0; others && k < count; k++)                                            \
+            x[k] = given[k] > 0 ? x[k] : other(given[k]);                                         \
+    }
+#else
 #define WIDEST_FORM(real, label, positive, other)                                                 \
     typedef real label##_lanes __attribute__((vector_size(WIDEST_BYTES)));                        \
     __attribute__((visibility("hidden"))) label##_lanes label(label##_lanes x)                    \
@@ -77,8 +100,9 @@ INLINE double positive_psi(double x)
 #define FORM_OF(prefix, ...) FORM_NAMED(prefix, __VA_ARGS__)
 #define DEFINE_GAMMA(name, other, real, f, prefix)                                                \
     FORM_OF(prefix, real, v_lanes_##name##f, positive_##name, other)                              \
-    VECTOR_22 real lanes_##name##f(real);                                                         \
+    VECTOR_FORMS real lanes_##name##f(real);                                                         \
     __asm__(".pushsection .text; forms_of_" #real " lanes_" #name "; .popsection");
+#endif
 #define DEFINE_gammaln_float64() DEFINE_GAMMA(gammaln, lgamma, double, , DOUBLES_PREFIX)
 #define DEFINE_gammaln_float32() DEFINE_GAMMA(gammaln, lgamma, float, f, FLOATS_PREFIX)
 #define DEFINE_psi_float64() DEFINE_GAMMA(psi, special_psi, double, , DOUBLES_PREFIX)

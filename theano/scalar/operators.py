@@ -156,6 +156,18 @@ class Operators(Conditions, Generic[R]):
     def __rxor__(self, other: TensorLike) -> R:
         return _binary(self, "xor", other, self)
 
+    def __lshift__(self, other: TensorLike) -> R:
+        return _binary(self, "left_shift", self, other)
+
+    def __rlshift__(self, other: TensorLike) -> R:
+        return _binary(self, "left_shift", other, self)
+
+    def __rshift__(self, other: TensorLike) -> R:
+        return _binary(self, "right_shift", self, other)
+
+    def __rrshift__(self, other: TensorLike) -> R:
+        return _binary(self, "right_shift", other, self)
+
     def __lt__(self, other: TensorLike) -> R:
         return _binary(self, "lt", self, other)
 

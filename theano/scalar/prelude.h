@@ -37,6 +37,10 @@ static inline npy_uint64 float_to_unsigned(double x)
     return x < 0 ? (npy_uint64)(npy_int64)x : (npy_uint64)x;
 }
 
+/* Computes both, since a call in one arm of a conditional keeps a loop from being vectorised. */
+static inline double either_of(int first, double a, double b) { return first ? a : b; }
+static inline float either_off(int first, float a, float b) { return first ? a : b; }
+
 static inline npy_uint64 power_unsigned(npy_uint64 base, npy_uint64 exponent)
 {
     npy_uint64 result = 1;

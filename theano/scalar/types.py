@@ -11,6 +11,7 @@ import numpy as np
 from theano.configdefaults import config
 from theano.gof.graph import Constant, Variable
 from theano.gof.hints import DTypeLike
+from theano.gof.texts import describe as _describe  # the facade imports * from here
 from theano.gof.utils import MethodNotDefined
 from theano.scalar import dtypes
 from theano.scalar.dtypes import KIND, convert, dtype_name, upcast
@@ -128,6 +129,8 @@ float16, float32, float64 = float_types = _family(dtypes.float_dtypes)
 complex64, complex128 = complex_types = _family(dtypes.complex_dtypes)
 integer_types, discrete_types = _family(dtypes.integer_dtypes), _family(dtypes.discrete_dtypes)
 continuous_types, all_types = _family(dtypes.continuous_dtypes), _family(dtypes.all_dtypes)
+for _kind in all_types:
+    _describe(_kind, f"The type of single numbers of {_kind.dtype}, as scalar ops see them.")
 
 
 def constant(x: object, name: str | None = None, dtype: DTypeLike | None = None) -> ScalarConstant:

@@ -9,6 +9,11 @@
 #define MAD(f, a, b, c) ((a) * (b) + (c))
 #endif
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define BOUNDS static
+#else /* Weak hides the values: GCC makes one instruction of a clamp only if they are unknown. */
+#define BOUNDS __attribute__((weak, visibility("hidden")))
+#endif
 
 /* Interpolants at Chebyshev nodes, highest power first: of (exp(r) - 1 - r) / r^2 for
  * |r| <= log(2) / 2, and of (2 atanh(s) - 2 s) / s^3, in s^2, for |s| <= 3 - 2 sqrt(2). */
@@ -34,8 +39,7 @@
  * number rounds it, and leaves the integer in the lowest bits. */
 #define ROUNDER(real, digits) ((real)(3ULL << (digits - 1)))
 #define DEFINE_FUNCTIONS(real, word, f, digits, bias)                                             \
-    /* Weak hides the values: GCC makes one instruction of a clamp only if they are unknown. */   \
-    __attribute__((weak, visibility("hidden"))) const real exp_bounds##f[] = {                    \
+    BOUNDS const real exp_bounds##f[] = {                                                         \
         -0.7 * (bias + digits + 2), 0.7 * (bias + digits + 2), digits};                           \
     INLINE word bits##f(real x) { word u; __builtin_memcpy(&u, &x, sizeof u); return u; }         \
     INLINE real number##f(word u) { real x; __builtin_memcpy(&x, &u, sizeof x); return x; }       \
@@ -120,103 +124,4 @@ DEFINE_FUNCTIONS(double, npy_uint64, , 52, 1023)
 #define log1p vector_log1p
 #define log1pf vector_log1pf
 
-/* libm, and each width of libmvec, round in their own ways, so a result would depend on whether its
- * item fell in the body of a loop or in the remainder. These local definitions take the place of
- * all but the widest form: they fill the spare lanes with an ordinary number, and call that one. */
-#if VECTOR_MATH >= 22 && defined(__x86_64__)
-#if defined(__AVX512DQ__)
-#define WIDEST_BYTES 64
-#define WIDEST TEXT_OF(WIDEST_BYTES) ", zmm"
-#define DOUBLES_PREFIX _ZGVeN8
-#define FLOATS_PREFIX _ZGVeN16
-#elif defined(__AVX2__)
-#define WIDEST_BYTES 32
-#define WIDEST TEXT_OF(WIDEST_BYTES) ", ymm"
-#define DOUBLES_PREFIX _ZGVdN4
-#define FLOATS_PREFIX _ZGVdN8
-#else
-#define WIDEST_BYTES 16
-#define WIDEST TEXT_OF(WIDEST_BYTES) ", xmm"
-#define DOUBLES_PREFIX _ZGVbN2
-#define FLOATS_PREFIX _ZGVbN4
-#endif
-#define TEXT(word) #word
-#define TEXT_OF(word) TEXT(word)
-#define DOUBLES TEXT_OF(DOUBLES_PREFIX)
-#define FLOATS TEXT_OF(FLOATS_PREFIX)
-#ifdef __AVX__
-#define VEX(with, without) with
-#else
-#define VEX(with, without) without
-#endif
-__asm__(
-    /* Keep the first `bytes` of register n, and take the others from the table. */
-    ".macro fill n, bytes, reg, table\n"
-    "  .if \\bytes == 4\n" VEX("vmovd %xmm\\n, %eax; vmovd %eax, %xmm\\n\n",
-                               "movd %xmm\\n, %eax; movd %eax, %xmm\\n\n")
-    "  .elseif \\bytes == 8\n" VEX("v", "") "movq %xmm\\n, %xmm\\n\n"
-    "  .elseif \\bytes == 16\n vmovaps %xmm\\n, %xmm\\n\n"
-    "  .else\n vmovaps %ymm\\n, %ymm\\n\n"
-    "  .endif\n" VEX("vorps \\table-\\bytes(%rip), %\\reg\\n, %\\reg\\n\n",
-                    "movups \\table-\\bytes(%rip), %xmm2; orps %xmm2, %xmm\\n\n")
-    ".endm\n"
-    ".macro form label, bytes, args, table, target\n"
-    "  widened \\label, \\bytes, \\args, \\table, \\target, " WIDEST "\n"
-    ".endm\n"
-    ".macro widened label, bytes, args, table, target, width, reg\n"
-    "  .if \\bytes < \\width\n"
-    "    \\label: fill 0, \\bytes, \\reg, \\table\n"
-    "    .ifc \\args, vv\n fill 1, \\bytes, \\reg, \\table\n .endif\n"
-    "    push %rax; call \\target\\()@PLT; pop %rax\n"
-    "    .if \\bytes < 32\n" VEX("vzeroupper", "") "\n .endif\n"
-    "    ret\n"
-    "  .endif\n"
-    ".endm\n"
-    ".macro forms_of_double name, args=v, table=.Lbelow_one\n"
-    "  form \\name, 8, \\args, \\table\\()8, " DOUBLES "\\args\\()_\\name\n"
-    "  form _ZGVbN2\\args\\()_\\name, 16, \\args, \\table\\()8, " DOUBLES "\\args\\()_\\name\n"
-    "  form _ZGVdN4\\args\\()_\\name, 32, \\args, \\table\\()8, " DOUBLES "\\args\\()_\\name\n"
-    ".endm\n"
-    ".macro forms_of_float name, args=v, table=.Lbelow_one\n"
-    "  form \\name\\()f, 4, \\args, \\table\\()4, " FLOATS "\\args\\()_\\name\\()f\n"
-    "  form _ZGVbN4\\args\\()_\\name\\()f, 16, \\args, \\table\\()4, " FLOATS "\\args\\()_\\name\\()f\n"
-    "  form _ZGVdN8\\args\\()_\\name\\()f, 32, \\args, \\table\\()4, " FLOATS "\\args\\()_\\name\\()f\n"
-    ".endm\n"
-    ".macro forms name, args, table\n"
-    "  forms_of_double \\name, \\args, \\table; forms_of_float \\name, \\args, \\table\n"
-    ".endm\n"
-    ".macro ordinary table, value\n"
-    "  .zero 32; \\table\\()8: .rept 8; .double \\value; .endr\n"
-    "  .zero 32; \\table\\()4: .rept 16; .float \\value; .endr\n"
-    ".endm\n"
-    ".pushsection .rodata; .balign 32; ordinary .Lbelow_one, 0.75; ordinary .Labove_one, 1.5\n"
-    ".popsection\n");
-#define FORMS_22(name, args, side)                                                                \
-    __asm__(".pushsection .text; forms " #name ", " #args ", .L" #side "_one; .popsection");
-#define VECTOR_22 __attribute__((simd("notinbranch"), const, nothrow))
-#else
-#define FORMS_22(name, args, side)
-#define VECTOR_22
-#endif
-
-/* VECTOR_MATH is the minor version of a glibc whose libmvec can be linked. LIBM declares a function
- * of the C library, with its forms for vectors if they have been there `since` then. */
-#if VECTOR_MATH >= 35
-#define FORMS_35 FORMS_22
-#define VECTOR_35 VECTOR_22
-#else
-#define FORMS_35 FORMS_0
-#define VECTOR_35
-#endif
-#define FORMS_0(name, args, side)
-#define VECTOR_0
-#define ARGUMENTS_v(real) real
-#define ARGUMENTS_vv(real) real, real
-#define LIBM(name, args, since, side)                                                             \
-    VECTOR_##since double name(ARGUMENTS_##args(double));                                         \
-    VECTOR_##since float name##f(ARGUMENTS_##args(float));                                        \
-    FORMS_##since(name, args, side)
-
-#else
-#define LIBM(name, args, since, side)
 #endif

@@ -7,12 +7,11 @@
 #ifndef THEANO_CONV_H
 #define THEANO_CONV_H
 
-#include "runtime.h"
+#include "core/vectors.h"
 
 #define AXES 4 /* the batch, with a kernel of one, and three of space */
 #define MAX_LANES 16
 #define MAX_TILE_VECTORS 8
-#define TILE_ROWS 6
 #define DOT_FILTERS 4
 /* For Winograd's method: the side of a tile of outputs, the products that it takes, and how many
  * tiles the gradient of the filters sums at a time. */

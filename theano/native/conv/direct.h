@@ -32,7 +32,7 @@ INLINED void NAMED(multiply)(TILE, const int rows, const int vectors, const REAL
 {
     UNROLLED for (int r = 0; r < rows; r++)
         UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = (Vector){0};
-    _Pragma("GCC unroll 2") for (npy_intp t = 0; t < terms; t++) {
+    TERM_BY_TERM for (npy_intp t = 0; t < terms; t++) {
         npy_intp at = step ? t * step : offsets[t];
         if (rows < vectors) {
             UNROLLED for (int v = 0; v < vectors; v++) UNROLLED for (int r = 0; r < rows; r++)
@@ -81,7 +81,11 @@ INLINED void NAMED(forward_rows)(const Conv *conv, const Workspace *ws, npy_intp
         NAMED(forward_rows)(conv, ws, filter, rows, vectors);                                   \
     }
 FORWARD_ROWS(6, TILE_VECTORS)
+#ifdef __clang__ /* which spills if a tile and its operands take every register */
+FORWARD_ROWS(4, TILE_VECTORS)
+#else
 FORWARD_ROWS(4, TILE_VECTORS / 2 + 2)
+#endif
 FORWARD_ROWS(2, TILE_VECTORS + 2)
 FORWARD_ROWS(1, MAX_TILE_VECTORS)
 #undef FORWARD_ROWS

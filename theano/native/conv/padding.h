@@ -4,10 +4,10 @@ INLINED void NAMED(move_items)(REAL *restrict row, REAL *restrict image, const n
                                npy_intp n, int to_padded)
 {
     if (to_padded)
-        for (npy_intp i = 0; i < n; i++)
+        IN_LANES(LANES) for (npy_intp i = 0; i < n; i++)
             row[i] = image[i * step];
     else
-        for (npy_intp i = 0; i < n; i++)
+        IN_LANES(LANES) for (npy_intp i = 0; i < n; i++)
             image[i * step] += row[i];
 }
 

@@ -1,4 +1,4 @@
-/* Filters nearly as wide as the images leave rows of outputs too short for a vector. The
+/* Small images, or filters nearly as wide as them, leave rows of outputs that suit no vector. The
  * convolution is then one product of matrices: of the filters, and of a row of pixels for each
  * output. Those patches are gathered for some images at a time. */
 #include "conv.h"
@@ -10,8 +10,18 @@ int conv_is_narrow(const Conv *conv)
     const Axis *a = &conv->axis[AXES - 1];
     npy_intp length = a->out + (a->kernel - 1) * a->dilation / a->stride;
     npy_intp taken = smaller(length, round_up(a->out, conv->kernels->lanes));
-    return a->out < NARROW_LANES_USED * taken && conv->groups == 1 && has_panel_gemm() &&
-           conv->filters >= NARROW_FEWEST_FILTERS && conv->channels * conv->taps >= NARROW_FEWEST_TERMS;
+    if (conv->groups > 1 || !has_panel_gemm() || conv->filters < NARROW_FEWEST_FILTERS ||
+        conv->channels * conv->taps < NARROW_FEWEST_TERMS)
+        return 0;
+    double used = (double)a->out / taken, bytes = (double)conv->channels * conv->taps * conv->itemsize;
+    for (int d = 1; d < AXES; d++)
+        bytes *= conv->axis[d].out;
+    int suits_winograd = conv->taps == 9 && a->kernel == 3 && a->stride == 1 && a->dilation == 1;
+    if (suits_winograd || conv->taps == 1 || 2 * bytes > NARROW_PATCH_BYTES)
+        return used < NARROW_LANES_USED;
+    if (a->out % conv->kernels->lanes)
+        used *= a->stride > 1 ? NARROW_RAGGED_STRIDED : NARROW_RAGGED;
+    return used < fmax(NARROW_LANES_USED, conv->filters / (conv->filters + NARROW_GATHER_FILTERS));
 }
 
 static npy_intp padded_length(const Axis *a)

@@ -1,14 +1,16 @@
 /* How vectors of floats of VECTOR_BYTES are put together from quads, and shuffled within them.
  * The quads of one vector are at p + at[0], p + at[4], and so on. */
-#undef INTERLEAVE_LOW
-#undef INTERLEAVE_HIGH
+#define LOW_OF_QUAD(i) (i / 4 * 4 + i % 4 / 2 + i % 2 * LANES)
+#define HIGH_OF_QUAD(i) (LOW_OF_QUAD(i) + 2)
+#define INTERLEAVE_LOW(a, b) SHUFFLE(a, b, LOW_OF_QUAD)
+#define INTERLEAVE_HIGH(a, b) SHUFFLE(a, b, HIGH_OF_QUAD)
+
+/* GNU C has no way to join vectors that older compilers know, so the wider ones use intrinsics. */
 #undef LOAD_QUADS
 #undef STORE_QUADS
 
 #if VECTOR_BYTES == 16
 
-#define INTERLEAVE_LOW(a, b) ((Vector){(a)[0], (b)[0], (a)[1], (b)[1]})
-#define INTERLEAVE_HIGH(a, b) ((Vector){(a)[2], (b)[2], (a)[3], (b)[3]})
 #define LOAD_QUADS(p, at) (*(const Loose *)((p) + (at)[0]))
 #define STORE_QUADS(p, at, v) (*(Loose *)((p) + (at)[0]) = (v))
 
@@ -16,8 +18,6 @@
 
 #include <immintrin.h>
 #define QUAD(p, at, k) _mm_loadu_ps((p) + (at)[4 * (k)])
-#define INTERLEAVE_LOW _mm256_unpacklo_ps
-#define INTERLEAVE_HIGH _mm256_unpackhi_ps
 #define LOAD_QUADS(p, at)                                                                          \
     _mm256_insertf128_ps(_mm256_castps128_ps256(QUAD(p, at, 0)), QUAD(p, at, 1), 1)
 #define STORE_QUADS(p, at, v)                                                                     \
@@ -26,8 +26,6 @@
 
 #else
 
-#define INTERLEAVE_LOW _mm512_unpacklo_ps
-#define INTERLEAVE_HIGH _mm512_unpackhi_ps
 #define WITH_QUAD(v, p, at, k) _mm512_insertf32x4(v, QUAD(p, at, k), k)
 #define LOAD_QUADS(p, at)                                                                          \
     WITH_QUAD(WITH_QUAD(WITH_QUAD(_mm512_castps128_ps512(QUAD(p, at, 0)), p, at, 1), p, at, 2), p, \

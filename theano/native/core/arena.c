@@ -9,7 +9,6 @@
 #include "tuning.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #define MAX_REGIONS 32 /* each is as large as all before it */
 
@@ -29,23 +28,12 @@ static Gap *gaps; /* in order, and with room for one before each block, so that 
 static size_t gap_count, gap_room, block_count;
 static size_t reserved_bytes, resident_bytes, taken_bytes;
 
-void ask_for_huge_pages(void *block, size_t size)
-{
-#ifdef MADV_HUGEPAGE
-    char *start = (char *)round_up((npy_intp)block, HUGE_PAGE), *end = (char *)block + size;
-    if (end - start >= (ptrdiff_t)HUGE_PAGE)
-        madvise(start, (end - start) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#endif
-}
-
 static int add_region(size_t least)
 {
     size_t size = round_up(larger(larger(least, reserved_bytes), ARENA_FIRST_BYTES), HUGE_PAGE);
     char *is_resident = region_count < MAX_REGIONS ? calloc(size / HUGE_PAGE, 1) : NULL;
-    char *start = is_resident ? mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                              : MAP_FAILED;
-    if (start == MAP_FAILED) {
+    char *start = is_resident ? pages_reserve(size + HUGE_PAGE) : NULL;
+    if (!start) {
         free(is_resident);
         return 0;
     }
@@ -73,14 +61,18 @@ void *arena_take(size_t size, int *region)
         i++;
     if (i == gap_count && !add_region(size))
         return NULL;
-    const Region *home = regions + (*region = gaps[i].region);
+    const Region *home = regions + gaps[i].region;
     size_t from = gaps[i].from;
+    for (size_t page = from / HUGE_PAGE; page * HUGE_PAGE < from + size; page++)
+        if (!home->is_resident[page]) {
+            if (!pages_commit(home->start + page * HUGE_PAGE, HUGE_PAGE))
+                return NULL;
+            home->is_resident[page] = 1;
+            resident_bytes += HUGE_PAGE;
+        }
     if ((gaps[i].from += size) == gaps[i].to)
         remove_gap(i);
-    for (size_t page = from / HUGE_PAGE; page * HUGE_PAGE < from + size; page++) {
-        resident_bytes += home->is_resident[page] ? 0 : HUGE_PAGE;
-        home->is_resident[page] = 1;
-    }
+    *region = (int)(home - regions);
     block_count++, taken_bytes += size;
     return home->start + from;
 }
@@ -94,7 +86,7 @@ static void release_pages(void)
         size_t first = ceil_div(gaps[i].from, HUGE_PAGE);
         for (size_t page = gaps[i].to / HUGE_PAGE; page-- > first && holds_too_much();)
             if (home->is_resident[page]) {
-                madvise(home->start + page * HUGE_PAGE, HUGE_PAGE, MADV_DONTNEED);
+                pages_release(home->start + page * HUGE_PAGE, HUGE_PAGE);
                 home->is_resident[page] = 0;
                 resident_bytes -= HUGE_PAGE;
             }

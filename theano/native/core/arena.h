@@ -8,6 +8,4 @@
 void *arena_take(size_t size, int *region);
 void arena_give(void *block, size_t size, int region);
 
-void ask_for_huge_pages(void *block, size_t size);
-
 #endif

@@ -3,8 +3,6 @@
 #include "runtime.h"
 #include "tuning.h"
 
-#include <stdlib.h>
-
 /* What precedes the data of a block. Its size is the alignment of that data. */
 typedef union {
     struct {
@@ -25,7 +23,7 @@ void *buffer_take(size_t size)
     size_t whole = sizeof(Header) + round_up(size, sizeof(Header));
     int region = -1;
     void *block = size > SMALL_BYTES && size <= MAX_IDLE_BYTES ? arena_take(whole, &region) : NULL;
-    if (!block && posix_memalign(&block, sizeof(Header), sizeof(Header) + size) != 0)
+    if (!block && !(block = aligned_take(sizeof(Header), sizeof(Header) + size)))
         return NULL;
     if (region < 0)
         ask_for_huge_pages(block, size);
@@ -39,7 +37,7 @@ void buffer_give(void *data)
     if (header && header->region >= 0)
         arena_give(header, sizeof *header + round_up(header->capacity, sizeof *header), header->region);
     else
-        free(header);
+        aligned_give(header);
 }
 
 /* NumPy's allocator interface, through which our arrays own their memory like any other. */

@@ -17,10 +17,9 @@ ALWAYS_INLINE float multiply_addf(int fused, float a, float b, float c)
 
 #ifdef __x86_64__
 #define WITH_FMA __attribute__((target("fma")))
-#define has_fma() (__builtin_cpu_supports("fma") != 0)
 #else
 #define WITH_FMA
-#define has_fma() 1
 #endif
+#define has_fma() processor.has_fma
 
 #endif

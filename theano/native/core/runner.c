@@ -2,8 +2,6 @@
 #include "runtime.h"
 #include "tuning.h"
 
-#include <time.h>
-
 void *runner_new(PyTypeObject *type, int (*run)(PyObject *))
 {
     Runner *runner = (Runner *)type->tp_alloc(type, 0);
@@ -35,13 +33,6 @@ PyTypeObject RunnerType = {
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
     .tp_call = runner_call,
 };
-
-double monotonic_seconds(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + 1e-9 * time.tv_nsec;
-}
 
 PyObject *cells_tuple(PyObject *cells)
 {

@@ -23,6 +23,5 @@ int allow_interruption(int steps);
 int report_error(PyObject *owner, const char *method, Py_ssize_t position);
 /* Returns `cells` as a new tuple after checking that each item is a list. */
 PyObject *cells_tuple(PyObject *cells);
-double monotonic_seconds(void);
 
 #endif

@@ -1,5 +1,7 @@
 /* Copying and adding between arrays of any strides. */
 #include "runtime.h"
+
+#include "core/fused.h"
 #include "tuning.h"
 
 #define TRANSFER(name, type, combine)                                                             \
@@ -32,22 +34,27 @@ typedef struct {
 
 TRANSFER(copy_1, uint8_t, =)
 TRANSFER(copy_2, uint16_t, =)
-TRANSFER(copy_4, uint32_t, =)
-TRANSFER(copy_8, Bytes8, =)
 TRANSFER(copy_16, Bytes16, =)
 TRANSFER(add_bool, uint8_t, |=)
 TRANSFER(add_8, uint8_t, +=)
 TRANSFER(add_16, uint16_t, +=)
 TRANSFER(add_32, uint32_t, +=)
 TRANSFER(add_64, uint64_t, +=)
-TRANSFER(add_float, float, +=)
-TRANSFER(add_double, double, +=)
 TRANSFER(add_complex_float, float _Complex, +=)
 TRANSFER(add_complex_double, double _Complex, +=)
 
+/* The commonest also have a version with wider vectors. */
+#define TWO_TRANSFERS(name, type, combine) \
+    TRANSFER(name, type, combine) WITH_FMA TRANSFER(wide_##name, type, combine)
+#define BEST(name) (has_fma() ? wide_##name : name)
+TWO_TRANSFERS(copy_4, uint32_t, =)
+TWO_TRANSFERS(copy_8, Bytes8, =)
+TWO_TRANSFERS(add_float, float, +=)
+TWO_TRANSFERS(add_double, double, +=)
+
 Transfer copier(npy_intp itemsize)
 {
-    static const Transfer by_log_size[] = {copy_1, copy_2, copy_4, copy_8, copy_16};
+    const Transfer by_log_size[] = {copy_1, copy_2, BEST(copy_4), BEST(copy_8), copy_16};
     return by_log_size[__builtin_ctz((unsigned)itemsize)];
 }
 
@@ -59,8 +66,8 @@ Transfer adder(int typenum)
     case NPY_INT16: case NPY_UINT16: return add_16;
     case NPY_INT32: case NPY_UINT32: return add_32;
     case NPY_INT64: case NPY_UINT64: return add_64;
-    case NPY_FLOAT32: return add_float;
-    case NPY_FLOAT64: return add_double;
+    case NPY_FLOAT32: return BEST(add_float);
+    case NPY_FLOAT64: return BEST(add_double);
     case NPY_COMPLEX64: return add_complex_float;
     case NPY_COMPLEX128: return add_complex_double;
     default: return NULL;
@@ -199,8 +206,9 @@ static void swap_axes(View *view, int a, int b)
 TRANSPOSE(transpose_4, uint32_t)
 TRANSPOSE(transpose_8, uint64_t)
 
-int copy_transposed(npy_intp itemsize, char *to, npy_intp down, const char *from, npy_intp right,
-                    npy_intp rows, npy_intp columns)
+/* Copies a matrix whose columns are contiguous to one whose rows are, or returns 0. */
+static int copy_transposed(npy_intp itemsize, char *to, npy_intp down, const char *from,
+                           npy_intp right, npy_intp rows, npy_intp columns)
 {
     if ((itemsize != 4 && itemsize != 8) || rows < 4 || columns < 4)
         return 0;
@@ -234,27 +242,84 @@ static int copy_across(npy_intp itemsize, View to, View from)
     return 1;
 }
 
+/* Each row is moved in pieces of a fixed size, of which the last overlaps the one before. */
+#define COPY_ROWS(size)                                                                           \
+    for (npy_intp row = 0; row < rows; row++, to += to_step, from += from_step) {                 \
+        for (npy_intp done = 0; done < bytes - size; done += size) {                              \
+            memcpy(to + done, from + done, size);                                                 \
+            __asm__(""); /* or the loop would become the call that it is to spare */              \
+        }                                                                                         \
+        memcpy(to + bytes - size, from + bytes - size, size);                                     \
+    }
+
+static void copy_rows(char *to, npy_intp to_step, const char *from, npy_intp from_step,
+                      npy_intp rows, npy_intp bytes)
+{
+    if (bytes >= 16)
+        COPY_ROWS(16)
+    else
+        COPY_ROWS(8)
+}
+
+/* Copies simplified views whose rows are contiguous and short, or returns 0. */
+static int copy_short_rows(Transfer transfer, const View *to, const View *from)
+{
+    int last = to->ndim - 1;
+    npy_intp itemsize = to->strides[last], bytes = itemsize * to->dims[last], index[MAX_DIMS] = {0};
+    int is_copy = (itemsize == 4 || itemsize == 8) && transfer == copier(itemsize);
+    if (!is_copy || last == 0 || from->strides[last] != itemsize || bytes > COPY_ROW_BYTES)
+        return 0;
+    do
+        copy_rows(to->data + offset_at(index, to->strides, last - 1), to->strides[last - 1],
+                  from->data + offset_at(index, from->strides, last - 1), from->strides[last - 1],
+                  to->dims[last - 1], bytes);
+    while (next_index(index, to->dims, last - 1) >= 0);
+    return 1;
+}
+
 void transfer_views(Transfer transfer, View to, View from)
 {
     if (view_size(&to) == 0)
         return;
     views_simplify(&to, &from);
     int last = to.ndim - 1;
-    if ((transfer == copy_4 || transfer == copy_8) && copy_across(transfer == copy_4 ? 4 : 8, to, from))
+    if (copy_short_rows(transfer, &to, &from))
         return;
-    if (last == 0 || to.dims[last] > COPY_SHORT_ROW || to.dims[last - 1] <= 2 * COPY_SHORT_ROW) {
+    npy_intp itemsize = transfer == copier(4) ? 4 : transfer == copier(8) ? 8 : 0;
+    if (itemsize && copy_across(itemsize, to, from))
+        return;
+    /* A call for each short row would cost more than the row. Go along the axis that gives the
+     * longest runs, in blocks that stay in the cache. */
+    int along = last;
+    npy_intp run = 2 * to.dims[last], after = to.dims[last];
+    for (int d = last - 1; d >= 0 && to.dims[last] <= COPY_SHORT_ROW; after *= to.dims[d--])
+        if (smaller(to.dims[d], COPY_BLOCK_ITEMS / after) > run) {
+            run = smaller(to.dims[d], COPY_BLOCK_ITEMS / after);
+            along = d;
+        }
+    if (along == last) {
         transfer_simplified(transfer, &to, to.data, &from, from.data);
         return;
     }
-    /* A call for each short row would cost more than the row. Go down the columns, in blocks of
-     * rows that stay in the cache. */
-    swap_axes(&to, last - 1, last);
-    swap_axes(&from, last - 1, last);
-    for (npy_intp done = 0, rows = to.dims[last]; done < rows; done += COPY_BLOCK_ROWS) {
-        to.dims[last] = smaller(COPY_BLOCK_ROWS, rows - done);
+    swap_axes(&to, along, last);
+    swap_axes(&from, along, last);
+    for (npy_intp done = 0, length = to.dims[last]; done < length; done += run) {
+        to.dims[last] = smaller(run, length - done);
         transfer_simplified(transfer, &to, to.data + done * to.strides[last], &from,
                             from.data + done * from.strides[last]);
     }
+}
+
+void copy_to_tile(npy_intp itemsize, char *tile, char *from, npy_intp down, npy_intp right,
+                  npy_intp rows, npy_intp columns)
+{
+    View target, source;
+    target.data = tile, source.data = from;
+    target.ndim = source.ndim = 2;
+    target.dims[0] = source.dims[0] = rows, target.dims[1] = source.dims[1] = columns;
+    target.strides[0] = columns * itemsize, target.strides[1] = itemsize;
+    source.strides[0] = down, source.strides[1] = right;
+    transfer_views(copier(itemsize), target, source);
 }
 
 typedef struct {

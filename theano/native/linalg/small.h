@@ -112,6 +112,32 @@ enum { GENERAL, LOWER, UPPER, MIRRORED_LOWER, MIRRORED_UPPER, DEFINITE };
             *logarithm = sum;                                                                     \
         return 1;                                                                                 \
     }                                                                                             \
+    /* Puts the determinant on the diagonal of x, unless it has left the normal numbers. */       \
+    ALWAYS_INLINE int determinant_times_one##f(npy_intp n, const real *a, int sign, real *x)      \
+    {                                                                                             \
+        real size;                                                                                \
+        if (!diagonal_product##f(n, a, sign, &size, 0) || !__builtin_isnormal(size))              \
+            return 0;                                                                             \
+        for (npy_intp i = 0; i < n; i++)                                                          \
+            for (npy_intp j = 0; j < n; j++)                                                      \
+                x[i * n + j] = i == j ? size : 0;                                                 \
+        return 1;                                                                                 \
+    }                                                                                             \
+    /* x holds the identity, and then the cofactors. */                                           \
+    ALWAYS_INLINE int small_cofactors##f(int fused, int n, real *a, real *x)                      \
+    {                                                                                             \
+        real size;                                                                                \
+        if (!diagonal_product##f(n, a, eliminate##f(fused, n, n, a, x), &size, 0) ||              \
+            !__builtin_isnormal(size) || !substitute##f(fused, 0, n, n, a, x))                    \
+            return 0;                                                                             \
+        SMALL_LOOP (int i = 0; i < n; i++)                                                        \
+            SMALL_LOOP (int j = 0; j <= i; j++) {                                                 \
+                real below = x[i * n + j], above = x[j * n + i];                                  \
+                x[j * n + i] = size * below;                                                      \
+                x[i * n + j] = size * above;                                                      \
+            }                                                                                     \
+        return 1;                                                                                 \
+    }                                                                                             \
     ALWAYS_INLINE int small_det##f(int fused, int n, real *a, real *result, real *logarithm)      \
     {                                                                                             \
         return diagonal_product##f(n, a, eliminate##f(fused, n, 0, a, a), result, logarithm);     \

@@ -68,7 +68,7 @@ static int neighbours_prepare(Thunk *thunk)
         if (measure(a, mode) < 0)
             return -1;
     }
-    if ((double)dims[0] * dims[1] * p->down.count * p->across.count > NPY_MAX_INTP / 2) {
+    if ((double)dims[0] * dims[1] * p->down.count * p->across.count > (double)NPY_MAX_INTP / 2) {
         PyErr_NoMemory();
         return -1;
     }

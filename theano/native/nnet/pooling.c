@@ -1,5 +1,6 @@
 /* Pooling over the last one to three axes, and its gradients. Tasks are whole images. */
 #include "core/contiguous.h"
+#include "core/fused.h"
 #include "core/params.h"
 #include "tuning.h"
 
@@ -40,16 +41,18 @@ typedef struct {
     Span *spans[AXES];
     npy_intp images, per_task, image_size, out_size, thread_bytes;
     npy_intp width; /* of a row of the image, with all that its windows reach over */
+    npy_intp square;
     char *x, *maxima, *given, *result, *memory;
 } Pooling;
 
-/* Whether this is the commonest case, which has loops of its own. */
-static int is_two_by_two(const Pooling *p)
+/* Returns the side of the windows, if they are squares on a square grid and none is cut; or 0. */
+static npy_intp side_of_squares(const Axis *a)
 {
-    const Axis *a = p->axis;
-    return p->mode == MAX && a[0].image == 1 && a[0].out == 1 && !a[1].pad && !a[2].pad &&
-           a[1].window == 2 && a[1].stride == 2 && a[1].image >= 2 * a[1].out &&
-           a[2].window == 2 && a[2].stride == 2 && a[2].image >= 2 * a[2].out;
+    int are_squares = a[0].image == 1 && a[0].out == 1 && a[0].window == 1;
+    for (int d = 1; d < AXES; d++)
+        are_squares &= !a[d].pad && a[d].window == a[2].window && a[d].stride == a[2].stride &&
+                       (a[d].out - 1) * a[d].stride + a[d].window <= a[d].image;
+    return are_squares ? a[2].window : 0;
 }
 
 /* Each returns a bit for each of four items: whether it is at least `best`. */
@@ -173,6 +176,7 @@ static int pooling_prepare(Thunk *thunk)
     p->image_size = a[0].image * a[1].image * a[2].image;
     p->out_size = a[0].out * a[1].out * a[2].out;
     p->images = thunk->work / p->image_size;
+    p->square = side_of_squares(a);
     p->per_task = ceil_div(POOLING_TASK_ITEMS, p->image_size);
     npy_intp span_bytes = round_up((a[0].out + a[1].out + a[2].out) * sizeof(Span), 64);
     /* A window that is longer than the padded row holds no more than the row. */

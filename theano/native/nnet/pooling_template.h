@@ -145,13 +145,63 @@ static void NAMED(route)(const Pooling *p, const REAL *x, const REAL *maxima, co
         }
 }
 
-static void NAMED(pool_pairs)(const Pooling *p, const REAL *restrict x, REAL *restrict out)
+/* With constant arguments a window needs no loop. Returns 0 if a maximum may have met a NaN: a sum
+ * tells that more cheaply than a test of each item. */
+ALWAYS_INLINE int NAMED(pool_squares)(const Pooling *p, const REAL *restrict x, REAL *restrict out,
+                                      const int is_max, const int side, const int stride)
 {
     const npy_intp n = p->axis[2].image, count = p->axis[2].out;
-    for (npy_intp k = 0; k < p->axis[1].out; k++, x += 2 * n, out += count)
-        for (npy_intp i = 0; i < count; i++)
-            out[i] = NAMED(maximum)(NAMED(maximum)(x[2 * i], x[2 * i + 1]),
-                                    NAMED(maximum)(x[n + 2 * i], x[n + 2 * i + 1]));
+    const REAL divisor = p->mode > SUM ? side * side : 1;
+    int has_nan = 0;
+    for (npy_intp k = 0; k < p->axis[1].out; k++, x += stride * n, out += count)
+        for (npy_intp i = 0; i < count; i++) {
+            REAL total = 0, best = x[i * stride];
+            _Pragma("GCC unroll 4") for (int right = 0; right < side; right++) {
+                REAL column = x[i * stride + right], high = column;
+                _Pragma("GCC unroll 4") for (int down = 1; down < side; down++) {
+                    REAL item = x[down * n + i * stride + right];
+                    column += item;
+                    high = high > item ? high : item;
+                }
+                total = is_max && !right ? column : total + column;
+                best = right && best > high ? best : high;
+            }
+            has_nan |= is_max && total != total;
+            out[i] = is_max ? best : total / divisor;
+        }
+    return !has_nan;
+}
+
+/* The same as `share`, for such windows if they adjoin. */
+ALWAYS_INLINE void NAMED(share_squares)(const Pooling *p, const REAL *restrict given,
+                                        REAL *restrict out, const int side)
+{
+    const npy_intp n = p->axis[2].image, count = p->axis[2].out;
+    const REAL divisor = p->mode > SUM ? side * side : 1;
+    if (p->image_size != side * side * p->out_size)
+        memset(out, 0, p->image_size * sizeof(REAL));
+    for (npy_intp k = 0; k < p->axis[1].out; k++, given += count, out += side * n)
+        for (npy_intp i = 0; i < count; i++) {
+            const REAL value = 0 + given[i] / divisor;
+            _Pragma("GCC unroll 16") for (int item = 0; item < side * side; item++)
+                out[item / side * n + i * side + item % side] = value;
+        }
+}
+
+/* Pools or shares and returns 1, if the windows are squares of a common kind. */
+static int NAMED(by_squares)(const Pooling *p, const REAL *from, REAL *out)
+{
+#define KIND(side, step)                                                                          \
+    if (p->square == side && p->axis[2].stride == step && (p->role == POOL || side == step)) {    \
+        if (p->role == POOL)                                                                      \
+            return p->mode == MAX ? NAMED(pool_squares)(p, from, out, 1, side, step)              \
+                                  : NAMED(pool_squares)(p, from, out, 0, side, step);             \
+        NAMED(share_squares)(p, from, out, side);                                                 \
+        return 1;                                                                                 \
+    }
+    KIND(2, 2) KIND(3, 2) KIND(3, 3) KIND(4, 4)
+#undef KIND
+    return 0;
 }
 
 /* Returns what is left of a gradient after an item has had its turn. */
@@ -189,22 +239,21 @@ static void NAMED(run)(void *context, npy_intp task, int thread)
 {
     const Pooling *p = context;
     REAL *memory = (REAL *)(p->memory + thread * p->thread_bytes);
-    int in_pairs = is_two_by_two(p);
+    int in_pairs = p->mode == MAX && p->square == 2 && p->axis[2].stride == 2;
     for (npy_intp k = task * p->per_task; k < smaller((task + 1) * p->per_task, p->images); k++) {
         npy_intp image = k * p->image_size, pooled = k * p->out_size;
         const REAL *x = (REAL *)p->x + image, *maxima = (REAL *)p->maxima + pooled;
         REAL *given = (REAL *)p->given, *result = (REAL *)p->result;
         if (p->role == COLLECT)
             NAMED(route)(p, x, maxima, given + image, result + pooled, (npy_intp *)memory);
-        else if (p->role == POOL && in_pairs)
-            NAMED(pool_pairs)(p, x, result + pooled);
-        else if (p->role == POOL)
-            NAMED(pool)(p, x, result + pooled, memory);
-        else if (in_pairs)
+        else if (p->role == POOL) {
+            if (!NAMED(by_squares)(p, x, result + pooled))
+                NAMED(pool)(p, x, result + pooled, memory);
+        } else if (in_pairs)
             NAMED(spread_pairs)(p, x, maxima, given + pooled, result + image);
         else if (p->mode == MAX)
             NAMED(route)(p, x, maxima, given + pooled, result + image, (npy_intp *)memory);
-        else
+        else if (!NAMED(by_squares)(p, given + pooled, result + image))
             NAMED(share)(p, given + pooled, result + image, memory);
     }
 }

@@ -7,7 +7,6 @@
 #include "tuning.h"
 
 #include <limits.h>
-#include <pthread.h>
 
 static const float one_float[2] = {1, 0};
 static const double one_double[2] = {1, 0}, zero[2] = {0, 0};
@@ -16,21 +15,21 @@ static Routines routines[4]; /* s, d, c, z */
 static struct {
     int (*get)(void);
     void (*set)(int);
-    pthread_mutex_t lock;
+    Lock lock;
     int holders, users_count;
-} threads = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} threads = {.lock = NEW_LOCK};
 
 void hold_blas_to_one_thread(int change)
 {
     if (!change || !threads.set)
         return;
-    pthread_mutex_lock(&threads.lock);
+    lock_take(&threads.lock);
     if (threads.holders == 0)
         threads.users_count = threads.get();
     threads.holders += change;
     if (threads.users_count != 1 && threads.holders == (change > 0))
         threads.set(change > 0 ? 1 : threads.users_count);
-    pthread_mutex_unlock(&threads.lock);
+    lock_give(&threads.lock);
 }
 
 /* The holders did not survive the fork, but the next one must restore the user's count. */
@@ -38,14 +37,14 @@ static int owes_count;
 
 static void after_fork(void)
 {
-    pthread_mutex_init(&threads.lock, NULL);
+    threads.lock = (Lock)NEW_LOCK;
     owes_count |= threads.holders > 0;
     threads.holders = 0;
 }
 
 int blas_init(void)
 {
-    if (pthread_atfork(NULL, NULL, after_fork) == 0)
+    if (on_fork(after_fork))
         return 0;
     PyErr_NoMemory();
     return -1;
@@ -308,7 +307,12 @@ static void run_batch(const Thunk *thunk, npy_intp begin, npy_intp end, int coun
     p.a.data += begin * a_step;
     p.b.data += begin * b_step;
     p.c.data += begin * c_step;
-    if (p.blas < &routines[2] && tiny_products(&p, end - begin, a_step, b_step))
+    /* A routine may stand in for a small stack, and knows only the order of tiny products. */
+    int fills_tiles = p.m * p.n >= TINY_RESULT && PyArray_SIZE(thunk->out[0].array) > SMALL_ITEMS;
+    if (p.blas < &routines[2] &&
+        ((!fills_tiles && tiny_products(&p, end - begin, a_step, b_step)) ||
+         (count == 1 && thin_products(&p, end - begin, a_step, b_step)) ||
+         tiny_products(&p, end - begin, a_step, b_step)))
         return;
     for (; begin < end; begin++, p.a.data += a_step, p.b.data += b_step, p.c.data += c_step)
         run_product(&p, count);

@@ -75,11 +75,13 @@ static inline Product part_of(Product p, int axis, npy_intp begin, npy_intp end)
 void hold_blas_to_one_thread(int change);
 /* Computes a product of real matrices and returns 1, or leaves it to the BLAS and returns 0. */
 int thin_gemm(const Product *p, int threads);
-/* The same kernel for any lengths above zero, if the processor and the compiler allow it. */
+/* The same kernel for any lengths above zero, which is worth using with NEON, or AVX2 and FMA. */
 int has_panel_gemm(void);
 void panel_gemm(const Product *p, int threads);
 /* Computes `count` products of real matrices and returns 1, if each has very few multiplications.
  * The operands of the next are so many bytes on, and the results follow each other. */
 int tiny_products(const Product *p, npy_intp count, npy_intp a_step, npy_intp b_step);
+/* The same on one thread, if `thin_gemm` would take each. */
+int thin_products(const Product *p, npy_intp count, npy_intp a_step, npy_intp b_step);
 
 #endif

@@ -3,21 +3,8 @@
  * do not depend on the number of threads. */
 #include "core/contiguous.h"
 #include "core/params.h"
+#include "core/vectors.h"
 #include "tuning.h"
-
-#if defined(__x86_64__)
-#define WIDE __attribute__((target("avx2,fma")))
-#define HAS_WIDE (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-#define KEEP_SCALAR(x) __asm__("" : "+x"(x)) /* a vector's gather is slower than its loads */
-#else
-#define KEEP_SCALAR(x)
-#define WIDE
-#define HAS_WIDE 0
-#endif
-
-#define INLINED static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
-#define VECTOR_BYTES 32
 
 typedef struct Job {
     enum { BY_ROWS, BY_COLUMNS, SAMPLED } loop;
@@ -33,12 +20,12 @@ typedef struct Job {
     int accumulates, prefetches;
 } Job;
 
-INLINED npy_intp index_ahead(const Job *job, npy_intp k)
+ALWAYS_INLINE npy_intp index_ahead(const Job *job, npy_intp k)
 {
     return job->indices[smaller(k + SPARSE_ENTRIES_AHEAD, job->entries - 1)];
 }
 
-INLINED void prefetch(const void *start, npy_intp bytes)
+ALWAYS_INLINE void prefetch(const void *start, npy_intp bytes)
 {
     for (npy_intp done = 0; done < bytes; done += CACHE_LINE)
         __builtin_prefetch((const char *)start + done);
@@ -46,7 +33,7 @@ INLINED void prefetch(const void *start, npy_intp bytes)
 
 /* Lists the line of `size` entries from `start` on, the first of which is not before `line`, and
  * returns the last. A loop for each line would mispredict its end, which is slow if lines are short. */
-INLINED npy_intp lines_of(const Job *job, npy_intp start, npy_intp size, npy_intp line, int32_t *lines)
+ALWAYS_INLINE npy_intp lines_of(const Job *job, npy_intp start, npy_intp size, npy_intp line, int32_t *lines)
 {
     memset(lines, 0, size * sizeof *lines);
     for (; job->indptr[line] < start + size; line++)
@@ -56,29 +43,14 @@ INLINED npy_intp lines_of(const Job *job, npy_intp start, npy_intp size, npy_int
     return line - 1;
 }
 
-#define REAL float
-#define NAMED(name) name##_float
-#include "sparse_rows.h"
-#define REAL double
-#define NAMED(name) name##_double
-#include "sparse_rows.h"
+/* The loops wait for memory, and the sums of a wider vector would have another order. */
+#define WITHOUT_AVX512
+#define KERNELS "products/sparse_rows.h"
+#include "core/each_vector.h"
 
 enum { INDICES, INDPTR, SHAPE, DATA, X = DATA, Y, ALPHA, Z }; /* the inputs */
 
 PARAMS(SparseParams, FLAG(is_csc))
-
-INLINED int is_sound(const Job *job)
-{
-    uint32_t largest = 0, falls = 0;
-    for (npy_intp i = 0; i < job->lines; i++)
-        falls |= job->indptr[i + 1] < job->indptr[i];
-    for (npy_intp k = 0; k < job->entries; k++)
-        largest = (uint32_t)job->indices[k] > largest ? (uint32_t)job->indices[k] : largest;
-    return !falls && job->indptr[0] == 0 && job->indptr[job->lines] == job->entries &&
-           (job->entries == 0 || (largest <= INT32_MAX && largest < job->extent));
-}
-
-WIDE static int is_sound_wide(const Job *job) { return is_sound(job); }
 
 #define IN(k) (thunk->in[k].array)
 
@@ -93,14 +65,14 @@ static int malformed(void)
 static int describe(Thunk *thunk, Job *job)
 {
     const SparseParams *params = thunk->params;
-    int is_csc = params->is_csc, is_float = PyArray_ITEMSIZE(IN(Y)) == 4;
+    int is_csc = params->is_csc, itemsize = (int)PyArray_ITEMSIZE(IN(Y));
     for (int k = 0; k <= Y; k++)
         if (!thunk_contiguous(thunk, k))
             return -1;
     if (PyArray_SIZE(IN(SHAPE)) != 2)
         return malformed();
     *job = (Job){
-        .run = HAS_WIDE ? (is_float ? wide_float : wide_double) : (is_float ? plain_float : plain_double),
+        .run = CHOSEN(run, itemsize, 32),
         .indices = PyArray_DATA(IN(INDICES)), .indptr = PyArray_DATA(IN(INDPTR)),
         .data = PyArray_DATA(IN(DATA)), .y = PyArray_DATA(IN(Y)),
         .lines = read_integer(IN(SHAPE), is_csc), .extent = read_integer(IN(SHAPE), !is_csc),
@@ -108,9 +80,9 @@ static int describe(Thunk *thunk, Job *job)
     };
     if (job->lines < 0 || job->lines > INT32_MAX ||
         job->extent < 0 || PyArray_SIZE(IN(INDPTR)) - 1 != job->lines ||
-        !(HAS_WIDE ? is_sound_wide(job) : is_sound(job)))
+        !CHOSEN(is_sound, itemsize, 32)(job))
         return malformed();
-    job->prefetches = job->extent * job->n * PyArray_ITEMSIZE(IN(Y)) >= CACHED_BYTES;
+    job->prefetches = job->extent * job->n * itemsize >= CACHED_BYTES;
     thunk->work = (job->entries + job->lines) * job->n;
     if (thunk->threads > 1 && thunk->work >= SPARSE_WORK_WORTH_THREADS)
         job->parts = thunk->threads * SPARSE_PARTS_PER_THREAD;

@@ -1,11 +1,23 @@
-/* The loops of sparse.c for one REAL type. */
+/* The loops of sparse.c; see core/vectors.h. */
 
-typedef REAL NAMED(Vector) __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(REAL))));
 typedef REAL NAMED(Four) __attribute__((vector_size(4 * sizeof(REAL)), aligned(sizeof(REAL))));
 typedef REAL NAMED(Two) __attribute__((vector_size(2 * sizeof(REAL)), aligned(sizeof(REAL))));
-#define Vector NAMED(Vector)
-#define LANES (npy_intp)(VECTOR_BYTES / sizeof(REAL))
-#define AT(pointer) (*(Vector *)(pointer))
+#define AT(pointer) (*(Loose *)(pointer))
+/* A row takes up to half of the registers at a time. */
+#define MOST_VECTORS (REGISTERS / 2)
+/* A sampled product has as many partial sums with any instruction set. */
+#define SAMPLED_VECTORS (32 / VECTOR_BYTES)
+
+OUTLINED int NAMED(is_sound)(const Job *job)
+{
+    uint32_t largest = 0, falls = 0;
+    for (npy_intp i = 0; i < job->lines; i++)
+        falls |= job->indptr[i + 1] < job->indptr[i];
+    for (npy_intp k = 0; k < job->entries; k++)
+        largest = (uint32_t)job->indices[k] > largest ? (uint32_t)job->indices[k] : largest;
+    return !falls && job->indptr[0] == 0 && job->indptr[job->lines] == job->entries &&
+           (job->entries == 0 || (largest <= INT32_MAX && largest < job->extent));
+}
 
 /* Some columns of out[i] (+)= alpha * (line i, as a row) * y: so many whole vectors, and then so
  * many single items. The counts are constants where this is inlined, so the sums stay in registers. */
@@ -13,7 +25,7 @@ INLINED void NAMED(gather)(const Job *job, npy_intp i, npy_intp column, const in
 {
     const REAL *data = job->data, *y = (const REAL *)job->y + column, alpha = job->alpha;
     REAL rest[4] = {0}, *out = (REAL *)job->out + i * job->n + column;
-    Vector sums[8] = {{0}};
+    Vector sums[MOST_VECTORS] = {{0}};
     for (npy_intp k = job->indptr[i], end = job->indptr[i + 1]; k < end; k++) {
         const REAL *row = y + job->indices[k] * job->n;
         if (vectors > 1 && job->prefetches)
@@ -47,7 +59,7 @@ INLINED void NAMED(gather_one)(const Job *job, npy_intp i)
         UNROLLED
         for (int c = 0; c < 4; c++) {
             sums[c] += data[k + c] * y[job->indices[k + c]];
-            KEEP_SCALAR(sums[c]);
+            KEEP_SCALAR(sums[c]); /* a vector's gather is slower than its loads */
         }
     }
     for (; k < end; k++)
@@ -64,6 +76,9 @@ INLINED void NAMED(by_rows)(const Job *job, npy_intp first, npy_intp last)
     else
         for (npy_intp i = first; i < last; i++) {
             npy_intp column = 0;
+#if MOST_VECTORS == 16
+            GATHER_ALL(16, 0)
+#endif
             GATHER_ALL(8, 0) GATHER_ALL(4, 0) GATHER_ALL(2, 0) GATHER_ALL(1, 0)
             GATHER_ALL(0, 4) GATHER_ALL(0, 2) GATHER_ALL(0, 1)
         }
@@ -79,7 +94,7 @@ INLINED void NAMED(add_row)(REAL *to, REAL scale, const REAL *from, npy_intp n)
         *(NAMED(Four) *)(to + c) += scale * *(const NAMED(Four) *)(from + c);
         c += 4;
     }
-    if (n & 2)
+    if (LANES > 2 && n & 2)
         *(NAMED(Two) *)(to + c) += scale * *(const NAMED(Two) *)(from + c);
     if (n & 1)
         to[n - 1] += scale * from[n - 1];
@@ -149,22 +164,23 @@ INLINED void NAMED(sampled)(const Job *job, npy_intp first, npy_intp last)
             if (job->prefetches)
                 prefetch((const REAL *)job->y + index_ahead(job, k) * n,
                          smaller(n * sizeof(REAL), SPARSE_FETCHED_BYTES));
-            if (n >= LANES) {
-                Vector sums = {0};
-                for (; c + LANES <= n; c += LANES)
-                    sums += AT(x + c) * AT(y + c);
-                for (int lane = 0; lane < LANES; lane++)
-                    sum += sums[lane];
+            if (n >= SAMPLED_VECTORS * LANES) {
+                Vector sums[SAMPLED_VECTORS] = {{0}};
+                for (; c + SAMPLED_VECTORS * LANES <= n; c += SAMPLED_VECTORS * LANES)
+                    UNROLLED for (int v = 0; v < SAMPLED_VECTORS; v++)
+                        sums[v] += AT(x + c + v * LANES) * AT(y + c + v * LANES);
+                UNROLLED for (int lane = 0; lane < SAMPLED_VECTORS * LANES; lane++)
+                    sum += sums[lane / LANES][lane % LANES];
             }
             UNROLLED
-            for (int rest = 0; rest < LANES - 1; rest++)
+            for (int rest = 0; rest < SAMPLED_VECTORS * LANES - 1; rest++)
                 if (c + rest < n)
                     sum += x[c + rest] * y[c + rest];
             ((REAL *)job->out)[k] = sum;
         }
 }
 
-INLINED void NAMED(run)(const Job *job, npy_intp first, npy_intp last)
+OUTLINED void NAMED(run)(const Job *job, npy_intp first, npy_intp last)
 {
     const Job own = *job; /* the compiler then knows that no store changes it */
     if (own.loop == BY_ROWS)
@@ -174,9 +190,3 @@ INLINED void NAMED(run)(const Job *job, npy_intp first, npy_intp last)
     else
         NAMED(sampled)(&own, first, last);
 }
-
-static void NAMED(plain)(const Job *job, npy_intp first, npy_intp last) { NAMED(run)(job, first, last); }
-WIDE static void NAMED(wide)(const Job *job, npy_intp first, npy_intp last) { NAMED(run)(job, first, last); }
-
-#undef REAL
-#undef NAMED

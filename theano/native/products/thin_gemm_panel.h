@@ -1,12 +1,4 @@
-/* One panel of a product: all its rows, by at most PANEL_BYTES of columns. The panel is cut into
- * strips as wide as a tile. thin_gemm.c includes this once for each dtype and instruction set. */
-#define LANES ((int)(VECTOR_BYTES / sizeof(REAL)))
-#define STRIP (TILE_VECTORS * LANES)
-#define Vector NAMED(Vector)
-#define Loose NAMED(Loose)
-
-typedef REAL Vector __attribute__((vector_size(VECTOR_BYTES)));
-typedef Vector Loose __attribute__((aligned(sizeof(REAL))));
+/* The kernels of thin products. See core/vectors.h. */
 
 /* Reads as many of `count` items as fit, and pads them with zeros. */
 INLINED Vector NAMED(load)(const REAL *from, npy_intp count)
@@ -18,37 +10,59 @@ INLINED Vector NAMED(load)(const REAL *from, npy_intp count)
     return result;
 }
 
+/* Writes as many of `count` items as there are. */
+INLINED void NAMED(store)(REAL *to, Vector items, npy_intp count)
+{
+    if (count >= LANES) {
+        *(Loose *)to = items;
+        return;
+    }
+    const REAL *from = (const REAL *)&items;
+    UNROLLED for (int round = 1; round <= __builtin_ctz(LANES); round++) {
+        const int piece = LANES >> round;
+        if (count & piece) {
+            memcpy(to, from, piece * sizeof(REAL));
+            to += piece, from += piece;
+        }
+    }
+}
+
 INLINED void NAMED(transpose)(Vector square[LANES])
 {
-    __typeof__(square[0] < square[0]) low, high;
-    UNROLLED for (int i = 0; i < LANES; i++) {
-        low[i] = i / 2 + i % 2 * LANES;
-        high[i] = low[i] + LANES / 2;
-    }
     /* Each perfect shuffle moves one bit of an item's position from its row to its column. */
     UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) {
         Vector next[LANES];
         UNROLLED for (int i = 0; i < LANES / 2; i++) {
-            next[2 * i] = __builtin_shuffle(square[i], square[i + LANES / 2], low);
-            next[2 * i + 1] = __builtin_shuffle(square[i], square[i + LANES / 2], high);
+            next[2 * i] = SHUFFLE(square[i], square[i + LANES / 2], LOW_HALVES);
+            next[2 * i + 1] = SHUFFLE(square[i], square[i + LANES / 2], HIGH_HALVES);
         }
         UNROLLED for (int i = 0; i < LANES; i++) square[i] = next[i];
     }
 }
 
-/* Lays out b strip by strip, each as k rows of TILE_VECTORS vectors. */
+/* Lays out b, at most STRIP_BYTES wide, strip by strip, each as k rows of TILE_VECTORS vectors. */
 INLINED void NAMED(pack)(const Product *p, Vector *packed)
 {
     const REAL *b = (const REAL *)p->b.data;
     const npy_intp n = p->n, k = p->k, down = p->b.down, right = p->b.right;
 #define AT(t, v) packed[((v) / TILE_VECTORS * k + (t)) * TILE_VECTORS + (v) % TILE_VECTORS]
-    if (right == 1) {
+    if (right == 1 && n == STRIP_BYTES / REAL_BYTES) {
         for (npy_intp t = 0; t < k; t++, b += down)
-            UNROLLED for (int v = 0; v < PANEL_BYTES / VECTOR_BYTES; v++) {
+            UNROLLED for (int v = 0; v < STRIP_BYTES / VECTOR_BYTES; v++) {
+                if (v * VECTOR_BYTES % CACHE_LINE == 0)
+                    __builtin_prefetch(b + 16 * down + v * LANES);
+                AT(t, v) = ((const Loose *)b)[v];
+            }
+        return;
+    }
+    if (right == 1) {
+        /* The lanes past the end of a row are never stored, so they may hold the next one. */
+        for (npy_intp t = 0, left = (k - 1) * down + n; t < k; t++, b += down, left -= down)
+            UNROLLED for (int v = 0; v < STRIP_BYTES / VECTOR_BYTES; v++) {
                 if (v * LANES >= n)
                     break;
                 __builtin_prefetch(b + 16 * down + v * LANES);
-                AT(t, v) = NAMED(load)(b + v * LANES, n - v * LANES);
+                AT(t, v) = NAMED(load)(b + v * LANES, left - v * LANES);
             }
         return;
     }
@@ -70,7 +84,7 @@ INLINED void NAMED(pack)(const Product *p, Vector *packed)
 
 /* With `rows` and `vectors` constant, the sums stay in registers. */
 INLINED void NAMED(tile)(const Product *p, npy_intp row, npy_intp column, const int rows,
-                         const int vectors, const Vector *b)
+                         const int vectors, const REAL *b, npy_intp b_down)
 {
     Vector sums[TILE_ROWS][TILE_VECTORS];
     const REAL *a[TILE_ROWS];
@@ -84,10 +98,10 @@ INLINED void NAMED(tile)(const Product *p, npy_intp row, npy_intp column, const 
             __builtin_prefetch(c + r * down + v * LANES + LANES - 1);
         }
     }
-    _Pragma("GCC unroll 2") for (npy_intp t = p->k, at = 0; t > 0; t--, at += step) {
+    TERM_BY_TERM for (npy_intp t = p->k, at = 0; t > 0; t--, at += step) {
         UNROLLED for (int r = 0; r < rows; r++)
-            UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a[r][at] * b[v];
-        b += TILE_VECTORS;
+            UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a[r][at] * ((const Loose *)b)[v];
+        b += b_down;
     }
     /* With a beta of zero, c may hold anything. */
     const REAL alpha = *(const REAL *)p->alpha, beta = *(const REAL *)p->beta;
@@ -98,51 +112,136 @@ INLINED void NAMED(tile)(const Product *p, npy_intp row, npy_intp column, const 
         }
         return;
     }
-    REAL edge[TILE_ROWS][STRIP];
+    Vector edge[TILE_ROWS][TILE_VECTORS];
     UNROLLED for (int r = 0; r < rows; r++)
-        UNROLLED for (int v = 0; v < vectors; v++) ((Loose *)edge[r])[v] = alpha * sums[r][v];
+        UNROLLED for (int v = 0; v < vectors; v++) edge[r][v] = alpha * sums[r][v];
     for (npy_intp r = 0; r < height; r++, c += down)
-        for (npy_intp i = 0; i < smaller(width, STRIP); i++)
-            c[i] = beta == 0 ? edge[r][i] : edge[r][i] + beta * c[i];
-}
-
-INLINED void NAMED(strips)(const Product *p, npy_intp row, const int rows, const Vector *b)
-{
-    for (npy_intp column = 0; column < p->n; column += STRIP, b += p->k * TILE_VECTORS) {
-        npy_intp vectors = ceil_div(p->n - column, LANES);
-        if (vectors >= TILE_VECTORS)
-            NAMED(tile)(p, row, column, rows, TILE_VECTORS, b);
-        else if (vectors == 1)
-            NAMED(tile)(p, row, column, rows, 1, b);
-        else if (TILE_VECTORS > 2 && vectors == 2)
-            NAMED(tile)(p, row, column, rows, 2, b);
-        else if (TILE_VECTORS > 3)
-            NAMED(tile)(p, row, column, rows, 3, b);
-    }
-}
-
-static __attribute__((target(TARGET))) void NAMED(panel)(const Product *whole)
-{
-    Vector packed[THIN_MAX_TERMS * PANEL_BYTES / VECTOR_BYTES];
-    npy_intp size = ceil_div(whole->k, ceil_div(whole->k, THIN_MAX_TERMS));
-    for (npy_intp begin = 0; begin < whole->k; begin += size) {
-        Product p = part_of(*whole, TERMS, begin, smaller(begin + size, whole->k));
-        NAMED(pack)(&p, packed);
-        for (npy_intp row = 0; row < p.m;) {
-            /* Eight rows are better as four and four than as six and two. */
-            npy_intp left = p.m - row, rows = left > 4 && left != 7 && left != 8 ? TILE_ROWS : 4;
-            if (rows == 4)
-                NAMED(strips)(&p, row, 4, packed);
-            else
-                NAMED(strips)(&p, row, TILE_ROWS, packed);
-            row += rows;
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            Vector items = edge[r][v];
+            if (beta != 0)
+                items += beta * NAMED(load)(c + v * LANES, width - v * LANES);
+            NAMED(store)(c + v * LANES, items, width - v * LANES);
         }
+}
+
+/* The first `direct` columns of b are read where they lie, and the others from `packed`. */
+INLINED void NAMED(strips)(const Product *p, npy_intp row, const int rows, npy_intp direct,
+                           const Vector *packed)
+{
+    for (npy_intp column = 0; column < p->n; column += STRIP) {
+        const npy_intp vectors = ceil_div(p->n - column, LANES);
+        const npy_intp down = column < direct ? p->b.down : STRIP;
+        const REAL *b = column < direct ? (const REAL *)p->b.data + column
+                                        : (const REAL *)packed + (column - direct) * p->k;
+        if (vectors >= TILE_VECTORS)
+            NAMED(tile)(p, row, column, rows, TILE_VECTORS, b, down);
+        else if (vectors == 1)
+            NAMED(tile)(p, row, column, rows, 1, b, down);
+        else if (TILE_VECTORS > 2 && vectors == 2)
+            NAMED(tile)(p, row, column, rows, 2, b, down);
+        else if (TILE_VECTORS > 3)
+            NAMED(tile)(p, row, column, rows, 3, b, down);
     }
 }
 
-#undef Loose
-#undef Vector
-#undef STRIP
-#undef LANES
-#undef NAMED
-#undef REAL
+/* Vectors lie along the columns. Each panel of b meets all rows of a, strip by strip. */
+OUTLINED void NAMED(panels)(const Product *whole, const Method *method)
+{
+    Vector packed[THIN_PACKED_BYTES / VECTOR_BYTES];
+    for (npy_intp begin = 0; begin < whole->k; begin += method->terms)
+        for (npy_intp left = 0; left < whole->n; left += method->width) {
+            Product p = part_of(*whole, TERMS, begin, smaller(begin + method->terms, whole->k));
+            p = part_of(p, COLUMNS, left, smaller(left + method->width, p.n));
+            npy_intp direct = method->copies ? 0 : p.n % LANES ? p.n / STRIP * STRIP : p.n;
+            for (npy_intp done = direct; done < p.n; done += STRIP_BYTES / REAL_BYTES) {
+                Product part = part_of(p, COLUMNS, done, smaller(done + STRIP_BYTES / REAL_BYTES, p.n));
+                NAMED(pack)(&part, packed + (done - direct) / LANES * p.k);
+            }
+            for (npy_intp row = 0; row < p.m;) {
+                /* Eight rows are better as four and four than as six and two. */
+                npy_intp more = p.m - row;
+                npy_intp rows = more <= 2 ? 2 : more > 4 && more != 7 && more != 8 ? TILE_ROWS : 4;
+                if (rows == 2)
+                    NAMED(strips)(&p, row, 2, direct, packed);
+                else if (rows == 4)
+                    NAMED(strips)(&p, row, 4, direct, packed);
+                else
+                    NAMED(strips)(&p, row, TILE_ROWS, direct, packed);
+                row += rows;
+            }
+        }
+}
+
+/* Adds up the lanes of each of the vectors of a tile. */
+INLINED void NAMED(totals)(const Vector *sums, REAL *totals)
+{
+    UNROLLED for (int first = 0; first < DOT_ROWS * DOT_COLUMNS; first += LANES) {
+        Vector v[LANES];
+        UNROLLED for (int i = 0; i < LANES; i++) v[i] = sums[(first + i) % (DOT_ROWS * DOT_COLUMNS)];
+        UNROLLED for (int round = 1; round <= __builtin_ctz(LANES); round++)
+            UNROLLED for (int i = 0; i < LANES / 2; i++)
+                if (i < LANES >> round)
+                    v[i] = SHUFFLE(v[i], v[i + (LANES >> round)], LOW_HALVES) +
+                           SHUFFLE(v[i], v[i + (LANES >> round)], HIGH_HALVES);
+        *(Loose *)(totals + first) = v[0];
+    }
+}
+
+/* Adds the products of the vectors at `t`, in the lanes of `mask`. */
+INLINED void NAMED(add_terms)(Vector *sums, const REAL **a, const REAL **b, npy_intp t, Mask mask)
+{
+#define TERMS_OF(x) (Vector)((Mask)(*(const Loose *)(x + t)) & mask)
+    UNROLLED for (int r = 0; r < DOT_ROWS; r++)
+        UNROLLED for (int j = 0; j < DOT_COLUMNS; j++)
+            sums[r * DOT_COLUMNS + j] += TERMS_OF(a[r]) * TERMS_OF(b[j]);
+#undef TERMS_OF
+}
+
+/* A tile whose vectors lie along the terms, of which there are enough to fill one. */
+INLINED void NAMED(dot_tile)(const Product *p, npy_intp row, npy_intp column, Mask tail)
+{
+    const npy_intp height = smaller(DOT_ROWS, p->m - row), width = smaller(DOT_COLUMNS, p->n - column);
+    const REAL *a[DOT_ROWS], *b[DOT_COLUMNS], alpha = *(const REAL *)p->alpha, beta = *(const REAL *)p->beta;
+    Vector sums[DOT_ROWS * DOT_COLUMNS];
+    UNROLLED for (int r = 0; r < DOT_ROWS; r++)
+        a[r] = (const REAL *)p->a.data + (row + smaller(r, height - 1)) * p->a.down;
+    UNROLLED for (int j = 0; j < DOT_COLUMNS; j++)
+        b[j] = (const REAL *)p->b.data + (column + smaller(j, width - 1)) * p->b.right;
+    UNROLLED for (int i = 0; i < DOT_ROWS * DOT_COLUMNS; i++) sums[i] = (Vector){0};
+    /* Meanwhile the first tiles of these rows fetch one each of the next rows. */
+    const REAL *next = a[0] + (DOT_ROWS + column / DOT_COLUMNS % DOT_ROWS) * p->a.down;
+    for (npy_intp t = 0, last = p->k - LANES; t < last; t += LANES) {
+        __builtin_prefetch(next + t);
+        NAMED(add_terms)(sums, a, b, t, ~(Mask){0});
+    }
+    NAMED(add_terms)(sums, a, b, p->k - LANES, tail);
+    REAL totals[DOT_ROWS * DOT_COLUMNS + LANES], *c = (REAL *)p->c.data + row * p->c.down + column;
+    NAMED(totals)(sums, totals);
+    for (npy_intp r = 0; r < height; r++, c += p->c.down)
+        UNROLLED for (int j = 0; j < DOT_COLUMNS; j++)
+            if (j < width)
+                c[j] = alpha * totals[r * DOT_COLUMNS + j] + (beta == 0 ? 0 : beta * c[j]);
+}
+
+/* For few columns: each item of c is a sum along a row of a and a column of b. */
+OUTLINED void NAMED(dots)(const Product *whole, const Method *method)
+{
+    /* A last block of few terms is read from before its start. */
+    REAL memory[LANES + THIN_PACKED_BYTES / sizeof(REAL)], *packed = memory + LANES;
+    for (npy_intp begin = 0; begin < whole->k; begin += method->terms) {
+        Product p = part_of(*whole, TERMS, begin, smaller(begin + method->terms, whole->k));
+        if (method->copies) {
+            for (npy_intp t = 0; t < p.k; t++)
+                for (npy_intp j = 0; j < p.n; j++)
+                    packed[j * p.k + t] = ((const REAL *)p.b.data)[t * p.b.down + j];
+            p.b = (Matrix){(char *)packed, 1, p.k};
+        }
+        /* The last vector overlaps the one before, and keeps only the terms that are new. */
+        NAMED(Places) lane;
+        UNROLLED for (int i = 0; i < LANES; i++) lane[i] = i;
+        const Mask tail = (Mask)(lane >= (JOINED(INTEGER, REAL_BYTES))(-p.k & (LANES - 1)));
+        for (npy_intp row = 0; row < p.m; row += DOT_ROWS)
+            for (npy_intp column = 0; column < p.n; column += DOT_COLUMNS)
+                NAMED(dot_tile)(&p, row, column, tail);
+    }
+}

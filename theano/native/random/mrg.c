@@ -1,28 +1,27 @@
 /* Uniform samples from MRG31k3p (L'Ecuyer and Touzin, 2000). Sample i comes from stream i modulo
  * the number of streams, so neighbouring streams fill the lanes of a vector. */
-#include "runtime.h"
+#include "core/vectors.h"
 #include "tuning.h"
 
 #define M1 2147483647u
 #define M2 2147462579u
 #define WORDS 6   /* in a stream's state: three for each component, the newest first */
-#define INLINED static inline __attribute__((always_inline))
 
 /* Brings x, which is below twice the modulus, below the modulus. */
-INLINED uint32_t reduced(uint32_t x, uint32_t modulus)
+ALWAYS_INLINE uint32_t reduced(uint32_t x, uint32_t modulus)
 {
     return x - modulus < x ? x - modulus : x;
 }
 
 /* x * 2^bits modulo 2^31 - 1. */
-INLINED uint32_t rotated(uint32_t x, int bits) { return (x << bits & M1) | x >> (31 - bits); }
+ALWAYS_INLINE uint32_t rotated(uint32_t x, int bits) { return (x << bits & M1) | x >> (31 - bits); }
 
 /* One step of n streams. Each component's new word takes the place of its oldest. */
-INLINED void step(const uint32_t *restrict middle1, uint32_t *restrict oldest1,
+ALWAYS_INLINE void step(const uint32_t *restrict middle1, uint32_t *restrict oldest1,
                   const uint32_t *restrict newest2, uint32_t *restrict oldest2,
                   void *restrict out, int is_double, npy_intp n)
 {
-    for (npy_intp i = 0; i < n; i++) {
+    IN_LANES(8) for (npy_intp i = 0; i < n; i++) {
         uint32_t x = reduced(rotated(middle1[i], 22) + rotated(oldest1[i], 7), M1);
         oldest1[i] = x = reduced(x + oldest1[i], M1);
         uint32_t y = reduced(newest2[i] + oldest2[i], M2);
@@ -48,7 +47,7 @@ typedef struct {
 
 /* Draws `rounds` samples from each of n streams. The states are transposed in two passes, since
  * compilers vectorise strides of two and three, but not of six. */
-INLINED void draw_block(const Draw *draw, npy_intp first, npy_intp n, npy_intp rounds)
+ALWAYS_INLINE void draw_block(const Draw *draw, npy_intp first, npy_intp n, npy_intp rounds)
 {
     _Alignas(64) uint32_t pairs[3][2 * MRG_STREAMS_AT_ONCE], one[3][MRG_STREAMS_AT_ONCE],
         two[3][MRG_STREAMS_AT_ONCE];
@@ -79,7 +78,7 @@ INLINED void draw_block(const Draw *draw, npy_intp first, npy_intp n, npy_intp r
 }
 
 /* The blocks of the longer streams come first, so that all streams of a block step alike. */
-INLINED void draw_task(const Draw *draw, npy_intp index)
+ALWAYS_INLINE void draw_task(const Draw *draw, npy_intp index)
 {
     npy_intp later = index - ceil_div(draw->longer, MRG_STREAMS_AT_ONCE);
     npy_intp first =
@@ -93,13 +92,13 @@ INLINED void draw_task(const Draw *draw, npy_intp index)
 
 TASK(portable_task, )
 #ifdef __x86_64__
-TASK(avx2_task, __attribute__((target("avx2"))))
+TASK(avx2_task, TARGET_32)
 #endif
 
 static Task best_task(void)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2"))
+    if (processor.vector_bytes >= 32)
         return avx2_task;
 #endif
     return portable_task;

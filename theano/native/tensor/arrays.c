@@ -1,5 +1,6 @@
 /* Operations that make new arrays by copying, repeating, joining or counting. */
 #include "core/params.h"
+#include "tuning.h"
 
 static int allocate_vector(Thunk *thunk, npy_intp length)
 {
@@ -111,32 +112,67 @@ static int join_prepare(Thunk *thunk)
     return thunk_allocate(thunk, 0, out.dims) ? 0 : -1;
 }
 
-static int join_execute(Thunk *thunk)
+/* A task of a join takes `length` indices of the axis `cut`, from every part. */
+typedef struct {
+    const Thunk *thunk;
+    int axis, cut, threads;
+    npy_intp length;
+} Join;
+
+static void join_slice(void *context, npy_intp task, int thread)
 {
-    npy_intp axis = *(npy_intp *)thunk->state;
+    const Join *join = context;
+    const Thunk *thunk = join->thunk;
+    int axis = join->axis, cut = join->cut;
     View out, part;
     view_of(thunk->out[0].array, &out);
+    npy_intp begin = task * join->length;
+    out.data += begin * out.strides[cut];
+    out.dims[cut] = smaller(join->length, out.dims[cut] - begin);
     for (int k = 1; k < thunk->nin; k++) {
         view_of(thunk->in[k].array, &part);
+        part.data += begin * part.strides[cut];
         out.dims[axis] = part.dims[axis];
-        transfer_in_parallel(copier(PyArray_ITEMSIZE(thunk->out[0].array)), out, part,
-                             thunk->threads);
+        part.dims[cut] = out.dims[cut];
+        transfer_in_parallel(copier(PyArray_ITEMSIZE(thunk->out[0].array)), out, part, join->threads);
         out.data += part.dims[axis] * out.strides[axis];
     }
+}
+
+static int join_execute(Thunk *thunk)
+{
+    PyArrayObject *out = thunk->out[0].array;
+    const npy_intp *dims = PyArray_DIMS(out);
+    Join join = {thunk, (int)*(npy_intp *)thunk->state, 0, thunk->threads};
+    for (int d = 1; d < join.axis; d++)
+        join.cut = dims[d] > dims[join.cut] ? d : join.cut;
+    npy_intp tasks = PyArray_NBYTES(out) / (JOIN_PART_BYTES * (thunk->nin - 1));
+    if (join.axis == 0 || tasks < 2 || tasks > dims[join.cut]) {
+        join.length = dims[join.cut];
+        join_slice(&join, 0, 0);
+        return DONE;
+    }
+    join.length = ceil_div(dims[join.cut], tasks);
+    join.threads = 1;
+    pool_run(join_slice, &join, ceil_div(dims[join.cut], join.length),
+             (int)smaller(thunk->threads, 1 + thunk->work / ITEMS_PER_THREAD));
     return DONE;
 }
 
 /* The inputs are an integer start, stop and step, and the output is an integer too. */
 static int arange_prepare(Thunk *thunk)
 {
-    __int128 start = read_integer(thunk->in[0].array, 0), stop = read_integer(thunk->in[1].array, 0);
-    __int128 step = read_integer(thunk->in[2].array, 0);
+    int64_t start = read_integer(thunk->in[0].array, 0), stop = read_integer(thunk->in[1].array, 0);
+    int64_t step = read_integer(thunk->in[2].array, 0);
     if (step == 0) {
         PyErr_SetString(PyExc_ZeroDivisionError, "the step of arange is zero");
         return -1;
     }
-    __int128 length = (stop - start + step - (step > 0 ? 1 : -1)) / step;
-    thunk->work = length < 0 ? 0 : length > NPY_MAX_INTP ? NPY_MAX_INTP : (npy_intp)length;
+    /* Without a sign, the distance between any two integers fits. */
+    int64_t low = step > 0 ? start : stop, high = step > 0 ? stop : start;
+    uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
+    uint64_t length = low < high ? ((uint64_t)high - (uint64_t)low - 1) / stride + 1 : 0;
+    thunk->work = length > NPY_MAX_INTP ? NPY_MAX_INTP : (npy_intp)length;
     return allocate_vector(thunk, thunk->work);
 }
 

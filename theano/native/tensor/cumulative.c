@@ -8,37 +8,46 @@ typedef struct {
     npy_intp count, n, width, pieces;
 } Tables;
 
-/* Each step of a column waits for the one before, so lone columns are swept several at a time. */
+/* Returns where a column starts, if those of all tables are counted through. */
+static inline npy_intp top_of(const Tables *t, npy_intp column)
+{
+    return t->width == 1 ? column * t->n : column / t->width * t->n * t->width + column % t->width;
+}
+
+/* Each step of a column waits for the one before, so those of narrow tables go several at a time. */
 #define AT_ONCE 4
 
 #define SWEEP(name, type, next)                                                                   \
     static void name(void *context, npy_intp piece, int thread)                                   \
     {                                                                                             \
         const Tables *t = context;                                                                \
-        const npy_intp n = t->n, width = t->width, size = n * width;                              \
-        npy_intp at = t->count * piece / t->pieces * size;                                        \
-        const npy_intp end = t->count * (piece + 1) / t->pieces * size;                           \
+        const npy_intp width = t->width, size = t->n * width;                                     \
+        npy_intp column = t->count * piece / t->pieces * width, tops[AT_ONCE];                    \
+        const npy_intp end = t->count * (piece + 1) / t->pieces * width;                          \
         __attribute__((unused)) const type *a = (type *)t->a, *b = (type *)t->b;                  \
         type *y = (type *)t->y, last, lasts[AT_ONCE];                                             \
-        for (; width == 1 && at + AT_ONCE * n <= end; at += AT_ONCE * n) {                        \
-            for (int k = 0; k < AT_ONCE; k++)                                                     \
-                y[at + k * n] = lasts[k] = b[at + k * n];                                         \
-            for (npy_intp row = at + 1; row < at + n; row++)                                      \
+        for (; width <= SWEEP_NARROW_ROW && column + AT_ONCE <= end; column += AT_ONCE) {         \
+            for (int k = 0; k < AT_ONCE; k++) {                                                   \
+                tops[k] = top_of(t, column + k);                                                  \
+                y[tops[k]] = lasts[k] = b[tops[k]];                                               \
+            }                                                                                     \
+            for (npy_intp row = width; row < size; row += width)                                  \
                 _Pragma("GCC unroll 4") for (int k = 0; k < AT_ONCE; k++) {                       \
-                    npy_intp i = row + k * n;                                                     \
+                    npy_intp i = tops[k] + row;                                                   \
                     last = lasts[k];                                                              \
                     y[i] = lasts[k] = next;                                                       \
                 }                                                                                 \
         }                                                                                         \
-        for (; width == 1 && at < end; at += n) {                                                 \
-            y[at] = last = b[at];                                                                 \
-            for (npy_intp i = at + 1; i < at + n; i++)                                            \
+        for (; width <= SWEEP_NARROW_ROW && column < end; column++) {                             \
+            npy_intp top = top_of(t, column);                                                     \
+            y[top] = last = b[top];                                                               \
+            for (npy_intp i = top + width; i < top + size; i += width)                            \
                 y[i] = last = next;                                                               \
         }                                                                                         \
-        for (; at < end; at += size) {                                                            \
-            for (npy_intp i = at; i < at + width; i++)                                            \
+        for (npy_intp top = column * t->n; top < end * t->n; top += size) {                       \
+            for (npy_intp i = top; i < top + width; i++)                                          \
                 y[i] = b[i];                                                                      \
-            for (npy_intp row = at + width; row < at + size; row += width)                        \
+            for (npy_intp row = top + width; row < top + size; row += width)                      \
                 _Pragma("GCC ivdep") for (npy_intp i = row; i < row + width; i++) {               \
                     last = y[i - width];                                                          \
                     y[i] = next;                                                                  \

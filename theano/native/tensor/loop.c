@@ -8,8 +8,8 @@
 /* Operand k has its first item at data[k], and its rows are step[k] bytes apart. */
 typedef int (*Kernel)(char *const *data, const npy_intp *step, npy_intp rows, npy_intp n,
                       char *scratch);
-/* Combines `blocks` runs of `count` accumulators into the output. */
-typedef int (*Finish)(int output, char *to, const char *from, npy_intp count, npy_intp blocks);
+/* Combines `blocks` runs of `count` accumulators in the first, and converts that into `to`, if given. */
+typedef int (*Finish)(int output, char *to, char *from, npy_intp count, npy_intp blocks);
 
 #define IDENTITY_BYTES 16
 
@@ -38,9 +38,13 @@ typedef struct {
     npy_intp short_length, short_steps[MAX_OPERANDS], counted_rows, patience;
     const Slot *results;
     int count, outputs, ndim, split, threads, any_strided;
+    /* So many rows run as one, or 0. Operands that are the same for all rows get a row that long,
+     * with items of this size, from `group_offset` on in the thread's memory. */
+    npy_intp group, group_offset, common_itemsize[MAX_OPERANDS];
     npy_intp dims[MAX_DIMS + 2], blocks, block_length, tile_rows, tile_columns, thread_bytes;
     char *data[MAX_OPERANDS], *thread_memory;
     npy_intp tile_itemsize[MAX_OPERANDS]; /* 0 unless the operand must be copied into tiles */
+    npy_intp steps[MAX_OPERANDS];         /* from row to row, as the kernel sees them */
     npy_intp block_bytes[MAX_OPERANDS];   /* 0 unless each block has accumulators of its own */
     npy_intp *strides;                    /* [axis][operand] */
     atomic_int status;
@@ -184,17 +188,32 @@ static void choose_blocks(Thunk *thunk, Loop *loop, npy_intp work)
     }
 }
 
+static int varies_along_rows(const LoopParams *params, int k)
+{
+    return params->depth && axes_of(params, k)[params->depth - 1] >= 0;
+}
+
+/* Whether input k must be copied: its items are apart, or else its many short rows are. */
+static int is_strided(Thunk *thunk, const Loop *loop, int k)
+{
+    npy_intp n = loop->dims[loop->ndim - 1], itemsize = PyArray_ITEMSIZE(thunk->in[k].array);
+    const npy_intp *step = loop->strides + (loop->ndim - 2) * loop->count, *inner = step + loop->count;
+    int is_short = n <= LOOP_SHORT_ROW && loop->dims[loop->ndim - 2] >= LOOP_FEWEST_ROWS;
+    return n > 1 && varies_along_rows(loop->params, k) &&
+           (inner[k] != itemsize || (is_short && step[k] && step[k] != n * itemsize));
+}
+
 /* Returns the memory that each thread needs for rows and tiles. */
 static npy_intp choose_tiles(Thunk *thunk, Loop *loop)
 {
     const LoopParams *params = loop->params;
     npy_intp n = loop->dims[loop->ndim - 1], rows = loop->dims[loop->ndim - 2], itemsizes = 0;
-    const npy_intp *inner = loop->strides + (loop->ndim - 1) * loop->count;
+    const npy_intp *step = loop->strides + (loop->ndim - 2) * loop->count;
     for (int k = 0; k < loop->count; k++) {
         npy_intp itemsize = PyArray_ITEMSIZE(thunk->in[k].array);
-        int strided = k < thunk->nin && n > 1 && axes_of(params, k)[params->depth - 1] >= 0 &&
-                      inner[k] != itemsize;
+        int strided = k < thunk->nin && is_strided(thunk, loop, k);
         itemsizes += loop->tile_itemsize[k] = strided ? itemsize : 0;
+        loop->steps[k] = strided && step[k] ? n * itemsize : step[k];
     }
     npy_intp bytes = round_up(n, 64) * params->row_scratch;
     if (!(loop->any_strided = itemsizes > 0))
@@ -203,6 +222,32 @@ static npy_intp choose_tiles(Thunk *thunk, Loop *loop)
     loop->tile_columns = params->whole_rows ? n : smaller(n, widest);
     loop->tile_rows = larger(1, smaller(rows, LOOP_TILE_ITEMS / loop->tile_columns));
     return bytes + round_up(loop->tile_rows * loop->tile_columns, 64) * itemsizes;
+}
+
+/* Short rows waste lanes, so they run in groups if each operand has them one after another or has
+ * only one. Returns the further memory that each thread needs. */
+static npy_intp choose_group(Thunk *thunk, Loop *loop)
+{
+    const LoopParams *params = loop->params;
+    int last = loop->ndim - 1;
+    npy_intp n = loop->dims[last], rows = loop->split == last - 1 ? loop->block_length : loop->dims[last - 1];
+    npy_intp itemsizes = 0;
+    if (params->whole_rows || params->uses_python || n < 2 || n > LOOP_GROUP_ITEMS || rows < 2)
+        return 0;
+    for (int k = 0; k < loop->count; k++) {
+        npy_intp itemsize = loop->tile_itemsize[k] ?: loop->strides[last * loop->count + k];
+        if (loop->steps[k] && loop->steps[k] != n * itemsize)
+            return 0;
+        itemsizes += loop->common_itemsize[k] = loop->steps[k] ? 0 : itemsize;
+    }
+    /* The fewest rows that fill whole vectors, and enough of them to repay a row's start. */
+    npy_intp fewest = LOOP_GROUP_LANES / smaller(n & -n, LOOP_GROUP_LANES);
+    npy_intp group = round_up(ceil_div(LOOP_GROUP_ITEMS, n), fewest);
+    rows = loop->any_strided ? smaller(rows, loop->tile_rows) : rows;
+    group = itemsizes ? smaller(group, rows / LOOP_FEWEST_GROUPS / fewest * fewest) : rows;
+    loop->group = group > 1 ? group : 0;
+    loop->group_offset = loop->thread_bytes;
+    return round_up(loop->group * n, 64) * itemsizes;
 }
 
 /* Finds memory for the threads, and for accumulators that cannot be the outputs themselves. */
@@ -235,11 +280,11 @@ static int place_scratch(Thunk *thunk, Loop *loop)
 static int choose_kernel(Loop *loop, npy_intp work)
 {
     npy_intp n = loop->dims[loop->ndim - 1], rows = loop->dims[loop->ndim - 2];
-    const npy_intp *steps = loop->strides + (loop->ndim - 2) * loop->count;
+    const npy_intp *steps = loop->steps;
     PyObject *short_rows = loop->params->short_rows;
     loop->kernel = (Kernel)loop->params->kernel;
     if (n < 1 || n > LOOP_SHORT_ROW || rows < 4 || work < n * LOOP_FEWEST_ROWS ||
-        loop->any_strided || short_rows == Py_None)
+        loop->group || short_rows == Py_None)
         return 0;
     if (n != loop->short_length || memcmp(steps, loop->short_steps, loop->count * sizeof *steps)) {
         if ((loop->counted_rows += work / n) < loop->patience)
@@ -260,7 +305,6 @@ static int choose_kernel(Loop *loop, npy_intp work)
     return 0;
 }
 
-/* How axes merge then follows from the lengths, and codegen/small.py can fold in the same order. */
 static int make_inputs_dense(Thunk *thunk)
 {
     for (int k = 0; k < thunk->nin; k++) {
@@ -270,9 +314,20 @@ static int make_inputs_dense(Thunk *thunk)
         PyObject *copy = array_new(PyArray_DESCR(x), PyArray_NDIM(x), PyArray_DIMS(x));
         if (!copy)
             return -1;
-        copy_array((PyArrayObject *)copy, x);
+        copy_in_parallel((PyArrayObject *)copy, x, thunk->threads);
         Py_SETREF(thunk->in[k].array, (PyArrayObject *)copy);
     }
+    return 0;
+}
+
+/* Whether a strided input would come in tiles too small to repay their start. */
+static int has_tiny_tiles(Thunk *thunk, const Loop *loop)
+{
+    if (loop->ndim < 3 || loop->dims[loop->ndim - 1] * loop->dims[loop->ndim - 2] > LOOP_TINY_TILE)
+        return 0;
+    for (int k = 0; k < thunk->nin; k++)
+        if (is_strided(thunk, loop, k))
+            return 1;
     return 0;
 }
 
@@ -300,15 +355,57 @@ static int loop_prepare(Thunk *thunk)
     for (int d = 0; d < params->depth; d++)
         work *= lengths[d];
     int is_small_fold = params->folds && work <= SMALL_ITEMS;
+    /* How axes merge then follows from the lengths, and codegen/small.py folds in the same order. */
     if (is_small_fold && make_inputs_dense(thunk) < 0)
         return -1;
     merge_axes(thunk, loop, lengths);
+    if (has_tiny_tiles(thunk, loop)) {
+        if (make_inputs_dense(thunk) < 0)
+            return -1;
+        merge_axes(thunk, loop, lengths);
+    }
     choose_blocks(thunk, loop, is_small_fold ? 0 : work);
     int parallel = work >= thunk->parallel_size && !params->uses_python;
     loop->threads = parallel ? (int)smaller(thunk->threads, loop->blocks) : 1;
     loop->thread_bytes = choose_tiles(thunk, loop);
+    loop->group = 0;
+    if (work > SMALL_ITEMS)
+        loop->thread_bytes += choose_group(thunk, loop);
     thunk->work = params->uses_python ? 0 : work;
     return choose_kernel(loop, work) < 0 ? -1 : place_scratch(thunk, loop);
+}
+
+/* Calls the kernel for some rows, in groups if they have any. */
+static int run_rows(const Loop *loop, char *const *data, const npy_intp *step, npy_intp rows,
+                    npy_intp n, char *scratch)
+{
+    const npy_intp group = loop->group, inputs = loop->count - loop->outputs;
+    if (!group)
+        return loop->kernel(data, step, rows, n, scratch);
+    char *at[MAX_OPERANDS], *free = scratch + loop->group_offset;
+    npy_intp group_step[MAX_OPERANDS];
+    for (int k = 0; k < loop->count; k++) {
+        npy_intp size = loop->common_itemsize[k], row = n * size;
+        group_step[k] = group * step[k];
+        at[k] = size ? memcpy(free, data[k], row) : data[k];
+        free += round_up(group * n, 64) * size;
+        if (size && k >= inputs)
+            copier(size)(at[k] + row, size, loop->params->fold_identities + (k - inputs) * IDENTITY_BYTES,
+                         0, (group - 1) * n);
+        for (npy_intp done = row; k < inputs && done < group * row; done *= 2)
+            memcpy(at[k] + done, at[k], smaller(done, group * row - done));
+    }
+    int status = loop->kernel(at, group_step, rows / group, group * n, scratch);
+    for (int k = 0; k < loop->count; k++)
+        at[k] += rows / group * group_step[k];
+    if (!status && rows % group)
+        status = loop->kernel(at, group_step, 1, rows % group * n, scratch);
+    for (npy_intp k = inputs; k < loop->count; k++)
+        if (loop->common_itemsize[k]) {
+            ((Finish)loop->params->finish)((int)(k - inputs), NULL, at[k], n, group);
+            memcpy(data[k], at[k], n * loop->common_itemsize[k]);
+        }
+    return status;
 }
 
 static int run_tiles(Loop *loop, char *const *data, npy_intp rows, npy_intp n, char *scratch)
@@ -331,16 +428,12 @@ static int run_tiles(Loop *loop, char *const *data, npy_intp rows, npy_intp n, c
                 tile_step[k] = step[k];
                 if (!itemsize)
                     continue;
-                int is_done = step[k] == itemsize && copy_transposed(itemsize, tile, width * itemsize,
-                                                                     at[k], inner[k], height, width);
-                for (npy_intp r = 0; !is_done && r < (step[k] ? height : 1); r++)
-                    copier(itemsize)(tile + r * width * itemsize, itemsize, at[k] + r * step[k],
-                                     inner[k], width);
+                copy_to_tile(itemsize, tile, at[k], step[k], inner[k], step[k] ? height : 1, width);
                 at[k] = tile;
                 tile_step[k] = step[k] ? width * itemsize : 0;
                 tile += tile_items * itemsize;
             }
-            status = loop->kernel(at, tile_step, height, width, scratch);
+            status = run_rows(loop, at, tile_step, height, width, scratch);
         }
     return status;
 }
@@ -403,8 +496,7 @@ static void run_block(void *context, npy_intp block, int thread)
         }
         status = loop->any_strided
                      ? run_tiles(loop, data, dims[outer], dims[outer + 1], scratch)
-                     : loop->kernel(data, loop->strides + outer * count, dims[outer], dims[outer + 1],
-                                    scratch);
+                     : run_rows(loop, data, loop->steps, dims[outer], dims[outer + 1], scratch);
     } while (!status && next_index(index, dims, outer) >= 0);
     pass_all_accumulators(loop, block, 1);
     if (status)

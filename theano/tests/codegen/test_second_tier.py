@@ -2,7 +2,6 @@
 
 import gc
 import multiprocessing
-import signal
 import time
 
 import numpy as np
@@ -14,7 +13,15 @@ from theano.codegen import heat
 from theano.gof import cmodule
 from theano.tensor.loops.op import can_generate
 from theano.tests.random_graphs import tiers
-from theano.tests.support import declare, routines_of, same_bits, sample, strided
+from theano.tests.support import (
+    ctrl_c_after,
+    declare,
+    needs_fork,
+    routines_of,
+    same_bits,
+    sample,
+    strided,
+)
 
 pytestmark = pytest.mark.skipif(not can_generate(), reason="needs a compiler")
 
@@ -96,6 +103,17 @@ def test_products(m, k, n, dtype):
 
     arrays = [rough(*shape, dtype=dtype) for shape in ((m, k), (k, n), (m, n))]
     assert Pair(build, *arrays).is_one_routine()
+
+
+@pytest.mark.parametrize("shape", [(3, 4), (2, 30), (19, 2, 3)])
+def test_running_totals_diagonals_and_constant_indices(shape):
+    def build(x):
+        rows = np.arange(30) % shape[0]
+        totals = [x.cumsum(0), x.cumprod(-1), (x + 1).cumsum(1), x[rows], x[rows - shape[0]]]
+        diagonals = [x.diagonal(1), x.diagonal(-1, 1, 0).sum(), x.diagonal()]
+        return [*totals, *(2 * each for each in diagonals), T.inc_subtensor(x[rows], 1)]
+
+    assert Pair(build, sample(*shape)).is_one_routine()
 
 
 def indexing(x, rows, k):
@@ -183,13 +201,8 @@ def test_a_signal_stops_a_routine():
     f(10)
     before = total.get_value()
     assert routines_of(f)[1] == 1
-    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
-        with pytest.raises(KeyboardInterrupt):
-            f(10**12)
-    finally:
-        signal.signal(signal.SIGALRM, earlier)
+    with pytest.raises(KeyboardInterrupt), ctrl_c_after(0.05):
+        f(10**12)
     assert total.get_value() == before
 
 
@@ -252,6 +265,7 @@ def test_a_function_that_is_dropped_takes_its_compiler_along(builds):
     assert process.returncode is not None and not folder.exists()
 
 
+@needs_fork
 def test_a_forked_child_compiles_for_itself(builds):
     f, x = never_compiled(), np.ones(3)
     until(lambda: builds, lambda: f(x))
@@ -276,3 +290,8 @@ def test_a_subclass_that_computes_otherwise_is_not_written_as_its_base():
 @pytest.mark.parametrize("seed", range(25))
 def test_random_graphs(seed):
     tiers.check_seed(seed)
+
+
+def test_a_reshaped_view_keeps_its_layout_for_a_product():
+    pair = Pair(lambda v, x: [T.dot(v, x * 3)], sample(19), sample(4, 4, 19, 1))
+    assert routines_of(pair.second)[0]

@@ -62,6 +62,17 @@ def test_extrema_keep_nan_and_infinities(written):
     assert written
 
 
+def test_what_all_rows_share_is_computed_before_them(monkeypatch):
+    texts, source = [], short_rows.printer.source
+    monkeypatch.setattr(
+        short_rows.printer, "source", lambda f: texts.append(source(f)) or texts[-1]
+    )
+    op._compile.cache_clear()
+    compare(lambda x, a: [x - x.mean(1, keepdims=True) * T.sqrt(a)], sample(2100, 5), sample())
+    before, _, loop = texts[-1].partition("for (")
+    assert "sqrt" in before and "sqrt" not in loop
+
+
 def test_integers_and_mixed_dtypes(written):
     k = sample(2100, 5, dtype="int8", low=-100, high=100)
     compare(lambda k, x: [k.sum(1), k.max(1), k * k, (k * x).mean(1)], k, sample(5))

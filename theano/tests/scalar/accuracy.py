@@ -44,6 +44,8 @@ if platform.machine() == "x86_64":
     VARIANTS["SSE2 only"] = {"gcc.cxxflags": "-march=x86-64"}
 if shutil.which("clang++"):
     VARIANTS["Clang"] = {"cxx": "clang++"}
+if theano.configdefaults.find_program("zig"):
+    VARIANTS["Zig"] = {"cxx": "zig", "gcc.cxxflags": ""}
 
 
 def arguments(dtype, count):

@@ -18,7 +18,7 @@ from theano.tests.support import (
     sample,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "error:Some loops will run")
 
 
 def gamma(x):
