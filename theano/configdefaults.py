@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib.util
 import os
 import platform
 import re
-import shlex
 import shutil
 import struct
 import sys
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+from theano import system
 from theano.configparser import (
     AddConfigVar,
     BoolParam,
@@ -68,6 +69,11 @@ def thread_count() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if asked.isdecimal() and int(asked) > 0:
         return int(asked)
+    return usable_cores()
+
+
+def usable_cores() -> int:
+    """Return the number of cores that this process may run on, within its CPU quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, cpu_quota() or sys.maxsize)
 
@@ -76,7 +82,10 @@ def thread_count() -> int:
 def cpu_quota(groups: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup") -> int | None:
     """Return how many cores' worth of time the control groups of this process allow, if limited."""
     quotas = []
-    lines = Path(groups).read_text(errors="replace").splitlines() if os.path.exists(groups) else []
+    try:
+        lines = Path(groups).read_text(errors="replace").splitlines()
+    except OSError:
+        return None
     for _, controllers, group in (line.split(":", 2) for line in lines):
         if controllers and "cpu" not in controllers.split(","):
             continue
@@ -129,7 +138,7 @@ def checked_storage_kinds(value: str) -> str:
 def _words(value: object) -> str:
     if "\0" in str(value):
         raise ValueError("it holds a null character")
-    shlex.split(str(value))  # refuses a quote that is never closed
+    system.split_words(str(value))  # refuses a quote that is never closed
     return str(value)
 
 
@@ -143,9 +152,43 @@ def _path(value: str | os.PathLike[str]) -> str:
     return os.path.abspath(os.path.expanduser(value))
 
 
-def _find_compiler() -> str:
-    names = ("clang++", "g++") if sys.platform == "darwin" else ("g++", "clang++", "c++")
-    return next(filter(None, map(shutil.which, names)), "")
+def find_program(name: str) -> str | None:
+    """Return the path of a program. ``zig`` is that of the extra ``compiler``, if it is there."""
+    if name == "zig" and (spec := importlib.util.find_spec("ziglang")) and spec.origin:
+        return shutil.which(name, path=os.path.dirname(spec.origin)) or shutil.which(name)
+    return shutil.which(name)
+
+
+_COMPILERS = {"darwin": ("clang++", "g++", "zig"), "win32": ("zig", "g++")}
+_APPLE_TOOLS = (
+    "/Library/Developer/CommandLineTools/usr/bin/clang",
+    "/var/db/xcode_select_link",
+    "/Applications/Xcode.app",
+)
+
+
+def _is_stand_in(path: str) -> bool:
+    """Without Apple's tools, the compilers in /usr/bin only offer to install them."""
+    if sys.platform != "darwin" or os.path.dirname(path) != "/usr/bin":
+        return False
+    return not any(map(os.path.exists, [*_APPLE_TOOLS, os.environ.get("DEVELOPER_DIR", "")]))
+
+
+class _CompilerParam(ConfigParam):
+    #: Whether the user named no compiler, and none was found.
+    is_missing = False
+
+    def __init__(self) -> None:
+        super().__init__(self._find, _compiler)
+
+    def _find(self) -> str:
+        paths = map(find_program, _COMPILERS.get(sys.platform, ("g++", "clang++", "c++", "zig")))
+        found = next((path for path in paths if path and not _is_stand_in(path)), "")
+        self.is_missing = not found
+        return found
+
+
+CXX = _CompilerParam()
 
 
 def _fixed(param: ConfigParam) -> ConfigParam:
@@ -192,27 +235,21 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
         EnumStr("ignore", "warn", "raise", "pdb"),
         "What to do if, with a GPU, the CPU computes an array of floats.",
     ),
-    ("cuda.root", StrParam(""), "The folder of the CUDA toolkit, if nvcc is not on the PATH."),
-    ("nvcc.flags", StrParam(""), "Further arguments of nvcc."),
-    ("nvcc.fastmath", BoolParam(False), "Let nvcc trade accuracy for speed."),
+    ("cuda.root", StrParam(""), "A CUDA toolkit, whose libraries are used instead of the wheels'."),
+    ("cuda.tf32", BoolParam(False), "Let products and convolutions round float32 to ten bits."),
+    ("cuda.graphs", BoolParam(True), "Replay the launches of a call as a CUDA graph."),
+    ("nvcc.flags", StrParam(""), "Further options for compiling kernels, as nvcc would take them."),
+    ("nvcc.fastmath", BoolParam(False), "Let kernels trade accuracy for speed."),
     ("dnn.enabled", EnumStr("auto", "True", "False", "no_check"), "Whether to use cuDNN."),
     ("dnn.base_path", StrParam(""), "The folder of cuDNN, which holds lib64."),
     ("dnn.library_path", StrParam(""), "A folder with cuDNN, cuBLAS or cuFFT."),
     (
         "dnn.conv.algo_fwd",
-        StrParam("small"),
-        "cuDNN's convolution: none, small, large, fft, fft_tiling or winograd.",
+        StrParam("guess_once"),
+        "cuDNN's convolution: guess_once, time_once, or one such as small, fft or winograd.",
     ),
-    (
-        "dnn.conv.algo_bwd_data",
-        StrParam("none"),
-        "The same for the images' gradient: fft, fft_tiling, winograd, or else deterministic.",
-    ),
-    (
-        "dnn.conv.algo_bwd_filter",
-        StrParam("none"),
-        "The same for the filters' gradient: fft, or else deterministic.",
-    ),
+    ("dnn.conv.algo_bwd_data", StrParam("guess_once"), "The same for the images' gradient."),
+    ("dnn.conv.algo_bwd_filter", StrParam("guess_once"), "The same for the filters' gradient."),
     (
         "dnn.conv.precision",
         EnumStr("as_input_f32", "as_input", "float16", "float32", "float64"),
@@ -220,8 +257,8 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
     ),
     (
         "deterministic",
-        EnumStr("default", "more"),
-        "Results repeat anyway, unless the tag conv_meta times methods. With more, it does not.",
+        EnumStr("default", "more", "less"),
+        "With more, a GPU's methods are never timed. With less, cuDNN may add in any order.",
     ),
     (
         "contexts",
@@ -282,11 +319,7 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
     ("exception_verbosity", EnumStr("low", "high"), "With high, errors print the node's graph."),
     ("traceback.limit", IntParam(7), "Frames of user code kept per variable; -1 keeps all."),
     ("unpickle_function", BoolParam(True), "If False, pickled functions load as None."),
-    (
-        "cxx",
-        ConfigParam(_find_compiler, _compiler),
-        "The C++ compiler. If empty, nothing is compiled.",
-    ),
+    ("cxx", CXX, "The C++ compiler; zig is that of the extra. If empty, nothing is compiled."),
     ("gcc.cxxflags", ConfigParam("", _words), "Further arguments for the compiler."),
     (
         "blas.ldflags",
@@ -304,7 +337,11 @@ _FLAGS: list[tuple[str, ConfigParam, str]] = [
         IntParam(1024, lambda value: value > 0),
         "The most MiB of compiled code to keep. What was used longest ago goes first.",
     ),
-    ("base_compiledir", _fixed(ConfigParam("~/.theano", _path)), "The parent of compiledir."),
+    (
+        "base_compiledir",
+        _fixed(ConfigParam(system.CACHE_FOLDER, _path)),
+        "The parent of compiledir.",
+    ),
     (
         "compiledir_format",
         _fixed(

@@ -12,6 +12,8 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from theano import system
+
 QUOTES = "'\""
 _KEY_AND_VALUE = re.compile(r"([\w.]+)\s*[=:]\s*(.*)")
 _HEADER = re.compile(r"\[\s*([\w.]+)\s*\]")
@@ -97,7 +99,7 @@ def decode(data: bytes) -> str:
 
 def config_paths() -> list[str]:
     """Return the files to read settings from, whether or not they exist."""
-    entries = os.environ.get("THEANORC", "~/.theanorc").split(os.pathsep)
+    entries = os.environ.get("THEANORC", system.CONFIG_FILES).split(os.pathsep)
     return [os.path.expanduser(entry) for entry in entries if entry]
 
 

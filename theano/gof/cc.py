@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
+from theano import system
 from theano.configdefaults import config
 from theano.gof import cmodule, compiler
 from theano.gof.cwriter import CWriter
@@ -56,7 +57,7 @@ def arguments_for(objects: Sequence[CLinkerObject]) -> list[str]:
         words += _ask(obj, "c_compile_args")
     words += [f"-I{folder}" for folder in gather(objects, "c_header_dirs")]
     for folder in gather(objects, "c_lib_dirs"):
-        words += [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder]
+        words += [f"-L{folder}", *system.search_at_load(folder)]
     words += [f"-l{library}" for library in gather(objects, "c_libraries")]
     unwanted = gather(objects, "c_no_compile_args")
     return [word for word in words if word not in unwanted]

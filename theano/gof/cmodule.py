@@ -3,6 +3,9 @@
 ``<key>.key`` names a library by the digest of its bytes, and ``<digest>.so`` holds it. Both are
 published by renaming and checked before use, so no lock is needed and damage only costs a rebuild.
 Using a file renews its date, and the oldest files go when the cache is nearly full.
+
+Windows lets a loaded library be renamed, but neither replaced nor deleted. One that the cache does
+not take therefore waits in the folder `IN_USE`, until a later build finds that it can go.
 """
 
 from __future__ import annotations
@@ -13,7 +16,6 @@ import hashlib
 import os
 import re
 import shutil
-import signal
 import subprocess
 import tempfile
 import time
@@ -22,10 +24,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from theano import system
 from theano.configdefaults import config
 from theano.gof import compiler
 from theano.gof.trace import warn_user
 
+IN_USE = "theano-in-use"
 _CACHED = re.compile(r"[0-9a-f]{32}\.(key|so)")
 _BLOCK = 4096  # what a small file takes on disk
 _STALE_SECONDS = 86400
@@ -128,18 +132,40 @@ def _remove_old_build(entry: os.DirEntry[str]) -> None:
     if re.fullmatch(r"tmp\w{8}", entry.name) and entry.is_dir(follow_symlinks=False):
         names = os.listdir(entry.path)
         if names and all(
-            re.fullmatch(r"module\d+\.(c|cpp|so|key)|cc\w{6}\.\w+", name) for name in names
+            re.fullmatch(r"module\d+\.(c|cpp|o|so|key|lib|pdb)|cc\w{6}\.\w+|zig", name)
+            for name in names
         ):
             shutil.rmtree(entry.path)
+
+
+def _remove_build(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if not folder.exists():
+        return
+    waiting = folder.with_name(IN_USE)
+    for library in waiting.glob("*.so"):
+        with contextlib.suppress(OSError):
+            library.unlink()
+    with contextlib.suppress(OSError):
+        for library in folder.glob("*.so"):
+            waiting.mkdir(0o700, exist_ok=True)
+            library.rename(waiting / f"{digest(library)}.so")
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _move_in(path: Path, name: str) -> None:
+    # On Windows, a process is using the file of that name, which will serve as well as ours.
+    with contextlib.suppress(PermissionError):
+        os.replace(path, Path(config.compiledir, name))
 
 
 def _publish(library: Path, keys: Sequence[str]) -> None:
     content, scratch = library.read_bytes(), library.with_suffix(".key")
     name = digest(content)
-    os.replace(library, Path(config.compiledir, f"{name}.so"))
+    _move_in(library, f"{name}.so")
     for key in keys:
         scratch.write_text(name)
-        os.replace(scratch, Path(config.compiledir, f"{key}.key"))
+        _move_in(scratch, f"{key}.key")
     # Listing the folder is slow, so the digest draws lots: on average the cache is trimmed each
     # time it has grown by 1/64 of its limit, however many processes add to it.
     limit, added = config.cmodule.max_cache_size << 20, len(content) + _BLOCK * len(keys)
@@ -152,19 +178,18 @@ def _start(
 ) -> tuple[subprocess.Popen[str], Path]:
     source = folder / f"module{number}.{'c' if job.language == 'c' else 'cpp'}"
     source.write_text(job.source, "utf-8", "surrogateescape")
-    words = [*(job.command or compiler.command()), "-x", job.language, str(source), "-x", "none"]
+    words, env = compiler.invocation(job.command or compiler.command(), job.language, folder)
+    words += ["-x", job.language, str(source), "-x", "none"]
     words += [*job.arguments, "-o", str(source.with_suffix(".so"))]
-    # With its own files in this folder too, the compiler needs room in one place only.
-    pipe, merged, env = subprocess.PIPE, subprocess.STDOUT, os.environ | {"TMPDIR": str(folder)}
     try:
-        return subprocess.Popen(
+        return system.Family(
             words,
-            stdout=pipe,
-            stderr=merged,
-            text=True,
+            is_apart,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
             errors="replace",
             env=env,
-            start_new_session=is_apart,
         ), source
     except OSError as error:
         raise compiler.CompileError(f"cannot run the compiler {words[0]}: {error}") from None
@@ -206,7 +231,7 @@ def _build_under(parent: str | None, jobs: Sequence[Job], may_fail: bool) -> Non
                 process.kill()
                 process.communicate()
         if not keep_sources:
-            shutil.rmtree(folder, ignore_errors=True)
+            _remove_build(folder)
 
 
 def build(jobs: Sequence[Job], may_fail: bool = False) -> None:
@@ -232,9 +257,9 @@ def build(jobs: Sequence[Job], may_fail: bool = False) -> None:
 def _abandon(owner: int, process: subprocess.Popen[str], folder: Path) -> None:
     if os.getpid() == owner:
         if process.poll() is None:
-            os.killpg(process.pid, signal.SIGKILL)  # the compiler has children of its own
+            process.kill()
             process.communicate()
-        shutil.rmtree(folder, ignore_errors=True)
+        _remove_build(folder)
 
 
 def build_meanwhile(job: Job) -> Iterator[None]:

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Sequence
 from theano.gof.destroyhandler import destroyed_positions, view_roots
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Variable
-from theano.gof.nativeop import NativeOp
 
 
 def _overwrites(node: Apply) -> Sequence[tuple[int, int]]:
@@ -80,7 +79,7 @@ class Ending:
         for node in self.order if self.states else ():
             written = (node.inputs[i] for i in destroyed_positions(node.op))
             states = tuple([var for var in written if roots.get(var, var) in self.states])
-            if states and isinstance(node.op, NativeOp) and not node.op.advances_state:
+            if states and node.op.respects_commits and not node.op.advances_state:
                 writers[node] = states
         return writers
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import platform
-import shlex
 import shutil
 import sys
 import sysconfig
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
-from theano.configdefaults import config
+from theano import system
+from theano.configdefaults import config, find_program
+from theano.gof import zig
 from theano.gof.trace import warn_user
 
 _SHOWN_LINES = 30
@@ -35,8 +38,8 @@ def warn_once(message: str) -> None:
 
 @functools.cache
 def _locate(cxx: str) -> tuple[str, ...]:
-    words = [cxx] if shutil.which(cxx) else shlex.split(cxx)
-    path = shutil.which(words[0]) if words else None
+    words = [cxx] if shutil.which(cxx) else system.split_words(cxx)
+    path = find_program(words[0]) if words else None
     if path is None:
         warn_once(f"the compiler {cxx!r} (config.cxx) does not exist; loops will run in NumPy")
         return ()
@@ -48,14 +51,26 @@ def command() -> tuple[str, ...]:
     return _locate(config.cxx) if config.cxx else ()
 
 
+def invocation(
+    words: Sequence[str], language: str, folder: Path
+) -> tuple[list[str], dict[str, str]]:
+    """Return the first words and the environment for a build in `folder` by the compiler `words`.
+
+    With its own files in that folder too, the compiler needs room in one place only.
+    """
+    environment = os.environ | dict.fromkeys(("TMPDIR", "TMP"), str(folder))
+    if zig.is_zig(words):
+        return zig.start(words, language), environment | zig.environment(language, folder)
+    return list(words), environment
+
+
 @functools.cache
 def _processor() -> str:
-    try:
-        with open("/proc/cpuinfo") as file:
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError), open("/proc/cpuinfo") as file:
             lines = file.read(8192).split("\n\n")[0].splitlines()
-    except OSError:
-        return f"{platform.machine()} {platform.node()}"
-    return " ".join(line for line in lines if line.startswith(("model", "flags", "Features")))
+            return " ".join(x for x in lines if x.startswith(("model", "flags", "Features")))
+    return f"{platform.machine()} {platform.processor()} {platform.node()}"
 
 
 def program() -> str:
@@ -76,12 +91,13 @@ def platform_name() -> str:
 def identity() -> str:
     """Return a text that changes with the compiler, the processor or the binary interface."""
     abi = sysconfig.get_config_var("SOABI"), np.__version__, platform_name()
-    return repr((program(), _processor(), abi))
+    support = zig.is_zig(command()) and zig.version_of_support()
+    return repr((program(), _processor(), abi, support))
 
 
 def base_arguments() -> list[str]:
     """Return the arguments that every library is built with."""
-    native = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
+    native = "-march=native" if system.IS_X86_64 else "-mcpu=native"
     return [
         *("-shared", "-fPIC", "-pipe", "-fno-math-errno", "-fwrapv", native),
         "-O0" if config.cmodule.remove_gxx_opt else "-O2",
@@ -94,12 +110,13 @@ def base_arguments() -> list[str]:
 def python_arguments() -> list[str]:
     """Return the further arguments for C++ that uses the Python and NumPy headers."""
     folders = [sysconfig.get_paths()["include"], np.get_include()]
-    return ["-fvisibility=hidden", *(f"-I{folder}" for folder in folders)]
+    return ["-fvisibility=hidden", *(f"-I{folder}" for folder in folders), *system.PYTHON_ARGUMENTS]
 
 
 def user_arguments() -> list[str]:
     """Return ``gcc.cxxflags``, split into words."""
-    return shlex.split(config.gcc.cxxflags)
+    words = system.split_words(config.gcc.cxxflags)
+    return [*map(zig.respelled, words)] if zig.is_zig(command()) else words
 
 
 def complaint(output: str, source_path: str, arguments: Sequence[str]) -> CompileError:
@@ -109,5 +126,5 @@ def complaint(output: str, source_path: str, arguments: Sequence[str]) -> Compil
     shown = "\n".join(lines[max(first - 1, 0) :][:_SHOWN_LINES])
     return CompileError(
         f"Compilation failed:\n{shown}\nThe source is kept in {source_path}\n"
-        f"The command was: {shlex.join(arguments)}"
+        f"The command was: {system.join_words(arguments)}"
     )

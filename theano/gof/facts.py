@@ -14,10 +14,13 @@ from theano.gof.trace import Stack
 if TYPE_CHECKING:
     from theano.gof.fg import FunctionGraph
 
-#: Where an input must be. One of a single item that may be on EITHER side is not moved.
+#: Where an input must be. One of a single item that may be on EITHER side comes as it is.
 HOST, DEVICE, EITHER = "host", "device", "either"
-# These restate what ``perform`` computes.
-_RESTATEMENTS = "batching_rule", "device_call", "inline"
+# The answers that restate what a method computes.
+_RESTATEMENTS = {
+    "perform": ("batching_rule", "simpler", "device_call", "inline"),
+    **dict.fromkeys(("grad", "L_op", "R_op"), ("batching_rule", "simpler")),
+}
 
 
 class DeviceCall(NamedTuple):
@@ -35,11 +38,6 @@ class DeviceCall(NamedTuple):
         return [self.places[min(k, len(self.places) - 1)] for k in range(len(node.inputs))]
 
 
-def arrays_on_device(inputs: Sequence[Variable]) -> list[str]:
-    """Return the places of `inputs` if arrays go to the device, and single numbers stay."""
-    return [DEVICE if getattr(x.type, "ndim", 0) else HOST for x in inputs]
-
-
 class Facts(Stored, Generic[V]):
     """The questions that rewrites and back ends ask an op. Each default is the safe answer."""
 
@@ -53,6 +51,8 @@ class Facts(Stored, Generic[V]):
     leaves_uninitialised = False
     #: Whether the result depends on the shape of the first input, and not on its items.
     reads_only_shape = False
+    #: Whether a call stays all or nothing although the op overwrites a shared variable.
+    respects_commits = False
     #: Whether the op may draw from a random state, and so answers `next_state`.
     may_draw = False
 
@@ -95,12 +95,20 @@ class Facts(Stored, Generic[V]):
 
     def batching_rule(
         self, node: Apply[V], inputs: Sequence[V], stacked: Sequence[bool]
-    ) -> V | None:
-        """Return the stack of the results of `node`, in one go.
+    ) -> V | Sequence[V] | None:
+        """Return the stack of the results of `node`, in one go; a list of them if it has several.
 
         The `inputs` that are `stacked` have a first axis more than those of `node`, with an item
-        for each result. At least one is.
+        for each result. At least one is. A result without that axis holds for all the items.
         """
+        return None
+
+    def leaves_loops(self, node: Apply[V], stacked: Sequence[bool]) -> bool:
+        """Tell whether a loop should use `batching_rule`: it is quicker, in little memory."""
+        return False
+
+    def simpler(self, node: Apply[V]) -> Sequence[V] | None:
+        """Return the results of `node` by other ops, with the same values and derivatives."""
         return None
 
     def device_call(self, node: Apply[V]) -> DeviceCall | None:
@@ -125,9 +133,11 @@ class Facts(Stored, Generic[V]):
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
-        # A user's subclass with a ``perform`` of its own may compute something else.
-        if "perform" in vars(cls) and not re.match(r"theano\.(?!tests)", cls.__module__):
-            for name in _RESTATEMENTS:
+        # A user's subclass with its own ``perform`` or derivative may compute something else.
+        if re.match(r"theano\.(?!tests)", cls.__module__):
+            return
+        for method, restatements in _RESTATEMENTS.items():
+            for name in restatements if method in vars(cls) else ():
                 if name not in vars(cls) and str(getattr(cls, name).__module__).startswith(
                     "theano."
                 ):

@@ -69,6 +69,8 @@ class FunctionGraph:
     name: str | None = None
     #: Whether it is the graph inside an op.
     is_inner = False
+    #: Makes the VM from a Binding in place of the runtime's, if the graph is partly on a device.
+    device_vm: Callable[..., Any] | None = None
     #: The Plan, once the graph has been linked.
     plan: Planned | None = None
 

@@ -10,6 +10,7 @@ import stat
 from collections.abc import Iterator
 from typing import IO
 
+from theano import system
 from theano.gof.hints import FilePath
 
 
@@ -40,13 +41,15 @@ def replacing(path: FilePath | bytes) -> Iterator[IO[bytes]]:
         with open(descriptor, "wb") as file:
             yield file
         if old:
-            for owner in ((-1, old.st_gid), (old.st_uid, -1)):
-                with contextlib.suppress(OSError):
-                    os.chown(draft, *owner)
+            system.copy_owner(old, draft)
             with contextlib.suppress(PermissionError):  # some file systems have no permissions
                 os.chmod(draft, stat.S_IMODE(old.st_mode))
         try:
-            os.replace(draft, target)
+            system.replace(draft, target)
+        except PermissionError as error:
+            os.rename(draft, kept := f"{target}.{os.urandom(3).hex()}.new")
+            problem = f"Cannot replace {target}, which a program may have open ({error.strerror})"
+            raise PermissionError(error.errno, f"{problem}. The new file is {kept}") from None
         except OSError as error:
             if error.errno != errno.EBUSY:
                 raise

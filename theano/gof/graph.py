@@ -33,6 +33,7 @@ VariableT = TypeVar("VariableT", bound="Variable")
 Orderings: TypeAlias = Mapping["Apply", Iterable["Apply"]]
 
 compile_for_eval: Hook[[list[Variable], Variable], Callable[..., object]] = Hook("compile_for_eval")
+as_html: Hook[[Variable], str] = Hook("as_html")
 _serial_numbers = itertools.count()
 
 #: What ``Apply.run_params`` returns for an op without parameters.
@@ -237,6 +238,9 @@ class Variable(Node):
         if inputs not in cache:
             cache[inputs] = compile_for_eval(list(inputs), self)
         return cache[inputs](*[given[var] for var in inputs])
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
     def __str__(self) -> str:
         if self.name is not None:

@@ -7,8 +7,8 @@ import ctypes
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from theano.configdefaults import config, thread_count
-from theano.gof import cmodule, compiler
+from theano.configdefaults import CXX, config, thread_count
+from theano.gof import cmodule, compiler, zig
 
 #: Stands in a kernel's source for the prefix that makes its functions' names unique.
 NAME = "KERNEL_"
@@ -28,6 +28,10 @@ class Toolchain(NamedTuple):
     identity: str
     shared: bool = True  # False for users' code, whose globals may collide
     keep: bool = True
+
+    def effort(self, source: str) -> int:
+        """Estimate how long `source` takes to compile, in characters of plain code."""
+        return len(source)
 
     def hoped_arguments(self) -> tuple[str, ...] | None:
         """Return arguments to try first, if the right ones are costly to find out."""
@@ -75,11 +79,13 @@ def _job(kernels: list[Kernel], arguments: tuple[str, ...]) -> cmodule.Job:
 
 
 def _deal(kernels: list[Kernel]) -> list[list[Kernel]]:
-    """Split `kernels` into piles of about equal size, one per core."""
-    size = sum(len(kernel.source) for kernel in kernels)
-    count = max(1, min(thread_count(), len(kernels), size // _CHARACTERS_PER_RUN))
-    ordered = sorted(kernels, key=lambda kernel: -len(kernel.source))
-    return [ordered[start::count] for start in range(count)]
+    """Split `kernels` into piles of about equal effort, one per core."""
+    efforts = {kernel: kernel.toolchain.effort(kernel.source) for kernel in kernels}
+    count = max(1, min(thread_count(), len(kernels), sum(efforts.values()) // _CHARACTERS_PER_RUN))
+    piles: list[list[Kernel]] = [[] for _ in range(count)]
+    for kernel in sorted(kernels, key=efforts.__getitem__, reverse=True):
+        min(piles, key=lambda pile: sum(map(efforts.__getitem__, pile))).append(kernel)
+    return piles
 
 
 def compile_kernels(kernels: Iterable[Kernel]) -> None:
@@ -88,6 +94,10 @@ def compile_kernels(kernels: Iterable[Kernel]) -> None:
     Users' code that does not compile raises. Our own is given up after a warning, as is any for
     which there is no room. Nothing is built while ``config.cxx`` is empty.
     """
+    if CXX.is_missing and not config.cxx:
+        compiler.warn_once(
+            f"There is no C compiler, so loops run in NumPy, more slowly. To get one, {zig.INSTALL}"
+        )
     families: dict[Toolchain, list[Kernel]] = {}
     for kernel in dict.fromkeys(kernels) if config.cxx else ():
         if kernel not in _refused and cmodule.find(kernel.key()) is None:

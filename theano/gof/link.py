@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from theano import native
 from theano.configdefaults import config
@@ -182,6 +182,8 @@ class VM_Linker(Linker):
         is_watched = self.callback or self.callback_input
         in_c = self.use_cloop and native.runtime is not None and not is_watched
         bound = self.bind(plan, thunks, storage_map, outputs, commits=in_c)
+        if in_c and self.fgraph.device_vm and not (self.fgraph.profile or self.fgraph.is_inner):
+            return cast("VM", self.fgraph.device_vm(bound))
         if in_c and self.impl != "py" and not self.fgraph.profile:
             bound.tier = second_tier(bound)
         return CVM(bound, bound.first_commit) if in_c else PythonVM(bound, self.callback_input)

@@ -74,6 +74,8 @@ def layout_of(var: Variable) -> tuple[int, int, int] | None:
 class NativeOp(Op[V, R]):
     """An op that names an operation of the runtime in `native_call`, and also has `perform`."""
 
+    respects_commits = True
+
     def native_call(self, node: Apply[V]) -> NativeCall | None:
         """Return how the runtime computes `node`, or None if it cannot."""
         raise NotImplementedError

@@ -32,7 +32,8 @@ class Plan:
 
     :ivar first_commit: the steps from here on run all or not at all.
     :ivar buffers: for each view or result in place, the variable that owns its memory.
-    :ivar is_overwritten: for each input, whether a step writes to its memory.
+    :ivar written: the buffers that a step overwrites.
+    :ivar is_overwritten: for each input, whether it is among those.
     :ivar inner: the plan of the graph inside each node that has one.
     """
 
@@ -43,8 +44,8 @@ class Plan:
         self.fgraph, self.first_commit = fgraph, len(order) - len(commits)
         self.nodes = nodes = [*(node for node in order if node not in commits), *commits]
         self.buffers = view_roots(nodes, through_destroyers=True)
-        written = {self.buffer(n.inputs[i]) for n in nodes for i in destroyed_positions(n.op)}
-        self.is_overwritten = [var in written for var in fgraph.inputs]
+        self.written = {self.buffer(n.inputs[i]) for n in nodes for i in destroyed_positions(n.op)}
+        self.is_overwritten = [var in self.written for var in fgraph.inputs]
 
         branches = Branches(nodes, fgraph.outputs, fgraph.orderings())
         self._place = {node: k for k, node in enumerate(nodes)}

@@ -9,13 +9,17 @@ import sys
 import traceback
 from types import TracebackType
 
+from theano import system
 from theano.dialect import DIALECTS
 from theano.legacy import hook, libraries
+from theano.version import version
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("theano-run", description=__doc__)
     add, rest = parser.add_argument, argparse.REMAINDER
+    add("--version", action="version", version=f"Theano {version}")
+    add("--check", action="store_true", help="show what Theano runs on, and cures for slowness")
     add("--compat", choices=DIALECTS, help="the release that it was written for")
     add("--python", type=int, choices=(2, 3), help="the Python that it was written for")
     add("--install", metavar="NAME==VERSION", help="install " + ", ".join(libraries.RECIPES))
@@ -38,9 +42,16 @@ def _report(kind: type[BaseException], error: BaseException, trace: TracebackTyp
 
 def main() -> int:
     """Run the script or the module that the command line names, as ``python`` would."""
+    system.print_any_text()
     parser = _parser()
     args = parser.parse_args()
     command = (args.module or []) + args.script
+    if args.check:
+        if command or args.install:
+            parser.error("--check runs alone")
+        from theano.misc import checkup  # which loads the GPU's modules
+
+        return 0 if checkup.report() else 1
     if args.install:
         try:
             status = libraries.install(args.install)

@@ -20,7 +20,7 @@ from types import CodeType, ModuleType, SimpleNamespace
 
 import numpy as np
 
-from theano import configparser
+from theano import configparser, system
 from theano.configdefaults import config
 from theano.configsources import read_settings
 from theano.gof.files import write_whole
@@ -173,6 +173,7 @@ def enable(compat: str | None = None, python: int | None = None) -> None:
     public |= {f.__name__: f for f in (python2.print_, python2.exception, python2.old_class)}
     old = python2.BUILTINS["__old__"] = _Operations(**public, follow_flags=follow_flags)
     os.environ.setdefault("KERAS_BACKEND", "theano")
+    system.print_any_text()
     if hasattr(sys.stdout, "reconfigure") and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="surrogateescape")
     # Old code writes the repr of numbers to its data files, and "np.float64(1.0)" is no number.
@@ -189,9 +190,8 @@ def enable(compat: str | None = None, python: int | None = None) -> None:
     )
     # The fork server is not given that data, so it must leave the import to its children.
     multiprocessing.set_forkserver_preload([])
-    if os.name == "posix":
-        asked = {"compat": compat, "python": python}
-        children.stand_for_python([f"--{key}={value}" for key, value in asked.items() if value])
+    asked = {"compat": compat, "python": python}
+    children.stand_for_python([f"--{key}={value}" for key, value in asked.items() if value])
 
 
 def choose(script: str | None, compat: str | None, python: int | None) -> str:

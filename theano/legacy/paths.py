@@ -7,7 +7,9 @@ unless it begins with ``^``, and ``home/key`` is an entry of its ``MODULES``.
 """
 
 _CUDA_PARTS = "basic_ops blas dnn fftconv nnet opt rng_curand type var"
-_GPU_PARTS = "basic_ops blas dnn elemwise fft fp16_help linalg neighbours nnet opt subtensor type"
+_GPU_PARTS = """
+    basic_ops blas ctc dnn elemwise fft fp16_help linalg neighbours nnet opt subtensor type
+"""
 #: These have nothing to add, but a reason for what they lack.
 _PLAIN = """
     compile.builders compile.debugmode compile.io compile.mode compile.monitormode
@@ -234,7 +236,6 @@ REFUSALS = {
     r"unify": "match graphs with gof.PatternSub",
     r"sympy": "wrap the result of sympy.lambdify with theano.as_op",
     r"raise_op": "use tensor.opt.Assert",
-    r"cudamat|gnumpy": "convert through a NumPy array",
     r"ldflags": "SciPy's BLAS is used, and is not linked by flags; call tensor.dot",
     r"^(scan|scan_module)\.": (
         "a loop has another form here; read Scan.inputs and Scan.outputs, and build another with "

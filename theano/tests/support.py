@@ -1,8 +1,13 @@
 """What the tests share: modes, sample arrays, and the checks that every op goes through."""
 
+import contextlib
+import os
+import signal
+import threading
 from collections import Counter
 
 import numpy as np
+import pytest
 
 import theano
 import theano.tensor as T
@@ -19,6 +24,28 @@ PYTHON = theano.Mode("py", None)
 AS_WRITTEN_IN_C = theano.compile.DebugMode(None) if DEBUGGING else theano.Mode("cvm", None)
 FAST = theano.compile.DebugMode() if DEBUGGING else theano.compile.FAST_RUN
 UNFUSED = FAST.excluding("fusion")
+
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+
+
+@contextlib.contextmanager
+def ctrl_c_after(seconds, handler=signal.default_int_handler):
+    """Have a signal arrive during the block. Without an alarm clock, a thread must send it."""
+    number = getattr(signal, "SIGALRM", signal.SIGINT)
+    before = signal.signal(number, handler)
+    timer = threading.Timer(seconds, signal.raise_signal, [number])
+    try:
+        if number == signal.SIGINT:
+            timer.start()
+        else:
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+        yield
+    finally:
+        if number == signal.SIGINT:
+            timer.cancel()
+        else:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(number, before)
 
 
 def sample(*shape, dtype="float64", low=-2, high=2, seed=0):

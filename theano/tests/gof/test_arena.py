@@ -28,11 +28,15 @@ def test_results_keep_their_items_as_others_come_and_go():
     assert (array[:size] == k).all() and not array[size:].any()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.skipif(sys.platform not in ("linux", "win32"), reason="it cannot read its size")
 def test_idle_memory_goes_back_to_the_system_and_is_found_again():
     script = """
-        import theano, theano.tensor as T
+        import ctypes, sys, theano, theano.tensor as T
         def resident():
+            if sys.platform == "win32":
+                counters, this_process = (ctypes.c_size_t * 9)(), ctypes.c_void_p(-1)
+                ctypes.windll.kernel32.K32GetProcessMemoryInfo(this_process, counters, 72)
+                return counters[2] >> 20
             return int(open("/proc/self/statm").read().split()[1]) >> 8
         n = T.lscalar()
         ones = theano.function([n], T.ones((n,), "int8"))

@@ -23,7 +23,7 @@ LOOP = """
 
 
 def run(script, flags):
-    head = "import resource, warnings, numpy as np, theano, theano.tensor as T\n"
+    head = "import warnings, numpy as np, theano, theano.tensor as T\n"
     command = [sys.executable, "-c", head + textwrap.dedent(script)]
     env = {**os.environ, "THEANO_FLAGS": flags}
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=200)
@@ -83,7 +83,7 @@ def test_libmvec_is_used_where_there_is_one():
 @pytest.mark.parametrize("room", [0, 1000])
 def test_a_full_disk_is_not_fatal(tmp_path, when, room):
     steps = [
-        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))",
+        f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))",
         "f = theano.function([x], Double()(T.exp(x).sum(1)))",
     ]
     head = """

@@ -63,6 +63,9 @@ class Backwards(theano.Op):
         self.ranks.append(inputs[0].ndim)
         output_storage[0][0] = inputs[0][..., ::-1].copy()
 
+    def leaves_loops(self, node, stacked):
+        return True
+
     def batching_rule(self, node, inputs, stacked):
         return self(*inputs)
 

@@ -1,6 +1,7 @@
 """``theano-run``: its command line, its choices and its children."""
 
 import importlib.util
+import multiprocessing
 import subprocess
 import sys
 
@@ -50,7 +51,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_children_get_the_names_and_the_dialect(tmp_path, method):
     (tmp_path / "old.py").write_text(PARENT)
     done = python("-m", "theano.legacy", "--compat", "1.0", tmp_path / "old.py", method)
@@ -84,7 +85,7 @@ def test_the_cpu_stands_in_for_a_program_that_has_no_other_way(tmp_path, handler
     assert done.stdout.count("dnn") == done.stderr.count("on the CPU") == stands_in
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_children_run_python_2(tmp_path, method):
     (tmp_path / "old.py").write_text(
         "import multiprocessing, sys\ndef half(n): return n / 2\nif __name__ == '__main__':\n"
