@@ -11,7 +11,9 @@ import numpy as np
 from theano.compile.function import function
 from theano.compile.mode import optdb
 from theano.compile.sharedvalue import SharedVariable
+from theano.distributed import devices
 from theano.distributed.job import agree, peers, rank, size
+from theano.gof.facts import DEVICE, DeviceCall
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell, Thunk
@@ -19,6 +21,8 @@ from theano.gof.op import CellMap, Op, outputs_of
 from theano.gof.opt import optimizer
 from theano.gof.toolbox import Feature
 from theano.gof.utils import as_list
+from theano.gpu.array import GpuArray, Value
+from theano.gpu.ops import KERNELS, GpuKernel
 from theano.gradient.derivatives import check_choice, like
 from theano.gradient.markers import grad_not_implemented, is_disconnected
 from theano.scalar.dtypes import KIND, upcast
@@ -71,17 +75,56 @@ class Collective(Op[Tensor]):
 
     def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         arrays = [np.asarray(x) for x in inputs]
+        step = self._step(getattr(node.tag, "turn", 0), arrays)
+        if size() > 1:
+            agree(step)
+        for cell, result in zip(output_storage, self._on_host(arrays)):
+            cell[0] = result
+
+    def _step(self, turn: int, arrays: Sequence[Value]) -> str:
+        """Return what the ranks must agree on."""
         if self.root is not None and not 0 <= self.root < size():
             raise ValueError(f"the root is rank {self.root}, but the job has {size()} ranks")
-        if size() > 1:
-            kinds = ", ".join(f"{x.dtype.char}{x.shape}" for x in arrays)
-            agree(f"collective {getattr(node.tag, 'turn', 0)} of a function, {self}, on {kinds}")
+        kinds = ", ".join(f"{x.dtype.char}{x.shape}" for x in arrays)
+        return f"collective {turn} of a function, {self}, on {kinds}"
+
+    def _turn(self, node: Apply) -> int:
+        """If no pass has ordered the collectives, `agree` must notice one that is out of turn."""
+        others = node.fgraph.apply_nodes if node.fgraph else ()
+        return sum(0 <= _serial(other) < self.serial for other in others)
+
+    def _on_host(self, arrays: list[Array]) -> list[Array]:
+        results = list(arrays)
         for group in messages(arrays):
             parts = [arrays[k].ravel() for k in group]
             result, end = self._exchange(np.concatenate(parts) if parts[1:] else parts[0]), 0
             for k in group:
                 start, end = end, end + arrays[k].size
-                output_storage[k][0] = result[start:end].reshape(arrays[k].shape)
+                results[k] = result[start:end].reshape(arrays[k].shape)
+        return results
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        # NCCL's extremes are not promised to keep a NaN. Integers and single numbers could be
+        # wanted on both sides, and would then be exchanged twice.
+        is_due = (
+            self.how in ("sum", "broadcast")
+            and all(x.dtype in ("float32", "float64") for x in node.inputs)
+            and not all(all(x.broadcastable) for x in node.inputs)
+        )
+        return DeviceCall("collective", [DEVICE]) if is_due and devices.can_exchange() else None
+
+    def on_device(self, node: Apply[Tensor], *arrays: GpuArray) -> list[GpuArray]:
+        """Return the results, through NCCL if all the ranks can use it."""
+        step = self._step(self._turn(node.tag.moved), arrays)
+        if size() == 1:
+            return [x.copy() for x in arrays]
+        source = self.root or 0 if self.how == "broadcast" else None
+        results = devices.exchanged(step, arrays, source)
+        if results is None:
+            return [*map(GpuArray, self._on_host([*map(np.asarray, arrays)]))]
+        if self.how == "sum" and self.root not in (None, rank()):
+            return [GpuArray.zeros(x.shape, x.dtype) for x in results]
+        return results
 
     def _exchange(self, message: np.ndarray) -> np.ndarray:
         if size() == 1:
@@ -111,9 +154,7 @@ class Collective(Op[Tensor]):
         no_recycling: Collection[Variable],
         impl: str | None = None,
     ) -> Thunk:
-        # If no pass has ordered the collectives, `agree` must notice when they come out of turn.
-        others = node.fgraph.apply_nodes if node.fgraph else ()
-        node.tag.turn = sum(0 <= _serial(other) < self.serial for other in others)
+        node.tag.turn = self._turn(node)
         return super().make_thunk(node, storage_map, compute_map, no_recycling, impl)
 
     def do_constant_folding(self, node: Apply[Tensor]) -> bool:
@@ -138,8 +179,12 @@ class Collective(Op[Tensor]):
         return f"Collective{{{self.how}{'' if self.root is None else f', root={self.root}'}}}"
 
 
+KERNELS["collective"] = lambda node, *arrays: node.op.on_device(node, *arrays)
+
+
 def _serial(node: Apply) -> int:
-    return node.op.serial if isinstance(node.op, Collective) else -1
+    op = node.op.op if isinstance(node.op, GpuKernel) else node.op
+    return op.serial if isinstance(op, Collective) else -1
 
 
 class InTurn(Feature):

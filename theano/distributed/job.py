@@ -82,21 +82,25 @@ def _share_cores(world: Intracomm) -> None:
 
 
 @functools.lru_cache(maxsize=256)
-def _digest(step: str) -> np.ndarray:
+def _digest(step: str, on_device: bool) -> np.ndarray:
     number = int.from_bytes(hashlib.sha256(step.encode()).digest()[:7], "little")
-    return np.array([number, -number], "int64")
+    return np.array([number, -number, not on_device], "int64")
 
 
-def agree(step: str) -> None:
-    """Raise RuntimeError on every rank unless all of them are about to take the same `step`."""
-    extremes = np.empty(2, "int64")
-    peers().Allreduce(_digest(step), extremes, mpi().MAX)
+def agree(step: str, on_device: bool = False) -> bool:
+    """Raise RuntimeError on every rank unless all of them are about to take the same `step`.
+
+    Tell whether all of them would take it `on_device`.
+    """
+    extremes = np.empty(3, "int64")
+    peers().Allreduce(_digest(step, on_device), extremes, mpi().MAX)
     if extremes[0] != -extremes[1]:
         first: dict[str, int] = {}
         for number, theirs in enumerate(peers().allgather(step)):
             first.setdefault(theirs, number)
         lines = "".join(f"\n  rank {number}: {theirs}" for theirs, number in first.items())
         raise RuntimeError(f"the ranks are out of step. They have reached:{lines}")
+    return not extremes[2]
 
 
 def _leave(pid: int) -> None:

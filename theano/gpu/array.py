@@ -5,19 +5,30 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from theano.gof.hints import Array
 from theano.gof.utils import Hook
-from theano.gpu import contexts
+from theano.gpu import contexts, exchange
+from theano.gpu.commands import Span
 from theano.gpu.drivers.base import Buffer, Context
 from theano.gpu.layout import dense_strides, phantom, start_of
 
+if TYPE_CHECKING:
+    from theano.gpu.drivers.cuda import CudaContext
+
 #: Copies, converting and broadcasting, its second argument into the array that is its first.
 assign: Hook[[GpuArray, ArrayLike], None] = Hook("assign")
+
+
+def _held(dtype: DTypeLike) -> np.dtype:
+    native = np.dtype(dtype).newbyteorder("=")
+    if native.kind not in "biuf" or native.itemsize > 8:
+        raise TypeError(f"a GPU holds real numbers, not {native}")
+    return native
 
 
 class GpuArray:
@@ -37,15 +48,19 @@ class GpuArray:
     def __init__(
         self, values: ArrayLike, dtype: DTypeLike | None = None, context: Context | None = None
     ) -> None:
+        if exchange.is_on_cuda(values) and not isinstance(values, GpuArray):
+            values = self.borrowing(values, context)
+        if isinstance(values, GpuArray) and context in (None, values.context):
+            self._allocate(values.shape, values.dtype if dtype is None else dtype, values.context)
+            assign(self, values)
+            return
         values = np.asarray(values, dtype, "C")
         self._allocate(values.shape, values.dtype, context)
         if values.size:
-            self.context.upload(self.buffer, 0, values.astype(self.dtype, copy=False))
+            self.context.upload(self.buffer, values.astype(self.dtype, copy=False))
 
     def _allocate(self, shape: Sequence[int], dtype: DTypeLike, context: Context | None) -> None:
-        self.shape, self.dtype = tuple(map(operator.index, shape)), np.dtype(np.dtype(dtype).name)
-        if self.dtype.kind not in "biuf" or self.itemsize > 8:
-            raise TypeError(f"a GPU holds real numbers, not {self.dtype}")
+        self.shape, self.dtype = tuple(map(operator.index, shape)), _held(dtype)
         if min(self.shape, default=0) < 0:
             raise ValueError("negative dimensions are not allowed")
         self.context, self.start = context or contexts.get_context(), 0
@@ -62,6 +77,22 @@ class GpuArray:
         array = object.__new__(cls)
         array._allocate(shape, dtype, context)
         return array
+
+    @classmethod
+    def borrowing(cls, array: object, context: Context | None = None) -> GpuArray:
+        """Return a view of another library's `array` on the same CUDA device, such as a tensor.
+
+        That must offer DLPack or the CUDA array interface.
+        """
+        if isinstance(array, GpuArray):
+            return array
+        if not exchange.is_on_cuda(array):
+            raise TypeError(f"a {type(array).__name__} is not an array on a CUDA device")
+        found = object.__new__(cls)
+        found.context = context or contexts.get_context()
+        view, found.buffer, found.start = exchange.borrowed(array, found.context)
+        found.shape, found.strides, found.dtype = view.shape, view.strides, _held(view.dtype)
+        return found
 
     @classmethod
     def zeros(
@@ -100,14 +131,53 @@ class GpuArray:
     @property
     def gpudata(self) -> int:
         """The CUDA address."""
+        self.context.expose()
         return self.context.pointer(self.buffer) + self.start
+
+    @property
+    def span(self) -> Span:
+        """Where the first item is."""
+        return Span(self.buffer.block, self.start)
+
+    def alignment(self) -> int:
+        """Return the address modulo 256, by which kernels may be chosen."""
+        return self.context.alignment(self.span)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        if self.context.kind != "CUDA":
+            return exchange.DLPACK_OPENCL, 0
+        return exchange.DLPACK_CUDA, cast("CudaContext", self.context).number
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        """Return a DLPack capsule. An array that runs backwards is copied, as few can take that."""
+        options: dict[str, Any] = {} if max_version is None else {"max_version": max_version}
+        if dl_device is not None and dl_device[0] == exchange.DLPACK_CPU and copy is not False:
+            return np.asarray(self).__dlpack__(**options)
+        is_backwards = min(self.strides, default=0) < 0
+        is_elsewhere = self.context.kind != "CUDA" or dl_device not in (
+            None,
+            self.__dlpack_device__(),
+        )
+        if is_elsewhere or (is_backwards and copy is False):
+            raise BufferError("this array cannot be given as it was asked for")
+        x = self.copy() if copy or is_backwards else self
+        return exchange.to_capsule(
+            x.__cuda_array_interface__, x.buffer, x.context, stream, **options
+        )
 
     @property
     def __cuda_array_interface__(self) -> dict[str, object]:
         # Our work is queued on the legacy default stream, whose number here is 1.
         strides, data = (
             None if self.is_c_contiguous() else self.strides,
-            (self.gpudata if self.size else 0, False),
+            (self.gpudata if self.size else 0, not self.buffer.is_writable),
         )
         return dict(
             version=3,
@@ -171,8 +241,8 @@ class GpuArray:
         return self.strided(view.shape, view.strides, start_of(view))
 
     def __setitem__(self, index: object, values: ArrayLike) -> None:
-        if isinstance(values, GpuArray) and values.buffer is self.buffer:
-            values = values.copy()
+        if not self.buffer.is_writable:
+            raise ValueError("this array has been lent only to be read")
         assign(self[index], values)
 
     def astype(self, dtype: DTypeLike) -> GpuArray:
@@ -194,7 +264,7 @@ class GpuArray:
             raise ValueError("the values of a GpuArray can only be copied to the host")
         dense, values = self.contiguous(), np.empty(self.shape, self.dtype)
         if values.size:
-            self.context.download(dense.buffer, dense.start, values)
+            self.context.download(dense.span, values)
         return values if dtype is None else values.astype(dtype, copy=False)
 
     def __len__(self) -> int:
@@ -222,14 +292,3 @@ Value: TypeAlias = GpuArray | Array
 def restored(values: np.ndarray) -> Value:
     """Return stored `values` on the device, or as they are without one. Pickles name this."""
     return GpuArray(values) if contexts.is_active() else values
-
-
-def arguments(*values: object) -> list[object]:
-    """Return `values` as a kernel takes them: an array as ``ARRAY``, and an int as an int64."""
-    flat: list[object] = []
-    for value in values:
-        if isinstance(value, GpuArray):
-            flat += value.buffer, np.int64(value.start)
-        else:
-            flat.append(np.int64(value) if isinstance(value, int) else value)
-    return flat

@@ -8,15 +8,19 @@ from typing import cast
 
 import numpy as np
 
+from theano.codegen.program import Load, Map
 from theano.gof.graph import Apply
 from theano.gof.hints import Array, Cell
-from theano.gpu import source
-from theano.gpu.array import GpuArray, Value, arguments
+from theano.gpu import maps
+from theano.gpu.array import GpuArray, Value
+from theano.gpu.launching import launch
+from theano.gpu.queue import checking
+from theano.scalar.casts import cast_op
 from theano.tensor.axes import DimShuffle, one_axis
-from theano.tensor.diagonals import Band
+from theano.tensor.diagonals import AllocDiag, Band, DiagonalOp, ExtractDiag
 from theano.tensor.joining import Split
 from theano.tensor.random import mrg31k3p
-from theano.tensor.shape import Reshape, check_broadcastable
+from theano.tensor.shape import Assert, Reshape, check_broadcastable
 from theano.tensor.var import Tensor
 
 
@@ -30,6 +34,17 @@ def performed(node: Apply[Tensor], *inputs: Value) -> object:
     cell: Cell = [None]
     node.op.perform(node, list(inputs), [cell])
     return cell[0]
+
+
+def required(node: Apply[Tensor, Assert], x: GpuArray, *conditions: Value) -> GpuArray:
+    """Assert."""
+    for condition in conditions:
+        if isinstance(condition, GpuArray):
+            with checking(x.context, lambda _: node.op.error(node.op.msg)) as status:
+                launch("indexing.require", condition.dtype, 1, condition, *status)
+        elif not condition:
+            raise node.op.error(node.op.msg)
+    return x
 
 
 def dimshuffle(node: Apply[Tensor, DimShuffle], x: GpuArray) -> GpuArray:
@@ -57,18 +72,19 @@ def alloc(node: Apply[Tensor], value: Value | int, *lengths: np.ndarray) -> GpuA
     return out
 
 
+def empty(node: Apply[Tensor], *lengths: np.ndarray) -> GpuArray:
+    """AllocEmpty."""
+    return alloc(node, 0, *lengths)
+
+
 def arange(node: Apply[Tensor], *bounds: np.ndarray) -> GpuArray:
     """ARange, of integers."""
     start, stop, step = map(int, bounds)
     if not step:
         raise ZeroDivisionError("the step of arange is zero")
     out = GpuArray.empty([len(range(start, stop, step))], node.outputs[0].dtype)
-    out.context.launch(
-        source.from_file("indexing", out.dtype.name),
-        "arange",
-        arguments(out, out.size, start, step),
-        out.size,
-    )
+    steps = Load("int64", 0, ()), Map(out.dtype.name, cast_op(out.dtype.name), (0,))
+    maps.launch_jobs(out.context, [maps.map_job(steps, {0: maps.Ramp(start, (step,))}, [(1, out)])])
     return out
 
 
@@ -84,6 +100,24 @@ def band(
     return diagonals[n:].strided((n, m), (-diagonals.itemsize, diagonals.itemsize)).copy()
 
 
+def _diagonal(op: DiagonalOp, x: GpuArray) -> GpuArray:
+    x = x.transpose(op.axis_order(x.ndim))[..., max(-op.offset, 0) :, max(op.offset, 0) :]
+    return x.strided((*x.shape[:-2], min(x.shape[-2:])), (*x.strides[:-2], sum(x.strides[-2:])))
+
+
+def extract_diagonal(node: Apply[Tensor, ExtractDiag], x: GpuArray) -> GpuArray:
+    """ExtractDiag."""
+    return _diagonal(node.op, x) if node.op.view else _diagonal(node.op, x).copy()
+
+
+def alloc_diagonal(node: Apply[Tensor, AllocDiag], x: GpuArray) -> GpuArray:
+    """AllocDiag."""
+    side = x.shape[-1] + abs(node.op.offset)
+    out = GpuArray.zeros(node.op.placed([*x.shape[:-1], side, side]), x.dtype, x.context)
+    _diagonal(node.op, out)[...] = x
+    return out
+
+
 def concatenate(parts: Sequence[GpuArray], axis: int) -> GpuArray:
     """Return `parts` end to end along `axis`."""
     first, axis = parts[0], one_axis(axis, parts[0].ndim)
@@ -95,8 +129,10 @@ def concatenate(parts: Sequence[GpuArray], axis: int) -> GpuArray:
     out = GpuArray.empty(
         (*first.shape[:axis], ends[-1], *first.shape[axis + 1 :]), first.dtype, first.context
     )
-    for x, end in zip(parts, ends):
-        out[(*[slice(None)] * axis, slice(end - x.shape[axis], end))] = x
+    places = [
+        out[(*[slice(None)] * axis, slice(end - x.shape[axis], end))] for x, end in zip(parts, ends)
+    ]
+    maps.launch_jobs(out.context, [*map(maps.copy_job, places, parts)])
     return out
 
 
@@ -108,8 +144,7 @@ def join(node: Apply[Tensor], axis: np.ndarray, *parts: GpuArray) -> GpuArray:
 def make_vector(node: Apply[Tensor], *items: Value) -> GpuArray:
     """MakeVector."""
     out = GpuArray.empty([len(items)], node.outputs[0].dtype)
-    for k, item in enumerate(items):
-        out[k] = item
+    maps.launch_jobs(out.context, [maps.copy_job(out[k], item) for k, item in enumerate(items)])
     return out
 
 
@@ -137,8 +172,6 @@ def draw(node: Apply[Tensor], state: GpuArray, size: np.ndarray) -> list[GpuArra
         )
     state, out = state.copy(), GpuArray.empty(size.tolist(), node.outputs[1].dtype)
     scale = mrg31k3p.to_unit_interval(np.ones((), "int64"), out.dtype.name)
-    values = arguments(state, out, len(state), out.size, out.dtype.type(scale))
-    out.context.launch(
-        source.from_file("mrg", out.dtype.name), "draw", values, min(len(state), out.size)
-    )
+    values = state, out, len(state), out.size, float(out.dtype.type(scale))
+    launch("mrg.draw", out.dtype, min(len(state), out.size), *values)
     return [state, _checked(out, node.outputs[1])]

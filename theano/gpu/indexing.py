@@ -1,34 +1,45 @@
-"""Indexing, its updates, and argmax on a device."""
+"""Indexing and its updates on a device."""
 
 from __future__ import annotations
 
-import math
+import functools
 from collections.abc import Sequence
+from types import EllipsisType
 from typing import NamedTuple
 
 import numpy as np
 
 from theano.gof.graph import Apply
-from theano.gpu import source
-from theano.gpu.array import GpuArray, Value, arguments
-from theano.gpu.layout import shape_struct
-from theano.gpu.loops import add_into
+from theano.gpu.array import GpuArray, Value
+from theano.gpu.launching import launch, shape_struct
+from theano.gpu.maps import copy_into
+from theano.gpu.ordering import sorting_order
+from theano.gpu.queue import before_commits, checking, guard
+from theano.scalar import arithmetic
 from theano.tensor.indices import ARRAY, array_position, filled
-from theano.tensor.reduce import Argmax
 from theano.tensor.subtensor import Indexing, Update
 from theano.tensor.var import Tensor
 
 _LARGEST = 2**63 - 1
-# So many threads are enough to keep a device busy with a scatter.
-_SCATTERING_THREADS = 4096
+# Up to so many places, each thread of a scatter looks through them all, which spares the sorting.
+_MOST_UNSORTED = 128
 
 
 def _index(
     node: Apply[Tensor, Indexing], values: Sequence[Value]
-) -> tuple[int | slice | GpuArray | None, ...]:
+) -> tuple[int | slice | GpuArray | EllipsisType | None, ...]:
     return filled(
         node.op.idx_list, [v if isinstance(v, GpuArray) else min(int(v), _LARGEST) for v in values]
     )
+
+
+def _as_bits(x: GpuArray) -> str:
+    return f"uint{8 * x.itemsize}"
+
+
+def on_device(x: Value, beside: GpuArray) -> GpuArray:
+    """Return `x`, which may be a number of the host, as an array."""
+    return x if isinstance(x, GpuArray) else GpuArray(x, context=beside.context)
 
 
 class Picked(NamedTuple):
@@ -45,31 +56,25 @@ class Picked(NamedTuple):
             self.rest.shape[: self.position] + self.offsets.shape + self.rest.shape[self.position :]
         )
 
-    def launch(self, kernel: str, dtype: str, other: GpuArray, threads: int, *more: int) -> None:
+    def launch(self, kernel: str, dtype: str, other: GpuArray, *more: object) -> None:
         """Queue a kernel that moves items between the selection and `other`, of its shape."""
         picked = range(self.position, self.position + self.offsets.ndim)
         other = other.transpose([*picked, *(a for a in range(other.ndim) if a not in picked)])
-        values = arguments(
-            self.rest,
-            shape_struct(self.rest),
-            other,
-            shape_struct(other),
-            self.offsets,
-            self.offsets.size,
-            self.rest.size,
-            *more,
-        )
-        other.context.launch(source.from_file("indexing", dtype), kernel, values, threads)
+        sides = self.rest, shape_struct(self.rest), other, shape_struct(other)
+        counts = self.offsets.size, self.rest.size
+        launch(f"indexing.{kernel}", dtype, other.size, *sides, self.offsets, *counts, *more)
+
+
+def _out_of_bounds(length: int, is_unsigned: bool, item: int) -> IndexError:
+    shown = item % 2**64 if is_unsigned else item
+    return IndexError(f"index {shown} is out of bounds for an axis with size {length}")
 
 
 def _select(node: Apply[Tensor, Indexing], x: GpuArray, given: Sequence[Value]) -> Picked:
     index = _index(node, given)
     view = x[tuple([slice(None) if isinstance(part, GpuArray) else part for part in index])]
-    arrays = {
-        axis: part
-        for axis, part in enumerate(p for p in index if not isinstance(p, int))
-        if isinstance(part, GpuArray)
-    }
+    parts = [part for part in index if not isinstance(part, int) and part is not ...]
+    arrays = {axis: part for axis, part in enumerate(parts) if isinstance(part, GpuArray)}
     try:
         shape = np.broadcast_shapes(*[part.shape for part in arrays.values()])
     except ValueError:
@@ -77,88 +82,60 @@ def _select(node: Apply[Tensor, Indexing], x: GpuArray, given: Sequence[Value]) 
             f"shape mismatch: indexing arrays of shapes {[p.shape for p in arrays.values()]} "
             "cannot be broadcast together"
         ) from None
-    offsets = GpuArray.zeros(shape, "int64", x.context)
-    for axis, part in arrays.items():
-        wide, length = (
-            (part if part.itemsize == 8 else part.astype("int64")).broadcast_to(shape),
+    offsets = GpuArray.empty(shape, "int64", x.context)
+    for number, (axis, part) in enumerate(arrays.items()):
+        length, spread, is_unsigned = (
             view.shape[axis],
+            part.broadcast_to(shape),
+            part.dtype.kind == "u",
         )
-        status = GpuArray(np.zeros(2, "int64"), context=x.context)
-        values = arguments(
-            offsets,
-            wide,
-            shape_struct(wide),
-            offsets.size,
-            length,
-            length * (part.dtype.kind == "i"),
-            view.strides[axis],
-            status,
-        )
-        x.context.launch(source.from_file("indexing", "int64"), "add_offsets", values, offsets.size)
-        failed, item = np.asarray(status)
-        if failed:
-            raise IndexError(f"index {item} is out of bounds for an axis with size {length}")
+        if offsets.size and not length:  # a kernel would have no item to go on with
+            raise IndexError("an index is out of bounds for an axis with size 0")
+        places = offsets, spread, shape_struct(spread), offsets.size
+        bounds = length, 0 if is_unsigned else length, view.strides[axis], number
+        with checking(x.context, functools.partial(_out_of_bounds, length, is_unsigned)) as status:
+            launch("indexing.add_offsets", part.dtype, offsets.size, *places, *bounds, *status)
     kept = [axis for axis in range(view.ndim) if axis not in arrays]
+    rest = view.strided([view.shape[a] for a in kept], [view.strides[a] for a in kept])
     return Picked(
-        view.strided([view.shape[a] for a in kept], [view.strides[a] for a in kept]),
-        offsets,
-        array_position(node.op.idx_list),
+        rest, offsets, array_position(node.op.idx_list) if ARRAY in node.op.idx_list else 0
     )
+
+
+def _is_basic(index: Sequence[Value]) -> bool:
+    return not any(isinstance(part, GpuArray) for part in index)
 
 
 def read(node: Apply[Tensor, Indexing], x: GpuArray, *index: Value) -> GpuArray:
     """Subtensor and AdvancedSubtensor."""
-    if ARRAY not in node.op.idx_list:
+    if _is_basic(index):
         return x[_index(node, index)]
     selection = _select(node, x, index)
     out = GpuArray.empty(selection.shape, x.dtype, x.context)
-    selection.launch("gather", f"uint{8 * x.itemsize}", out, out.size)
+    selection.launch("gather", _as_bits(x), out, 1)
+    return out
+
+
+def rows_from(node: Apply[Tensor], x: GpuArray, first: Value, count: np.ndarray) -> GpuArray:
+    """RowsFrom."""
+    rows = x[: int(count)]
+    out = GpuArray.empty(rows.shape, x.dtype, x.context)
+    Picked(rows, on_device(first, x), 0).launch("gather", _as_bits(x), out, x.strides[0])
     return out
 
 
 def update(node: Apply[Tensor, Update], x: GpuArray, y: Value, *index: Value) -> GpuArray:
     """IncSubtensor and AdvancedIncSubtensor."""
     out, sets = x if node.op.inplace else x.copy(), node.op.set_instead_of_inc
-    if ARRAY not in node.op.idx_list:
-        if sets:
-            out[_index(node, index)] = y
-        else:
-            add_into(out[_index(node, index)], y)
+    if _is_basic(index):
+        copy_into(out[_index(node, index)], y, None if sets else arithmetic.add)
         return out
-    selection = _select(node, out, index)
-    y = (y if isinstance(y, GpuArray) else GpuArray(y, context=x.context)).broadcast_to(
-        selection.shape
-    )
-    width = selection.rest.size
-    owners = 1 << max(
-        min(_SCATTERING_THREADS // max(width, 1), selection.offsets.size).bit_length() - 1, 0
-    )
-    selection.launch(
-        "scatter",
-        f"uint{8 * x.itemsize}" if sets else x.dtype.name,
-        y,
-        width * owners,
-        owners,
-        int(sets),
-    )
-    return out
-
-
-def argmax(node: Apply[Tensor, Argmax], x: GpuArray) -> GpuArray:
-    """Argmax."""
-    axis = node.op.axis
-    if not x.shape[axis]:
-        raise ValueError("attempt to get argmax of an empty sequence")
-    rest = x[(*[slice(None)] * axis, 0)]
-    out = GpuArray.empty(rest.shape, "int64", x.context)
-    values = arguments(
-        rest,
-        shape_struct(rest),
-        out,
-        math.prod(rest.shape),
-        x.shape[axis],
-        x.strides[axis],
-        int(node.op.smallest),
-    )
-    x.context.launch(source.from_file("indexing", x.dtype.name), "argmax", values, out.size)
+    with before_commits(x.context):
+        selection = _select(node, out, index)
+        y, offsets = on_device(y, x), selection.offsets.reshape(-1)
+        y = (y if y.dtype == x.dtype else y.astype(x.dtype)).broadcast_to(selection.shape)
+        are_sorted = offsets.size > _MOST_UNSORTED
+        order = sorting_order(offsets) if are_sorted else offsets
+    dtype, status = _as_bits(x) if sets else x.dtype.name, guard(x.context, x.buffer)
+    selection.launch("scatter", dtype, y, order, int(are_sorted), int(sets), *status)
     return out

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 import types
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 
 _ORIGIN = 1 << 40
 MAX_RANK = 8  # of a Shape in kernels/dialect.h
-
-
-class Strided(Protocol):
-    """An array, wherever its memory is."""
-
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
 
 
 def phantom(shape: Sequence[int], strides: Sequence[int] | None, dtype: np.dtype) -> np.ndarray:
@@ -42,10 +34,3 @@ def dense_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
     for length in shape[:0:-1]:
         strides.append(strides[-1] * max(length, 1))
     return tuple(strides[::-1][: len(shape)])
-
-
-def shape_struct(array: Strided) -> np.ndarray:
-    """Return the lengths and the strides of `array` as a kernel's ``Shape``."""
-    rank = len(array.shape)
-    padding = [0] * (MAX_RANK - rank)
-    return np.array([rank, *array.shape, *padding, *array.strides, *padding], "int64")

@@ -1,215 +1,217 @@
-"""Runs a Program on a device: a kernel for each stage of its folds, then one for its stores."""
+"""Runs a Program on a device: a kernel for each set of axes that it folds, or one for none."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, cast
-
-import numpy as np
-from numpy.typing import ArrayLike
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias, cast
 
 from theano.codegen import device
-from theano.codegen.device import GROUP_SIZE
-from theano.codegen.program import Axes, Builder, Fold, Load, Map, Program, Step, loop_lengths
+from theano.codegen.device import GROUP_SIZE, Work
+from theano.codegen.program import Axes, Fold, Load, Program, Step, loop_lengths
 from theano.gof.hints import Array
-from theano.gpu.array import GpuArray, Value, arguments, assign
+from theano.gpu import maps
+from theano.gpu.array import GpuArray, Value
 from theano.gpu.drivers.base import Context
-from theano.scalar import arithmetic
-from theano.scalar.base import FAILURES, ScalarOp, TableOp
+from theano.gpu.launching import merged_axes, power_of_two
+from theano.gpu.maps import Given
 
-# A fold with fewer results than this shares each between several groups, of so many items each.
-_ENOUGH_GROUPS, _ITEMS_PER_GROUP = 256, 8192
+_WARP = 32
+# So many groups fill a large device. A row is cut into parts only while there are fewer, and if
+# a thread would otherwise fold more than so many items; it then still folds the last number.
+_ENOUGH_GROUPS, _ITEMS_WORTH_PARTS, _FEWEST_ITEMS = 512, 64, 16
+
+#: A step, and the array that takes its values.
+Target: TypeAlias = tuple[int, GpuArray]
 
 
-#: What a kernel is given for a step.
-Operand: TypeAlias = GpuArray | np.generic
-
-
-def _along_loop(x: Value, axes: Axes) -> Operand:
-    """Return an array with an axis for each axis of the loop, or a host value as a scalar."""
+def along_loop(x: Value, axes: Axes) -> Given:
+    """Return an array with an axis for each axis of the loop, or a host value as a number."""
     if not isinstance(x, GpuArray):
-        value = np.asarray(x).reshape(())
-        dtype = {"float16": "float32", "bool": "uint8"}.get(value.dtype.name, value.dtype.name)
-        return cast("np.generic", value.astype(dtype)[()])
+        return maps.as_number(x)
     return x.strided(
         [1 if a < 0 else x.shape[a] for a in axes], [0 if a < 0 else x.strides[a] for a in axes]
     )
 
 
+class Teams(NamedTuple):
+    """So many `lanes`, `spread` threads apart, share each of the `parts` of a row."""
+
+    lanes: int
+    spread: int
+    parts: int
+
+    def groups(self, rows: int) -> int:
+        """Return the number of groups for so many `rows`."""
+        return -(-rows * self.lanes // GROUP_SIZE) * self.parts
+
+
+def teams_for(rows: int, count: int, is_down_columns: bool) -> Teams:
+    """Share out `rows` of `count` items, so that neighbouring threads read neighbouring items."""
+    spread = min(_WARP, power_of_two(rows)) if is_down_columns else 1
+    enough = power_of_two(-(-_ENOUGH_GROUPS * GROUP_SIZE // max(rows, 1)))
+    least = 1 if is_down_columns else _WARP
+    lanes = min(
+        GROUP_SIZE // spread, power_of_two(count), max(least, min(enough, power_of_two(count // 4)))
+    )
+    groups, each = Teams(lanes, spread, 1).groups(rows), count // lanes
+    parts = min(_ENOUGH_GROUPS // max(groups, 1), each // _FEWEST_ITEMS)
+    return Teams(lanes, spread, max(parts, 1) if each > _ITEMS_WORTH_PARTS else 1)
+
+
 class ProgramRun:
-    """One run of `steps`. `values` holds the known steps, as `_along_loop` returns them."""
+    """One run of `steps` over `lengths`. `known` holds the steps that are at hand."""
 
     def __init__(
-        self, context: Context, steps: tuple[Step, ...], values: dict[int, Operand]
+        self,
+        context: Context,
+        steps: tuple[Step, ...],
+        lengths: Sequence[int],
+        known: dict[int, Given],
     ) -> None:
-        self.context, self.steps, self.values = context, steps, values
-        self.may_fail = any(
-            isinstance(s, Map) and cast("TableOp", s.op).c_failure(["x", "y"], s.dtype)
-            for s in steps
-        )
+        self.context, self.steps, self.lengths, self.known = context, steps, lengths, known
 
-    def _folds(self, positions: Sequence[int]) -> list[Fold]:
-        return [cast("Fold", self.steps[k]) for k in positions]
+    def _missing_folds(self, results: Sequence[int]) -> dict[int, Fold]:
+        found = (k for k in device.needed(self.steps, results, self.known) if k not in self.known)
+        return {k: step for k in found if isinstance(step := self.steps[k], Fold)}
+
+    def _row_shape(self, over: Sequence[int], parts: int = 1) -> list[int]:
+        return [
+            parts if d == over[0] else 1 if d in over else n for d, n in enumerate(self.lengths)
+        ]
+
+    def _teams(self, over: Sequence[int], results: Sequence[int]) -> Teams:
+        lengths, read = self.lengths, device.needed(self.steps, results, self.known)
+        arrays = [x for k in read if isinstance(x := self.known.get(k), GpuArray)]
+        widest = max(arrays, key=lambda x: x.size, default=None)
+        strides = maps.strides_of(widest, len(lengths)) if widest is not None else ()
+        inner = min(((abs(s), d) for d, s in enumerate(strides) if s), default=(0, over[0]))[1]
+        count = math.prod(lengths[d] for d in over)
+        return teams_for(math.prod(self._row_shape(over)), count, inner not in over)
 
     def _launch(
-        self,
-        write: Callable[..., str],
-        results: Sequence[int],
-        outs: Sequence[GpuArray],
-        lengths: Sequence[int],
-        *rest: int,
-        **geometry: Any,
+        self, over: Sequence[int], teams: Teams, whole: list[Target], per_row: list[Target]
     ) -> None:
-        reads = (
-            [f.args[0] for f in self._folds(results)] if write is device.fold_kernel else results
+        lengths, targets = self.lengths, [*whole, *per_row]
+        read = device.needed(self.steps, [k for k, _ in targets], self.known)
+        pairs = [*((k, self.known[k]) for k in read if k in self.known), *targets]
+        strides = [maps.strides_of(x, len(lengths)) for _, x in pairs]
+        kept = merged_axes(lengths, (d for d in range(len(lengths)) if d not in over), strides)
+        folded = merged_axes(lengths, over, strides[: -len(per_row) or None]) or [(1, over[0])]
+        values: list[object] = []
+        for number, ((_, x), s) in enumerate(zip(pairs, strides)):
+            own = [s[axis] for _, axis in (*kept, *folded)]
+            if number >= len(pairs) - len(per_row):
+                own[len(kept)] = s[over[0]]  # from part to part
+            values += maps.as_arguments(x, own)
+        rows, count = (math.prod(n for n, _ in axes) for axes in (kept, folded))
+        values += [n for n, _ in (*kept, *folded)]
+        values += [rows, count, teams.parts, teams.lanes.bit_length() - 1, teams.spread]
+        operands = tuple([maps.operand(k, x) for k, x in pairs])
+        work = Work(
+            self.steps,
+            len(kept) + len(folded),
+            operands[: -len(targets)],
+            operands[-len(targets) :],
         )
-        given = {
-            k: self.values[k]
-            for k in device.needed(self.steps, reads, self.values)
-            if k in self.values
+        text = device.fold_kernel(work, len(kept), (False,) * len(whole) + (True,) * len(per_row))
+        maps.launch_checked(self.context, self.steps, text, values, teams.groups(rows))
+
+    def _in_parts(self, over: tuple[int, ...], teams: Teams, targets: list[Target]) -> list[Target]:
+        """Compute the earliest folds with many groups for each row. Return the other `targets`."""
+        missing = self._missing_folds([k for k, _ in targets])
+        first = {
+            k: fold
+            for k, fold in missing.items()
+            if fold.over == over and not self._missing_folds(fold.args)
         }
-        operands = [*given.values(), *outs]
-        arrays = [x for x in operands if isinstance(x, GpuArray)]
-        # Along one axis, a thread finds its item without dividing.
-        if (
-            write is device.map_kernel
-            and len(lengths) > 1
-            and all(
-                x.size == 1 or (x.shape == tuple(lengths) and x.is_c_contiguous()) for x in arrays
-            )
+        is_whole = [
+            x.shape == tuple(self.lengths) and not self._missing_folds([k]) for k, x in targets
+        ]
+        shape, done = self._row_shape(over, teams.parts), dict(targets)
+        partial = [(k, GpuArray.empty(shape, f.acc_dtype, self.context)) for k, f in first.items()]
+        self._launch(over, teams, [x for x, flag in zip(targets, is_whole) if flag], partial)
+        steps: list[Step] = [Load(fold.acc_dtype, n, ()) for n, fold in enumerate(first.values())]
+        steps += [fold._replace(args=(n,)) for n, fold in enumerate(first.values())]
+        totals = {
+            k: done[k]
+            if k in done
+            else GpuArray.empty(self._row_shape(over), f.dtype, self.context)
+            for k, f in first.items()
+        }
+        again = ProgramRun(
+            self.context, tuple(steps), shape, dict(enumerate(x for _, x in partial))
+        )
+        again.store([*enumerate(totals.values(), len(first))])
+        self.known.update(totals)
+        return [
+            (k, x) for (k, x), flag in zip(targets, is_whole) if not flag and totals.get(k) is not x
+        ]
+
+    def _fold(self, targets: list[Target]) -> list[Target]:
+        """Launch the kernel of the earliest missing fold. Return the `targets` it leaves."""
+        missing = self._missing_folds([k for k, _ in targets])
+        over = next(iter(missing.values())).over
+        own = [k for k, fold in missing.items() if fold.over == over]
+        if not math.prod(self.lengths[d] for d in over) and any(
+            missing[k].needs_items for k in own
         ):
-            operands = [
-                x.strided([x.size], [x.itemsize]) if isinstance(x, GpuArray) else x
-                for x in operands
-            ]
-            lengths = [math.prod(lengths)]
-        sources = tuple(
-            [device.Source(k, x.dtype.name, isinstance(x, GpuArray)) for k, x in given.items()]
-        )
-        flat: list[Operand | int] = []
-        for x in operands:
-            flat += (
-                [x, *(s * (n != 1) for n, s in zip(x.shape, x.strides))]
-                if isinstance(x, GpuArray)
-                else [x]
-            )
-        status = GpuArray(np.zeros(1, "int64"), context=self.context) if self.may_fail else outs[0]
-        source = write(self.steps, len(lengths), sources, tuple(results))
-        self.context.launch(source, "run", arguments(*flat, *lengths, *rest, status), **geometry)
-        if self.may_fail and status:
-            failed = int(np.asarray(status)[0])
-            raise next(f.error(f.message) for f in FAILURES if f.status & failed)
-
-    def store(self, results: Sequence[int], outs: Sequence[GpuArray]) -> None:
-        """Compute the steps `results` into `outs`, which have one shape."""
-        self._launch(
-            device.map_kernel, results, outs, outs[0].shape, outs[0].size, count=outs[0].size
-        )
-
-    def fold(self, results: Sequence[int], lengths: Sequence[int]) -> None:
-        """Compute the accumulators of the folds `results`, which are along the same axes."""
-        folds = self._folds(results)
-        over = folds[0].over
-        count, kept = (
-            math.prod(lengths[d] for d in over),
-            math.prod(n for d, n in enumerate(lengths) if d not in over),
-        )
-        if not count and any(fold.needs_items for fold in folds):
             raise ValueError("zero-size axis in a reduction with no identity")
-        parts = max(1, min(_ENOUGH_GROUPS // max(kept, 1), count // _ITEMS_PER_GROUP))
-        shape = [parts if d == over[0] else 1 if d in over else n for d, n in enumerate(lengths)]
-        outs = [GpuArray.empty(shape, fold.acc_dtype, self.context) for fold in folds]
-        group = 32 if count <= 4 * 32 else GROUP_SIZE
-        self._launch(
-            device.fold_kernel,
-            results,
-            outs,
-            lengths,
-            count,
-            parts,
-            count=kept * parts * group,
-            group=group,
-            exact=True,
-        )
-        for k, fold, out in zip(results, folds, outs):
-            if parts > 1:
-                again = ProgramRun(
-                    self.context, (Load(fold.acc_dtype, 0, ()), fold._replace(args=(0,))), {0: out}
-                )
-                again.fold([1], shape)
-            self.values[k] = again.values[1] if parts > 1 else out
+        teams, row = self._teams(over, own), tuple(self._row_shape(over))
+        if teams.parts > 1:
+            return self._in_parts(over, teams, targets)
+        whole, per_row, left = list[Target](), list[Target](), list[Target]()
+        for k, x in targets:
+            fits = x.shape in (row, tuple(self.lengths)) and self._missing_folds([k]).keys() <= {
+                *own
+            }
+            (left if not fits else per_row if x.shape == row else whole).append((k, x))
+        for k in self._missing_folds([k for k, _ in left]).keys() & own - dict(per_row).keys():
+            per_row.append((k, GpuArray.empty(row, missing[k].dtype, self.context)))
+        self._launch(over, teams, whole, per_row)
+        self.known.update([*whole, *per_row])
+        return left
+
+    def store(self, targets: list[Target]) -> None:
+        """Compute steps into arrays, which have an axis for each axis of the loop."""
+        while self._missing_folds([k for k, _ in targets]):
+            targets = self._fold(targets)
+        batches: dict[tuple[int, ...], list[Target]] = {}
+        for k, x in targets:
+            batches.setdefault(x.shape, []).append((k, x))
+        for batch in batches.values():
+            maps.launch_jobs(self.context, [maps.map_job(self.steps, self.known, batch)])
 
 
 def run_program(
-    context: Context, program: Program, inputs: Sequence[Value], ranks: Sequence[int]
+    context: Context,
+    program: Program,
+    inputs: Sequence[Value],
+    ranks: Sequence[int],
+    into: Sequence[GpuArray | None],
 ) -> list[GpuArray]:
-    """Return the outputs, of `ranks`. An input of one item may be on the host."""
-    steps, stages = program.steps, program.stages()
+    """Return the outputs, of `ranks`; they are `into` where that fits.
+
+    An input of one item may be on the host.
+    """
+    steps, outs = program.steps, []
     lengths = loop_lengths([load.axes for load in program.loads()], cast("list[Array]", inputs))
-    run = ProgramRun(
-        context,
-        steps,
-        {
-            k: _along_loop(inputs[s.position], s.axes)
-            for k, s in enumerate(steps)
-            if isinstance(s, Load)
-        },
-    )
-    folds: dict[tuple[int, tuple[int, ...]], list[int]] = {}
-    for k, step in enumerate(steps):
-        if isinstance(step, Fold):
-            folds.setdefault((stages[k], step.over), []).append(k)
-    for _, results in sorted(folds.items()):
-        run.fold(results, lengths)
-    outs: list[GpuArray] = []
-    batches: dict[tuple[bool, ...], list[tuple[int, Operand]]] = {}
-    for store, rank in zip(program.stores, ranks):
-        known = dict(zip(store.axes, lengths))
-        shape, dtype, ready = (
-            [known.get(axis, 1) for axis in range(rank)],
-            steps[store.step].dtype,
-            run.values.get(store.step),
-        )
+    known = {
+        k: along_loop(inputs[s.position], s.axes)
+        for k, s in enumerate(steps)
+        if isinstance(s, Load)
+    }
+    for store, rank, place in zip(program.stores, ranks, into):
+        spanned = dict(zip(store.axes, lengths))
+        shape = tuple([spanned.get(axis, 1) for axis in range(rank)])
+        fits = place is not None and place.shape == shape
         outs.append(
-            ready.reshape(shape)
-            if isinstance(ready, GpuArray) and ready.dtype == dtype
-            else GpuArray.empty(shape, dtype, context)
+            cast("GpuArray", place)
+            if fits
+            else GpuArray.empty(shape, steps[store.step].dtype, context)
         )
-        if not isinstance(ready, GpuArray) or ready.dtype != dtype:
-            batches.setdefault(tuple([a < 0 for a in store.axes]), []).append(
-                (store.step, _along_loop(outs[-1], store.axes))
-            )
-    for batch in batches.values():
-        run.store(*zip(*batch))
+    targets = [
+        (s.step, cast("GpuArray", along_loop(x, s.axes))) for s, x in zip(program.stores, outs)
+    ]
+    ProgramRun(context, steps, lengths, known).store(targets)
     return outs
-
-
-def copy_into(target: GpuArray, values: ArrayLike, combine: ScalarOp | None = None) -> None:
-    """Store `values` in `target` or, given a scalar op, what that makes of both."""
-    if not isinstance(values, GpuArray):
-        values = np.asarray(values, target.dtype)
-        np.broadcast_to(values, target.shape)  # refuses a shape that does not fit
-        values = values if values.size == 1 else GpuArray(values, context=target.context)
-    given = (
-        values.broadcast_to(target.shape)
-        if isinstance(values, GpuArray)
-        else _along_loop(values, ())
-    )
-    builder, dtype = Builder(target.ndim), target.dtype.name
-    old, new = builder.add(Load(dtype, 0, ())), builder.add(Load(values.dtype.name, 1, ()))
-    result = builder.cast(new, dtype)
-    result = (
-        builder.copy(result) if combine is None else builder.add(Map(dtype, combine, (old, result)))
-    )
-    ProgramRun(target.context, tuple(builder.steps), {old: target, new: given}).store(
-        [result], [target]
-    )
-
-
-assign.fill(copy_into)
-
-
-def add_into(target: GpuArray, values: ArrayLike) -> None:
-    """Add `values` to `target`."""
-    copy_into(target, values, arithmetic.add)

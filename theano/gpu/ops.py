@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Collection, Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from theano.codegen import device
-from theano.codegen.program import Program
+from theano.codegen.program import Fold, Program
 from theano.compile.inner import HasInnerGraph, described
 from theano.compile.io import In, Out
 from theano.compile.mode import Mode
 from theano.compile.substitute import Substitution
-from theano.gof.facts import DeviceCall
+from theano.gof.facts import DEVICE, EITHER, HOST, DeviceCall
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Cell, Thunk
-from theano.gof.op import CellMap
+from theano.gof.op import CellMap, Op
 from theano.gof.utils import as_list
 from theano.gof.vm import Action, either
-from theano.gpu import arrays, contexts, indexing, products, windows
+from theano.gpu import arrays, contexts, indexing, linalg, ordering, products, windows
 from theano.gpu.array import GpuArray, Value
 from theano.gpu.layout import MAX_RANK
 from theano.gpu.loops import run_program
@@ -32,34 +33,57 @@ from theano.tensor.type import TensorType, is_tensor
 from theano.tensor.var import Tensor
 
 
-def _loop(node: Apply[Tensor], *inputs: Value) -> list[GpuArray]:
-    return run_program(
-        contexts.get_context(), node.tag.program, inputs, [out.ndim for out in node.outputs]
-    )
+def _loop(node: Apply[Tensor], *inputs: Value, into: Sequence[GpuArray | None]) -> list[GpuArray]:
+    ranks = [out.ndim for out in node.outputs]
+    return run_program(contexts.get_context(), node.tag.program, inputs, ranks, into)
 
 
 #: What an op may name in its `DeviceCall`. Each is given the node and the values of its inputs.
+#: It may have the parameters `how`, for the Settings, and `into`, for places of its results.
 KERNELS: dict[str, Callable[..., object]] = {
     "loop": _loop,
     "dimshuffle": arrays.dimshuffle,
     "reshape": arrays.reshape,
     "perform": arrays.performed,
+    "require": arrays.required,
     "alloc": arrays.alloc,
-    "empty": lambda node, *lengths: arrays.alloc(node, 0, *lengths),
+    "empty": arrays.empty,
     "arange": arrays.arange,
     "band": arrays.band,
+    "extract_diagonal": arrays.extract_diagonal,
+    "alloc_diagonal": arrays.alloc_diagonal,
     "join": arrays.join,
     "split": arrays.split,
     "make_vector": arrays.make_vector,
     "read": indexing.read,
     "update": indexing.update,
-    "argmax": indexing.argmax,
+    "rows_from": indexing.rows_from,
+    "argmax": ordering.argmax,
+    "sort": ordering.sort,
+    "top_k": ordering.top_k,
+    "cumulate": ordering.cumulate,
     "product": products.product,
     "batched_product": products.batched_product,
     "convolve": windows.convolve,
     "pool": windows.pool,
     "draw": arrays.draw,
+    **linalg.KERNELS,
 }
+
+
+class RowsFrom(Op[Tensor]):
+    """So many rows of an array from a first on, all of which it has. Only a device computes this.
+
+    A slice is a view, which a tape would hold for one start alone.
+    """
+
+    __props__ = ()
+
+    def make_node(self, x: Tensor, first: Tensor, count: Tensor) -> Apply[Tensor]:
+        return Apply(self, [x, first, count], [x.type.make_variable()])
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall:
+        return DeviceCall("rows_from", [DEVICE, EITHER, HOST])
 
 
 def fits_device(var: Variable) -> bool:
@@ -76,6 +100,8 @@ def kernel_for(node: Apply) -> DeviceCall | None:
     """Return how one kernel of a device computes `node`, or None if none does."""
     call = node.op.device_call(node) if all(map(fits_device, node.inputs + node.outputs)) else None
     if call is None or not (callable(call.kernel) or call.kernel in KERNELS):
+        return None
+    if call.kernel in linalg.KERNELS and not linalg.has_libraries():
         return None
     program = _program(node) if call.kernel == "loop" else None
     return call if program is None or device.can_write(program) else None
@@ -115,10 +141,33 @@ class Wrapper(GpuOp):
         return f"Gpu{self.op}"
 
 
+class KernelThunk:
+    """Computes the node that `original` stands for, in its cells or on values that it is given."""
+
+    def __init__(self, original: Apply, options: dict[str, object]) -> None:
+        call = cast("DeviceCall", original.op.device_call(original))
+        self.original, self.places = original, call.places_of(original)
+        #: Whether the kernel is a user's, and so may do what a tape would miss.
+        self.is_foreign = callable(call.kernel)
+        self._run = call.kernel if callable(call.kernel) else KERNELS[call.kernel]
+        parameters = () if self.is_foreign else inspect.signature(self._run).parameters
+        self._options = {name: value for name, value in options.items() if name in parameters}
+        self._takes_places = "into" in parameters
+        original.tag.program = _program(original) if call.kernel == "loop" else None
+
+    def compute(self, values: Sequence[Value], wishes: Sequence[GpuArray | None]) -> list[GpuArray]:
+        """Return the results. `wishes` are places for those that overwrite no input."""
+        written = getattr(self.original.op, "destroy_map", {})
+        into = [values[written[k][0]] if k in written else x for k, x in enumerate(wishes)]
+        options = dict(self._options, into=into) if self._takes_places else self._options
+        return as_list(cast("Any", self._run(self.original, *values, **options)))
+
+
 class GpuKernel(Wrapper):
     """An op that names a kernel. `options` go to that."""
 
     __props__ = (*Wrapper.__props__, "options")
+    respects_commits = True
 
     def __init__(self, node: Apply, **options: object) -> None:
         super().__init__(node, [True] * len(node.outputs))
@@ -132,30 +181,53 @@ class GpuKernel(Wrapper):
         no_recycling: Collection[Variable],
         impl: str | None = None,
     ) -> Thunk:
-        original, options = on_host(node), dict(self.options)
-        kernel = self._kernel(original)
-        run = kernel if callable(kernel) else KERNELS[kernel]
-        original.tag.program = _program(original) if kernel == "loop" else None
+        kernel = KernelThunk(on_host(node), dict(self.options))
+        kernel.original.tag.moved = node
 
         def thunk() -> None:
-            results = as_list(run(original, *[cell[0] for cell in inputs], **options))
+            results = kernel.compute(
+                cast("Any", [cell[0] for cell in inputs]), [None] * len(outputs)
+            )
             for cell, result in zip(outputs, results):
                 cell[0] = result
 
         inputs, outputs = (
             [storage_map[var] for var in side] for side in (node.inputs, node.outputs)
         )
+        vars(thunk).update(kernel=kernel)
         return described(thunk, node, storage_map, [None])
 
+    def can_commit(self, node: Apply) -> bool:
+        """All its writing must be done by one kernel that a status can stop."""
+        kernel = self._kernel(original := on_host(node))
+        if kernel != "loop":
+            return kernel == "update" or (
+                kernel == "product" and bool(self.op.inplace_pairs(original) or self.destroy_map)
+            )
+        program = cast("Program", _program(original))
+        is_map = not any(isinstance(step, Fold) for step in program.steps)
+        return (
+            is_map
+            and len({x.axes for x in program.stores}) == 1
+            and not device.can_fail(program.steps)
+        )
+
     def inplace_pairs(self, node: Apply) -> Sequence[tuple[int, int]]:
-        is_update = self._kernel(on_host(node)) == "update"
-        return self.op.inplace_pairs(node) if is_update else ()
+        pairs = self.op.inplace_pairs(on_host(node)) if self.can_commit(node) else ()
+        is_loop = self._kernel(on_host(node)) == "loop"
+        # An arena reuses a loop's operands anyway, and its results may be wanted in a stack.
+        return [
+            (k, i)
+            for k, i in pairs
+            if node.inputs[i].type == node.outputs[k].type
+            and not (is_loop and node.inputs[i].owner)
+        ]
 
     def with_inplace(self, pairs: dict[int, int]) -> GpuKernel:
         inputs, outputs = (
             [kind() for kind in side] for side in (self.input_types, self.output_types)
         )
-        return kernel_op(Apply(self.op.with_inplace(pairs), inputs, outputs))
+        return kernel_op(Apply(self.op.with_inplace(pairs), inputs, outputs), **dict(self.options))
 
 
 @functools.cache
@@ -173,6 +245,11 @@ class GpuGraph(Wrapper, HasInnerGraph):
 
     op: HasInnerGraph
     mode = property(lambda self: self.op.mode)
+
+    @property
+    def is_loop(self) -> bool:
+        """Whether the first input is a number of steps, which may be zero."""
+        return isinstance(self.op, Scan)
 
     def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
         specs, results = self.op.inner_graph(on_host(node), mode)
@@ -198,12 +275,13 @@ class GpuGraph(Wrapper, HasInnerGraph):
         no_recycling: Collection[Variable],
         impl: str | None = None,
     ) -> Thunk:
-        thunk: Action = self.inner_thunk(node, storage_map)
-        if self._kernel(node) == "scan":
+        machine = self.inner_thunk(node, storage_map)
+        thunk: Action = functools.partial(machine)
+        if self.is_loop:
             thunk = either(
-                storage_map[node.inputs[0]], [self._no_steps(node, storage_map)], [thunk]
+                storage_map[node.inputs[0]], [self._no_steps(node, storage_map)], [machine]
             )
-        return described(thunk, node, storage_map, [None])
+        return described(thunk, node, storage_map, [None], machine)
 
     def _no_steps(self, node: Apply, storage_map: CellMap) -> Callable[[], None]:
         original = on_host(node)

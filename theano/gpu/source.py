@@ -30,9 +30,14 @@ def preamble() -> str:
 
 @functools.cache
 def from_file(name: str, dtype: str) -> str:
-    """Return the kernels of a file in ``kernels``, for items of `dtype`, which they call T."""
-    mad = "fma(a, b, c)" if dtype.startswith("float") else "((a) * (b) + (c))"
+    """Return the kernels of a file in ``kernels``, for items of `dtype`, which they call T.
+
+    An argument of that dtype is given as a WIDE, of 64 bits.
+    """
+    mad, wide = (
+        ("fma(a, b, c)", "double") if "float" in dtype else ("((a) * (b) + (c))", "npy_int64")
+    )
     return (
-        f"#define T {C_TYPES[dtype]}\n#define MAD(a, b, c) {mad}\n"
+        f"#define T {C_TYPES[dtype]}\n#define WIDE {wide}\n#define MAD(a, b, c) {mad}\n"
         + (_HERE / "kernels" / f"{name}.cu").read_text()
     )

@@ -6,7 +6,7 @@ Integers and single numbers otherwise stay on the host, where shapes and indices
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import cast
 
 from theano.compile.mode import optdb
@@ -15,10 +15,12 @@ from theano.gof.facts import DEVICE, HOST, DeviceCall
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Constant, Variable, applies, graph_of, nodes_in_order, postorder
 from theano.gof.op import outputs_of
-from theano.gof.opt import Optimizer, local_optimizer
+from theano.gof.opt import Optimizer, in2out, local_optimizer
 from theano.gof.trace import creation_site, warn_user
 from theano.gpu import contexts
-from theano.gpu.ops import GpuGraph, fits_device, kernel_for, kernel_op
+from theano.gpu.machine import DeviceVM
+from theano.gpu.ops import GpuGraph, RowsFrom, fits_device, kernel_for, kernel_op
+from theano.gpu.settings import settings_of
 from theano.gpu.type import (
     GpuArrayType,
     GpuContiguous,
@@ -33,11 +35,13 @@ from theano.gpu.type import (
 from theano.scalar.dtypes import KIND
 from theano.scalar.weak import dtype_of
 from theano.scan_module.stepping import Loop
+from theano.tensor.blas import Dot, Gemm, Gemv
+from theano.tensor.indices import SCALAR, Slice, filled
 from theano.tensor.rewrites.stages import register_everywhere
+from theano.tensor.shape import Shape_i, patternbroadcast
+from theano.tensor.static import uniform_value
+from theano.tensor.subtensor import Subtensor, slice_length
 from theano.tensor.var import Tensor
-
-#: The ways to convolve, and whether FAST_RUN may use them without being asked.
-_CONV_TAGS = {"conv_dnn": True, "conv_gemm": True, "conv_fft": False, "conv_meta": False}
 
 
 @register_everywhere("fast_compile", "gpu")
@@ -72,17 +76,39 @@ def _is_bulk(var: Variable) -> bool:
     return fits_device(var) and KIND[dtype_of(var)] == "f" and not _is_single(var)
 
 
+def _sources(variables: Iterable[Variable]) -> Iterator[Variable]:
+    """Yield all that `variables` are computed from, other than through a shape."""
+
+    def parents(x: Variable) -> Sequence[Variable]:
+        return x.owner.inputs if x.owner and not x.owner.op.reads_only_shape else ()
+
+    return postorder(variables, parents)
+
+
+def _follows_values(var: Variable) -> bool:
+    """Tell whether `var` depends on more of the arguments than their shapes."""
+    return any(x.owner is None and not isinstance(x, Constant) for x in _sources([var]))
+
+
+def _is_fed(var: Variable) -> bool:
+    return any(_there(x) is not None for x in _sources([var]))
+
+
+def _deciding_shapes(outputs: Sequence[Variable]) -> set[Variable]:
+    """Return the variables of a graph whose values its nodes need on the host."""
+    calls = ((node, node.op.device_call(node)) for node in nodes_in_order((), outputs))
+    pairs = (
+        pair for node, call in calls if call for pair in zip(node.inputs, call.places_of(node))
+    )
+    return set(_sources([var for var, place in pairs if place == HOST]))
+
+
 class Mover:
     """Moves the nodes of `fgraph`, from its inputs on."""
 
     def __init__(self, fgraph: FunctionGraph) -> None:
         self.fgraph, self.uploads = fgraph, dict[Variable, Variable]()
-        mode = fgraph.mode
-        self.methods = tuple(
-            tag
-            for tag, usual in _CONV_TAGS.items()
-            if (mode.selects(tag, *["fast_run"] * usual) if mode else usual)
-        )
+        self.settings = settings_of(fgraph.mode)
 
     def on_device(self, var: Variable) -> Variable:
         """Return `var` on the device. Integers are computed there if that spares a transfer."""
@@ -125,31 +151,33 @@ class Mover:
         for var, place in zip(node.inputs, call.places_of(node)):
             stays = place == HOST or (place != DEVICE and _is_single(var) and _there(var) is None)
             inputs.append(var if stays else self.on_device(var))
-        options = {"methods": self.methods} if call.kernel == "convolve" else {}
-        outputs = kernel_op(node, **options).make_node(*inputs).outputs
+        outputs = kernel_op(node, how=self.settings).make_node(*inputs).outputs
         for old, new in zip(node.outputs, outputs):
             new.tag.trace = vars(old.tag).get("trace")
         return outputs
 
     def _loop(self, node: Apply) -> list[Variable]:
-        def placed(var: Variable) -> Variable:
-            is_there = fits_device(var) and (KIND[dtype_of(var)] == "f" or not _is_single(var))
-            return gpu_from_host(var) if is_there else var
-
         op = cast("Loop", node.op)
         body, given = op.body, op.body.arguments(node.inputs)
+        deciding = _deciding_shapes(body.outputs())
+
+        def placed(var: Variable, may_move: bool = True) -> Variable:
+            is_real = fits_device(var) and KIND[dtype_of(var)] == "f"
+            is_there = is_real or (fits_device(var) and may_move and not _is_single(var))
+            return gpu_from_host(var) if is_there else var
+
         invariants = [self._as_it_is(x) for x in given.invariants]
         old = body.inputs()
         new = [
-            *(placed(x).type() for x in old[: len(old) - len(invariants)]),
+            *(placed(x, x not in deciding).type() for x in old[: len(old) - len(invariants)]),
             *(x.type() for x in invariants),
         ]
-        results = body.substituted(
+        inner = body.substituted(
             [(a, b if a.type == b.type else host_from_gpu(b)) for a, b in zip(old, new)]
-        ).outputs()
-        results = [placed(x) for x in results[: len(body.carries) + len(body.emits)]] + (
-            [] if body.stop is None else results[-1:]
         )
+        results = [placed(carry.next, carry.var not in deciding) for carry in inner.carries]
+        results += [placed(emit.value, _is_fed(emit.value)) for emit in inner.emits]
+        results += [] if inner.stop is None else [inner.stop]
         varying = [
             x if a.type == b.type else self.on_device(x)
             for x, a, b in zip([*given.sequences, *given.initials], old, new)
@@ -179,7 +207,27 @@ class Mover:
         # Values that only say where or how many, such as a shape, are no reason to move.
         data = [x for x, place in zip(node.inputs, call.places_of(node)) if place != HOST]
         is_due = any(_there(x) is not None for x in data) or any(map(_is_bulk, data + node.outputs))
-        return self._kernel(node) if is_due else None
+        return (self._window(node) or self._kernel(node)) if is_due else None
+
+    def _window(self, node: Apply) -> list[Variable] | None:
+        """Return ``x[start:stop]`` in a form that one tape serves wherever an argument puts it."""
+        op, (x, *index) = node.op, cast("list[Tensor]", node.inputs)
+        first = op.idx_list[0] if type(op) is Subtensor and op.idx_list else None
+        if not isinstance(first, Slice) or first.start != SCALAR or first.step not in (None, 1):
+            return None
+        if self.fgraph.is_inner or x.broadcastable[0] or not _follows_values(index[0]):
+            return None
+        (part,), length = filled((first,), index), Shape_i(0)(self.on_device(x))
+        bounds = slice_length(slice(part.start), length), slice_length(part, length)
+        rows = RowsFrom().make_node(x, *(n.astype("int64") for n in bounds))
+        rows.out.tag.trace = vars(node.out.tag).get("trace")
+        rest = cast("Subtensor", op).idx_list[1:]
+        if not rest:
+            return self._kernel(rows)
+        others = index[1 + (first.stop == SCALAR) :]
+        return self._kernel(
+            Subtensor((Slice(), *rest)).make_node(host_from_gpu(*self._kernel(rows)), *others)
+        )
 
     def _branches(self, node: Apply) -> list[Variable] | None:
         values = [self.on_device(x) if fits_device(x) else x for x in node.inputs[1:]]
@@ -215,6 +263,31 @@ class MoveToGpu(Optimizer):
             results = mover.moved(node) if node in fgraph.apply_nodes else None
             for old, new in list(zip(node.outputs, results or ())):
                 fgraph.replace(old, new if new.type == old.type else host_from_gpu(new), self)
+        if any(isinstance(var.type, GpuArrayType) for var in fgraph.variables):
+            fgraph.device_vm = DeviceVM
+
+
+@local_optimizer([Gemm, Gemv])
+def local_unpack_gemm(node: Apply[Tensor]) -> Sequence[Variable] | None:
+    """beta * z + alpha * dot(x, y) -> a product and a sum, which fuses with what follows.
+
+    The update of an argument stays, as programs look for its op to learn that a GPU is in use.
+    """
+    z, alpha, x, y, beta = node.inputs
+    is_update = not graph_of(node).is_inner and (z.owner is None or _there(z) is not None)
+    if is_update or not uniform_value(beta):
+        return None
+    parts = (Dot()(x, y), alpha), (z, beta)
+    new, old = (term if uniform_value(factor) == 1 else factor * term for term, factor in parts)
+    return [patternbroadcast(old + new, z.broadcastable)]
+
+
+class PrepareForGpu(Optimizer):
+    """Undoes, before loops are fused, what only gains on the host."""
+
+    def apply(self, fgraph: FunctionGraph) -> None:
+        if move_to_gpu.is_on and contexts.is_active():
+            in2out(local_unpack_gemm).optimize(fgraph)
 
 
 class CheckForCpuOps(Optimizer):
@@ -240,5 +313,6 @@ class CheckForCpuOps(Optimizer):
 
 
 move_to_gpu = MoveToGpu()
+optdb.register("gpu_prepare", PrepareForGpu(), 48.9, "fast_run", "gpu", "gpuarray")
 optdb.register("gpu_opt", move_to_gpu, 49.1, "fast_run", "gpu", "gpuarray")
 optdb.register("assert_no_cpu_op", CheckForCpuOps(), 49.3, "fast_run", "gpu", "gpuarray")

@@ -20,6 +20,7 @@ from theano.gpu import contexts
 from theano.gpu.array import GpuArray, Value
 from theano.gpu.arrays import concatenate
 from theano.gpu.drivers.base import Context
+from theano.gpu.exchange import is_on_cuda
 from theano.scalar.dtypes import KIND
 from theano.scalar.operators import TensorLike
 from theano.tensor.methods import _tensor_py_operators
@@ -73,6 +74,8 @@ class GpuArrayType(Type["GpuArrayVariable"]):
     ) -> Value:
         is_here = self.context_name in contexts.list_contexts()
         context = contexts.get_context(self.context_name) if is_here else None
+        if is_here and is_on_cuda(data):
+            data = GpuArray.borrowing(data, context)
         if (
             isinstance(data, GpuArray)
             and data.context is context
@@ -172,6 +175,7 @@ class GpuArraySharedVariable(_operators, TensorSharedVariable):
 
     def set_value(self, value: object, borrow: bool = False) -> None:
         """Copy `value` to the device. With `borrow`, one that is there already is used as it is."""
+        value = GpuArray.borrowing(value) if is_on_cuda(value) else value
         super().set_value(
             value, borrow or (contexts.is_active() and not isinstance(value, GpuArray))
         )
@@ -302,6 +306,8 @@ def gpu_shared(
 ) -> GpuArraySharedVariable:
     """Share an array on a device. Numbers stay on the host, and reach kernels as arguments."""
     name_there = None if target == "gpu" else target
+    if name_there in contexts.list_contexts() and is_on_cuda(value):
+        value = GpuArray.borrowing(value, contexts.get_context(name_there))
     if (
         not isinstance(value, (np.ndarray, GpuArray))
         or name_there not in contexts.list_contexts()

@@ -11,16 +11,20 @@ from typing import NamedTuple, TypeAlias
 
 from theano import tensor as T
 from theano.gof.graph import Variable
+from theano.gof.op import Op, outputs_of
 from theano.gpu import contexts
 from theano.gpu import type as gpu_type
 from theano.gpu.foreign import HALF_NAMES, KERNEL_NAMES
 from theano.gpu.presence import dnn_available, version
 from theano.gpu.type import GpuArrayVariable, as_gpuarray_variable
+from theano.gpu.views_networks import RNNBlock, spatial_transform
+from theano.gradient.derivatives import check_choice
 from theano.scalar.dtypes import upcast
 from theano.scalar.operators import TensorLike
 from theano.tensor import fft, nlinalg, slinalg
 from theano.tensor.blas import Dot22, Gemm, Gemv, Ger
-from theano.tensor.nnet import bn, corr, corr3d, neighbours
+from theano.tensor.linalg.systems import TRIANGLES
+from theano.tensor.nnet import bn, corr, corr3d, ctc, neighbours
 from theano.tensor.nnet.conv_ops import BACK_TO_FILTERS, BACK_TO_IMAGES, FORWARD, AbstractConv
 from theano.tensor.reduce import CAReduceDtype
 from theano.tensor.signal.pool import AveragePoolGrad, MaxPoolGrad, Pool
@@ -312,6 +316,22 @@ def _crossentropy_gradient(gz: Tensor, p: Tensor, labels: Tensor) -> Tensor:
     return T.inc_subtensor((scale * p)[T.arange(p.shape[0]), labels], -gz)
 
 
+def _solver(A_structure: str = "general", trans: str = "N", inplace: bool = False) -> Recipe:
+    if check_choice("trans", trans, "n", "t", "c") == "n":
+        return there(slinalg.Solve(A_structure))
+    # The same triangle is read.
+    op = slinalg.Solve(TRIANGLES.get(A_structure, A_structure), lower=True)
+    return there(lambda A, b: op(T.transpose(A), b))
+
+
+def _reordered(op: Op[Tensor], order: Sequence[int]) -> Recipe:
+    def build(a: TensorLike) -> Tensor | list[Tensor]:
+        results = outputs_of(op, a)
+        return [results[k] for k in order] if order[1:] else results[order[0]]
+
+    return there(build)
+
+
 def _never_moved(*args: object, **kwargs: object) -> Callable[[object], object]:
     """Decorate a rewrite that would swap an op for its twin in libgpuarray's C. It is not used."""
     return lambda rewrite: rewrite
@@ -336,13 +356,42 @@ MODULES: dict[str, dict[str, object]] = {
         "gpuarray_shared_constructor": gpu_type.gpu_shared,
     },
     "linalg": {
-        "gpu_solve": lambda A, b, A_structure="general", trans="N": there(
-            slinalg.Solve(A_structure if trans == "N" else "general")
-        )(A if trans == "N" else A.T, b),
+        "GpuCusolverSolve": _solver,
+        "gpu_solve": lambda A, b, A_structure="general", trans="N": _solver(A_structure, trans)(
+            A, b
+        ),
+        "GpuCublasTriangularSolve": lambda lower=True, trans="N": _solver(
+            "lower_triangular" if lower else "upper_triangular", trans
+        ),
+        **{
+            f"gpu_solve_{side}": lambda A, b, trans="N", *, _side=side: _solver(_side, trans)(A, b)
+            for side in TRIANGLES
+        },
+        **dict.fromkeys(
+            ["GpuCholesky", "GpuMagmaCholesky"],
+            lambda lower=True, inplace=False: there(slinalg.Cholesky(lower)),
+        ),
+        "GpuMagmaMatrixInverse": lambda inplace=False: there(nlinalg.matrix_inverse),
+        "GpuMagmaSVD": lambda full_matrices=True, compute_uv=True: _reordered(
+            nlinalg.SVD(full_matrices, compute_uv), [1, 0, 2] if compute_uv else [0]
+        ),
+        "GpuMagmaQR": lambda complete=True: _reordered(
+            nlinalg.QRFull("reduced") if complete else nlinalg.QRIncomplete("r"),
+            [1, 0] if complete else [0],
+        ),
+        "GpuMagmaEigh": lambda UPLO="L", compute_v=True: _reordered(
+            nlinalg.Eigh(UPLO), [0, 1] if compute_v else [0]
+        ),
         "gpu_cholesky": lambda A, lower=True: there(slinalg.Cholesky(lower))(A),
         "gpu_matrix_inverse": there(nlinalg.matrix_inverse),
         "gpu_svd": there(nlinalg.svd),
         "gpu_qr": lambda a, complete=True: there(nlinalg.qr)(a, "reduced" if complete else "r"),
+    },
+    "ctc": {
+        "gpu_ctc": there(ctc.ctc),
+        "GpuConnectionistTemporalClassification": lambda compute_grad=True: there(
+            ctc.ConnectionistTemporalClassification(compute_grad)
+        ),
     },
     "fp16_help": HALF_NAMES,
     "opt": dict.fromkeys(["op_lifter", "register_opt", "register_opt2"], _never_moved),
@@ -391,6 +440,8 @@ MODULES: dict[str, dict[str, object]] = {
                 version,
             )
         },
+        "RNNBlock": RNNBlock,
+        "dnn_spatialtf": there(spatial_transform),
         "dnn_present": dnn_available,
         "GpuDnnConv": lambda algo=None, inplace=False, num_groups=1: described_convolution(FORWARD),
         "GpuDnnConvGradI": lambda inplace=False, algo=None, num_groups=1: described_convolution(

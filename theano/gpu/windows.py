@@ -9,12 +9,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from theano.configdefaults import config
 from theano.gof.graph import Apply
-from theano.gpu import source
-from theano.gpu.array import GpuArray, arguments
+from theano.gpu.array import GpuArray
 from theano.gpu.drivers.base import GpuError
+from theano.gpu.launching import launch
 from theano.gpu.products import multiply
+from theano.gpu.settings import Settings
 from theano.tensor.nnet.conv_numpy import Geometry
 from theano.tensor.nnet.conv_ops import (
     BACK_TO_FILTERS,
@@ -36,10 +36,10 @@ from theano.tensor.var import Tensor
 _PATCH_BYTES = 1 << 27
 
 
-def _windows(axes: Iterable[Sequence[int]]) -> np.ndarray:
+def _windows(axes: Iterable[Sequence[int]]) -> tuple[int, ...]:
     """Lay out a kernel's ``Windows`` from each length, window, stride, dilation, pad and count."""
     rows = list(axes)
-    return np.array([(1, 1, 1, 1, 0, 1)] * (3 - len(rows)) + rows, "int64")
+    return tuple([int(n) for row in [*[(1, 1, 1, 1, 0, 1)] * (3 - len(rows)), *rows] for n in row])
 
 
 def pool(node: Apply[Tensor, BasePool], *inputs: Any) -> GpuArray:
@@ -58,19 +58,9 @@ def pool(node: Apply[Tensor, BasePool], *inputs: Any) -> GpuArray:
     struct = _windows(
         (n, w, s, 1, p, count) for (n, w, s, p), count in zip(windows.axes, windows.counts)
     )
-    values = arguments(
-        x,
-        maxima,
-        given,
-        out,
-        struct,
-        math.prod(x.shape[: -op.ndim]),
-        MODES.index(op.mode),
-        int(bool(others)),
-    )
-    x.context.launch(
-        source.from_file("windows", x.dtype.name), "pool" if pools else "unpool", values, out.size
-    )
+    numbers = math.prod(x.shape[: -op.ndim]), MODES.index(op.mode), int(bool(others))
+    kernel = "windows.pool" if pools else "windows.unpool"
+    launch(kernel, x.dtype, out.size, x, maxima, given, out, struct, *numbers)
     return out
 
 
@@ -78,10 +68,10 @@ def _flipped(w: GpuArray, axes: int) -> GpuArray:
     return w[(..., *[slice(None, None, -1)] * axes)]
 
 
-def by_gemm(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
+def by_gemm(geometry: Geometry, how: Settings, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
     """Multiply the filters by patches of the images, of so many at a time as fit a fixed space."""
     op, groups, places = geometry.op, geometry.op.num_groups, geometry.places
-    kernels, channels = source.from_file("windows", x.dtype.name), x.shape[1]
+    channels = x.shape[1]
     rows = channels * math.prod(geometry.kernel)
     struct = _windows(
         zip(
@@ -106,25 +96,25 @@ def by_gemm(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
         )
         patches = GpuArray.empty((groups, rows // groups, len(images) * places), x.dtype)
         values, shape = (
-            arguments(images, patches, struct, len(images), channels),
+            (images, patches, struct, len(images), channels),
             (*matrices.shape[:2], patches.shape[2]),
         )
         if op.direction == BACK_TO_IMAGES:
-            multiply(matrices.transpose(0, 2, 1), maps.reshape(shape), patches)
-            x.context.launch(kernels, "from_patches", values, images.size)
+            multiply(matrices.transpose(0, 2, 1), maps.reshape(shape), patches, how)
+            launch("windows.from_patches", x.dtype, images.size, *values)
             continue
-        x.context.launch(kernels, "to_patches", values, patches.size)
+        launch("windows.to_patches", x.dtype, patches.size, *values)
         if is_gradient:
-            multiply(maps.reshape(shape), patches.transpose(0, 2, 1), matrices, 1, 1)
+            multiply(maps.reshape(shape), patches.transpose(0, 2, 1), matrices, how, 1, 1)
         else:
-            multiply(matrices, patches, result := GpuArray.empty(shape, x.dtype))
+            multiply(matrices, patches, result := GpuArray.empty(shape, x.dtype), how)
             maps[...] = result.reshape(maps.shape)
     if is_gradient:
         stored[...] = matrices.reshape(w.shape)
     return True
 
 
-def by_dnn(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
+def by_dnn(geometry: Geometry, how: Settings, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
     """Leave it to cuDNN, which pads both ends of an axis alike."""
     library, op = x.context.library("dnn"), geometry.op
     if (
@@ -134,10 +124,10 @@ def by_dnn(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
         or any(a != b for a, b in geometry.pads)
     ):
         return False
-    return bool(library.convolve(op, [p for p, _ in geometry.pads], x=x, w=w, y=y))
+    return bool(library.convolve(op, [p for p, _ in geometry.pads], how, x=x, w=w, y=y))
 
 
-def by_fft(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
+def by_fft(geometry: Geometry, how: Settings, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
     """Multiply the spectra of the padded images and the filters: a product per frequency."""
     library, op = x.context.library("fft"), geometry.op
     if not library or op.direction != FORWARD or op.num_groups > 1 or not (x.size and w.size):
@@ -172,6 +162,7 @@ def by_fft(geometry: Geometry, x: GpuArray, w: GpuArray, y: GpuArray) -> bool:
             a[i],
             b[j].transpose(0, 2, 1),
             parts(spectrum)[(i + j) % 2],
+            how,
             sign / math.prod(lengths),
             i,
         )
@@ -185,18 +176,21 @@ METHODS = {"conv_fft": by_fft, "conv_dnn": by_dnn, "conv_gemm": by_gemm}
 _fastest: dict[Hashable, list[str]] = {}
 
 
-def _by_speed(names: Sequence[str], geometry: Geometry, *arrays: GpuArray) -> list[str]:
+def _by_speed(
+    names: Sequence[str], geometry: Geometry, how: Settings, *arrays: GpuArray
+) -> list[str]:
     def seconds(name: str) -> float:
-        if not METHODS[name](geometry, *arrays):  # this also compiles what it needs
+        if not METHODS[name](geometry, how, *arrays):  # this also compiles what it needs
             return math.inf
         arrays[0].context.synchronize()
         start = time.perf_counter()
-        METHODS[name](geometry, *arrays)
+        METHODS[name](geometry, how, *arrays)
         arrays[0].context.synchronize()
         return time.perf_counter() - start
 
-    key = geometry.op, geometry.images, geometry.filters, arrays[0].dtype, tuple(names)
+    key = geometry.op, geometry.images, geometry.filters, arrays[0].dtype, how
     if key not in _fastest:
+        arrays[0].context.expose()
         _fastest[key] = sorted(names, key=seconds)
     return _fastest[key]
 
@@ -206,12 +200,12 @@ def convolve(
     first: GpuArray,
     second: GpuArray,
     *space: np.ndarray,
-    methods: Sequence[str],
+    how: Settings,
 ) -> GpuArray:
-    """The convolution and its gradients, by the first of `methods` that can, or the fastest."""
-    if config.dnn.conv.precision == "float64" and first.dtype != "float64":
+    """The convolution and its gradients, by the first method that can, or the fastest."""
+    if how.precision == "float64" and first.dtype != "float64":
         wide = first.astype("float64"), second.astype("float64")
-        return convolve(node, *wide, *space, methods=methods).astype(first.dtype)
+        return convolve(node, *wide, *space, how=how).astype(first.dtype)
     op, a, b = node.op, first.contiguous(), second.contiguous()
     if op.direction == FORWARD:
         geometry = Geometry(op, a.shape, b.shape)
@@ -223,9 +217,9 @@ def convolve(
         geometry = Geometry(op, images, filters, b.shape)
         out = GpuArray.empty(shape, a.dtype)
         arrays = [out, a, b] if op.direction == BACK_TO_IMAGES else [a, out, b]
-    names = [name for name in METHODS if name in methods]
-    is_timed = "conv_meta" in methods and config.deterministic != "more"
-    for name in _by_speed(names, geometry, *arrays) if is_timed else names:
-        if METHODS[name](geometry, *arrays):
+    names = [name for name in METHODS if name in how.methods]
+    is_timed = "conv_meta" in how.methods and how.determinism != "more"
+    for name in _by_speed(names, geometry, how, *arrays) if is_timed else names:
+        if METHODS[name](geometry, how, *arrays):
             return out
     raise GpuError(f"none of {names} can compute this convolution; include conv_gemm")

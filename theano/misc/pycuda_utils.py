@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from theano.gpu import contexts
 from theano.gpu.array import GpuArray
-from theano.gpu.drivers.base import Buffer
 
 
 def to_gpuarray(x: GpuArray, copyif: bool = False) -> Any:
@@ -25,7 +21,4 @@ def to_cudandarray(x: Any) -> GpuArray:
     """Return PyCUDA's GPUArray `x` as ours, which keeps it alive."""
     if not hasattr(x, "gpudata"):
         raise ValueError(f"to_cudandarray needs PyCUDA's GPUArray, got a {type(x).__name__}")
-    array = GpuArray.empty((0,), x.dtype, contexts.get_context()).strided(x.shape, x.strides)
-    # The memory is not ours to reuse, so its "pool" is a list that nothing else sees.
-    array.buffer = Buffer(np.uintp(int(x.gpudata or 0)), [x])
-    return array
+    return GpuArray.borrowing(x)

@@ -13,6 +13,9 @@
 #define GROUP ((npy_int64)get_group_id(0))
 #define GROUPS ((npy_int64)get_num_groups(0))
 #define float_of_bits(bits) as_float(bits)
+#define bits_of_double(x) as_ulong(x)
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define EXCHANGE THROUGH_SHARED
 typedef char npy_int8;
 typedef long npy_int64;
 typedef unsigned long npy_uint64;
@@ -35,6 +38,15 @@ static inline float round_half(float x)
 #define GROUPS ((npy_int64)gridDim.x)
 #define inline __device__ inline
 #define float_of_bits(bits) __int_as_float(bits)
+#define bits_of_double(x) ((npy_uint64)__double_as_longlong(x))
+#define ALIGNED(bytes) __align__(bytes)
+#define INFINITY __builtin_inff()
+/* Within a warp, threads read each other's registers. */
+#define EXCHANGE(to, from, gap, shared)                                                           \
+    if ((gap) < 32)                                                                               \
+        to = __shfl_xor_sync(~0u, +from, (int)(gap));                                             \
+    else                                                                                          \
+        THROUGH_SHARED(to, from, gap, shared)
 typedef signed char npy_int8;
 typedef long long npy_int64;
 typedef unsigned long long npy_uint64;
@@ -68,12 +80,43 @@ typedef double npy_float64;
 /* A half is computed as a float, and rounded after each step. */
 #define _Float16 float
 
-#define synchronize_group() BARRIER
+/* EXCHANGE gives each thread of a group the value `from` of the one whose number differs by `gap`. */
+#define THROUGH_SHARED(to, from, gap, shared)                                                     \
+    do {                                                                                          \
+        shared[THREAD] = from;                                                                    \
+        BARRIER;                                                                                  \
+        to = shared[THREAD ^ (gap)];                                                              \
+        BARRIER;                                                                                  \
+    } while (0)
 #define FOR_EACH(i, count) for (npy_int64 i = GROUP * THREADS + THREAD; i < (count); i += GROUPS * THREADS)
 /* An array is given as its buffer, and the position of its first item there, in bytes. */
 #define ARRAY(name) GLOBAL char *name##_buffer, npy_int64 name##_start
 #define AT(name, bytes) (name##_buffer + name##_start + (bytes))
 #define ITEMS(type, name) ((GLOBAL type *)AT(name, 0))
+
+/* The last parameters of a kernel that checks something, or that a failed check stops. */
+#define STATUS ARRAY(status), npy_int64 check
+
+/* The first check that fails leaves its number, and a value that it found wrong. */
+static inline void report(GLOBAL npy_int64 *status, npy_int64 check, npy_int64 value)
+{
+    if (!status[0])
+        status[1] = value, status[0] = check;
+}
+
+/* Four neighbours are moved by one instruction, or two. */
+#define DEFINE_PACK(type, bytes)                                                                  \
+    typedef struct ALIGNED(bytes) { type items[4]; } Pack_##type;                                 \
+    static inline void load_##type(type *to, GLOBAL type *from)                                   \
+    {                                                                                             \
+        Pack_##type pack = *(GLOBAL Pack_##type *)from;                                           \
+        to[0] = pack.items[0], to[1] = pack.items[1], to[2] = pack.items[2], to[3] = pack.items[3]; \
+    }                                                                                             \
+    static inline void store_##type(type *from, GLOBAL type *to)                                  \
+    {                                                                                             \
+        Pack_##type pack = {{from[0], from[1], from[2], from[3]}};                                \
+        *(GLOBAL Pack_##type *)to = pack;                                                         \
+    }
 
 typedef struct {
     npy_int64 rank, lengths[8], steps[8];
@@ -83,9 +126,11 @@ typedef struct {
 static inline npy_int64 position(Shape shape, npy_int64 i)
 {
     npy_int64 bytes = 0;
-    for (int d = (int)shape.rank - 1; d >= 0; d--) {
-        bytes += i % shape.lengths[d] * shape.steps[d];
-        i /= shape.lengths[d];
-    }
-    return bytes;
+#pragma unroll
+    for (int d = 7; d > 0; d--) /* with constant indices, the shape stays among the arguments */
+        if (d < shape.rank) {
+            bytes += i % shape.lengths[d] * shape.steps[d];
+            i /= shape.lengths[d];
+        }
+    return bytes + i * shape.steps[0];
 }

@@ -2,61 +2,62 @@
  * there, `rest` lays out the axes that are not indexed by arrays. `other` has the axes of both. */
 
 KERNEL add_offsets(ARRAY(offsets), ARRAY(index), Shape shape, npy_int64 count, npy_int64 length,
-                   npy_int64 wrap, npy_int64 step, ARRAY(status))
+                   npy_int64 wrap, npy_int64 step, npy_int64 adds, STATUS)
 {
     FOR_EACH(i, count) {
-        npy_int64 given = *(GLOBAL npy_int64 *)AT(index, position(shape, i));
+        npy_int64 given = *(GLOBAL T *)AT(index, position(shape, i));
         npy_int64 value = given < 0 ? given + wrap : given;
         if (value < 0 || value >= length) {
-            ITEMS(npy_int64, status)[0] = 1;
-            ITEMS(npy_int64, status)[1] = given;
-        } else {
-            ITEMS(npy_int64, offsets)[i] += value * step;
+            report(ITEMS(npy_int64, status), check, given);
+            value = 0;
         }
+        ITEMS(npy_int64, offsets)[i] = value * step + (adds ? ITEMS(npy_int64, offsets)[i] : 0);
     }
 }
 
-KERNEL gather(ARRAY(x), Shape rest, ARRAY(other), Shape both, ARRAY(offsets), npy_int64 count, npy_int64 width)
+/* The offsets count units of `scale` bytes. */
+KERNEL gather(ARRAY(x), Shape rest, ARRAY(other), Shape both, ARRAY(offsets), npy_int64 count,
+              npy_int64 width, npy_int64 scale)
 {
     FOR_EACH(i, count * width)
         *(GLOBAL T *)AT(other, position(both, i)) =
-            *(GLOBAL T *)AT(x, ITEMS(npy_int64, offsets)[i / width] + position(rest, i % width));
+            *(GLOBAL T *)AT(x, ITEMS(npy_int64, offsets)[i / width] * scale + position(rest, i % width));
 }
 
-/* Each item of x belongs to one thread, which takes its updates in order. So repeated indices need
- * no atomics, and the result is the same in every run. */
+/* The first place that has an offset takes all the updates for it, in order. So repeated indices
+ * need no atomics, and the result is the host's. If the offsets `are_sorted`, `order` says which
+ * place each came from. */
 KERNEL scatter(ARRAY(x), Shape rest, ARRAY(other), Shape both, ARRAY(offsets), npy_int64 count,
-               npy_int64 width, npy_int64 owners, npy_int64 sets)
+               npy_int64 width, ARRAY(order), npy_int64 are_sorted, npy_int64 sets, STATUS)
 {
-    FOR_EACH(id, width * owners) {
-        npy_int64 column = id % width, within = position(rest, column);
-        for (npy_int64 p = 0; p < count; p++) {
-            npy_int64 offset = ITEMS(npy_int64, offsets)[p];
-            if ((((npy_uint64)offset * 2654435761u >> 24) & (owners - 1)) != id / width)
-                continue;
-            GLOBAL T *item = (GLOBAL T *)AT(x, offset + within);
-            T value = *(GLOBAL T *)AT(other, position(both, p * width + column));
-            *item = sets ? value : *item + value;
+    if (check < 0 && ITEMS(npy_int64, status)[0])
+        return;
+#define PLACE(k) (are_sorted ? ITEMS(npy_int64, order)[k] : (k))
+#define OFFSET(k) ITEMS(npy_int64, offsets)[PLACE(k)]
+    FOR_EACH(i, count * width) {
+        npy_int64 first = i / width, column = i % width, offset = OFFSET(first);
+        int is_first = 1;
+        for (npy_int64 k = are_sorted && first ? first - 1 : 0; k < first; k++)
+            is_first &= OFFSET(k) != offset;
+        if (!is_first)
+            continue;
+        GLOBAL T *item = (GLOBAL T *)AT(x, offset + position(rest, column));
+        T total = *item;
+        for (npy_int64 k = first; k < count; k++) {
+            if (OFFSET(k) == offset) {
+                T value = *(GLOBAL T *)AT(other, position(both, PLACE(k) * width + column));
+                total = sets ? value : total + value;
+            } else if (are_sorted) {
+                break;
+            }
         }
+        *item = total;
     }
 }
 
-/* The first NaN, or else the first of the best, along an axis of `length` items `step` bytes apart. */
-KERNEL argmax(ARRAY(x), Shape rest, ARRAY(out), npy_int64 count, npy_int64 length, npy_int64 step, npy_int64 smallest)
+KERNEL require(ARRAY(condition), STATUS)
 {
-    FOR_EACH(i, count) {
-        npy_int64 start = position(rest, i), found = 0;
-        T best = *(GLOBAL T *)AT(x, start);
-        for (npy_int64 k = 1; k < length && best == best; k++) {
-            T value = *(GLOBAL T *)AT(x, start + k * step);
-            if (value != value || (smallest ? value < best : value > best))
-                best = value, found = k;
-        }
-        ITEMS(npy_int64, out)[i] = found;
-    }
-}
-
-KERNEL arange(ARRAY(out), npy_int64 count, npy_int64 start, npy_int64 step)
-{
-    FOR_EACH(i, count) ITEMS(T, out)[i] = (T)(start + i * step);
+    FOR_EACH(i, 1)
+        if (!*ITEMS(T, condition))
+            report(ITEMS(npy_int64, status), check, 0);
 }

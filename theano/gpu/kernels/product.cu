@@ -6,8 +6,9 @@
 KERNEL product(ARRAY(x), npy_int64 x_next, npy_int64 x_down, npy_int64 x_right,
                ARRAY(y), npy_int64 y_next, npy_int64 y_down, npy_int64 y_right,
                ARRAY(z), npy_int64 z_next, npy_int64 z_down, npy_int64 z_right,
-               npy_int64 m, npy_int64 n, npy_int64 k, T alpha, T beta)
+               npy_int64 m, npy_int64 n, npy_int64 k, WIDE wide_alpha, WIDE wide_beta)
 {
+    const T alpha = wide_alpha, beta = wide_beta;
     SHARED T left[DEPTH][TILE + 1], right[DEPTH][TILE + 1];
     npy_int64 across = (n + TILE - 1) / TILE, down = (m + TILE - 1) / TILE;
     npy_int64 matrix = GROUP / (across * down);

@@ -68,64 +68,96 @@ KERNEL from_patches(ARRAY(x), ARRAY(patches), Windows w, npy_int64 images, npy_i
 
 enum { MAXIMUM, SUM, AVERAGE_WITH_PADDING, AVERAGE_WITHOUT_PADDING };
 
-static inline T divisor(Windows w, npy_int64 place, npy_int64 mode)
+/* Along each axis, the positions from `begin` to before `end`. */
+typedef struct {
+    npy_int64 begin[3], end[3];
+} Box;
+
+#define IN_BOX(box, i, j, k)                                                                      \
+    for (npy_int64 i = box.begin[0]; i < box.end[0]; i++)                                         \
+        for (npy_int64 j = box.begin[1]; j < box.end[1]; j++)                                     \
+            for (npy_int64 k = box.begin[2]; k < box.end[2]; k++)
+#define FLAT(field, i, j, k) (((i) * w.axes[1].field + (j)) * w.axes[2].field + (k))
+#define UNRAVEL(field, n) (n) / w.axes[2].field / w.axes[1].field, (n) / w.axes[2].field % w.axes[1].field, (n) % w.axes[2].field
+
+/* The pixels of a window, with or without its padding. */
+static inline Box window_at(Windows w, int is_padded, npy_int64 i, npy_int64 j, npy_int64 k)
 {
-    npy_int64 size = 1;
-    for (int d = 2; d >= 0 && mode != SUM; d--) {
-        Axis a = w.axes[d];
-        npy_int64 margin = mode == AVERAGE_WITH_PADDING ? a.pad : 0;
-        npy_int64 begin = place % a.count * a.stride - a.pad, end = begin + a.window;
-        size *= (end < a.length + margin ? end : a.length + margin) - (begin > -margin ? begin : -margin);
-        place /= a.count;
+    Box box = {{i, j, k}};
+#pragma unroll
+    for (int d = 0; d < 3; d++) {
+        npy_int64 margin = is_padded ? w.axes[d].pad : 0, most = w.axes[d].length + margin;
+        npy_int64 begin = box.begin[d] * w.axes[d].stride - w.axes[d].pad, end = begin + w.axes[d].window;
+        box.begin[d] = begin > -margin ? begin : -margin;
+        box.end[d] = end < most ? end : most;
     }
-    return size;
+    return box;
 }
 
-static inline int wins(T item, T best)
+/* The places of the windows that hold a pixel. */
+static inline Box windows_over(Windows w, npy_int64 i, npy_int64 j, npy_int64 k)
 {
-    return item >= best || item != item;
+    Box box = {{i, j, k}};
+#pragma unroll
+    for (int d = 0; d < 3; d++) {
+        npy_int64 at = box.begin[d] + w.axes[d].pad, end = at / w.axes[d].stride + 1;
+        box.begin[d] = at < w.axes[d].window ? 0 : (at - w.axes[d].window) / w.axes[d].stride + 1;
+        box.end[d] = end < w.axes[d].count ? end : w.axes[d].count;
+    }
+    return box;
 }
 
-/* With `collects`, the item of `given` at the first winner of each window. */
+static inline T divisor(Windows w, npy_int64 mode, npy_int64 i, npy_int64 j, npy_int64 k)
+{
+    Box b = window_at(w, mode == AVERAGE_WITH_PADDING, i, j, k);
+    return mode == SUM ? 1 : (b.end[0] - b.begin[0]) * (b.end[1] - b.begin[1]) * (b.end[2] - b.begin[2]);
+}
+
+/* The first pixel of a window that is its maximum, `best`, or NaN. */
+static inline npy_int64 winner(Windows w, GLOBAL T *image, T best, Box window)
+{
+    IN_BOX(window, i, j, k) {
+        T item = image[FLAT(length, i, j, k)];
+        if (item >= best || item != item)
+            return FLAT(length, i, j, k);
+    }
+    return -1;
+}
+
+/* With `collects`, the item of `given` at the winner of each window. */
 KERNEL pool(ARRAY(x), ARRAY(maxima), ARRAY(given), ARRAY(out), Windows w, npy_int64 maps, npy_int64 mode, npy_int64 collects)
 {
-    npy_int64 places = VOLUME(count);
-    FOR_EACH(i, maps * places) {
+    FOR_EACH(n, maps * VOLUME(count)) {
+        npy_int64 first = n / VOLUME(count) * VOLUME(length), place = n % VOLUME(count);
+        GLOBAL T *image = ITEMS(T, x) + first;
+        Box window = window_at(w, 0, UNRAVEL(count, place));
         T result = mode == MAXIMUM && !collects ? -INFINITY : 0;
-        for (npy_int64 tap = 0; tap < VOLUME(window); tap++) {
-            npy_int64 pixel = pixel_of(w, i % places, tap), at = i / places * VOLUME(length) + pixel;
-            if (pixel < 0)
-                continue;
-            T value = ITEMS(T, x)[at];
-            if (!collects)
+        if (collects) {
+            npy_int64 pixel = winner(w, image, ITEMS(T, maxima)[n], window);
+            result = pixel < 0 ? 0 : ITEMS(T, given)[first + pixel];
+        } else {
+            IN_BOX(window, i, j, k) {
+                T value = image[FLAT(length, i, j, k)];
                 result = mode != MAXIMUM ? result + value : value > result || value != value ? value : result;
-            else if (wins(value, ITEMS(T, maxima)[i])) {
-                result = ITEMS(T, given)[at];
-                break;
             }
         }
-        ITEMS(T, out)[i] = mode == MAXIMUM ? result : result / divisor(w, i % places, mode);
+        ITEMS(T, out)[n] = mode == MAXIMUM ? result : result / divisor(w, mode, UNRAVEL(count, place));
     }
 }
 
 KERNEL unpool(ARRAY(x), ARRAY(maxima), ARRAY(given), ARRAY(out), Windows w, npy_int64 maps, npy_int64 mode, npy_int64 unused)
 {
-    npy_int64 pixels = VOLUME(length);
-    FOR_EACH(i, maps * pixels) {
+    FOR_EACH(n, maps * VOLUME(length)) {
+        npy_int64 first = n / VOLUME(length) * VOLUME(count), pixel = n % VOLUME(length);
+        Box places = windows_over(w, UNRAVEL(length, pixel));
         T sum = 0;
-        for (npy_int64 tap = 0; tap < VOLUME(window); tap++) {
-            npy_int64 place = place_of(w, i % pixels, tap), at = i / pixels * VOLUME(count) + place;
-            if (place >= 0 && mode != MAXIMUM)
-                sum += ITEMS(T, given)[at] / divisor(w, place, mode);
-            else if (place >= 0 && wins(ITEMS(T, x)[i], ITEMS(T, maxima)[at])) {
-                int is_first = 1;
-                for (npy_int64 earlier = tap - 1; is_first && earlier >= 0; earlier--) {
-                    npy_int64 pixel = pixel_of(w, place, earlier);
-                    is_first = pixel < 0 || !wins(ITEMS(T, x)[i - i % pixels + pixel], ITEMS(T, maxima)[at]);
-                }
-                sum += is_first ? ITEMS(T, given)[at] : 0;
-            }
+        IN_BOX(places, i, j, k) {
+            npy_int64 at = first + FLAT(count, i, j, k);
+            if (mode != MAXIMUM)
+                sum += ITEMS(T, given)[at] / divisor(w, mode, i, j, k);
+            else if (winner(w, ITEMS(T, x) + n - pixel, ITEMS(T, maxima)[at], window_at(w, 0, i, j, k)) == pixel)
+                sum += ITEMS(T, given)[at];
         }
-        ITEMS(T, out)[i] = sum;
+        ITEMS(T, out)[n] = sum;
     }
 }

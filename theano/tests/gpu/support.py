@@ -10,9 +10,11 @@ from theano.compile.sharedvalue import shared_constructor
 from theano.gpu import contexts, use
 from theano.gpu.transfer import move_to_gpu
 from theano.gpu.type import GpuOp, Transfer, gpu_shared
-from theano.tests.support import PYTHON, assert_close, declare
+from theano.tests.support import PYTHON, assert_close, declare, same_bits
 
 MODE = theano.compile.FAST_RUN
+#: How often `check` calls a function.
+CALLS = 5
 
 
 @contextlib.contextmanager
@@ -56,9 +58,13 @@ def check(build, *arrays, mode=MODE, stays=True):
     host, device = (theano.function(inputs, outputs, mode=m) for m in (PYTHON, mode))
     with np.errstate(all="ignore"):
         wanted = host(*arrays)
-    for got, want in zip(device(*arrays), wanted, strict=True):
+    first = device(*arrays)
+    for got, want in zip(first, wanted, strict=True):
         assert got.dtype == want.dtype
         assert_close(got, want)
+    # The second call is recorded, and the others are replayed; in the end as a graph.
+    for _ in range(CALLS - 1):
+        assert all(map(same_bits, device(*arrays), first))
     assert any(isinstance(node.op, GpuOp) for node in all_nodes(device))
     assert not (stays and inner_transfers(device)), inner_transfers(device)
     return device

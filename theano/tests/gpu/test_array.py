@@ -8,7 +8,7 @@ import pytest
 
 import theano
 import theano.tensor as T
-from theano.gpu import GpuArray, GpuArraySharedVariable, GpuArrayType, GpuError, host_from_gpu
+from theano.gpu import GpuArray, GpuArraySharedVariable, GpuArrayType, host_from_gpu
 from theano.tests.gpu.support import MODE, using
 from theano.tests.support import assert_close, sample, strided
 
@@ -57,9 +57,9 @@ def test_assignment_broadcasts_and_survives_overlap(gpu):
 
 
 def test_freed_memory_is_used_again(gpu):
-    handle = GpuArray.empty([12345]).buffer.handle
+    memory = GpuArray.empty([12345]).buffer.memory
     kept = GpuArray.empty([12345])
-    assert kept.buffer.handle is handle is not GpuArray.empty([12345]).buffer.handle
+    assert kept.buffer.memory is memory is not GpuArray.empty([12345]).buffer.memory
 
 
 def test_a_shared_array_lives_on_the_device(gpu):
@@ -111,17 +111,6 @@ def test_a_failed_call_leaves_shared_variables_alone(gpu, failure, arguments):
     assert_close([a.get_value(), b.get_value()], [values, values])
     f([0], 1)
     assert_close(b.get_value(), values + [[1], [0], [0]])
-
-
-def test_a_failed_launch_names_its_node(gpu, monkeypatch):
-    def fail(*arguments):
-        raise GpuError("launch failed")
-
-    x = T.dvector()
-    f = theano.function([x], T.tanh(x), mode=MODE)
-    monkeypatch.setattr(gpu, "_launch", fail)
-    with pytest.raises(GpuError, match=r"GpuElemwise\{tanh"):
-        f([1])
 
 
 def test_c_code_for_the_old_api_is_refused(gpu):

@@ -6,6 +6,7 @@ import pytest
 import theano
 import theano.tensor as T
 from theano.gof.facts import DEVICE, DeviceCall
+from theano.gpu import GpuArrayType
 from theano.ifelse import ifelse
 from theano.sandbox.rng_mrg import MRG_RandomStreams
 from theano.scalar.base import public_ops
@@ -31,8 +32,13 @@ DIFFERENTIABLE = [
     "a.dot(v) + v.dot(b.T)",
     "a - 0.5 * T.outer(b[:, 0], v)",
     "T.batched_dot(a[:, None], b[:, :, None])",
+    "T.sort(a, 0) * T.cumsum(b, 1)",
+    "T.topk(a, 2) * T.topk(b, -2)",
+    "a[i[0], None, ..., i]",
     "T.tril(a) + T.eye(a.shape[0], a.shape[1], 1)",
     "theano.scan(lambda r, h: T.tanh(h * v + r), a, b[0])[0]",
+    "theano.scan(lambda r, s, h: (h.reshape((2, -1)) * r[:2]).flatten() + s, [a, b[1:]], v)[0]",
+    "T.diag(a.diagonal(1) * 2, -1)",
     "theano.OpFromGraph([a], [T.sin(a)])(a * b)",
 ]
 
@@ -96,6 +102,35 @@ def test_any_size(gpu, shape):
     check(lambda x: [x.sum(1), x.sum(), x.dot(x.T), T.exp(x)], sample(*shape))
 
 
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (5, 1), (70, 130), (3, 20000), (20000, 3)])
+def test_every_way_to_share_a_row(gpu, shape):
+    def build(x):
+        centred = x - x.mean(1, keepdims=True)
+        results = [centred, centred.sum(0), T.cumsum(x, 0), T.cumsum(x, 1), T.sort(x, 1)]
+        ranks = [x.argmax(0), x.argmin(1), T.argsort(x, 0, "stable")] if all(shape) else []
+        return results + ranks
+
+    check(build, sample(*shape).round(1))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint64", "float32"])
+def test_sorting_extremes(gpu, dtype):
+    odd = [np.nan, -0.0, 0, -np.inf, np.inf, -1] if "f" in dtype else np.array([-1, 0, -128, 127])
+    values = np.resize(np.array(odd).astype(dtype), (2, 11))
+    x = GpuArrayType(dtype, [False, False])()
+    f = theano.function([x], T.argsort(x), MODE)
+    assert "GpuArgSort" in str(f.fn.nodes)
+    np.testing.assert_array_equal(f(values), values.argsort(kind="stable"))
+
+
+@pytest.mark.parametrize("count", [0, 100, 3000])
+def test_repeated_indices_are_taken_in_order(gpu, count):
+    def build(x, y, i):
+        return T.inc_subtensor(x[i], y), T.set_subtensor(x[i], y)
+
+    check(build, sample(7, 3), sample(count, 3), np.arange(count, dtype="int16") ** 2 % 13 - 6)
+
+
 def test_errors_are_the_hosts(gpu):
     x, y = T.dmatrices(2)
     cases = [
@@ -153,12 +188,12 @@ def test_loops_that_stop_early_or_take_no_step(gpu):
 
 
 def test_other_ops_run_on_the_host(gpu):
-    f = check(lambda x: T.sort(x * 2) + 1, sample(3, 4), stays=False)
+    f = check(lambda x: T.nlinalg.pinv(x * 2) + 1, sample(3, 4), stays=False)
     assert len(inner_transfers(f)) == 2
     with theano.change_flags(assert_no_cpu_op="raise"):
         check(lambda x: x * 2, sample(3))
-        with pytest.raises(AssertionError, match="Sort.*runs on the CPU"):
-            check(T.sort, sample(3))
+        with pytest.raises(AssertionError, match="Pinv.*runs on the CPU"):
+            check(T.nlinalg.pinv, sample(3, 3))
 
 
 def test_excluding_gpu_keeps_a_graph_on_the_host(gpu):
