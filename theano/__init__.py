@@ -27,6 +27,7 @@ from theano.compile import (
     function_dump as function_dump,
 )
 from theano.compile.builders import OpFromGraph as OpFromGraph
+from theano.compile.recompute import recompute as recompute
 from theano.compile.substitute import clone as clone
 from theano.configdefaults import config as config
 from theano.configparser import change_flags as change_flags
@@ -48,7 +49,13 @@ from theano.gof import (
     generic as generic,
 )
 from theano.gof.utils import on_demand as _on_demand
-from theano.gradient import Lop as Lop, Rop as Rop, grad as grad, subgraph_grad as subgraph_grad
+from theano.gradient import (
+    Lop as Lop,
+    Rop as Rop,
+    grad as grad,
+    subgraph_grad as subgraph_grad,
+    value_and_grad as value_and_grad,
+)
 from theano.printing import pp as pp, pprint as pprint
 from theano.scan_module import (
     foldl as foldl,
@@ -57,6 +64,7 @@ from theano.scan_module import (
     reduce as reduce,
     scan as scan,
     scan_checkpoints as scan_checkpoints,
+    vmap as vmap,
 )
 from theano.selftest import test as test
 from theano.tensor import get_scalar_constant_value as get_scalar_constant_value

@@ -327,6 +327,10 @@ def ifelse(
     """Return `then_branch` if the scalar `condition` is not zero, and otherwise `else_branch`.
 
     They are variables, or lists of them, of the same types; their shapes may differ.
+
+    >>> x = T.dscalar("x")
+    >>> theano.ifelse.ifelse(x > 0, x, -2 * x).eval({x: -1})
+    array(2.)
     """
     then, otherwise = as_list(then_branch), as_list(else_branch)
     if len(then) != len(otherwise):

@@ -155,6 +155,12 @@ class OpFromGraph(HasInnerGraph):
             Out(var) for var in self._outputs_for(node.inputs)
         ]
 
+    def simpler(self, node: Apply) -> Sequence[Variable] | None:
+        """Return the graph, unless a derivative is overridden."""
+        overrides = self.lop_overrides, self.grad_overrides, self.rop_overrides
+        is_plain = all(map(_is_default, overrides)) and self.pattern is None
+        return self.applied_to(node.inputs, self.outputs) if is_plain else None
+
     def device_call(self, node: Apply) -> DeviceCall | None:
         return DeviceCall("graph", [EITHER])
 

@@ -41,6 +41,11 @@ class ViewOp(Identity):
     def inline(self, node: Apply, code: object, *inputs: object) -> object:
         return inputs[0]
 
+    def batching_rule(
+        self, node: Apply, inputs: Sequence[Variable], stacked: Sequence[bool]
+    ) -> Variable | None:
+        return self(inputs[0])
+
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("view")
 
@@ -64,6 +69,11 @@ class DeepCopyOp(Identity):
 
     def inline(self, node: Apply, code: Any, *inputs: object) -> object:
         return code.copy(inputs[0])
+
+    def batching_rule(
+        self, node: Apply, inputs: Sequence[Variable], stacked: Sequence[bool]
+    ) -> Variable | None:
+        return self(inputs[0])
 
     def native_call(self, node: Apply) -> NativeCall | None:
         return NativeCall("copy")

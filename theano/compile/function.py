@@ -54,6 +54,10 @@ def function(
     :param profile: True, a title or a `ProfileStats`, to measure the function in ``f.profile``;
         by default ``config.profile``.
     :param on_unused_input: "raise", "warn" or "ignore"; by default ``config.on_unused_input``.
+
+    >>> x = T.dvector("x")
+    >>> theano.function([x], 2 * x)([1, 2])
+    array([2., 4.])
     """
     keys: list[Hashable] | None = None
     if isinstance(outputs, Mapping):

@@ -19,6 +19,7 @@ from theano.gof.hints import Cell, Pairs
 from theano.gof.nativeop import layout_of
 from theano.gof.trace import creation_site
 from theano.gof.utils import as_pairs
+from theano.printing.notebook import function_html
 
 if TYPE_CHECKING:
     from theano.compile.maker import FunctionMaker
@@ -224,6 +225,9 @@ class Function(Caller):
             self.value[name] = value
         else:
             super().__setattr__(name, value)
+
+    def _repr_html_(self) -> str:
+        return function_html(self, self.name, self.profile._repr_html_() if self.profile else "")
 
     def free(self) -> None:
         """Release the memory that is kept for intermediate results."""

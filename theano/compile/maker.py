@@ -11,6 +11,7 @@ from theano.compile.function_module import Function, ProfiledFunction, ProfileLi
 from theano.compile.io import In, Out
 from theano.compile.mode import ModeLike, get_mode
 from theano.compile.profiling import as_profile
+from theano.compile.progress import BUILDING, OPTIMIZING, progress
 from theano.configdefaults import config
 from theano.configparser import change_flags
 from theano.gof.container import Container
@@ -53,7 +54,7 @@ class FunctionMaker:
         self.mode, self.accept_inplace = get_mode(mode), accept_inplace
         self.output_keys, self.name = output_keys, name
         self.profile = as_profile(profile, self.mode, name)
-        with collector_paused(), not_recording():
+        with collector_paused(), not_recording(), progress(name, OPTIMIZING):
             self.fgraph = self._copy_graph()
             vars(self.fgraph).update(
                 mode=self.mode, profile=self.profile, is_inner=is_inner, name=name
@@ -69,6 +70,7 @@ class FunctionMaker:
                 self.mode.optimize(self.fgraph)
                 self._separate_outputs()
         self.linker = self.mode.linker.accept(self.fgraph)
+        self._seconds = perf_counter() - start
         if self.profile:
             self.profile.optimizer_time += perf_counter() - copied
             self.profile.compile_time += perf_counter() - start
@@ -157,7 +159,7 @@ class FunctionMaker:
             else:
                 container.value = spec.value
             containers.append(container)
-        with collector_paused(), not_recording():
+        with collector_paused(), not_recording(), progress(self.name, BUILDING, self._seconds):
             vm, _, results = self.linker.make_thunk([c.storage for c in containers])
         if self.profile:
             self.profile.linker_time += (seconds := perf_counter() - start)

@@ -13,6 +13,7 @@ from theano.gof.link import CLinker, Linker, OpWiseCLinker, PerformLinker, VM_Li
 from theano.gof.opt import MergeOptimizer, Optimizer, optimizer
 from theano.gof.optdb import EquilibriumDB, Query, SequenceDB
 from theano.gof.pickling import FORMAT_VERSION, check_version
+from theano.gof.texts import describe
 
 if TYPE_CHECKING:
     from theano.compile.profiling import ProfileStats
@@ -51,6 +52,14 @@ OPT_NONE, OPT_MERGE, OPT_FAST_COMPILE, OPT_FAST_RUN, OPT_STABILIZE, OPT_O2, OPT_
     _QUERIES[name] for name in "None merge fast_compile fast_run stabilize o2 o3".split()
 )
 OPT_FAST_RUN_STABLE, OPT_UNSAFE = OPT_FAST_RUN, OPT_O3.including("unsafe")
+describe(OPT_NONE, "Selects no rewrites.")
+describe(OPT_MERGE, "Selects only the merging of equal nodes.")
+describe(OPT_FAST_COMPILE, "Selects merging, the folding of constants, and some stable forms.")
+describe(OPT_O2, "Selects the rewrites of `OPT_FAST_COMPILE`, and fusion.")
+describe(OPT_STABILIZE, "Selects the rewrites up to the stage ``stabilize``.")
+describe(OPT_O3, "Selects the rewrites of `OPT_FAST_RUN`, but for working in place.")
+describe(OPT_FAST_RUN, "Selects the rewrites that are on by default.")
+describe(OPT_UNSAFE, "Selects the rewrites of `OPT_O3`, and those that drop checks.")
 
 
 @optimizer
@@ -66,6 +75,7 @@ def _rewrite_stage() -> EquilibriumDB:
 
 
 optdb = SequenceDB()
+describe(optdb, "The passes of the optimizer, by position. A mode selects among them by tag.")
 optdb.register("merge1", MergeOptimizer(), 0, "fast_run", "fast_compile", "merge")
 optdb.register("stable_forms", EquilibriumDB(), 0.05, "fast_run", "fast_compile", "stabilize")
 optdb.register("canonicalize", _rewrite_stage(), 1, "fast_run", "fast_compile")
@@ -167,6 +177,8 @@ class Mode:
 
 FAST_COMPILE = Mode("py", "fast_compile")
 FAST_RUN = Mode("cvm", "fast_run")
+describe(FAST_COMPILE, "The mode that rewrites little, compiles no C, and runs each node in NumPy.")
+describe(FAST_RUN, "The default mode: all the usual rewrites, and generated C.")
 predefined_modes: dict[str, Mode] = {"FAST_COMPILE": FAST_COMPILE, "FAST_RUN": FAST_RUN}
 # These read the flags when they are asked for, and their modules are not loaded before.
 _MADE_ON_DEMAND = {

@@ -67,6 +67,12 @@ def seconds_of(rows: Sequence[NodeTime]) -> float:
     return sum(row.seconds for row in rows)
 
 
+def _shapes(group: Sequence[NodeTime]) -> str:
+    """Return the shapes of the slowest node."""
+    row = max(group, key=lambda row: row.seconds)
+    return row.shapes.text(row.node) if row.node else ""
+
+
 def _ranking(
     title: str, rows: list[NodeTime], name: Callable[[Apply | None], str], limit: int
 ) -> Lines:
@@ -80,10 +86,10 @@ def _ranking(
         times = [f"{seconds:.3f}s", f"{seconds / calls:.2e}s"]
         number = group[0].position if by_node else len(group)
         shares = _share(seconds, total), _share(so_far, total)
-        table.append([*shares, *times, kind, calls, number, name(group[0].node)])
+        table.append([*shares, *times, kind, calls, number, _shapes(group), name(group[0].node)])
     header = ["time", "sum", "total", "per call", "type", "calls", "id" if by_node else "nodes"]
     yield from _heading(title)
-    yield from _table([*header, "name"], table)
+    yield from _table([*header, "shapes", "name"], table)
     if groups[limit:]:
         yield f"  ... the other {len(groups[limit:])} take {_share(total - so_far, total)}"
 
@@ -117,8 +123,8 @@ def _graphs(stats: ProfileStats) -> Iterator[tuple[str, ProfileStats]]:
             stack.append((f"{place} > {node.op}" if place else str(node.op), inner))
 
 
-def _site(trace: list[Stack] | None) -> str:
-    return f"  ({trace[0][-1][0]}, line {trace[0][-1][1]})" if trace and trace[0] else ""
+def _site(trace: list[Stack] | None, file_name: Callable[[str], str]) -> str:
+    return f"  ({file_name(trace[0][-1][0])}, line {trace[0][-1][1]})" if trace and trace[0] else ""
 
 
 def _section(title: str, lines: list[str], limit: int) -> Lines:
@@ -129,23 +135,23 @@ def _section(title: str, lines: list[str], limit: int) -> Lines:
             yield f"  ... and {len(lines[limit:])} more"
 
 
-def _advice(stats: ProfileStats, limit: int) -> Lines:
+def _advice(stats: ProfileStats, limit: int, file_name: Callable[[str], str]) -> Lines:
     slow = [
-        (row.seconds, row.node, f", in {place}" if place else "")
+        (row, row.node, f", in {place}" if place else "")
         for place, each in _graphs(stats)
         for row in each.node_times()
         if row.node and not row.in_c and row.node not in each.inner
     ]
     lines = [
-        f"  {seconds:.3f}s  {node}{place}{_site(trace_of(node.outputs[0]))}"
-        for seconds, node, place in sorted(slow, key=lambda row: -row[0])
+        f"  {row.seconds:.3f}s  {_shapes([row])}  {node}{place}"
+        + _site(trace_of(node.outputs[0]), file_name)
+        for row, node, place in sorted(slow, key=lambda entry: -entry[0].seconds)
     ]
     yield from _section("Nodes that run in Python", lines, limit)
-    upcasts = (upcast for _, each in _graphs(stats) for upcast in each.upcasts)
-    lines = list(
-        {_site(trace) or text: f"  {text}{_site(trace)}" for text, trace in upcasts}.values()
-    )
-    yield from _section("Where float64 enters a float32 graph", lines, limit)
+    firsts: dict[str, str] = {}
+    for text, trace in stats.upcasts:
+        firsts.setdefault((site := _site(trace, file_name)) or text, f"  {text}{site}")
+    yield from _section("Where float64 enters a float32 graph", list(firsts.values()), limit)
 
 
 def memory_report(stats: ProfileStats, limit: int) -> Lines:
@@ -191,8 +197,10 @@ def _optimizer(stats: ProfileStats, limit: int) -> Lines:
     yield from _table(["time", "tried", "fired", "rewrite"], rewrites)
 
 
-def report(stats: ProfileStats, n_ops: int, n_apply: int) -> Lines:
-    """Yield the lines of the whole report."""
+def report(
+    stats: ProfileStats, n_ops: int, n_apply: int, file_name: Callable[[str], str] = str
+) -> Lines:
+    """Yield the lines of the whole report. `file_name` says how to write a path."""
     rows = list(stats.node_times())
     yield from _overview(stats, seconds_of(rows))
     if stats.vm_callcount:
@@ -203,7 +211,7 @@ def report(stats: ProfileStats, n_ops: int, n_apply: int) -> Lines:
         if place and inner.vm_callcount:
             title = f"Inside {place}: {inner.vm_callcount} runs, {inner.vm_call_time:.3e}s"
             yield from _ranking(title, list(inner.node_times()), node_name, n_apply)
-    yield from _advice(stats, n_apply)
+    yield from _advice(stats, n_apply, file_name)
     if stats.records_memory:
         yield from memory_report(stats, n_apply)
     if stats.records_optimizer:

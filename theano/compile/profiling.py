@@ -16,20 +16,23 @@ import numpy as np
 
 from theano.compile.mode import Mode
 from theano.compile.profile_report import report
+from theano.compile.seen_shapes import SeenShapes
 from theano.configdefaults import config
 from theano.gof.cc import runs_in_c
 from theano.gof.fg import FunctionGraph
-from theano.gof.graph import Apply, Variable
+from theano.gof.graph import Apply, Variable, nodes_in_order
 from theano.gof.hints import TypeVar
 from theano.gof.op import CellMap, Op
+from theano.gof.subjects import inner_subject
 from theano.gof.trace import Stack, simple_extract_stack, trace_of
 from theano.gof.vm import Action, Binding
+from theano.printing.notebook import text_block
 
 Key = TypeVar("Key")
 
 _printed_at_exit: list[ProfileStats] = []
 
-_SUMMED = "fct_call_time fct_callcount compile_time optimizer_time linker_time bindings".split()
+_SUMMED = "fct_call_time fct_callcount compile_time optimizer_time linker_time watched".split()
 
 
 class NodeTime(NamedTuple):
@@ -40,6 +43,7 @@ class NodeTime(NamedTuple):
     seconds: float
     calls: int
     in_c: bool
+    shapes: SeenShapes
 
 
 class ProfileStats:
@@ -70,7 +74,7 @@ class ProfileStats:
         self.ignore_first_call = config.profiling.ignore_first_call
         self.fct_call_time, self.fct_callcount = 0.0, 0
         self.compile_time = self.optimizer_time = self.linker_time = 0.0
-        self.bindings: list[Binding] = []
+        self.watched: list[SeenShapes] = []
         #: The statistics of the graph inside each node that has one.
         self.inner: dict[Apply, ProfileStats] = {}
         #: The shape and the bytes of each variable, where it was largest.
@@ -86,6 +90,11 @@ class ProfileStats:
                 atexit.register(_print_at_exit)
             _printed_at_exit.append(self)
 
+    @property
+    def bindings(self) -> list[Binding]:
+        """The graphs that are measured, each with its thunks."""
+        return [each.bound for each in self.watched]
+
     def inside(self, node: Apply) -> ProfileStats:
         """Return the statistics for the graph that `node` holds."""
         stats = ProfileStats(False, self.flag_time_thunks, message=str(node.op))
@@ -94,22 +103,15 @@ class ProfileStats:
 
     def find_upcasts(self, fgraph: FunctionGraph) -> None:
         """Note where `fgraph`, which is still as the user wrote it, turns to float64."""
-
-        def dtypes(variables: Iterable[Variable]) -> set[str | None]:
-            return {getattr(var.type, "dtype", None) for var in variables}
-
-        if "float32" not in dtypes(fgraph.inputs):
-            return
-        for node in fgraph.apply_nodes:
-            given = dtypes(node.inputs)
-            if "float64" in dtypes(node.outputs) and ("float32" in given or "float64" not in given):
+        if "float32" in _dtypes(fgraph.inputs):
+            for node in _upcasts(nodes_in_order((), fgraph.outputs)):
                 operands = (f"{x}: {getattr(x.type, 'dtype', x.type)}" for x in node.inputs)
                 text = f"{node.op}({', '.join(operands)})"
                 self.upcasts.append((text, trace_of(node.outputs[0])))
 
     def watch(self, bound: Binding) -> None:
-        """Have the VM of `bound` time itself and its thunks."""
-        self.bindings.append(bound)
+        """Have the VM of `bound` time itself and its thunks, and report their shapes."""
+        self.watched.append(SeenShapes(bound))
         if self.flag_time_thunks:
             bound.clock = np.zeros((len(bound.thunks) + 1, 2))
 
@@ -138,11 +140,11 @@ class ProfileStats:
 
     def node_times(self) -> Iterator[NodeTime]:
         """Yield the measurements of each node, in the order of execution."""
-        for bound in self.bindings:
+        for bound, shapes in zip(self.bindings, self.watched):
             for position, (node, thunk) in enumerate(zip(bound.nodes, bound.thunks)):
                 seconds, calls = (0, 0) if bound.clock is None else bound.clock[position]
                 in_c = runs_in_c(inspect.unwrap(thunk))
-                yield NodeTime(node, position, float(seconds), int(calls), in_c)
+                yield NodeTime(node, position, float(seconds), int(calls), in_c, shapes)
 
     def _totals(self, field: str, key: Callable[[Apply], Key]) -> dict[Key, Any]:
         totals: dict[Key, float] = defaultdict(int)
@@ -210,9 +212,37 @@ class ProfileStats:
 
     print_summary = summary
 
+    def _repr_html_(self) -> str:
+        # A notebook is made to be passed on, so it names files without their folders.
+        lines = report(self, config.profiling.n_ops, config.profiling.n_apply, os.path.basename)
+        return text_block("\n".join(lines).strip().splitlines())
+
     def __reduce__(self) -> tuple[object, ...]:
         # Measurements belong to the nodes of this process, so a copy starts afresh.
         return functools.partial(ProfileStats, message=self.message), (self in _printed_at_exit,)
+
+
+def _dtypes(variables: Iterable[Variable]) -> set[str | None]:
+    return {getattr(var.type, "dtype", None) for var in variables}
+
+
+def _upcasts(nodes: Iterable[Apply]) -> Iterator[Apply]:
+    """Yield the nodes that bring in float64, but not those that only follow from an earlier one."""
+    spoiled: set[Variable] = set()
+    # A float64 that is made from integers matters once it meets float32.
+    origins: dict[Variable, Apply] = {}
+    for node in nodes:
+        given = _dtypes(node.inputs)
+        wide = [var for var in node.outputs if _dtypes([var]) == {"float64"}]
+        earlier = [origins[var] for var in node.inputs if var in origins]
+        if not (wide and spoiled.isdisjoint(node.inputs)):
+            spoiled.update(wide)
+        elif "float32" in given:
+            inner = inner_subject(node)
+            yield from [*earlier, *(list(_upcasts(inner.nodes() if inner else ())) or [node])]
+            spoiled.update(wide)
+        elif earlier or "float64" not in given:
+            origins.update(dict.fromkeys(wide, earlier[0] if earlier else node))
 
 
 def _bytes_of(var: Variable, value: object) -> int:

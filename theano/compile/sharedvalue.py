@@ -97,6 +97,11 @@ def shared(
     """Return a shared variable that holds a copy of `value`, or `value` itself if ``borrow=True``.
 
     Arrays also take ``broadcastable``; by default no axis is.
+
+    >>> count = theano.shared(0)
+    >>> _ = theano.function([], updates={count: count + 1})()
+    >>> count.get_value()
+    array(1)
     """
     if isinstance(value, Variable):
         raise TypeError(f"a shared variable needs a value, but {value} is symbolic")

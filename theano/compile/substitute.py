@@ -89,6 +89,10 @@ def clone(
     Unless `strict`, replacements may have other types. Unless `share_inputs`, the inputs and the
     replacements are copied too, and shared variables then still share their values. `copy_inputs`
     is the older name of `share_inputs`.
+
+    >>> x, y = T.dscalars("x", "y")
+    >>> theano.clone(x + 1, replace={x: 2 * y}).eval({y: 3})
+    array(7.)
     """
     share = share_inputs if copy_inputs is None else copy_inputs
     with collector_paused():

@@ -25,6 +25,7 @@ from theano.gradient.derivatives import (
     format_as as format_as,
     grad as grad,
     subgraph_grad as subgraph_grad,
+    value_and_grad as value_and_grad,
 )
 from theano.gradient.markers import (
     DisconnectedInputError as DisconnectedInputError,

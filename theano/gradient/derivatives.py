@@ -125,11 +125,22 @@ def grad(
         flow back to those variables; `cost` may then be None.
     :param return_disconnected: what such a gradient is: "zero", "None" or "Disconnected".
     :param null_gradients: "raise", or "return" a marker, if a gradient is undefined.
+
+    >>> x = T.dscalar("x")
+    >>> theano.grad(x**2, x).eval({x: 3})
+    array(6.)
     """
     return _gradients(
         cost, wrt, consider_constant, disconnected_inputs, add_names, known_grads,
         return_disconnected, null_gradients, known=known_grads or (),
     )  # fmt: skip
+
+
+def value_and_grad(
+    cost: VariableT, wrt: object, *options: Any, **keywords: Any
+) -> tuple[VariableT, Any]:
+    """Return `cost` and its gradient for `wrt`, which share their work. See `grad`."""
+    return cost, grad(cost, cast("Any", wrt), *options, **keywords)
 
 
 def _gradients(

@@ -4,6 +4,7 @@ import typing as _typing
 
 from theano.gof.tree import debugprint as debugprint
 from theano.gof.utils import on_demand as _on_demand
+from theano.printing import notebook as _notebook
 from theano.printing.formula import pp as pp, pprint as pprint
 from theano.printing.op import Print as Print
 

@@ -1,6 +1,6 @@
 """Loops."""
 
-from theano.scan_module import rewrites
+from theano.scan_module import jacobians, rewrites
 from theano.scan_module.arguments import until as until
 from theano.scan_module.frontend import scan as scan
 from theano.scan_module.op import Scan as Scan
@@ -11,3 +11,4 @@ from theano.scan_module.shorthands import (
     reduce as reduce,
     scan_checkpoints as scan_checkpoints,
 )
+from theano.scan_module.mapped import vmap as vmap

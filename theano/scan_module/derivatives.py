@@ -40,10 +40,13 @@ from theano.scan_module.body import (
     reach,
     steady_shapes,
 )
+from theano.tensor.axes import DimShuffle
+from theano.tensor.blas import Dot
 from theano.tensor.creation import zeros
-from theano.tensor.elemwise import operands
+from theano.tensor.elemwise import Elemwise, operands
+from theano.tensor.rewrites.matching import is_literal, made_by
 from theano.tensor.shape import ShapeReader
-from theano.tensor.subtensor import inc_subtensor
+from theano.tensor.subtensor import IncSubtensor, Subtensor, inc_subtensor
 from theano.tensor.type import TensorType
 from theano.tensor.var import Tensor
 
@@ -98,6 +101,23 @@ def _fixed_operands(body: Body, wanted: list[Variable]) -> list[Variable]:
     return [
         x for x in dict.fromkeys([*used, *body.outputs()]) if x in affected and x not in varying
     ]
+
+
+def _read_by_value(results: Sequence[Variable], saved: set[Variable]) -> set[Variable]:
+    """Return the variables whose items, and not only whose shapes, may affect `results`."""
+
+    def parents(use: tuple[Variable, bool]) -> list[tuple[Variable, bool]]:
+        var, by_value = use
+        if (node := var.owner) is None or var in saved:
+            return []
+        if isinstance(node.op, ShapeReader) or operands(var, Second):
+            return [(x, by_value and k > 0) for k, x in enumerate(node.inputs)]
+        # These give no error on other items, and a shape that follows from their inputs' shapes.
+        is_blind = isinstance(node.op, (Subtensor, IncSubtensor, DimShuffle, Elemwise, Dot))
+        return [(x, by_value or not is_blind or is_discrete(x)) for x in node.inputs]
+
+    uses = postorder([(var, True) for var in results], parents)
+    return {var for var, by_value in uses if by_value}
 
 
 def _worth_saving(body: Body, given: Arguments, results: Sequence[Variable]) -> list[Variable]:
@@ -168,7 +188,7 @@ class Pullback:
             j for j in seeded if j >= len(body.carries) and _is_smooth(body.outputs()[j])
         ]
         self.seeds = {j: body.outputs()[j].type() for j in self.active + self.emitted}
-        for j in self.emitted:
+        for j in self.seeds.keys() & seeded.keys():
             with_holes(self.seeds[j], has_holes(seeded[j]))
         # What leads from the invariants to these is differentiated once, after the loop.
         self.invariants = [inputs[i] for i in wanted if i >= offset + len(body.carries)]
@@ -190,11 +210,28 @@ def _note_sources(body: Body, given: Arguments) -> None:
     note_sources(carried, [carry.next for carry in body.carries])
 
 
+def _with_last_rows_as_finals(body: Body, incoming: Sequence[Variable]) -> list[Variable]:
+    """Give a state the gradient of ``stack[-1]``, which spares a stack of zeros."""
+    incoming = list(incoming)
+    states = {carry.next: k for k, carry in enumerate(body.carries) if not body.reverse}
+    for j, emit in enumerate(body.emits, len(body.carries)):
+        k, stack = states.get(emit.value), incoming[j]
+        if k is None or not has_holes(stack) or not made_by(stack, IncSubtensor):
+            continue
+        base, row = stack.owner.inputs[:2]
+        filled = operands(base, Second)
+        if filled and is_literal(filled[1], 0) and tuple(stack.owner.op.idx_list) == (-1,):
+            if row.type == body.carries[k].var.type and is_disconnected(incoming[k]):
+                incoming[k], incoming[j] = with_holes(row.copy()), incoming[k]
+    return incoming
+
+
 def gradients(
     op: Scan, wanted: list[int], inputs: list[Variable], output_grads: list[Variable]
 ) -> list[Variable]:
     """Return the gradients for the inputs of the Scan `op` at the positions `wanted`."""
-    body, given, incoming = op.body, op.body.arguments(inputs), output_grads[1:]
+    body, given = op.body, op.body.arguments(inputs)
+    incoming = _with_last_rows_as_finals(body, output_grads[1:])
     _note_sources(body, given)
     if any(emit.kept for emit in body.emits):
         raise NotImplementedError(
@@ -273,14 +310,22 @@ def _backward_loop(
     emits = tuple(Emit(totals[var], "the gradient of a sequence") for var in rows)
     back = Body((), tuple(carries), body.invariants, emits, None, not body.reverse)
     saved = _worth_saving(body, given, back.outputs())
+    # A state of which only the shape is read needs no history: its initial value has that shape.
+    idle = {*saved} - _read_by_value(back.outputs(), {*saved})
+    models = {c.var: x for c, x in zip(body.carries, given.initials) if c.label and c.var in idle}
+    saved, fixed = [var for var in saved if var not in models], {var: var.type() for var in models}
     stored = [
         x if isinstance(x.type, TensorType) else cast("Packs", x.type).packed(x) for x in saved
     ]
     stand_ins = [var.type(var.name) for var in stored]
-    back = back.substituted(
-        (var, row if var.type == row.type else cast("Packs", var.type).unpacked(row))
+    restored = {
+        var: row if var.type == row.type else cast("Packs", var.type).unpacked(row)
         for var, row in zip(saved, stand_ins)
-    )._replace(rows=(*body.rows, *stand_ins, *(step.seeds[j] for j in step.emitted)))
+    }
+    back = back.substituted(restored | fixed)._replace(
+        rows=(*body.rows, *stand_ins, *(step.seeds[j] for j in step.emitted)),
+        invariants=(*body.invariants, *fixed.values()),
+    )
     history = tuple(Emit(var, "a value that the gradient needs") for var in stored)
     forward = op.with_body(body._replace(emits=history)).run(given)
     steps, part = _steps_back(op, given.n_steps if body.stop is None else forward.steps)
@@ -299,7 +344,7 @@ def _backward_loop(
             if shape is None or not isinstance(totals[var].type, TensorType)
             else zeros(shape, dtype)
         )
-    arguments = Arguments(steps, sequences, initials, given.invariants)
+    arguments = Arguments(steps, sequences, initials, [*given.invariants, *models.values()])
     loop = type(op)(back, -1, f"grad_of_{op.name or 'scan_fn'}", op.mode).run(arguments)
     found = dict(zip([*(body.carries[k].var for k in step.active), *summed], loop.finals))
     for k in step.active if op.truncate_gradient >= 0 else ():

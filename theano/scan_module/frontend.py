@@ -102,7 +102,7 @@ def _timed(
     return n_steps, [FirstRows(label)(rows, n_steps) for label, rows in slices]
 
 
-def _stand_in(inner: Tensor, outer: Tensor, is_row: bool = False) -> Tensor:
+def stand_in(inner: Tensor, outer: Tensor, is_row: bool = False) -> Tensor:
     """Return `inner` with what is known of `outer`: whether it is weak, and its test value."""
     marked(inner, passed_on(outer))
     if config.compute_test_value != "off":
@@ -118,7 +118,7 @@ def _stand_in(inner: Tensor, outer: Tensor, is_row: bool = False) -> Tensor:
 
 def _stand_ins(state: Tapped, values: list[Tensor]) -> list[Tensor]:
     name = state.var.name if values else None
-    return [_stand_in(x.type(name and f"{name}[t-{lag}]"), x) for lag, x in enumerate(values, 1)]
+    return [stand_in(x.type(name and f"{name}[t-{lag}]"), x) for lag, x in enumerate(values, 1)]
 
 
 def _with_room(state: Tapped) -> Tapped:
@@ -260,7 +260,7 @@ def build_loop(
     """Build the loop that `scan` describes. `options` are those of the op."""
     count, outer_rows = _timed(read_sequences(sequences), n_steps, go_backwards)
     states, passed = read_states(outputs_info), [as_variable(x) for x in listed(non_sequences)]
-    rows = [_stand_in(row_of(x), x, True) for x in outer_rows]
+    rows = [stand_in(row_of(x), x, True) for x in outer_rows]
     states = [s if not s.taps or is_truth(s.var) else _with_room(s) for s in states]
     while True:
         initials = [_past_values(state) for state in states]
@@ -389,6 +389,10 @@ def scan(
     :param allow_gc: has no effect; a step always reuses the memory of the one before.
     :param strict: refuse shared variables that are not among the non-sequences.
     :param return_list: return a list of outputs even if there is only one.
+
+    >>> sums, updates = theano.scan(lambda x, total: total + x, np.arange(4.0), np.zeros(()))
+    >>> sums.eval()
+    array([0., 1., 3., 6.])
     """
     if operator.index(truncate_gradient) < -1:
         raise ValueError(

@@ -36,6 +36,9 @@ class History(Op[Tensor]):
         *pasts, steps = inputs
         output_storage[0][0] = np.concatenate([np.array(pasts, steps.dtype), steps])
 
+    def simpler(self, node: Apply[Tensor]) -> list[Tensor]:
+        return [self.expand(node)]
+
     def expand(self, node: Apply[Tensor]) -> Tensor:
         """Return the same in ordinary ops."""
         *pasts, steps = node.inputs
@@ -73,6 +76,9 @@ class AfterZeros(Op[Tensor]):
         (x,) = inputs
         output_storage[0][0] = np.concatenate([np.zeros((self.depth, *x.shape[1:]), x.dtype), x])
 
+    def simpler(self, node: Apply[Tensor]) -> list[Tensor]:
+        return [self.expand(node)]
+
     def expand(self, node: Apply[Tensor]) -> Tensor:
         """Return the same in ordinary ops."""
         (x,) = node.inputs
@@ -99,9 +105,17 @@ class Steps(Subtensor):
         """The number of the rows that it leaves out."""
         return cast("int", cast("Slice", self.idx_list[0]).start)
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> None:
+        return None
+
     def _stack(self, whole: Tensor) -> Tensor | None:
         """Return the rows that the loop stacked, or None if `whole` is not their history."""
         return whole.owner.op.steps_in(whole, self.depth) if whole.owner else None
+
+    def simpler(self, node: Apply[Tensor]) -> list[Tensor]:
+        return [self.expand(node)]
 
     def expand(self, node: Apply[Tensor]) -> Tensor:
         """Return the same in ordinary ops."""

@@ -21,12 +21,11 @@ from theano.gof.graph import (
     VariableT,
     ancestors,
     nodes_in_order,
-    postorder,
 )
 from theano.gof.laziness import Branches, is_conditional
 from theano.scalar.arithmetic import Add
 from theano.scalar.weak import dtype_of
-from theano.scan_module.batching import Stacked, batched, summed_products
+from theano.scan_module.batching import Stacked, batched, summed_products, traced
 from theano.scan_module.body import (
     Arguments,
     Body,
@@ -108,7 +107,7 @@ class Lowering:
             elif len(fixed) == len(inputs):
                 self.fixed.update(zip(node.outputs, node.clone_with_new_inputs(fixed).outputs))
             elif self.may_stack and (result := self._batched(node, self.stacked)) is not None:
-                self.stacked[node.out] = _traced(result, node.out)
+                self.stacked[node.out] = traced(result, node.out)
 
     def _split_sums(self) -> tuple[list[Carry], list[list[Tensor]]]:
         """Return the carries without the products that they merely add up, and those products."""
@@ -235,12 +234,12 @@ class Lowering:
             **{value: stack for (value, kept), stack in by_emit.items() if not kept},
         }
         for node in late:
-            stacks[node.out] = _traced(cast("Variable", self._batched(node, stacks)), node.out)
+            stacks[node.out] = traced(cast("Variable", self._batched(node, stacks)), node.out)
         finals = {**initials, **dict(zip(active, loop.finals))}
         totals: list[Variable] = []
         for carry, products in zip(carries, deferred):
             factors = [cast("list[Tensor]", [stacks[x] for x in _operands(p)]) for p in products]
-            sums = [_traced(summed_products(*pair), p) for pair, p in zip(factors, products)]
+            sums = [traced(summed_products(*pair), p) for pair, p in zip(factors, products)]
             final, state = cast("tuple[Tensor, Tensor]", (finals[carry], carry.var))
             totals.append(fitted(sum(sums, final), state) if sums else final)
         return Results(
@@ -277,20 +276,6 @@ def _is_pure(node: Apply) -> bool:
     """An op without inputs is there for its effect, and some others need their place."""
     is_bound = getattr(node.op, "destroy_map", None) or node.op.draws_anew
     return bool(node.inputs) and not is_bound
-
-
-def _traced(outer: VariableT, inner: Variable) -> VariableT:
-    """Let the new nodes that compute `outer` report the user's line that made `inner`."""
-    trace = vars(inner.tag).get("trace")
-
-    def untraced(variables: Iterable[Variable]) -> list[Variable]:
-        return [var for var in variables if var.owner and not vars(var.tag).get("trace")]
-
-    for var in (
-        list(postorder(untraced([outer]), lambda v: untraced(_operands(v)))) if trace else ()
-    ):
-        var.tag.trace = trace
-    return outer
 
 
 def lowered(body: Body, given: Arguments, mode: Mode) -> Results:

@@ -24,6 +24,7 @@ from theano.gof.op import CellMap, with_test_values
 from theano.gof.vm import Action, either
 from theano.scan_module import derivatives
 from theano.scan_module.body import Body, Iteration, reach, stack_type
+from theano.scan_module.loop_batching import batched_loop
 from theano.scan_module.lowering import lowered
 from theano.tensor.rewrites.shapes import ShapeFeature
 
@@ -110,6 +111,12 @@ class Scan(Iteration, HasInnerGraph):
         for new, old in zip(results.flat(), node.outputs):
             new.tag.trace = vars(new.tag).get("trace") or vars(old.tag).get("trace")
         return [In(var, autoname=False) for var in inputs], [Out(var) for var in results.flat()]
+
+    def batching_rule(
+        self, node: Apply, inputs: Sequence[Variable], stacked: Sequence[bool]
+    ) -> list[Variable] | None:
+        body = self.body.bound(node.inputs)
+        return batched_loop(body, inputs, stacked, lambda new, x: self.with_body(new).run(x))
 
     def device_call(self, node: Apply) -> DeviceCall | None:
         return DeviceCall("scan", [HOST, EITHER])

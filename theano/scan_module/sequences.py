@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from theano.gof.facts import DEVICE, HOST, DeviceCall
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
@@ -39,6 +40,15 @@ class FirstRows(FirstInputOnly, NativeOp[Tensor]):
 
     def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("first_rows", label=self.label)
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("perform", [DEVICE, HOST])
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        x, n = inputs
+        return None if stacked[1] else self(x.swapaxes(0, 1), n).swapaxes(0, 1)
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[node.inputs[1], *shapes[0][1:]]]

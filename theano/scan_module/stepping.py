@@ -135,7 +135,9 @@ class Loop(Iteration, HasInnerGraph):
     """Takes at least one step, with the body as it stands. A Scan is compiled into one."""
 
     def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
-        carried = {carry.var for carry in self.body.carries}
+        # On a device, a state that is also stacked is computed into its row, and must stay there.
+        stacked = {emit.value for emit in self.body.emits if not layout_of(emit.value)}
+        carried = {carry.var for carry in self.body.carries if carry.next not in stacked}
         inputs = [
             In(var, mutable=var in carried, borrow=True, autoname=False)
             for var in self.body.inputs()

@@ -84,6 +84,15 @@ class ScanWithHistories(Scan):
     def copied_inputs(self, node: Apply, index: int) -> dict[int, Variable]:
         return super().copied_inputs(node, index) if index < self._count else {}
 
+    def batching_rule(
+        self, node: Apply, inputs: Sequence[Variable], stacked: Sequence[bool]
+    ) -> None:
+        return None
+
+    def simpler(self, node: Apply) -> list[Variable]:
+        plain = self.plain.run(self.body.arguments(node.inputs)).flat()
+        return [*plain, *self.histories(node.inputs, plain)]
+
     def inner_graph(self, node: Apply, mode: Mode) -> tuple[Sequence[In], Sequence[Out]]:
         inputs, outputs = super().inner_graph(node, mode)
         sides = ([spec.variable for spec in side] for side in (inputs, outputs))

@@ -403,7 +403,10 @@ def _structured(name: str) -> Callable[..., Sparse]:
         return OfEntries(name)(result, x, *map(as_tensor_variable, arguments))
 
     apply.__name__ = apply.__qualname__ = name
-    apply.__doc__ = "Apply the function to the stored entries alone. The gradient is structured."
+    apply.__doc__ = (
+        f"Apply `{name.removeprefix('structured_')}` to the stored entries of `x` alone. "
+        "The gradient is structured."
+    )
     return apply
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from theano.gof.graph import Apply, Constant, Variable, postorder
 from theano.gof.hints import Array, DTypeLike
+from theano.gof.texts import describe
 from theano.gof.trace import is_recording
 from theano.gradient.backward import is_discrete
 from theano.gradient.markers import disconnected
@@ -365,6 +366,11 @@ csc_from_dense, csr_from_dense = SparseFromDense("csc"), SparseFromDense("csr")
 ensure_sorted_indices, remove0 = EnsureSortedIndices(), Remove0()
 bcast, wcast, icast, lcast = map(Cast, ("int8", "int16", "int32", "int64"))
 fcast, dcast, ccast, zcast = map(Cast, ("float32", "float64", "complex64", "complex128"))
+for _cast in (bcast, wcast, icast, lcast, fcast, dcast, ccast, zcast):
+    describe(_cast, f"The sparse matrix x, converted to {_cast.out_type}.")
+for _format, _build, _convert in (("CSC", CSC, csc_from_dense), ("CSR", CSR, csr_from_dense)):
+    describe(_build, f"The {_format} matrix that has the given data, indices, indptr and shape.")
+    describe(_convert, f"The items of a dense matrix that are not zero, as a {_format} matrix.")
 
 
 def csm_data(csm: SparseLike) -> Tensor:

@@ -12,6 +12,7 @@ from theano.compile.sharedvalue import SharedVariable
 from theano.configdefaults import config
 from theano.gof.graph import Apply, Constant, Variable, VariableT
 from theano.gof.hints import Array, DTypeLike
+from theano.gof.texts import describe
 from theano.gof.trace import add_tag_trace
 from theano.gof.type import Type
 from theano.gof.utils import exported_by
@@ -403,3 +404,7 @@ as_sparse = as_sparse_variable
 bsr_dmatrix, bsr_fmatrix = SparseType("bsr", "float64"), SparseType("bsr", "float32")
 csc_dmatrix, csr_dmatrix = SparseType("csc", "float64"), SparseType("csr", "float64")
 csc_fmatrix, csr_fmatrix = SparseType("csc", "float32"), SparseType("csr", "float32")
+for _kind in (bsr_dmatrix, bsr_fmatrix, csc_dmatrix, csc_fmatrix, csr_dmatrix, csr_fmatrix):
+    describe(
+        _kind, f"The type of {_kind.format} matrices of {_kind.dtype}. Call it for a variable."
+    )

@@ -68,6 +68,7 @@ from theano.tensor.axes import (
 )
 from theano.tensor.blas import BatchedDot as BatchedDot, Dot as Dot
 from theano.tensor.constructors import *
+from theano.tensor.contraction import matmul as matmul
 from theano.tensor.creation import (
     Alloc as Alloc,
     AllocEmpty as AllocEmpty,
@@ -171,7 +172,6 @@ from theano.tensor.products import (
     batched_tensordot as batched_tensordot,
     cov as cov,
     dot as dot,
-    matmul as matmul,
     outer as outer,
     tensordot as tensordot,
 )
@@ -275,4 +275,107 @@ from theano.tensor.var import (
     as_tensor as as_tensor,
     as_tensor_variable as as_tensor_variable,
     constant as constant,
+)
+from theano.tensor.star import names as __all__
+
+# The names below are not in `__all__`: they would hide NumPy's and Python's in old programs.
+from theano.tensor import array_api as array_api, linalg as linalg
+from theano.tensor.picking import broadcast_to as broadcast_to
+from theano.tensor.standard.einstein import einsum as einsum
+from theano.tensor.standard.kinds import (
+    can_cast as can_cast,
+    finfo as finfo,
+    iinfo as iinfo,
+    isdtype as isdtype,
+    result_type as result_type,
+)
+from theano.tensor.standard.lengths import unstack as unstack
+from theano.tensor.standard.making import (
+    asarray as asarray,
+    empty as empty,
+    empty_like as empty_like,
+    from_dlpack as from_dlpack,
+    full_like as full_like,
+    linspace as linspace,
+)
+from theano.tensor.standard.manipulation import (
+    append as append,
+    atleast_1d as atleast_1d,
+    atleast_2d as atleast_2d,
+    broadcast_arrays as broadcast_arrays,
+    broadcast_shapes as broadcast_shapes,
+    concat as concat,
+    expand_dims as expand_dims,
+    flip as flip,
+    hstack as hstack,
+    matrix_transpose as matrix_transpose,
+    meshgrid as meshgrid,
+    moveaxis as moveaxis,
+    permute_dims as permute_dims,
+    ravel as ravel,
+    vstack as vstack,
+)
+from theano.tensor.standard.padding import pad as pad
+from theano.tensor.standard.pointwise import (  # type: ignore[assignment]
+    abs as abs,
+    acos as acos,
+    acosh as acosh,
+    asin as asin,
+    asinh as asinh,
+    astype as astype,
+    atan as atan,
+    atan2 as atan2,
+    atanh as atanh,
+    bitwise_invert as bitwise_invert,
+    bitwise_left_shift as bitwise_left_shift,
+    bitwise_right_shift as bitwise_right_shift,
+    clip as clip,
+    copysign as copysign,
+    divide as divide,
+    e as e,
+    equal as equal,
+    floor_divide as floor_divide,
+    greater as greater,
+    greater_equal as greater_equal,
+    inf as inf,
+    isfinite as isfinite,
+    less as less,
+    less_equal as less_equal,
+    logaddexp as logaddexp,
+    logical_and as logical_and,
+    logical_not as logical_not,
+    logical_or as logical_or,
+    logical_xor as logical_xor,
+    multiply as multiply,
+    nan as nan,
+    nan_to_num as nan_to_num,
+    negative as negative,
+    newaxis as newaxis,
+    nextafter as nextafter,
+    not_equal as not_equal,
+    pi as pi,
+    positive as positive,
+    reciprocal as reciprocal,
+    remainder as remainder,
+    rint as rint,
+    sign as sign,
+    signbit as signbit,
+    subtract as subtract,
+)
+from theano.tensor.standard.sets import (
+    isin as isin,
+    unique as unique,
+    unique_all as unique_all,
+    unique_counts as unique_counts,
+    unique_inverse as unique_inverse,
+    unique_values as unique_values,
+)
+from theano.tensor.standard.summaries import (
+    count_nonzero as count_nonzero,
+    cross as cross,
+    cumulative_prod as cumulative_prod,
+    cumulative_sum as cumulative_sum,
+    logsumexp as logsumexp,
+    median as median,
+    vecdot as vecdot,
 )

@@ -16,6 +16,7 @@ from theano.gof.nativeop import NativeCall, NativeOp
 from theano.scalar.base import literal_value
 from theano.scalar.operators import TensorLike
 from theano.tensor.methods import Axes, Axis
+from theano.tensor.numpy_calls import tensor_function
 from theano.tensor.type import is_tensor
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Views
@@ -119,6 +120,9 @@ class DimShuffle(Views, NativeOp[Tensor]):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("dimshuffle", [DEVICE])
 
+    def leaves_loops(self, node: Apply[Tensor], stacked: Sequence[bool]) -> bool:
+        return True
+
     def batching_rule(
         self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
     ) -> Tensor | None:
@@ -179,7 +183,11 @@ def shape_padleft(t: TensorLike, n_ones: int = 1) -> Tensor:
 
 
 def shape_padright(t: TensorLike, n_ones: int = 1) -> Tensor:
-    """Return `t` with `n_ones` broadcastable axes behind."""
+    """Return `t` with `n_ones` broadcastable axes behind.
+
+    >>> T.shape_padright(T.vector(), 2).broadcastable
+    (False, True, True)
+    """
     t = as_tensor_variable(t)
     return insert_axes(t, range(t.ndim, t.ndim + n_ones))
 
@@ -190,7 +198,11 @@ def shape_padaxis(t: TensorLike, axis: Axis) -> Tensor:
     return insert_axes(t, [one_axis(axis, t.ndim + 1)])
 
 
-def squeeze(x: TensorLike) -> Tensor:
-    """Return `x` without its broadcastable axes."""
+def squeeze(x: TensorLike, axis: Axes = None) -> Tensor:
+    """Return `x` without the axes `axis`, of length one; by default, the broadcastable ones."""
     x = as_tensor_variable(x)
-    return x.dimshuffle([axis for axis, flag in enumerate(x.broadcastable) if not flag])
+    if axis is not None:
+        axes = some_axes(axis, x.ndim)
+        x = tensor_function("addbroadcast")(x, *axes)
+        return x.dimshuffle([a for a in range(x.ndim) if a not in axes])
+    return x.dimshuffle([a for a, flag in enumerate(x.broadcastable) if not flag])

@@ -8,14 +8,17 @@ import numpy as np
 
 from theano.codegen.products import product
 from theano.codegen.routine import Routine, View
-from theano.gof.facts import DeviceCall, arrays_on_device
+from theano.gof.facts import DEVICE, EITHER, DeviceCall
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.native.find_blas import install_blas
+from theano.scalar import logic
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.operators import TensorLike
+from theano.tensor import stacks
+from theano.tensor.axes import insert_axes
 from theano.tensor.shape import shape_i
 from theano.tensor.type import TensorType
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
@@ -28,7 +31,9 @@ _ROLES = ("z", "alpha", "x", "y", "beta")
 def _on_device(kernel: str, node: Apply[Tensor]) -> DeviceCall | None:
     dtype = node.outputs[0].dtype
     is_wide = KIND[dtype] in "iuf" and np.dtype(dtype).itemsize >= 4
-    return DeviceCall(kernel, arrays_on_device(node.inputs)) if is_wide else None
+    return (
+        DeviceCall(kernel, [DEVICE if x.ndim else EITHER for x in node.inputs]) if is_wide else None
+    )
 
 
 def as_rows(x: Tensor) -> Tensor:
@@ -128,12 +133,20 @@ class Dot(Computes, Product):
             return [dot(gz.dimshuffle(0, "x"), y.dimshuffle("x", 0)), dot(gz, x)]
         return [dot(gz, y.T), dot(x.T, gz)]
 
+    def leaves_loops(self, node: Apply[Tensor], stacked: Sequence[bool]) -> bool:
+        return not all(stacked) or all(x.ndim == 1 for x in node.inputs)
+
     def batching_rule(
         self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
     ) -> Tensor | None:
         x, y = inputs
+        if all(stacked) and x.ndim == y.ndim == 2:
+            return (x * y).sum(1, x.dtype)
         if all(stacked):
-            return (x * y).sum(1, x.dtype) if x.ndim == y.ndim == 2 else None
+            left, right = insert_axes(x, [1] * (x.ndim == 2)), insert_axes(y, [2] * (y.ndim == 2))
+            return BatchedDot()(left, right).dimshuffle(
+                [0, *[1] * (x.ndim - 2), *[2] * (y.ndim - 2)]
+            )
         if stacked[0]:
             return _stack_times(x, y)
         if y.ndim == 2:
@@ -163,6 +176,15 @@ class Accumulation(Product):
     def __init__(self, inplace: bool = False) -> None:
         self.inplace = inplace
         self.destroy_map = {0: [0]} if inplace else {}
+
+    def simpler(self, node: Apply[Tensor]) -> Sequence[Tensor] | None:
+        given = dict(zip(self.roles, node.inputs))
+        x, y, z = given["x"], given["y"], given["z"]
+        if self.is_outer:
+            x, y = x.dimshuffle(0, "x"), y.dimshuffle("x", 0)
+        if "beta" in given:
+            z = logic.switch(logic.eq(given["beta"], 0), z.zeros_like(), given["beta"] * z)
+        return [z + given["alpha"] * Dot()(x, y)]
 
     def inplace_pairs(self, node: Apply[Tensor]) -> Sequence[tuple[int, int]]:
         return [(0, 0)]
@@ -234,6 +256,16 @@ class BatchedDot(Computes, NativeOp[Tensor]):
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return _on_device("batched_product", node)
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        (x, y), count = inputs, stacks.count_of(inputs, stacked)
+        if all(stacked):
+            return stacks.by_batch(self, x, stacks.merged(y))
+        if stacked[0]:
+            return stacks.parted(self(stacks.merged(x, 1), y), count, shape_i(x, 2), 1)
+        return stacks.parted(self(x, stacks.merged(y, 2)), count, shape_i(y, 3), 2)
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[*shapes[0][:2], shapes[1][2]]]

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from theano.configdefaults import config
 from theano.gof.hints import DTypeLike
+from theano.gof.texts import describe
 from theano.tensor.type import TensorType
 from theano.tensor.var import Tensor
 
-#: The dtypes for which the prefixes b, w, i, l, f, d, c and z stand.
-_DTYPES = "int8 int16 int32 int64 float32 float64 complex64 complex128".split()
+#: The dtype for which each prefix stands.
+_DTYPES = dict(
+    zip("bwilfdcz", "int8 int16 int32 int64 float32 float64 complex64 complex128".split())
+)
 _PATTERNS = {
     "scalar": (),
     "vector": (False,),
@@ -36,14 +39,21 @@ def tensor(*args: Any, **kwargs: Any) -> Tensor:
     return TensorType(*args, **kwargs)(name)
 
 
-def _several(make: Callable[[str | None], Tensor]) -> _Several:
+def _several(make: Callable[[str | None], Tensor], one: str) -> _Several:
+    """Return the plural of `make`, which users know as `one`."""
+
     def make_several(*names: Any) -> Any:
-        """Return a variable per name, per letter of one name, or so many nameless ones."""
         if len(names) == 1 and isinstance(names[0], int):
             return [make(None) for _ in range(names[0])]
         variables = [make(name) for name in (names[0] if len(names) == 1 else names)]
         return variables[0] if len(variables) == 1 else variables
 
+    name = one.replace("matrix", "matrice") + "s"
+    make_several.__name__ = make_several.__qualname__ = name
+    make_several.__doc__ = (
+        f"Return a `{one}` for each name, for each letter of one name, or so many nameless ones."
+        f"\n\n>>> T.{name}('x', 'y')\n[x, y]"
+    )
     return make_several
 
 
@@ -53,15 +63,26 @@ def _untyped(shape: str) -> tuple[_One, _Several]:
 
     make.__name__ = make.__qualname__ = shape
     make.__doc__ = f"Return a symbolic {shape} of `dtype`, by default ``config.floatX``."
-    return make, _several(make)
+    return make, _several(make, shape)
+
+
+def _kinds(shape: str) -> list[TensorType]:
+    return [TensorType(dtype, _PATTERNS[shape]) for dtype in _DTYPES.values()]
 
 
 def _types(shape: str) -> list[TensorType]:
-    return [TensorType(dtype, _PATTERNS[shape]) for dtype in _DTYPES]
+    kinds = _kinds(shape)
+    for prefix, kind in zip(_DTYPES, kinds):
+        describe(
+            kind,
+            f"{prefix}{shape}(name=None)\n\nReturn a symbolic {shape} of {kind.dtype}. "
+            f"This is also its type, which has the broadcast pattern ``{kind.broadcastable}``.",
+        )
+    return kinds
 
 
 def _plurals(shape: str) -> list[_Several]:
-    return [_several(kind) for kind in _types(shape)]
+    return [_several(kind, prefix + shape) for prefix, kind in zip(_DTYPES, _kinds(shape))]
 
 
 # Each name is written out, so that editors and type checkers know it.

@@ -15,12 +15,13 @@ from theano.gof.facts import EITHER, HOST, DeviceCall
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell, DTypeLike
 from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.texts import describe
 from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, logic, spans
 from theano.scalar.dtypes import KIND, dtype_name, is_literal, upcast
 from theano.scalar.operators import TensorLike
 from theano.scalar.weak import NUMBER, Weak, marked, weak_of
-from theano.tensor.axes import shape_padleft
+from theano.tensor.axes import insert_axes, shape_padleft
 from theano.tensor.shape import (
     FirstInputOnly,
     as_integer,
@@ -70,6 +71,15 @@ class Alloc(Copies, FirstInputOnly, NativeOp[Tensor]):
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("alloc", [EITHER, HOST])
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        value, *lengths = inputs
+        if any(stacked[1:]):
+            return None
+        padded = insert_axes(value, range(1, len(lengths) - value.ndim + 2))
+        return self(padded, shape_i(value, 0), *lengths)
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [node.inputs[1:]]
@@ -327,3 +337,19 @@ def _points(part: slice) -> Tensor:
 
 
 mgrid, ogrid = Grid(False), Grid(True)
+describe(
+    mgrid,
+    """Indexed with a slice for each axis, it gives the coordinates of a grid, each in full.
+
+    >>> T.mgrid[0:2, 0:3][0].eval().tolist()
+    [[0, 0, 0], [1, 1, 1]]
+    """,
+)
+describe(
+    ogrid,
+    """Indexed with a slice for each axis, it gives the coordinates of a grid, ready to broadcast.
+
+    >>> T.ogrid[0:2, 0:3][0].eval().tolist()
+    [[0], [1]]
+    """,
+)

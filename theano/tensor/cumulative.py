@@ -8,18 +8,23 @@ from typing import cast
 
 import numpy as np
 
+from theano.codegen.routine import Routine, View
+from theano.gof.facts import DEVICE, DeviceCall
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gradient.backward import has_holes
-from theano.scalar import logic
+from theano.scalar import arithmetic, logic
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.operators import TensorLike
+from theano.tensor import stacks
 from theano.tensor.axes import one_axis
+from theano.tensor.creation import alloc
+from theano.tensor.joining import join
 from theano.tensor.masks import with_zeros_kept
 from theano.tensor.methods import Axis
-from theano.tensor.shape import reshape
+from theano.tensor.shape import reshape, shape_i
 from theano.tensor.subtensor import set_subtensor, sliced
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
@@ -85,6 +90,24 @@ class CumOp(Computes, Sweep):
     def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return self._call(node, self.axis, self.mode)
 
+    def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
+        result, op = code.copy(x), arithmetic.add if self.mode == "add" else arithmetic.mul
+        rows = result.shuffled([*(a for a in range(len(x.shape)) if a != self.axis), self.axis])
+        for index in code.each(rows.shape[:-1], rows.shape[-1]):
+            row = rows.at(index)
+            for (k,) in code.each([row.shape[0] - 1]) if row.size > 1 else ():
+                pair = [code.load(row, (k,)), code.load(row, (k + 1,))]
+                code.store(row, (k + 1,), code.compute(op, pair, x.dtype))
+        return result
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return CumOp(self.axis + 1, self.mode)(inputs[0])
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("cumulate", [DEVICE]) if node.outputs[0].dtype != "float16" else None
+
     def inplace_pairs(self, node: Apply[Tensor]) -> Sequence[tuple[int, int]]:
         return [(0, 0)]
 
@@ -134,6 +157,11 @@ class Recurrence(Sweep):
     def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return self._call(node, self.axis, "recurrence")
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return Recurrence(self.axis + 1)(*stacks.all_stacked(inputs, stacked))
+
     def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         total = _backwards(output_grads[0], conjugate(inputs[1]), self.axis)
         return [total, total * _delayed(conjugate(self(*inputs)), self.axis, 0)]
@@ -149,12 +177,25 @@ def cumprod(x: TensorLike, axis: Axis | None = None) -> Tensor:
     return CumOp(axis, "mul")(x)
 
 
-def diff(x: TensorLike, n: int = 1, axis: int = -1) -> Tensor:
-    """Return each item less the one before it along `axis`, and so on, `n` times."""
+def diff(
+    x: TensorLike,
+    n: int = 1,
+    axis: int = -1,
+    prepend: TensorLike | None = None,
+    append: TensorLike | None = None,
+) -> Tensor:
+    """Return each item less the one before it along `axis`, and so on, `n` times.
+
+    `prepend` and `append` are joined to `x` first. A scalar stands for a whole slice.
+    """
     x = as_tensor_variable(x)
     axis = one_axis(axis, x.ndim)
     if operator.index(n) < 0:
         raise ValueError(f"the order of a difference cannot be negative, got {n}")
+    if n and not (prepend is None and append is None):
+        lengths = [1 if k == axis else shape_i(x, k) for k in range(x.ndim)]
+        parts = [as_tensor_variable(v) for v in (prepend, x, append) if v is not None]
+        x = join(axis, *(v if v.ndim else alloc(v, *lengths) for v in parts))
     for _ in range(n):
         later, earlier = sliced(x, axis, slice(1, None)), sliced(x, axis, slice(-1))
         x = later ^ earlier if x.dtype == "bool" else later - earlier

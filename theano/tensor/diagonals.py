@@ -9,7 +9,7 @@ import numpy as np
 
 from theano.codegen.routine import Routine, View
 from theano.configdefaults import config
-from theano.gof.facts import DeviceCall
+from theano.gof.facts import DEVICE, DeviceCall
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell, DTypeLike, TypeVar
 from theano.gof.nativeop import NativeCall, NativeOp
@@ -18,8 +18,9 @@ from theano.scalar import logic, spans
 from theano.scalar.base import literal_value
 from theano.scalar.dtypes import dtype_name
 from theano.scalar.operators import TensorLike
-from theano.tensor.axes import one_axis, shape_padleft
+from theano.tensor.axes import one_axis, shape_padleft, shape_padright
 from theano.tensor.creation import arange
+from theano.tensor.picking import coordinates
 from theano.tensor.shape import as_integer, require, shape_i
 from theano.tensor.static import get_scalar_constant_value
 from theano.tensor.subtensor import inc_subtensor, set_subtensor
@@ -54,7 +55,7 @@ class DiagonalOp(NativeOp[Tensor]):
             raise ValueError(f"a diagonal needs two different axes, got {axes[0]} twice")
         return axes
 
-    def _order(self, ndim: int) -> list[int]:
+    def axis_order(self, ndim: int) -> list[int]:
         """Return all axes, with the two of the diagonal last."""
         axes = self._axes(ndim)
         return [*(a for a in range(ndim) if a not in axes), *axes]
@@ -77,7 +78,7 @@ class ExtractDiag(Copies, DiagonalOp):
         x = as_tensor_variable(x)
         if x.ndim < 2:
             raise TypeError(f"{x}, a {x.type}, has no diagonal")
-        pattern = [*(x.broadcastable[a] for a in self._order(x.ndim)[:-2]), False]
+        pattern = [*(x.broadcastable[a] for a in self.axis_order(x.ndim)[:-2]), False]
         return Apply(self, [x], [x.type.clone(broadcastable=pattern)()])
 
     def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
@@ -94,12 +95,28 @@ class ExtractDiag(Copies, DiagonalOp):
             "extract_diag", offset=self.offset, axis1=first, axis2=second, is_view=self.view
         )
 
+    def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
+        x, shape = x.shuffled(self.axis_order(len(x.shape))), code.samples[node.out].shape
+        *others, down, right = x.strides
+        start = x.offset + (self.offset * right if self.offset > 0 else -self.offset * down)
+        view = View(x.buffer, shape, (*others, down + right), start)
+        return view if self.view else code.copy(view)
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("extract_diagonal", [DEVICE])
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        first, second = self._axes(node.inputs[0].ndim)
+        return ExtractDiag(self.offset, first + 1, second + 1, self.view)(inputs[0])
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
-        *others, rows, columns = (shapes[0][a] for a in self._order(node.inputs[0].ndim))
+        *others, rows, columns = (shapes[0][a] for a in self.axis_order(node.inputs[0].ndim))
         return [[*others, _diagonal_length(rows, columns, self.offset)]]
 
     def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
-        (x,), (gz,), order = inputs, output_grads, self._order(inputs[0].ndim)
+        (x,), (gz,), order = inputs, output_grads, self.axis_order(inputs[0].ndim)
         zeros = x.dimshuffle(order).zeros_like(gz.dtype)
         filled = inc_subtensor(_diagonal_part(zeros, self.offset), gz)
         return [filled.dimshuffle(np.argsort(order))]
@@ -114,19 +131,19 @@ class AllocDiag(Moves, DiagonalOp):
         diag = as_tensor_variable(diag)
         if diag.ndim == 0:
             raise TypeError(f"a diagonal needs an axis, but {diag} is a {diag.type}")
-        pattern = self._placed([*diag.broadcastable[:-1], False, False])
+        pattern = self.placed([*diag.broadcastable[:-1], False, False])
         return Apply(self, [diag], [diag.type.clone(broadcastable=pattern)()])
 
-    def _placed(self, items: list[T]) -> list[T]:
+    def placed(self, items: list[T]) -> list[T]:
         """Given an item per axis, the diagonal's two last, return them in the result's order."""
-        return [items[k] for k in np.argsort(self._order(len(items)))]
+        return [items[k] for k in np.argsort(self.axis_order(len(items)))]
 
     def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         (x,) = inputs
         side, steps = x.shape[-1] + abs(self.offset), np.arange(x.shape[-1])
-        result = np.zeros(self._placed([*x.shape[:-1], side, side]), x.dtype)
+        result = np.zeros(self.placed([*x.shape[:-1], side, side]), x.dtype)
         rows, columns = steps + max(-self.offset, 0), steps + max(self.offset, 0)
-        result.transpose(self._order(result.ndim))[..., rows, columns] = x
+        result.transpose(self.axis_order(result.ndim))[..., rows, columns] = x
         output_storage[0][0] = result
 
     def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
@@ -135,10 +152,19 @@ class AllocDiag(Moves, DiagonalOp):
             "alloc_diag", offset=self.offset, axis1=first, axis2=second, is_view=False
         )
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("alloc_diagonal", [DEVICE])
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        first, second = self._axes(node.out.ndim)
+        return AllocDiag(self.offset, first + 1, second + 1)(inputs[0])
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         *others, length = shapes[0]
         side = length + abs(self.offset) if self.offset else length
-        return [self._placed([*others, side, side])]
+        return [self.placed([*others, side, side])]
 
     def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         return [ExtractDiag(self.offset, self.axis1, self.axis2)(output_grads[0])]
@@ -174,9 +200,11 @@ def diag(v: TensorLike, k: int = 0) -> Tensor:
     return AllocDiag(k)(v) if v.ndim == 1 else diagonal(v, k)
 
 
-def trace(X: TensorLike) -> Tensor:
-    """Return the sum along the main diagonal of the first two axes."""
-    return diagonal(X).sum(-1)
+def trace(
+    X: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+) -> Tensor:
+    """Return the sum along a diagonal; by default, the main one of the first two axes."""
+    return diagonal(X, offset, axis1, axis2).sum(-1, dtype)
 
 
 def _as_scalar(val: TensorLike, a: Tensor) -> Tensor:
@@ -237,6 +265,15 @@ class Band(NativeOp[Tensor]):
     def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         one = np.ones((), self.dtype).tobytes()
         return NativeCall("band", fills_below=self.fills_below, one=one)
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        if any(stacked[:2]):
+            return None
+        rows, columns = (coordinates(self(*inputs[:2], 0), axis) for axis in (0, 1))
+        compare = logic.le if self.fills_below else logic.eq
+        return compare(columns - rows, shape_padright(inputs[2], 2)).astype(self.dtype)
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [node.inputs[:2]]

@@ -185,10 +185,16 @@ class Elemwise(LoopOp):
             ]
         return [_sum_to_input(term, x, outputs[0]) for term, x in zip(terms, inputs, strict=True)]
 
+    def leaves_loops(self, node: Apply[Tensor], stacked: Sequence[bool]) -> bool:
+        return not self.inplace_pattern
+
     def batching_rule(
         self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
-    ) -> Tensor | None:
-        return None if self.inplace_pattern or len(node.outputs) > 1 else self(*inputs)
+    ) -> Sequence[Tensor] | None:
+        results = outputs_of(self.with_inplace({}) if self.inplace_pattern else self, *inputs)
+        return [
+            x if x.dtype == o.dtype else x.astype(o.dtype) for x, o in zip(results, node.outputs)
+        ]
 
     def inplace_pairs(self, node: Apply[Tensor]) -> Sequence[tuple[int, int]]:
         return [(0, k) for k, x in enumerate(node.inputs) if x.type == node.outputs[0].type]

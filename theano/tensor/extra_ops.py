@@ -60,6 +60,11 @@ class CpuContiguous(Identity[Tensor]):
     def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("contiguous")
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return self(inputs[0])
+
 
 cpu_contiguous = CpuContiguous()
 
@@ -93,6 +98,9 @@ def to_one_hot(y: TensorLike, nb_class: TensorLike, dtype: DTypeLike | None = No
     """Return zeros with a new last axis of `nb_class` items, and a one where `y` says.
 
     A class that is negative or too large is an IndexError.
+
+    >>> T.extra_ops.to_one_hot(np.array([2, 0]), 3).eval().tolist()
+    [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]
     """
     y = as_tensor_variable(y)
     y = as_indices(y.astype("int64") if KIND[y.dtype] in "biu" else y)
@@ -123,6 +131,11 @@ class SearchsortedOp(Op[Tensor]):
     def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         x, v, *order = inputs
         output_storage[0][0] = np.asarray(x.searchsorted(v, self.side, *order), "int64")
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return None if stacked[0] or any(stacked[2:]) else self(*inputs)
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[1]]

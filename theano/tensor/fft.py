@@ -1,6 +1,7 @@
-"""Fourier transforms of real data, over every axis but the first.
+"""Fourier transforms. All but `rfft` and `irfft` are NumPy's.
 
-A spectrum is real too: a last axis of length 2 holds its real and imaginary parts.
+Those two transform real data over every axis but the first. Their spectrum is real too: a last axis
+of length 2 holds its real and imaginary parts.
 """
 
 from __future__ import annotations
@@ -16,9 +17,11 @@ from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, elementary, logic
 from theano.scalar.dtypes import KIND
 from theano.scalar.operators import TensorLike
+from theano.tensor import stacks
 from theano.tensor.axes import shape_padright
 from theano.tensor.creation import arange
 from theano.tensor.shape import FirstInputOnly, as_integer, shape_i
+from theano.tensor.standard.transforms import *  # noqa: F403
 from theano.tensor.type import TensorType
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
@@ -59,6 +62,11 @@ class RFFTOp(Computes, Op[Tensor]):
         parts = spectrum[..., None].view(spectrum.real.dtype)
         output_storage[0][0] = parts.astype(a.dtype, copy=False)
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return stacks.by_batch(self, inputs[0])
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[*shapes[0][:-1], shapes[0][-1] // 2 + 1, 2]]
 
@@ -89,6 +97,11 @@ class IRFFTOp(FirstInputOnly, Op[Tensor]):
         signal = np.fft.irfftn(spectrum, (*a.shape[1:-2], n), axes, norm="forward")
         output_storage[0][0] = signal.astype(a.dtype, copy=False)
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return None if stacked[1] else stacks.by_batch(self, *inputs)
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[*shapes[0][:-2], node.inputs[1]]]
 
@@ -114,13 +127,13 @@ def _scaled(result: Tensor, signal: Tensor, norm: str | None, is_inverse: bool) 
     return result / divisor.astype(result.dtype) if power else result
 
 
-def rfft(inp: TensorLike, norm: str | None = None) -> Tensor:
+def rfft(inp: TensorLike, norm: str | None = None) -> Tensor:  # type: ignore[no-redef]
     """Return the spectrum of shape (batch, ..., n // 2 + 1, 2). `norm` "ortho" keeps energy."""
     inp = _batch(inp, 2)
     return _scaled(rfft_op(_wide(inp)), inp, norm, False).astype(inp.dtype)
 
 
-def irfft(inp: TensorLike, norm: str | None = None, is_odd: bool = False) -> Tensor:
+def irfft(inp: TensorLike, norm: str | None = None, is_odd: bool = False) -> Tensor:  # type: ignore[no-redef]
     """Invert `rfft`. `is_odd` says whether the last length was; "no_norm" leaves out scaling."""
     if is_odd not in (True, False):
         raise ValueError(f"is_odd must be True or False, got {is_odd!r}")

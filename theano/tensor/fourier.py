@@ -43,6 +43,12 @@ class Fourier(FirstInputOnly, Op[Tensor]):
         a, n, axis = inputs
         output_storage[0][0] = np.fft.fft(a.astype("complex128"), int(n), int(axis))
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        a, n, axis = inputs
+        return None if stacked[1] else self(a, n, one_axis(axis, a.ndim - 1) + 1)
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         axis = uniform_value(node.inputs[2])
         return [[node.inputs[1] if k == axis else n for k, n in enumerate(shapes[0])]]

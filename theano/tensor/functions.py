@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from theano.scalar.base import public_ops
 from theano.tensor.elemwise import tensor_op
+from theano.tensor.texts import describe_elementwise
 
 if TYPE_CHECKING:
     # These are called in the same way, so a new row needs no line here.
@@ -16,3 +17,5 @@ if TYPE_CHECKING:
 else:
     __all__ = list(public_ops)
     globals().update({name: tensor_op(op) for name, op in public_ops.items()})
+    for _name in public_ops:
+        describe_elementwise(_name, globals()[_name])

@@ -170,7 +170,8 @@ def split_index(x: Tensor, index: Index) -> tuple[Description, list[Tensor]]:
     plain: list[Entry] = [entry for entry in entries if entry is not ...]
     if array_position(tuple(plain)) <= array_position(tuple(entries)):
         entries = plain
-    while entries and entries[-1] == Slice():
+    # After an Ellipsis they count, since that would otherwise take their axes.
+    while entries and entries[-1] == Slice() and ... not in entries:
         entries.pop()
     return tuple(entries), inputs
 

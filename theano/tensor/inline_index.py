@@ -8,7 +8,7 @@ import numpy as np
 
 from theano.codegen import ir
 from theano.codegen.routine import Routine, View
-from theano.gof.graph import Variable
+from theano.gof.graph import Constant, Variable
 from theano.tensor.indices import Description, array_position, filled
 
 
@@ -19,8 +19,8 @@ class InlineIndex:
         self, code: Routine, description: Description, x: View, inputs: Sequence[Variable]
     ) -> None:
         self.code, axis = code, 0
-        #: Each index array, with the length and the stride of its axis.
-        self.arrays: list[tuple[View, int, int]] = []
+        #: Each index array, with the length and the stride of its axis, and if it needs no check.
+        self.arrays: list[tuple[View, int, int, bool]] = []
         for part in filled(description, inputs):
             others = [a for a in range(len(x.shape)) if a != axis]
             if part is None:
@@ -30,7 +30,11 @@ class InlineIndex:
             elif isinstance(part, int):
                 x = x.sliced(axis, part % x.shape[axis], 1).shuffled(others)
             elif isinstance(part, Variable) and (index := code.values[part]).shape:
-                self.arrays.append((index, x.shape[axis], x.strides[axis]))
+                length = x.shape[axis]
+                fits = (
+                    isinstance(part, Constant) and 0 <= part.data.min() <= part.data.max() < length
+                )
+                self.arrays.append((index, length, x.strides[axis], fits))
                 x = x.shuffled(others)
             elif isinstance(part, Variable):
                 x = x.sliced(axis, code.position(code.load(index), x.shape[axis]), 1).shuffled(
@@ -38,7 +42,7 @@ class InlineIndex:
                 )
             axis += part is None or isinstance(part, slice)
         self.rest, self.position = x, array_position(description) if self.arrays else 0
-        self.picked = np.broadcast_shapes(*(index.shape for index, _, _ in self.arrays))
+        self.picked = np.broadcast_shapes(*(index.shape for index, *_ in self.arrays))
         self.shape = (*x.shape[: self.position], *self.picked, *x.shape[self.position :])
 
     def _sliced(self, x: View, axis: int, part: slice) -> View:
@@ -71,7 +75,9 @@ class InlineIndex:
         other = other.shuffled([*picked, *(a for a in range(len(self.shape)) if a not in picked)])
         for at in code.each(self.picked, 4 + self.rest.size):
             offset = self.rest.offset
-            for index, length, stride in self.arrays:
+            for index, length, stride, fits in self.arrays:
                 item = code.load(index.stretched(self.picked), at)
-                offset = offset + code.position(item, length) * stride
+                is_plain = fits and not isinstance(item, ir.Const)
+                place = ir.cast(item, ir.INDEX) if is_plain else code.position(item, length)
+                offset = offset + place * stride
             yield self.rest._replace(offset=offset), other.at(at)

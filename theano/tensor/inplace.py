@@ -6,6 +6,7 @@
 
 from __future__ import annotations
 
+from theano.gof.texts import describe
 from theano.scalar.base import public_ops
 from theano.scalar.operators import TensorLike
 from theano.scalar.types import transfer_type
@@ -22,7 +23,9 @@ _NAMES = ["fill", "second", *(name for name in public_ops if name not in _NOT_IN
 def _overwriting(name: str) -> Elemwise:
     plain = getattr(math, name).scalar_op
     scalar_op = type(plain)(transfer_type(0), plain.name)
-    return Elemwise(scalar_op, {0: 0}, name=f"Elemwise{{{name}_inplace,inplace}}")
+    op = Elemwise(scalar_op, {0: 0}, name=f"Elemwise{{{name}_inplace,inplace}}")
+    describe(op, f"The same as `{name}`, but it writes its result over its first input.")
+    return op
 
 
 def transpose_inplace(x: TensorLike) -> Tensor:

@@ -19,6 +19,7 @@ from theano.scalar import arithmetic, logic
 from theano.scalar.dtypes import upcast
 from theano.scalar.operators import TensorLike
 from theano.scalar.weak import marked
+from theano.tensor import stacks
 from theano.tensor.axes import one_axis, shape_padaxis
 from theano.tensor.methods import Axis
 from theano.tensor.shape import (
@@ -81,6 +82,14 @@ class Join(Copies, NativeOp[Tensor]):
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("join", [HOST, DEVICE])
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        if stacked[0]:
+            return None
+        axis = stacks.axis_of_stack(inputs[0], node.out.ndim)
+        return self(axis, *stacks.all_stacked(inputs[1:], stacked[1:]))
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         columns, known = list(zip(*shapes[1:])), uniform_value(node.inputs[0])
@@ -167,6 +176,14 @@ class Split(Views, FirstInputOnly, NativeOp[Tensor]):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("split", [DEVICE, HOST])
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Sequence[Tensor] | None:
+        x, axis, splits = inputs
+        if any(stacked[1:]):
+            return None
+        return outputs_of(self, x, stacks.axis_of_stack(axis, x.ndim - 1), splits)
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         (x, axis, splits), known = node.inputs, uniform_value(node.inputs[1])
 
@@ -193,10 +210,18 @@ class Split(Views, FirstInputOnly, NativeOp[Tensor]):
 
 
 def split(
-    x: TensorLike, splits_size: TensorLike, n_splits: int, axis: TensorLike = 0
+    x: TensorLike, splits_size: TensorLike, n_splits: int | None = None, axis: TensorLike = 0
 ) -> Tensor | list[Tensor]:
-    """Return the `n_splits` consecutive parts of `x` along `axis` that have these lengths."""
-    return Split(n_splits)(x, axis, splits_size)
+    """Return the `n_splits` consecutive parts of `x` along `axis` that have these lengths.
+
+    As in NumPy, a number in place of both gives a list of so many equal parts.
+    """
+    if n_splits is not None:
+        return Split(n_splits)(x, axis, splits_size)
+    if not isinstance(splits_size, (int, np.integer)):
+        raise TypeError("split takes a number of equal parts, or their lengths and then n_splits")
+    x, op = as_tensor_variable(x), Split(int(splits_size))
+    return outputs_of(op, x, axis, [x.shape[axis] // op.len_splits] * op.len_splits)
 
 
 def roll(x: TensorLike, shift: TensorLike, axis: Axis | Sequence[Axis] | None = None) -> Tensor:
@@ -225,11 +250,11 @@ def join(axis: TensorLike, *tensors_list: TensorLike) -> Tensor:
     return Join()(axis, *tensors_list)
 
 
-def concatenate(tensor_list: Sequence[TensorLike], axis: TensorLike = 0) -> Tensor:
-    """Return the tensors of a list end to end along `axis`."""
+def concatenate(tensor_list: Sequence[TensorLike], axis: TensorLike | None = 0) -> Tensor:
+    """Return the tensors of a list end to end along `axis`, or flattened if that is None."""
     if not isinstance(tensor_list, (list, tuple)):
         raise TypeError(f"concatenate takes a list of tensors, got {tensor_list!r}")
-    return join(axis, *tensor_list)
+    return join(0, *map(flatten, tensor_list)) if axis is None else join(axis, *tensor_list)
 
 
 def stack(*given: TensorLike, axis: int = 0, tensors: Iterable[TensorLike] | None = None) -> Tensor:

@@ -13,9 +13,12 @@ from theano.scalar.dtypes import KIND
 from theano.scalar.operators import TensorLike
 from theano.tensor.elemwise import elemwise_of
 from theano.tensor.functions import *  # noqa: F403
+from theano.tensor.texts import describe_elementwise
 from theano.tensor.var import Tensor, as_tensor_variable
 
 second, tensor_copy = map(elemwise_of, (casts.second, casts.identity))
+describe_elementwise("second", second)
+describe_elementwise("tensor_copy", tensor_copy)
 floor_div, power, square, where, fill = int_div, pow, sqr, switch, second
 bitwise_and, bitwise_or, bitwise_xor, bitwise_not = and_, or_, xor, invert
 
@@ -35,8 +38,21 @@ def ones_like(model: TensorLike, dtype: DTypeLike | None = None, opt: bool = Fal
     return as_tensor_variable(model).ones_like(dtype)
 
 
-def round(a: TensorLike, mode: str | None = None) -> Tensor:
-    """Round to an integer: "half_away_from_zero" or "half_to_even", by default by dialect."""
+def round(a: TensorLike, mode: str | int | None = None, *, decimals: int = 0) -> Tensor:
+    """Round to `decimals` places: "half_away_from_zero" or "half_to_even", or by dialect.
+
+    As in NumPy, `decimals` may also be the second argument.
+    """
+    if isinstance(mode, int):
+        return round(a, decimals=mode)
+    if decimals:
+        a = as_tensor_variable(a)
+        if KIND[a.dtype] not in "fc" and decimals > 0:
+            return a
+        x = a if KIND[a.dtype] in "fc" else cast(a, "float64")
+        unit = cast(10.0 ** builtins.abs(decimals), x.dtype)
+        whole = round(x * unit if decimals > 0 else x / unit, mode)
+        return cast(whole / unit if decimals > 0 else whole * unit, a.dtype)
     modes = {"half_away_from_zero": round_half_away_from_zero, "half_to_even": round_half_to_even}
     if (mode or dialect().round_mode) not in modes:
         raise ValueError(f"the mode of round must be one of {list(modes)}, got {mode!r}")

@@ -59,6 +59,11 @@ class _tensor_py_operators(Operators["Tensor"], NumpyCalls):
         return self.transpose()
 
     @property
+    def mT(self) -> Tensor:
+        """This with its last two axes exchanged."""
+        return tensor_function("matrix_transpose")(self)
+
+    @property
     def real(self) -> Tensor:
         """The real part."""
         return tensor_function("real")(self)
@@ -116,9 +121,14 @@ class _tensor_py_operators(Operators["Tensor"], NumpyCalls):
     def __rmatmul__(self, other: TensorLike) -> Tensor:
         return tensor_function("matmul")(other, self)
 
-    def clip(self, a_min: TensorLike, a_max: TensorLike) -> Tensor:
-        """Return the items, limited to a range."""
-        return tensor_function("clip")(self, a_min, a_max)
+    def clip(
+        self,
+        a_min: TensorLike | None = None,
+        a_max: TensorLike | None = None,
+        **bounds: TensorLike | None,
+    ) -> Tensor:
+        """Return the items, limited to a range. The bounds are also called `min` and `max`."""
+        return tensor_function("clip")(self, a_min, a_max, **bounds)
 
     def compress(self, a: TensorLike, axis: Axis | None = None) -> Tensor:
         """Return the slices along `axis` at which the vector `a` is not zero, as NumPy does."""
@@ -242,9 +252,11 @@ class _tensor_py_operators(Operators["Tensor"], NumpyCalls):
         """Return the largest item less the smallest."""
         return tensor_function("ptp")(self, axis)
 
-    def trace(self) -> Tensor:
-        """Return the sum along the main diagonal of the first two axes."""
-        return tensor_function("trace")(self)
+    def trace(
+        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+    ) -> Tensor:
+        """Return the sum along a diagonal; by default, the main one of the first two axes."""
+        return tensor_function("trace")(self, offset, axis1, axis2, dtype)
 
     def cumsum(self, axis: Axis | None = None) -> Tensor:
         """Return the running sum along `axis`; by default, of the flattened items."""
@@ -256,9 +268,9 @@ class _tensor_py_operators(Operators["Tensor"], NumpyCalls):
 
     # Moving and picking items.
 
-    def squeeze(self) -> Tensor:
-        """Return a view without the broadcastable axes."""
-        return tensor_function("squeeze")(self)
+    def squeeze(self, axis: Axes = None) -> Tensor:
+        """Return a view without the axes `axis`, of length one, or else the broadcastable ones."""
+        return tensor_function("squeeze")(self, axis)
 
     def swapaxes(self, axis1: int, axis2: int) -> Tensor:
         """Return a view with two axes exchanged."""
@@ -306,9 +318,9 @@ class _tensor_py_operators(Operators["Tensor"], NumpyCalls):
 
     # Functions of each item.
 
-    def round(self, mode: str | None = None) -> Tensor:
-        """Round to an integer: "half_away_from_zero" or "half_to_even", by default by dialect."""
-        return tensor_function("round")(self, mode)
+    def round(self, mode: str | int | None = None, *, decimals: int = 0) -> Tensor:
+        """Round to `decimals` places: "half_away_from_zero" or "half_to_even", or by dialect."""
+        return tensor_function("round")(self, mode, decimals=decimals)
 
     def ceil(self) -> Tensor:
         """Round up."""

@@ -121,7 +121,12 @@ def broadcast_shape(*arrays: TensorLike, arrays_are_shapes: bool = False) -> tup
 
 
 def broadcast_to(a: TensorLike, shape: TensorLike) -> Tensor:
-    """Return `a` stretched to `shape` as NumPy would, along any axis of length 1."""
+    """Return `a` stretched to `shape` as NumPy would, along any axis of length 1.
+
+    >>> T.broadcast_to([1, 2], (2, 2)).eval()
+    array([[1, 2],
+           [1, 2]])
+    """
     a, lengths = as_tensor_variable(a), lengths_of(shape_vector(shape), None)
     if a.ndim > len(lengths):
         raise ValueError(f"{a}, a {a.type}, cannot be broadcast to {len(lengths)} dimensions")

@@ -31,16 +31,6 @@ def dot(a: TensorLike, b: TensorLike) -> Tensor:
     return tensordot(a, b, (-1, -2 if factors[1].ndim > 1 else -1))
 
 
-def matmul(a: TensorLike, b: TensorLike) -> Tensor:
-    """Return ``a @ b``, for a `b` of one or two dimensions."""
-    a, b = as_tensor_variable(a), as_tensor_variable(b)
-    if a.ndim == 0 or b.ndim not in (1, 2):
-        raise TypeError(
-            f"@ cannot multiply a {a.type} by a {b.type}; use dot, tensordot or batched_dot"
-        )
-    return dot(a, b)
-
-
 def outer(x: TensorLike, y: TensorLike) -> Tensor:
     """Return the product of each item of `x` with each item of `y`, as a matrix."""
     x, y = (v if v.ndim == 1 else flatten(v) for v in map(as_tensor_variable, (x, y)))
@@ -89,7 +79,11 @@ def with_matching_axes(a: Tensor, b: Tensor, left: Sequence[int], right: Sequenc
 
 
 def tensordot(a: TensorLike, b: TensorLike, axes: PairedAxes = 2) -> Tensor:
-    """Sum the products over the last `axes` of `a` and the first of `b`, or over two lists."""
+    """Sum the products over the last `axes` of `a` and the first of `b`, or over two lists.
+
+    >>> T.tensordot(T.ones((2, 3, 4)), T.ones((4, 3)), [[1, 2], [1, 0]]).eval()
+    array([12., 12.])
+    """
     a, b = as_tensor_variable(a), as_tensor_variable(b)
     left, right = paired_axes(a, b, axes)
     rows, columns = (
@@ -127,7 +121,11 @@ def batched_dot(
     x: TensorLike | None = None,
     y: TensorLike | None = None,
 ) -> Tensor:
-    """Return `dot` for each index of the first axis. `x` and `y` are other names of `a` and `b`."""
+    """Return `dot` for each index of the first axis. `x` and `y` are other names of `a` and `b`.
+
+    >>> T.batched_dot(T.ones((5, 2, 3)), T.ones((5, 3, 4))).eval().shape
+    (5, 2, 4)
+    """
     if (a is None) == (x is None) or (b is None) == (y is None):
         raise TypeError("batched_dot takes two tensors")
     a, b = as_tensor_variable(x if a is None else a), as_tensor_variable(y if b is None else b)

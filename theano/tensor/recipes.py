@@ -42,7 +42,10 @@ def recipe(
 ) -> type[Recipe]:
     """Return the class `name`, as one of the caller's module, whose instances call `function`."""
     home = sys._getframe(1).f_globals["__name__"]
-    doc = f"Calls `{function.__name__}`, with the options {defaults}."
+    doc = f"``{name}(...)`` is called like an op, and builds its result with `{function.__name__}`."
+    if defaults:
+        options = ", ".join(f"{option}={value!r}" for option, value in defaults.items())
+        doc += f" Its options default to ``{options}``."
     members = {"function": function, "defaults": defaults, "__doc__": doc, "__module__": home}
     return type(name, (Recipe,), members)
 

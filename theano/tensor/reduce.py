@@ -134,6 +134,9 @@ class CAReduce(LoopOp):
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[n for axis, n in enumerate(shapes[0]) if axis not in self.axes(node)]]
 
+    def leaves_loops(self, node: Apply[Tensor], stacked: Sequence[bool]) -> bool:
+        return True
+
     def batching_rule(
         self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
     ) -> Tensor | None:
@@ -346,6 +349,9 @@ class Argmax(NativeOp[Tensor]):
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("argmax", [DEVICE])
+
+    def leaves_loops(self, node: Apply[Tensor], stacked: Sequence[bool]) -> bool:
+        return True
 
     def batching_rule(
         self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]

@@ -15,10 +15,11 @@ from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell, DTypeLike
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gradient.markers import disconnected
-from theano.scalar import arithmetic, logic
+from theano.scalar import arithmetic, casts, logic
 from theano.scalar.dtypes import KIND, dtype_name, upcast
 from theano.scalar.operators import TensorLike
 from theano.tensor.axes import one_axis
+from theano.tensor.numpy_calls import tensor_function
 from theano.tensor.static import is_one, known_items, uniform_value, unnamed_items
 from theano.tensor.type import TensorType
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable, constant
@@ -79,6 +80,11 @@ class Shape(ShapeReader):
     def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
         return code.constant(np.array(x.shape, "int64"))
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return make_vector(*(shape_i(inputs[0], axis) for axis in range(1, inputs[0].ndim)))
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[node.inputs[0].type.ndim]]
 
@@ -112,6 +118,11 @@ class Shape_i(ShapeReader):
 
     def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
         return code.constant(np.array(x.shape[self.i], "int64"))
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        return Shape_i(self.i + 1)(inputs[0])
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[]]
@@ -166,6 +177,13 @@ class MakeVector(NativeOp[Tensor]):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("make_vector", [EITHER]) if KIND[self.dtype] == "f" else None
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        model = inputs[list(stacked).index(True)]
+        columns = [x if flag else casts.second(model, x) for x, flag in zip(inputs, stacked)]
+        return tensor_function("stack")(columns, 1)
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[len(node.inputs)]]
 
@@ -210,6 +228,24 @@ def lengths_of(vector: Tensor, ndim: int | None = None) -> list[Tensor]:
     return [vector[k] if item is None else item for k, item in enumerate(items)]
 
 
+def checked_lengths(vector: Tensor, ndim: int) -> list[Tensor]:
+    """Return `lengths_of` the shape `vector`, which must turn out to have `ndim` items."""
+    if known_items(vector) is None:
+        fits = logic.eq(shape_i(vector, 0), ndim)
+        vector = require(vector, ValueError, f"the shape must have {ndim} entries", fits)
+    return [n.astype("int64") for n in lengths_of(vector, ndim)]
+
+
+def _resolved(lengths: list[Tensor], shape: Dims) -> list[Tensor]:
+    """Return `lengths` with a -1 replaced, so that they hold as many items as `shape`."""
+    if all(map(is_length, lengths)):
+        return lengths
+    # With one length of -1, the product of all is minus that of the others.
+    size, product = arithmetic.mul(constant(1, dtype="int64"), *shape), arithmetic.mul(*lengths)
+    missing = size // logic.maximum(-product, 1)
+    return [n if is_length(n) else logic.switch(logic.lt(n, 0), missing, n) for n in lengths]
+
+
 class Reshape(Views, FirstInputOnly, NativeOp[Tensor]):
     """The same items in a shape of `ndim` lengths, one of which may be -1."""
 
@@ -242,17 +278,19 @@ class Reshape(Views, FirstInputOnly, NativeOp[Tensor]):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("reshape", [DEVICE, HOST])
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        x, shape = inputs
+        if stacked[1]:
+            return None
+        # A stack of no items could not tell what -1 stands for.
+        count, *own = (shape_i(x, axis) for axis in range(x.ndim))
+        return reshape(x, [count, *_resolved(checked_lengths(shape, self.ndim), own)])
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         lengths = [n.astype("int64") for n in lengths_of(node.inputs[1], self.ndim)]
-        if not lengths:
-            return [[]]
-        # With one length of -1, the product of all is minus that of the others.
-        size, product = (
-            arithmetic.mul(constant(1, dtype="int64"), *shapes[0]),
-            arithmetic.mul(*lengths),
-        )
-        missing = size // logic.maximum(-product, 1)
-        return [[n if is_length(n) else logic.switch(logic.lt(n, 0), missing, n) for n in lengths]]
+        return [_resolved(lengths, shapes[0])]
 
     def same_items_as(self, node: Apply[Tensor]) -> Tensor:
         """Return the input."""
@@ -291,7 +329,11 @@ def _flat_rank(ndim: int | None, outdim: int | None) -> int:
 
 
 def flatten(x: TensorLike, ndim: int | None = None, outdim: int | None = None) -> Tensor:
-    """Keep the first ``ndim - 1`` axes of `x` and merge the rest. `outdim` means `ndim`."""
+    """Keep the first ``ndim - 1`` axes of `x` and merge the rest. `outdim` means `ndim`.
+
+    >>> T.flatten(T.zeros((2, 3, 4)), 2).eval().shape
+    (2, 12)
+    """
     x, ndim = as_tensor_variable(x), _flat_rank(ndim, outdim)
     if not 1 <= ndim <= max(x.ndim, 1):
         raise ValueError(f"cannot flatten {x}, a {x.type}, to {ndim} dimensions")
@@ -352,6 +394,9 @@ class Rebroadcast(Views, Identity[Tensor]):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         return DeviceCall("perform", [DEVICE])
 
+    def leaves_loops(self, node: Apply[Tensor], stacked: Sequence[bool]) -> bool:
+        return True
+
     def batching_rule(
         self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
     ) -> Tensor | None:
@@ -389,7 +434,11 @@ def _with_flags(x: TensorLike, axes: Iterable[int], flag: bool) -> Tensor:
 
 
 def addbroadcast(x: TensorLike, *axes: int) -> Tensor:
-    """Return `x` with `axes`, which must have length one, made broadcastable."""
+    """Return `x` with `axes`, which must have length one, made broadcastable.
+
+    >>> T.addbroadcast(T.matrix(), 0).broadcastable
+    (True, False)
+    """
     return _with_flags(x, axes, True)
 
 
@@ -433,6 +482,14 @@ class SpecifyShape(Check):
         code.known(node.inputs[1])
         return x
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        x, shape = inputs
+        if stacked[1]:
+            return None
+        return self(x, [shape_i(x, 0), *checked_lengths(shape, x.ndim - 1)])
+
     def infer_shape(self, node: Apply[Tensor], shapes: Sequence[Dims]) -> Sequence[Lengths]:
         return [lengths_of(node.inputs[1], node.inputs[0].ndim)]
 
@@ -463,10 +520,20 @@ class Assert(Check):
             raise self.error(self.msg)
         output_storage[0][0] = inputs[0]
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        fits = all(x.dtype != "float16" for x in node.inputs[1:])
+        return DeviceCall("require", [DEVICE, EITHER if fits else HOST])
+
     def inline(self, node: Apply[Tensor], code: Routine, x: View, *conditions: View) -> View:
         for condition in conditions:
             code.require(code.load(condition))
         return x
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        conditions = [x.all() if flag else x for x, flag in zip(inputs[1:], stacked[1:])]
+        return self(inputs[0], *conditions)
 
     def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("assert", error=self.error.__name__, message=str(self.msg))

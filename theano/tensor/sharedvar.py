@@ -10,6 +10,7 @@ import numpy as np
 from theano.compile.sharedvalue import SharedVariable, shared_constructor
 from theano.gof.container import Container
 from theano.gof.hints import Array
+from theano.tensor.dlpack import unpacked
 from theano.tensor.type import TensorType
 from theano.tensor.var import Tensor
 
@@ -29,6 +30,10 @@ class TensorSharedVariable(Tensor, SharedVariable[Array]):
             container: Container | None = None,
         ) -> None: ...
 
+    def set_value(self, new_value: object, borrow: bool = False) -> None:
+        """Store a copy of `new_value` or, with `borrow`, the object itself if its type fits."""
+        super().set_value(unpacked(new_value), borrow)
+
 
 class ScalarSharedVariable(TensorSharedVariable):
     """A shared number, held as an array with no axes."""
@@ -45,6 +50,7 @@ def tensor_constructor(
     target: str = "cpu",
 ) -> TensorSharedVariable:
     """Share an array or a number. Its shape may change later, so no axis is broadcastable."""
+    value = unpacked(value)
     if (
         not isinstance(value, (np.ndarray, np.number, np.bool_, int, float, complex))
         or target != "cpu"

@@ -7,17 +7,19 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from theano.gof.facts import DEVICE, HOST, DeviceCall
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell, DTypeLike, TypeVar
 from theano.gof.op import Op, outputs_of
 from theano.gradient.markers import disconnected
 from theano.scalar.dtypes import KIND, dtype_name
 from theano.scalar.operators import TensorLike
+from theano.tensor import stacks
 from theano.tensor.axes import one_axis
 from theano.tensor.picking import take_along_axis
 from theano.tensor.shape import FirstInputOnly, as_integer, reshape
 from theano.tensor.static import uniform_value
-from theano.tensor.subtensor import inc_subtensor
+from theano.tensor.subtensor import inc_subtensor, sliced
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Moves
 
@@ -56,6 +58,15 @@ class Ordering(FirstInputOnly, Op[Tensor]):
         result = self.function(inputs[0], int(inputs[1]), self.kind)
         output_storage[0][0] = np.asarray(result, node.outputs[0].dtype)
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        x, axis = inputs
+        return None if stacked[1] else self(x, stacks.axis_of_stack(axis, x.ndim - 1))
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("sort", [DEVICE, HOST]) if node.inputs[0].dtype != "float16" else None
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[:1]
 
@@ -77,18 +88,41 @@ class ArgSortOp(Ordering):
     function, dtype = staticmethod(np.argsort), "int64"
 
 
+def _backwards(x: Tensor, axis: TensorLike) -> Tensor:
+    return sliced(x, one_axis(axis, x.ndim), slice(None, None, -1))
+
+
 def sort(
-    a: TensorLike, axis: TensorLike | None = -1, kind: str = "quicksort", order: None = None
+    a: TensorLike,
+    axis: TensorLike | None = -1,
+    kind: str = "quicksort",
+    order: None = None,
+    *,
+    descending: bool = False,
+    stable: bool = False,
 ) -> Tensor:
-    """Return `a` sorted along `axis`, which may be symbolic, or flattened if that is None."""
-    return SortOp(kind, order)(a, axis)
+    """Return `a` sorted along `axis`, or flattened if that is None.
+
+    The axis may be symbolic, unless the order is `descending`. `stable` keeps equal items in order.
+    """
+    op, (x, along) = SortOp("mergesort" if stable else kind, order), _with_axis(a, axis)
+    return _backwards(op(_backwards(x, along), along), along) if descending else op(x, along)
 
 
 def argsort(
-    a: TensorLike, axis: TensorLike | None = -1, kind: str = "quicksort", order: None = None
+    a: TensorLike,
+    axis: TensorLike | None = -1,
+    kind: str = "quicksort",
+    order: None = None,
+    *,
+    descending: bool = False,
+    stable: bool = False,
 ) -> Tensor:
-    """Return the positions along `axis` that would sort `a`."""
-    return ArgSortOp(kind, order)(a, axis)
+    """Return the positions along `axis` that would sort `a`, with the options of `sort`."""
+    op, (x, along) = ArgSortOp("mergesort" if stable else kind, order), _with_axis(a, axis)
+    if not descending:
+        return op(x, along)
+    return x.shape[along] - 1 - _backwards(op(_backwards(x, along), along), along)
 
 
 class TopKOp(Moves, Op[Tensor]):
@@ -122,13 +156,19 @@ class TopKOp(Moves, Op[Tensor]):
         dtypes = [x.dtype] * self.return_values + [self.idx_dtype] * self.return_indices
         return Apply(op, [x, as_integer(kth, "kth")], [x.type.clone(d, pattern)() for d in dtypes])
 
-    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
-        x, k = np.moveaxis(inputs[0], self.axis, -1), int(inputs[1])
-        n = x.shape[-1]
+    def check_lengths(self, k: int, n: int) -> None:
+        """Raise unless `k` items can be taken from `n`."""
         if not 0 < abs(k) <= n:
             raise ValueError(f"kth must be between 1 and {n} in size, got {k}")
         if n - 1 > np.iinfo(self.idx_dtype).max:
             raise ValueError(f"{self.idx_dtype} cannot hold the positions of {n} items")
+
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return DeviceCall("top_k", [DEVICE, HOST]) if node.inputs[0].dtype != "float16" else None
+
+    def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
+        x, k = np.moveaxis(inputs[0], self.axis, -1), int(inputs[1])
+        self.check_lengths(k, x.shape[-1])
         parted = np.argpartition(x, -k if k > 0 else -k - 1)
         found = parted[..., -k:] if k > 0 else parted[..., :-k]
         if self.sorted:
@@ -140,6 +180,13 @@ class TopKOp(Moves, Op[Tensor]):
         results = [np.take_along_axis(x, found, -1)] if self.return_values else []
         for cell, out, result in zip(output_storage, node.outputs, [*results, found]):
             cell[0] = np.moveaxis(result, -1, self.axis).astype(out.dtype)
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Sequence[Tensor] | None:
+        op = copy.copy(self)
+        op.axis += 1
+        return None if stacked[1] else outputs_of(op, *inputs)
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         count = abs(node.inputs[1].astype("int64"))

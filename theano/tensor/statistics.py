@@ -131,6 +131,11 @@ class MaxAndArgmax(Moves, Op[Tensor]):
         output_storage[0][0] = np.asarray(lines.max(-1))
         output_storage[1][0] = np.asarray(lines.argmax(-1), "int64")
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Sequence[Tensor] | None:
+        return outputs_of(MaxAndArgmax([axis + 1 for axis in self.axis]), inputs[0])
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[n for axis, n in enumerate(shapes[0]) if axis not in self.axis]] * 2
 
@@ -147,9 +152,9 @@ def max_and_argmax(a: TensorLike, axis: Axes = None, keepdims: bool = False) -> 
     return [makeKeepDims(a, x, axis) for x in results] if keepdims else results
 
 
-def ptp(a: TensorLike, axis: Axes = None) -> Tensor:
+def ptp(a: TensorLike, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Return the largest item less the smallest."""
-    return max(a, axis) - min(a, axis)
+    return max(a, axis, keepdims) - min(a, axis, keepdims)
 
 
 def _average(
@@ -223,7 +228,9 @@ def _variance(
     ddof: TensorLike = 0,
     keepdims: bool = False,
     corrected: bool = False,
+    correction: float | None = None,
 ) -> Tensor:
+    ddof = ddof if correction is None else correction
     if isinstance(ddof, bool):
         raise ValueError("ddof must be a number; to keep the dimensions, pass keepdims by name")
     squares = math.sqr(builtins.abs(centred) if KIND[centred.dtype] == "c" else centred)
@@ -246,7 +253,8 @@ def _by_name(args: tuple[object, ...]) -> dict[str, typing.Any]:
 def var(input: TensorLike, axis: Axes = None, *args: object, **options: typing.Any) -> Tensor:
     """Return the variance. The options are ``ddof=0``, ``keepdims=False`` and ``corrected=False``.
 
-    Which of them may be given by position depends on the dialect.
+    Which of them may be given by position depends on the dialect. `correction` is the array API
+    standard's name for `ddof`.
     """
     x = as_tensor_variable(input)
     return _named(_variance(x - _average(x, axis, True), axis, **_by_name(args), **options), "var")

@@ -9,10 +9,11 @@ from typing import Any, cast
 import numpy as np
 
 from theano.codegen.routine import Routine, View
-from theano.gof.facts import DEVICE, EITHER, DeviceCall, arrays_on_device
+from theano.gof.facts import DEVICE, EITHER, HOST, DeviceCall
 from theano.gof.graph import Apply, Constant, Variable
 from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
+from theano.gof.texts import describe
 from theano.gof.trace import is_recording
 from theano.gradient.markers import disconnected
 from theano.scalar import arithmetic, casts, logic, spans
@@ -20,14 +21,15 @@ from theano.scalar.base import literal_value
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.operators import TensorLike
 from theano.scalar.weak import as_truth, dtype_of, is_truth, weak_of
-from theano.tensor import indices
-from theano.tensor.axes import DimShuffle, one_axis
+from theano.tensor import indices, stacks
+from theano.tensor.axes import DimShuffle, insert_axes, one_axis
 from theano.tensor.creation import arange, sum_over_copies
 from theano.tensor.exact import exactly
-from theano.tensor.indices import ARRAY, SCALAR, Slice
+from theano.tensor.indices import ARRAY, Slice
 from theano.tensor.inline_index import InlineIndex
 from theano.tensor.methods import Axis, Index
 from theano.tensor.shape import FirstInputOnly, Reshape, as_integer, flatten, reshape, shape_i
+from theano.tensor.stacked_index import stacked_index
 from theano.tensor.static import known_items, uniform_value
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable, constant
 from theano.tensor.widening import Copies, SpanRule, Views
@@ -35,6 +37,18 @@ from theano.tensor.widening import Copies, SpanRule, Views
 
 def _is_fixed(part: slice) -> bool:
     return not any(isinstance(bound, Variable) for bound in (part.start, part.stop, part.step))
+
+
+def _places(description: indices.Description) -> list[str]:
+    """Say where a device needs each input of an index. A slice decides a shape, on the host."""
+    parts = [
+        (p, isinstance(e, Slice)) for e in description for p in (e if isinstance(e, Slice) else [e])
+    ]
+    return [
+        HOST if is_bound else DEVICE if p == ARRAY else EITHER
+        for p, is_bound in parts
+        if isinstance(p, str)
+    ]
 
 
 def _result_pattern(
@@ -144,20 +158,22 @@ class Selection(FirstInputOnly, Indexing):
         return result
 
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
-        return DeviceCall("read", [DEVICE, *arrays_on_device(node.inputs[1:])])
+        return DeviceCall("read", [DEVICE, *_places(self.idx_list)])
+
+    def leaves_loops(self, node: Apply[Tensor], stacked: Sequence[bool]) -> bool:
+        if stacked[0]:
+            return not any(stacked[1:]) and ARRAY not in self.idx_list
+        return node.nin == 2 and all(entry == Slice() for entry in self.idx_list[:-1])
 
     def batching_rule(
         self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
     ) -> Tensor | None:
-        (x, *index), entries = inputs, self.idx_list
-        if stacked[0]:
-            is_plain = not any(stacked[1:]) and ARRAY not in entries
-            return Subtensor((Slice(), *entries))(x, *index) if is_plain else None
-        *whole, last = entries
-        if len(index) > 1 or last not in (SCALAR, ARRAY) or any(e != Slice() for e in whole):
+        x, *given = inputs
+        count = shape_i(x, 0) if stacked[0] else None
+        index = stacked_index(self.idx_list, given, stacked[1:], count, node.out.ndim)
+        if index is None:
             return None
-        picked = AdvancedSubtensor((*whole, ARRAY))(x, *index)
-        return picked.dimshuffle([len(whole), *(a for a in range(picked.ndim) if a != len(whole))])
+        return _in_order(_reader(index.description)(x, *index.inputs), index.order)
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         dims: list[Tensor | int] = []
@@ -329,7 +345,22 @@ class Update(Indexing):
     def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
         if node.outputs[0].dtype in ("float16", "bool") and not self.set_instead_of_inc:
             return None
-        return DeviceCall("update", [DEVICE, EITHER, *arrays_on_device(node.inputs[2:])])
+        return DeviceCall("update", [DEVICE, EITHER, *_places(self.idx_list)])
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        (x, y, *given), count = inputs, stacks.count_of(inputs, stacked)
+        ndim = len(_result_pattern(self.idx_list, node.inputs[0], node.inputs[2:]))
+        index = stacked_index(self.idx_list, given, stacked[2:], count, ndim)
+        if index is None:
+            return None
+        x = x if stacked[0] else stacks.repeated(x, count)
+        if y.ndim:
+            y = insert_axes(y, range(stacked[1], stacked[1] + ndim + 1 - y.ndim))
+            y = _in_order(y, np.argsort(index.order).tolist())
+        writer = _writer(index.description, set_instead_of_inc=self.set_instead_of_inc)
+        return writer(x, y, *index.inputs)
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[:1]
@@ -383,6 +414,10 @@ class AdvancedIncSubtensor1(AdvancedIncSubtensor):
         self, inplace: bool = False, set_instead_of_inc: bool = False, **options: Any
     ) -> None:
         super().__init__([ARRAY], inplace, set_instead_of_inc, **options)
+
+
+def _in_order(x: Tensor, order: list[int]) -> Tensor:
+    return x if order == sorted(order) else x.dimshuffle(order)
 
 
 def _reader(description: indices.Description) -> Selection:
@@ -455,7 +490,11 @@ def inc_subtensor(
     set_instead_of_inc: bool = False,
     tolerate_inplace_aliasing: bool = False,
 ) -> Tensor:
-    """Given ``x = whole[index]``, return a copy of `whole` in which `y` is added to that part."""
+    """Given ``x = whole[index]``, return a copy of `whole` in which `y` is added to that part.
+
+    >>> T.inc_subtensor(T.zeros(3)[[0, 0, 2]], 1).eval()
+    array([2., 0., 1.])
+    """
     x, y = as_tensor_variable(x), as_tensor_variable(y)
     op, inputs = (x.owner.op, x.owner.inputs) if x.owner else (None, [])
     if y.ndim > x.ndim:
@@ -484,7 +523,11 @@ def inc_subtensor(
 def set_subtensor(
     x: Tensor, y: TensorLike, inplace: bool = False, tolerate_inplace_aliasing: bool = False
 ) -> Tensor:
-    """Given ``x = whole[index]``, return a copy of `whole` in which that part is `y`."""
+    """Given ``x = whole[index]``, return a copy of `whole` in which that part is `y`.
+
+    >>> T.set_subtensor(T.zeros(3)[1:], 5).eval()
+    array([0., 5., 5.])
+    """
     return inc_subtensor(x, y, inplace, True, tolerate_inplace_aliasing)
 
 
@@ -530,3 +573,5 @@ def get_canonical_form_slice(
 advanced_subtensor1 = AdvancedSubtensor1()
 advanced_inc_subtensor1 = AdvancedIncSubtensor1()
 advanced_set_subtensor1 = AdvancedIncSubtensor1(set_instead_of_inc=True)
+describe(advanced_inc_subtensor1, "A copy of x with y added to x[rows]. It takes x, y and rows.")
+describe(advanced_set_subtensor1, "A copy of x with y in place of x[rows]. It takes x, y and rows.")

@@ -14,6 +14,7 @@ from theano.scalar.dtypes import KIND, dtype_name
 from theano.scalar.operators import Numeric, NumericType
 from theano.scalar.types import Scalar
 from theano.scalar.weak import weak_of
+from theano.tensor.dlpack import unpacked
 from theano.tensor.numpy_calls import tensor_function
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ class TensorType(NumericType["TensorVariable"]):
         if isinstance(data, Variable):
             raise TypeError(f"expected an array, but {data} is a symbolic variable")
         if not (type(data) is np.ndarray and data.dtype == self.dtype and data.flags.aligned):
+            data = unpacked(data)
             if strict and not (isinstance(data, np.ndarray) and data.dtype == self.dtype):
                 given = getattr(data, "dtype", "no dtype")
                 raise TypeError(

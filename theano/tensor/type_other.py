@@ -11,6 +11,7 @@ import numpy as np
 from theano.gof.graph import Apply, Constant, Variable
 from theano.gof.hints import Array, Cell
 from theano.gof.op import Op
+from theano.gof.texts import describe
 from theano.gof.type import Generic, SingletonType
 from theano.tensor.shape import as_integer
 from theano.tensor.type import TensorType
@@ -54,6 +55,7 @@ class SliceType(SingletonType):
 
 none_type_t, slicetype = NoneTypeT(), SliceType()
 NoneConst = Constant(none_type_t, None, "NoneConst")
+describe(NoneConst, "None as a constant, for an input of an op that may be left out.")
 
 
 def is_none(value: object) -> bool:

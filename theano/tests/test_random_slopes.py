@@ -18,8 +18,9 @@ NOT_DRAWN = {
     "draws, and so has no slope": "theano.sandbox.multinomial theano.sparse.sandbox.sp2 "
     "mrg_uniform RandomFunction",
     "refuses a gradient": "UndefinedGrad",
+    "is differentiated by PyTensor": "theano.interop",
     "gives a sparse gradient for a dense matrix": "RowsWithSparseGrad",
-    "puts its base class in the graph": "DialectElemwise",
+    "puts its base class in the graph": "DialectElemwise Clipping",
     "is made by rewrites, after gradients are taken": "Loop SolveDefinite MaxOrMinusInfinity "
     "OutputGuard Usmm",
 }
@@ -44,7 +45,9 @@ def test_a_wrong_gradient_is_found(monkeypatch, fault):
 
 def classes_with_a_gradient():
     for module in pkgutil.walk_packages(theano.__path__, "theano."):
-        if not any(word in module.name for word in (".tests", "__main__", "gpu", "cuda")):
+        if not any(
+            word in module.name for word in (".tests", "__main__", "gpu", "cuda", "interop")
+        ):
             importlib.import_module(module.name)
     found, bases = set(), [theano.Op]
     while bases:

@@ -1,3 +1,4 @@
-"""Linear algebra on LAPACK. Programs reach it through `nlinalg` and `slinalg`."""
+"""Linear algebra on LAPACK. Here with NumPy's signatures; `nlinalg` and `slinalg` have the ops."""
 
-from theano.tensor.linalg import rewrites
+from theano.tensor.linalg import reuse, rewrites
+from theano.tensor.standard.matrices import *

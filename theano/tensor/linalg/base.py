@@ -12,12 +12,14 @@ from theano.compile.copies import view_op
 from theano.compile.function import function
 from theano.configdefaults import config
 from theano.configparser import change_flags
+from theano.gof.facts import DEVICE, DeviceCall
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell
 from theano.gof.op import Op, outputs_of
 from theano.gof.utils import as_list
 from theano.gradient.derivatives import Lop
 from theano.gradient.markers import is_disconnected
+from theano.gradient.matrices import for_each_item
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.operators import TensorLike
@@ -25,6 +27,7 @@ from theano.scalar.weak import weak_of
 from theano.tensor.diagonals import eye, tril, triu
 from theano.tensor.products import dot
 from theano.tensor.shape import shape_i
+from theano.tensor.stacks import all_stacked
 from theano.tensor.type import TensorType
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
@@ -38,6 +41,11 @@ def as_matrix(x: TensorLike, user: object) -> Tensor:
     if x.ndim != 2:
         raise TypeError(f"{user} needs a matrix, but {x} is a {x.type}")
     return x
+
+
+def stack_depth(x: Tensor) -> int:
+    """Return the number of the axes of `x` that come before its matrices."""
+    return max(x.ndim - 2, 0)
 
 
 def real_dtype(dtype: str) -> str:
@@ -76,7 +84,11 @@ def _like_last_input(op: Op, *inputs: Tensor) -> ResultTypes:
 
 
 class LapackOp(Op[Tensor]):
-    """An op that a library computes, from inputs of one of LAPACK's four dtypes."""
+    """An op that a library computes, from inputs of one of LAPACK's four dtypes.
+
+    The inputs may be stacks, which all have the same first axes: those before the last two of the
+    first input. What a subclass defines speaks of one item.
+    """
 
     __props__: tuple[str, ...] = ()
     #: The ranks allowed for each input.
@@ -85,36 +97,83 @@ class LapackOp(Op[Tensor]):
     result_types: Callable[..., ResultTypes] = _like_last_input
     #: Given arrays, returns the result or a tuple of them.
     compute: Callable[..., Any]
+    #: Whether `compute` takes stacks as well.
+    computes_stacks = False
     #: Given the inputs, the outputs and each output's gradient or None, returns the gradients.
     pullback: Callable[..., Sequence[Variable]]
+    #: The name of its kernel in ``gpu/linalg.py``, if it has one.
+    job = ""
 
     def make_node(self, *inputs: TensorLike) -> Apply[Tensor]:
         variables = [as_tensor_variable(x) for x in inputs]
         if len(variables) != len(self.ranks):
             raise TypeError(f"{self} takes {len(self.ranks)} inputs, got {len(inputs)}")
+        depth = stack_depth(variables[0])
         for var, ranks in zip(variables, self.ranks):
-            if var.ndim not in ranks:
+            if var.ndim - depth not in ranks:
                 wanted = " or a ".join(("scalar", "vector", "matrix")[rank] for rank in ranks)
-                raise TypeError(f"{self} needs a {wanted}, but {var} is a {var.type}")
+                each = f" for each matrix of a {variables[0].type}" if depth else ""
+                raise TypeError(f"{self} needs a {wanted}{each}, but {var} is a {var.type}")
         dtype = inexact_dtype(*(var for var in variables if var.ndim))
         variables = [var.astype(dtype) if var.ndim else var for var in variables]
-        types = self.result_types(*variables)
-        return Apply(self, variables, [TensorType(*spec).make_variable() for spec in types])
+        items = [TensorType(var.dtype, var.broadcastable[depth:])() for var in variables]
+        stack = variables[-1].broadcastable[:depth]
+        types = [TensorType(kind, (*stack, *flags)) for kind, flags in self.result_types(*items)]
+        return Apply(self, variables, [kind.make_variable() for kind in types])
+
+    def results(self, *inputs: Array) -> Sequence[Any]:
+        """Return the value of each output, for single matrices or for stacks."""
+        stack = inputs[0].shape[:-2]
+        if any(x.shape[: len(stack)] != stack for x in inputs):
+            raise ValueError(f"the stacks differ in length: {[x.shape for x in inputs]}")
+        if not stack or self.computes_stacks:
+            found = self.compute(*inputs)
+            return found if isinstance(found, tuple) else [found]
+        if 0 in stack:  # only the shapes are wanted
+            shapes = [x.shape[len(stack) :] for x in inputs]
+            units = [np.eye(*s) if len(s) == 2 else np.ones(s) for s in shapes]
+            return [np.empty((*stack, *np.shape(x))) for x in self.results(*units)]
+        items = [self.results(*(x[index] for x in inputs)) for index in np.ndindex(stack)]
+        return [np.reshape(parts, (*stack, *np.shape(parts[0]))) for parts in zip(*items)]
 
     def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
-        results = self.compute(*inputs)
-        results = results if len(node.outputs) > 1 else [results]
-        for cell, result, out in zip(output_storage, results, node.outputs):
+        for cell, result, out in zip(output_storage, self.results(*inputs), node.outputs):
             cell[0] = np.asarray(result, out.dtype)
 
-    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        is_real = node.inputs[0].dtype in ("float32", "float64")
+        return DeviceCall(self.job, [DEVICE]) if self.job and is_real else None
+
+    def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+        """Return the shapes of the results for one item, given those of its inputs."""
         return shapes[-1:]
+
+    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+        depth = stack_depth(node.inputs[0])
+        results = self.result_shapes(node, [shape[depth:] for shape in shapes])
+        return [[*shapes[-1][:depth], *shape] for shape in results]
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Sequence[Tensor] | None:
+        return outputs_of(self, *all_stacked(inputs, stacked))
 
     def L_op(
         self, inputs: list[Tensor], outputs: list[Tensor], output_grads: list[Tensor]
     ) -> Sequence[Variable]:
         given = [None if is_disconnected(g) else g for g in output_grads]
-        return self.pullback(*inputs, *outputs, *given)
+        return self._pullbacks(*inputs, *outputs, *given)
+
+    def _pullbacks(self, *given: Any) -> Sequence[Variable]:
+        """Return `pullback` for each item of the stacks."""
+        if not stack_depth(given[0]):
+            return self.pullback(*given)
+
+        def of_items(*items: Tensor) -> Sequence[Variable]:
+            rest = iter(items)
+            return self._pullbacks(*(None if x is None else next(rest) for x in given))
+
+        return for_each_item(of_items, [x for x in given if x is not None])
 
     def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         return self.L_op(inputs, outputs_of(self, *inputs), output_grads)
@@ -136,6 +195,9 @@ class Composed(Op[Tensor]):
         results = _evaluator(self, *(var.type for var in node.inputs))(*inputs)
         for cell, result in zip(output_storage, results):
             cell[0] = result
+
+    def simpler(self, node: Apply[Tensor]) -> Sequence[Tensor] | None:
+        return as_list(self.expression(*node.inputs))
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes[: len(node.outputs)]

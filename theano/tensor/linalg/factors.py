@@ -24,6 +24,7 @@ from theano.tensor.linalg.base import (
     ResultTypes,
     adjoint,
     as_columns,
+    as_matrix,
     check_square,
     folded,
     half_triangle,
@@ -128,6 +129,7 @@ class QR(LapackOp):
 
     __props__ = ("mode",)
     modes: dict[str, str]
+    job, computes_stacks = "qr", True
 
     def __init__(self, mode: str) -> None:
         if mode not in self.modes:
@@ -149,7 +151,7 @@ class QRFull(QR):
     def compute(self, a: np.ndarray) -> tuple[Array, Array]:
         return np.linalg.qr(a, cast("Literal['reduced', 'complete']", self.mode))
 
-    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+    def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         ((m, n),) = shapes
         k = m if self.mode == "complete" else minimum(m, n)
         return [[n, m], [k]] if self.mode == "raw" else [[m, k], [k, n]]
@@ -175,9 +177,11 @@ class QRIncomplete(QR):
         return [(a.dtype, MATRIX)]
 
     def compute(self, a: np.ndarray) -> Array | tuple[Array, ...]:
-        return np.linalg.qr(a, "r") if self.mode == "r" else np.linalg.qr(a, "raw")[0].T
+        return (
+            np.linalg.qr(a, "r") if self.mode == "r" else np.linalg.qr(a, "raw")[0].swapaxes(-1, -2)
+        )
 
-    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+    def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         ((m, n),) = shapes
         return [[minimum(m, n) if self.mode == "r" else m, n]]
 
@@ -240,6 +244,7 @@ class SVD(LapackOp):
     """The singular value decomposition ``u, s, vt``, or without `compute_uv` only `s`."""
 
     __props__ = ("full_matrices", "compute_uv")
+    job, computes_stacks = "svd", True
 
     def __init__(self, full_matrices: int = True, compute_uv: int = True) -> None:
         self.full_matrices, self.compute_uv = bool(full_matrices), bool(compute_uv)
@@ -251,7 +256,7 @@ class SVD(LapackOp):
     def compute(self, a: np.ndarray) -> Array | tuple[Array, ...]:
         return np.linalg.svd(a, self.full_matrices, self.compute_uv)  # type: ignore[call-overload]
 
-    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+    def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         ((m, n),) = shapes
         k = minimum(m, n)
         if not self.compute_uv:
@@ -297,13 +302,21 @@ class lstsq(LapackOp):
 
     ranks = ((2,), (1, 2), (0,))
 
+    def make_node(self, a: TensorLike, *others: TensorLike) -> Apply[Tensor]:  # type: ignore[override]
+        return super().make_node(as_matrix(a, self), *others)
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> None:
+        """The rank of each matrix decides whether it has residuals."""
+
     def result_types(self, a: Tensor, b: Tensor, rcond: Tensor) -> ResultTypes:
         reals = (real_dtype(a.dtype), VECTOR)
         return [(a.dtype, (False,) * b.ndim), reals, ("int64", ()), reals]
 
     compute = staticmethod(np.linalg.lstsq)
 
-    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+    def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         (m, n), (_, *columns), _ = shapes
         return [[n, *columns], [shape_i(node.outputs[1], 0)], [], [minimum(m, n)]]
 

@@ -10,6 +10,7 @@ import numpy as np
 from theano.gof.graph import Apply
 from theano.gof.hints import Array, Cell
 from theano.gradient.barriers import disconnected_grad
+from theano.gradient.matrices import for_each_item
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND
 from theano.scalar.operators import TensorLike
@@ -39,7 +40,10 @@ def diag(x: TensorLike) -> Tensor:
 
 
 def matrix_power(M: TensorLike, n: int) -> Tensor:
-    """Return the square `M` raised to the integer `n`, which may be negative."""
+    """Return the square `M`, or each of a stack, raised to the integer `n`, even a negative one."""
+    M = as_tensor_variable(M)
+    if M.ndim > 2:
+        return cast("Tensor", for_each_item(lambda item: [matrix_power(item, n)], [M])[0])
     M = as_matrix(M, "matrix_power")
     if not isinstance(n, (int, np.integer)):
         raise TypeError(f"the exponent of matrix_power must be a Python integer, got {n!r}")
@@ -94,6 +98,9 @@ class ExpmGrad(Composed):
         rows = [concatenate(blocks, axis=1) for blocks in ([a.T, gz], [a.zeros_like(), a.T])]
         n = shape_i(a, 0)
         return expm(concatenate(rows))[:n, n:]
+
+    def simpler(self, node: Apply[Tensor]) -> None:
+        """The expression is less accurate."""
 
     def perform(self, node: Apply[Tensor], inputs: list[Array], output_storage: list[Cell]) -> None:
         import scipy.linalg

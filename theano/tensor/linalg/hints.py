@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TypeGuard
 
 from theano.compile.copies import Identity
@@ -34,6 +35,12 @@ class Hint(Identity[Tensor]):
 
     def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("view")
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        # A hint speaks of the last two axes.
+        return self(inputs[0]) if node.inputs[0].ndim > 1 else inputs[0]
 
 
 def psd(v: TensorLike) -> Tensor:

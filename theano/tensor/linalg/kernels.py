@@ -29,28 +29,31 @@ class NativeLapackOp(LapackOp, NativeOp[Tensor]):
         return "general"
 
     def _results(self, *inputs: Array) -> list[Array]:
-        results = self.compute(*inputs)
-        several = results if isinstance(results, tuple) else [results]
-        return [np.array(result, inputs[0].dtype, order="C") for result in several]
+        return [np.array(result, inputs[0].dtype, order="C") for result in self.results(*inputs)]
 
-    def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
+    def native_call(self, node: Apply[Tensor], factors: str = "none") -> NativeCall | None:
         if node.inputs[0].dtype not in ("float32", "float64") or not install_lapack():
             return None
         structure = STRUCTURES.index(self.structure)
-        return NativeCall("linalg", job=self.job, structure=structure, compute=self._results)
+        return NativeCall(
+            "linalg", job=self.job, structure=structure, factors=factors, compute=self._results
+        )
 
     def may_fail_midway(self, node: Apply[Tensor]) -> bool:
         return True
 
     def inline(self, node: Apply[Tensor], code: Routine, a: View, *b: View) -> list[View] | None:
         n, right = a.shape[0], b[0] if b else a
-        if n > runtime.SMALL_ORDER:
+        if n > runtime.SMALL_ORDER or len(a.shape) > 2:
             return None
         a, m = code.copy(a), right.size // n
         if self.job == "factor":
             results, name, numbers = [], "small_cholesky", [self.structure == "lower", n]
         elif self.job == "determinant":
             results, name, numbers = [*map(code.result, node.outputs)], "small_det", [n]
+        elif self.job == "cofactors":
+            results = [code.copy(code.constant(np.eye(n, dtype=a.dtype)))]
+            name, numbers = "small_cofactors", [n]
         else:
             results = [code.copy(right if b else code.constant(np.eye(n, dtype=a.dtype)))]
             name, numbers = "small_solve", [STRUCTURES.index(self.structure), n, m]

@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from theano.gof.facts import DeviceCall
 from theano.gof.graph import Apply, Constant, Variable
 from theano.gof.hints import Array
 from theano.gof.op import outputs_of
@@ -68,7 +69,7 @@ class Eig(LapackOp):
         v = np.where(w.imag < 0, v.imag, v.real)
         return w.real, v / np.linalg.norm(v, axis=0)
 
-    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+    def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0][:1], shapes[0]]
 
     def pullback(
@@ -92,6 +93,7 @@ class Eigh(Eig):
     """The rising eigenvalues, and eigenvectors, of the Hermitian matrix in the triangle `UPLO`."""
 
     __props__ = ("UPLO",)
+    job, computes_stacks = "eigh", True
 
     def __init__(self, UPLO: str = "L") -> None:
         self.UPLO = _triangle_name(UPLO)
@@ -137,7 +139,7 @@ class Eigvalsh(LapackOp):
     """
 
     __props__ = ("lower",)
-    ranks = ((2,), (2,))
+    ranks, job = ((2,), (2,)), "eigh"
 
     def __init__(self, lower: bool = True) -> None:
         self.lower = bool(lower)
@@ -148,6 +150,9 @@ class Eigvalsh(LapackOp):
             return Apply(self, plain.inputs, [plain.outputs[0].type.make_variable()])
         return super().make_node(a, b)
 
+    def device_call(self, node: Apply[Tensor]) -> DeviceCall | None:
+        return super().device_call(node) if len(node.inputs) == 1 else None
+
     def result_types(self, *inputs: Tensor) -> ResultTypes:
         return [(real_dtype(inputs[0].dtype), VECTOR)]
 
@@ -156,7 +161,7 @@ class Eigvalsh(LapackOp):
 
         return cast("Array", scipy.linalg.eigvalsh(*arrays, lower=self.lower))
 
-    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+    def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0][:1]]
 
     def pullback(self, *variables: Tensor) -> Sequence[Variable]:

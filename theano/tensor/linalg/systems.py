@@ -9,9 +9,11 @@ import numpy as np
 
 from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array
+from theano.gof.texts import describe
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND
 from theano.scalar.operators import TensorLike
+from theano.tensor.contraction import matmul
 from theano.tensor.diagonals import tril, triu
 from theano.tensor.linalg.base import (
     LapackOp,
@@ -27,6 +29,8 @@ from theano.tensor.linalg.base import (
 )
 from theano.tensor.linalg.kernels import NativeLapackOp
 from theano.tensor.products import dot
+from theano.tensor.shape import shape_i
+from theano.tensor.stacks import merged, parted
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
 # NumPy and SciPy do not declare what most of their functions return.
@@ -43,7 +47,7 @@ MIRRORED = ("symmetric", "hermitian")
 
 
 class Solve(NativeLapackOp):
-    """The x for which ``dot(A, x)`` is `b`, a vector or a matrix.
+    """The x for which ``dot(A, x)`` is `b`, a vector or a matrix; or one for each of two stacks.
 
     Of a triangular `A_structure` only that triangle is read. Of a symmetric or Hermitian one, the
     `lower` triangle is, or else the upper, as in SciPy. Every other is solved as a general one.
@@ -100,6 +104,18 @@ class Solve(NativeLapackOp):
             np.fill_diagonal(whole, A.diagonal().real)
         return whole
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Sequence[Tensor] | None:
+        A, b = inputs
+        if stacked[0]:
+            return super().batching_rule(node, inputs, stacked)
+        # One factorisation serves all the right sides, as columns.
+        last = A.ndim - 1
+        if b.ndim == A.ndim:
+            return [self(A, b.dimshuffle([*range(1, b.ndim), 0])).dimshuffle([last, *range(last)])]
+        return [parted(self(A, merged(b, last)), shape_i(b, 0), shape_i(b, A.ndim), last)]
+
     def pullback(self, A: Tensor, b: Tensor, x: Tensor, gx: Tensor) -> list[Tensor]:
         structure = self.A_structure
         gb = Solve(TRIANGLES.get(structure, structure), not self.lower)(adjoint(A), gx)
@@ -129,12 +145,27 @@ class SolveDefinite(Solve):
 solve, solve_symmetric = Solve(), Solve("symmetric")
 solve_lower_triangular = Solve("lower_triangular", lower=True)
 solve_upper_triangular = Solve("upper_triangular")
+describe(
+    solve,
+    """The x for which ``dot(A, x)`` is `b`, a vector or a matrix, for any square `A`.
+
+    >>> T.slinalg.solve(np.diag([2.0, 4.0]), np.ones(2)).eval().tolist()
+    [0.5, 0.25]
+    """,
+)
+describe(solve_symmetric, "The same as `solve`, for a symmetric `A`.")
+describe(
+    solve_lower_triangular, "The same as `solve`, but it reads only the lower triangle of `A`."
+)
+describe(
+    solve_upper_triangular, "The same as `solve`, but it reads only the upper triangle of `A`."
+)
 
 
 class MatrixInverse(NativeLapackOp):
     """The inverse of a square matrix. Where it is only multiplied, a system is solved instead."""
 
-    job, compute = "invert", staticmethod(np.linalg.inv)
+    job, compute, computes_stacks = "invert", staticmethod(np.linalg.inv), True
 
     def pullback(self, x: Tensor, z: Tensor, gz: Tensor) -> list[Tensor]:
         return [-matrix_dot(adjoint(z), gz, adjoint(z))]
@@ -143,7 +174,7 @@ class MatrixInverse(NativeLapackOp):
         self, inputs: list[Tensor], eval_points: list[Tensor | None]
     ) -> Sequence[Variable | None]:
         z = self(*inputs)
-        return [None if eval_points[0] is None else -matrix_dot(z, eval_points[0], z)]
+        return [None if eval_points[0] is None else -matmul(matmul(z, eval_points[0]), z)]
 
 
 matrix_inverse = MatrixInverse()
@@ -155,9 +186,9 @@ class MatrixPinv(LapackOp):
     def result_types(self, x: Tensor) -> ResultTypes:
         return [(x.dtype, x.broadcastable[::-1])]
 
-    compute = staticmethod(np.linalg.pinv)
+    compute, computes_stacks = staticmethod(np.linalg.pinv), True
 
-    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+    def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0][::-1]]
 
     def pullback(self, x: Tensor, z: Tensor, gz: Tensor) -> list[Tensor]:
@@ -195,7 +226,7 @@ class Det(NativeLapackOp):
         x = as_tensor_variable(x)
         node = super().make_node(x)
         if x.dtype in ("int32", "int64"):
-            return Apply(self, [x], [x.type.clone(broadcastable=()).make_variable()])
+            return Apply(self, [x], [node.outputs[0].type.clone(x.dtype).make_variable()])
         return node
 
     def result_types(self, x: Tensor) -> ResultTypes:
@@ -205,15 +236,17 @@ class Det(NativeLapackOp):
         # Storing a Python integer that does not fit raises OverflowError.
         return _exact_determinant(x) if x.dtype.kind == "i" else np.linalg.det(x)
 
-    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+    def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[]]
 
     def pullback(self, x: Tensor, z: Tensor, gz: Tensor) -> list[Tensor]:
         return [gz * conjugate(Cofactors()(x))]
 
 
-class Cofactors(LapackOp):
+class Cofactors(NativeLapackOp):
     """The derivative of the determinant for each item, which a singular matrix has too."""
+
+    job = "cofactors"
 
     def compute(self, x: np.ndarray) -> np.ndarray:
         size = np.linalg.det(x)
@@ -285,9 +318,9 @@ class SLogDet(NativeLapackOp):
     def result_types(self, x: Tensor) -> ResultTypes:
         return [(x.dtype, ()), (real_dtype(x.dtype), ())]
 
-    job, compute = "determinant", staticmethod(np.linalg.slogdet)
+    job, compute, computes_stacks = "determinant", staticmethod(np.linalg.slogdet), True
 
-    def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
+    def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [[], []]
 
     def pullback(

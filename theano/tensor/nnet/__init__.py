@@ -23,6 +23,7 @@ from theano.tensor.nnet.abstract_conv import (
 )
 from theano.tensor.nnet.activations import (
     elu as elu,
+    gelu as gelu,
     hard_sigmoid as hard_sigmoid,
     relu as relu,
     selu as selu,
@@ -68,6 +69,11 @@ from theano.tensor.nnet.softmaxes import (
     softmax_grad as softmax_grad,
     softmax_graph as softmax_graph,
     softmax_with_bias as softmax_with_bias,
+)
+from theano.tensor.nnet.transformer import (
+    attention as attention,
+    cross_entropy as cross_entropy,
+    layer_norm as layer_norm,
 )
 
 conv2d = conv.conv2d_of_both_releases

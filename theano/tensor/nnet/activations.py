@@ -24,6 +24,7 @@ from theano.tensor.var import Tensor, as_tensor_variable
 
 # With these, a layer keeps a mean of zero and a variance of one.
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+_GELU_SLOPE, _GELU_CUBIC = (8 / np.pi) ** 0.5, 0.044715
 
 
 class ScalarRectifier(RealFunction):
@@ -33,6 +34,14 @@ class ScalarRectifier(RealFunction):
 
     def on_arrays(self, x: np.ndarray) -> Array:
         return np.where(x < 0, x.dtype.type(0), x)
+
+    def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
+        # From z and a byte for each item, so that x need not be kept beside z.
+        return logic.switch(logic.lt(x, 0), 0, _rectifier_gradient(z, gz))
+
+
+class ScalarRectifierTerm(ScalarRectifier):
+    """The same, where the result is only a term of a sum and so is not kept."""
 
     def pullback(self, gz: Numeric, z: Numeric, x: Numeric) -> Slopes:
         return _rectifier_gradient(x, gz)
@@ -70,6 +79,7 @@ class ScalarSoftsign(RealFunction):
 
 _rectifier_gradient = ScalarRectifierGrad(upgrade_to_float, "relu_grad")
 _rectified = Elemwise(ScalarRectifier(upgrade_to_float, "relu"))
+_term = Elemwise(ScalarRectifierTerm(upgrade_to_float, "relu"))
 _softsign = Elemwise(ScalarSoftsign(upgrade_to_float, "softsign"))
 
 
@@ -106,7 +116,7 @@ def relu(x: TensorLike, alpha: TensorLike = 0) -> Tensor | Array:
     x = _as_float(x)
     if not isinstance(alpha, Variable) and np.ndim(cast("Array", alpha)) == 0 and alpha == 0:
         return _rectified(x)
-    return _rectified(x) - _rectified(-x) * alpha
+    return _term(x) - _term(-x) * alpha
 
 
 def elu(x: TensorLike, alpha: TensorLike = 1) -> Tensor:
@@ -122,6 +132,24 @@ def selu(x: TensorLike) -> Tensor:
     x = _as_float(x)
     number = np.dtype(upcast(x.dtype, config.floatX)).type
     return number(_SELU_SCALE) * elu(x, number(_SELU_ALPHA))
+
+
+def gelu(x: TensorLike, approximate: bool | str = False) -> Tensor:
+    """Return `x` times the normal distribution function at `x`.
+
+    If `approximate` is True or "tanh", that function is replaced by the formula that GPT-2 uses.
+
+    >>> T.nnet.gelu(np.array([-1.0, 1.0])).eval().round(4)
+    array([-0.1587,  0.8413])
+    """
+    if approximate not in (False, True, "none", "tanh"):
+        raise ValueError(f'approximate must be a bool, "none" or "tanh", got {approximate!r}')
+    x = _as_float(x)
+    if approximate in (False, "none"):
+        return x * like(x, 0.5) * math.erfc(x * like(x, -(0.5**0.5)))
+    # (1 + tanh(u)) / 2 is sigmoid(2 * u), which does not cancel for a negative u.
+    slope = like(x, _GELU_SLOPE) + like(x, _GELU_SLOPE * _GELU_CUBIC) * x * x
+    return x * math.sigmoid(x * slope)
 
 
 def softsign(x: TensorLike) -> Tensor:

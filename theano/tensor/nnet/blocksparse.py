@@ -11,10 +11,14 @@ from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gradient.markers import disconnected
+from theano.scalar import logic
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.operators import TensorLike
-from theano.tensor.axes import shape_padleft
+from theano.tensor import stacks
+from theano.tensor.axes import shape_padleft, shape_padright
+from theano.tensor.picking import coordinates
+from theano.tensor.shape import require, shape_i
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable, constant
 
 
@@ -30,6 +34,14 @@ def _pairs(
             raise IndexError(f"there is no block {block} among {count}")
     places = np.ndindex(x.shape[1], y.shape[1])
     return [(i, j, (x_blocks[:, i], y_blocks[:, j])) for i, j in places]
+
+
+def _own_blocks(rows: Tensor, w: Tensor) -> Tensor:
+    """Return where the `rows` of blocks of each item of the stack `w` are, once that is merged."""
+    n = shape_i(w, 1)
+    is_valid = (logic.ge(rows, -n) & logic.lt(rows, n)).all()
+    rows = require(rows, IndexError, "there is no such block", is_valid)
+    return logic.switch(logic.lt(rows, 0), rows + n, rows) + n * coordinates(rows, 0)
 
 
 class SparseBlockOp(NativeOp[Tensor]):
@@ -95,6 +107,13 @@ class SparseBlockGemv(SparseBlockOp):
             y[:, j] += np.einsum("br,brc->bc", x[:, i], w[index])
         output_storage[0][0] = y
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        o, w, h, rows, columns = stacks.all_stacked(inputs, stacked)
+        w, rows = (stacks.merged(w), _own_blocks(rows, w)) if stacked[1] else (inputs[1], rows)
+        return stacks.by_batch(sparse_block_gemv, o, w, *map(stacks.merged, (h, rows, columns)))
+
     def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (_, w, x, rows, columns), (gy,) = inputs, output_grads
         w, x = conjugate(w), conjugate(x)
@@ -127,6 +146,13 @@ class SparseBlockOuter(SparseBlockOp):
         for i, j, index in _pairs(w, x, y, *blocks):
             np.add.at(w, index, alpha * x[:, i, :, None] * y[:, j, None])
         output_storage[0][0] = w
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        o, x, y, rows, columns, alpha = stacks.all_stacked(inputs, stacked)
+        others = shape_padright(alpha, 3) * x, y, _own_blocks(rows, o), columns
+        return stacks.by_batch(sparse_block_outer, o, *map(stacks.merged, others))
 
     def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         (_, x, y, rows, columns, alpha), (gw,) = inputs, output_grads

@@ -71,6 +71,9 @@ def conv2d_of_both_releases(
     each axis a padding or a pair of them. `subsample` is the stride. Without `filter_flip`, this
     is a correlation. With `num_groups`, each run of filters sees only its own run of channels.
     Filters that are `unshared` have a row and a column of the result after their first axis.
+
+    >>> T.nnet.conv2d(np.ones((8, 3, 6, 6)), np.ones((4, 3, 3, 3))).eval().shape
+    (8, 4, 4, 4)
     """
     if input_shape is not None and image_shape is not None:
         raise ValueError("give either input_shape or image_shape, not both")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
@@ -13,13 +14,15 @@ from theano.gof.hints import Array, Cell
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gof.utils import overrides
 from theano.gradient.markers import disconnected
+from theano.scalar import logic
 from theano.scalar.base import conjugate
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.operators import TensorLike
+from theano.tensor import stacks
 from theano.tensor.nnet import conv_shapes
 from theano.tensor.nnet.conv_numpy import Geometry
 from theano.tensor.nnet.conv_shapes import BorderMode, LengthT, ShapeHint, Steps
-from theano.tensor.shape import lengths_of, shape_i, shape_vector
+from theano.tensor.shape import lengths_of, require, shape_i, shape_vector
 from theano.tensor.type import TensorType
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 from theano.tensor.widening import Computes
@@ -27,6 +30,12 @@ from theano.tensor.widening import Computes
 FORWARD, BACK_TO_IMAGES, BACK_TO_FILTERS = range(3)
 _DIRECTION_NAMES = ("forward", "images", "filters")
 _MOST_AXES = 3
+#: The two operands and the result, in each direction.
+_ARRAYS = (
+    ("images", "filters", "result"),
+    ("filters", "result", "images"),
+    ("images", "result", "filters"),
+)
 
 
 def _codes(hint: tuple[int | None, ...], count: int) -> list[int]:
@@ -155,6 +164,38 @@ class BaseAbstractConv(NativeOp[Tensor]):
             image_hint=_codes(self.imshp, 2 + space),
             filter_hint=_codes(self.kshp, 2 + space * (1 + self.unshared)),
         )
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        """One operand and the result share an axis that the other lacks. The items join it."""
+        if any(stacked[2:]) or all(stacked[:2]):
+            return None
+        axes = {
+            "images": {"examples": 0, "inputs": 1},
+            "filters": {"outputs": 0, "inputs": len(self.kshp) - self.convdim - 1},
+            "result": {"examples": 0, "outputs": 1},
+        }
+        k, names, op = int(stacked[1]), _ARRAYS[self.direction], copy.copy(self)
+        (role,) = axes[names[k]].keys() & axes[names[2]].keys()
+        stack, axis, groups = inputs[k], axes[names[k]][role], self.num_groups
+        count, own = shape_i(stack, 0), shape_i(stack, 1 + axis)
+        length, checks = own, []
+        if groups > 1 and role == "inputs":  # a filter has those of one group
+            length = own * groups if names[k] == "filters" else own // groups
+        elif groups > 1 and role == "outputs":
+            checks.append(logic.eq(own % groups, 0))
+        for name, attribute in ("images", "imshp"), ("filters", "kshp"):
+            hint = list(getattr(self, attribute))
+            if role in axes[name] and (wanted := hint[axes[name][role]]) is not None:
+                checks.append(logic.eq(own if name == names[k] else length, wanted))
+                hint[axes[name][role]] = None
+                setattr(op, attribute, tuple(hint))
+        message = f"the {names[k]} do not fit the shapes and groups given to the convolution"
+        is_channel = role != "examples"  # interleaved, they stay in their groups
+        whole = stacks.merged(require(stack, ValueError, message, *checks), axis, is_channel)
+        result = op(*inputs[:k], whole, *inputs[k + 1 :])
+        return stacks.parted(result, count, length, axes[names[2]][role], is_channel)
 
     def connection_pattern(self, node: Apply[Tensor]) -> list[list[bool]]:
         """A shape is not connected."""

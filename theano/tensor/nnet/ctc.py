@@ -13,6 +13,7 @@ from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gradient.markers import disconnected, grad_not_implemented, is_disconnected
 from theano.scalar.dtypes import KIND
 from theano.scalar.operators import TensorLike
+from theano.tensor import stacks
 from theano.tensor.shape import FirstInputOnly
 from theano.tensor.type import TensorType
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
@@ -87,6 +88,15 @@ class ConnectionistTemporalClassification(FirstInputOnly, NativeOp[Tensor]):
 
     def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return None if node.outputs[0].dtype == "float16" else NativeCall("ctc")
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Sequence[Tensor] | None:
+        x, labels, lengths = stacks.all_stacked(inputs, stacked)
+        count, _, batch, _ = stacks.lengths(x)
+        costs = self(stacks.merged(x, 1), stacks.merged(labels), stacks.merged(lengths))
+        results = cast("Apply[Tensor]", costs.owner).outputs
+        return [stacks.parted(result, count, batch, axis) for axis, result in enumerate(results)]
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0][1:2], shapes[0]][: len(node.outputs)]

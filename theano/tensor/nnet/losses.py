@@ -13,7 +13,7 @@ from theano.tensor.creation import arange
 from theano.tensor.extra_ops import Unique
 from theano.tensor.joining import concatenate
 from theano.tensor.nnet.softmaxes import softmax, softmax_with_bias
-from theano.tensor.products import dot
+from theano.tensor.products import dot, grouped
 from theano.tensor.shape import require, shape_i
 from theano.tensor.statistics import max_and_argmax
 from theano.tensor.var import Tensor, as_tensor_variable
@@ -35,16 +35,25 @@ def binary_crossentropy(output: TensorLike, target: TensorLike) -> Tensor:
 def categorical_crossentropy(coding_dist: TensorLike, true_dist: TensorLike) -> Tensor:
     """Return the cross-entropy of each row of `coding_dist`.
 
-    `true_dist` has a distribution for each row or, for a matrix, the number of its true class.
+    `true_dist` has a distribution for each row or the number of its true class.
+
+    >>> T.nnet.categorical_crossentropy(np.array([[0.5, 0.5]]), np.array([1])).eval().round(3)
+    array([0.693])
     """
     p, truth = as_tensor_variable(coding_dist), as_tensor_variable(true_dist)
     if truth.ndim == p.ndim:
         return -_weighted(truth, math.log(p)).sum(-1)
-    if (p.ndim, truth.ndim) != (2, 1) or KIND[truth.dtype] not in "iu":
+    if not 0 < truth.ndim == p.ndim - 1 or KIND[truth.dtype] not in "iu":
         raise TypeError(
-            f"for a {p.type}, the truth must have the same rank or be a vector of integers; got a "
-            f"{truth.type}"
+            f"for a {p.type}, the truth must have the same rank or be an integer for each row; got "
+            f"a {truth.type}"
         )
+    if truth.ndim > 1:
+        axes = range(truth.ndim)
+        fits = [logic.eq(shape_i(p, axis), shape_i(truth, axis)) for axis in axes]
+        labels = require(truth, ValueError, "there must be one label for each row", *fits)
+        losses = categorical_crossentropy(grouped(p, axes, [truth.ndim]), labels.flatten())
+        return losses.reshape(truth.shape)
     rows = arange(shape_i(p, 0), dtype="int64")
     # As an index, a negative label would count from the end, and a lone label would be repeated.
     labels = math.second(

@@ -16,8 +16,16 @@ from theano.gradient.markers import disconnected
 from theano.scalar import logic
 from theano.scalar.dtypes import upcast
 from theano.scalar.operators import TensorLike
+from theano.tensor import stacks
 from theano.tensor.nnet.conv_shapes import LengthT
-from theano.tensor.shape import FirstInputOnly, lengths_of, shape, shape_vector, unbroadcast
+from theano.tensor.shape import (
+    FirstInputOnly,
+    checked_lengths,
+    lengths_of,
+    shape,
+    shape_vector,
+    unbroadcast,
+)
 from theano.tensor.static import is_one
 from theano.tensor.type import TensorType
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
@@ -95,13 +103,27 @@ class Images2Neibs(Moves, Patches):
     def native_call(self, node: Apply[Tensor]) -> NativeCall | None:
         return NativeCall("neighbours", mode=self.mode, adds_back=False)
 
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        x, patch, step = inputs
+        if any(stacked[1:]):
+            return None
+        count, *images = stacks.lengths(x)
+        return stacks.parted(
+            self(stacks.merged(x), patch, step), count, self._shape(images, patch, step)[0]
+        )
+
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
-        patch, step = ([n.astype("int64") for n in lengths_of(v, 2)] for v in node.inputs[1:])
+        return [self._shape(shapes[0], *node.inputs[1:])]
+
+    def _shape(self, images: Dims, *vectors: Tensor) -> list[Tensor]:
+        patch, step = ([n.astype("int64") for n in lengths_of(v, 2)] for v in vectors)
         rows, columns = (
             logic.maximum((n + 2 * self._padding(p) - p) // s + 1, 0)
-            for n, p, s in zip(shapes[0][2:], patch, step)
+            for n, p, s in zip(images[2:], patch, step)
         )
-        return [[shapes[0][0] * shapes[0][1] * rows * columns, patch[0] * patch[1]]]
+        return [images[0] * images[1] * rows * columns, patch[0] * patch[1]]
 
     def grad(self, inputs: list[Tensor], output_grads: list[Tensor]) -> Sequence[Variable]:
         x, patch, step = inputs
@@ -137,6 +159,16 @@ class Neibs2Images(Patches):
         if node.outputs[0].dtype in ("bool", "float16"):
             return None
         return NativeCall("neighbours", mode=self.mode, adds_back=True)
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        rows, patch, step, images = inputs
+        if any(stacked[1:]):
+            return None
+        count, (batch, *others) = stacks.count_of(inputs, stacked), checked_lengths(images, 4)
+        whole = self(stacks.merged(rows), patch, step, [count * batch, *others])
+        return stacks.parted(whole, count, batch)
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [lengths_of(node.inputs[3], 4)]

@@ -56,6 +56,9 @@ class RowFunction(Op[Tensor]):
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return shapes
 
+    def leaves_loops(self, node: Apply[Tensor], stacked: Sequence[bool]) -> bool:
+        return True
+
     def batching_rule(
         self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
     ) -> Tensor | None:

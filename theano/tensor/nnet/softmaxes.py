@@ -5,33 +5,41 @@ from __future__ import annotations
 from theano.scalar import logic
 from theano.scalar.operators import TensorLike
 from theano.tensor import math
-from theano.tensor.axes import shape_padleft, shape_padright
+from theano.tensor.axes import one_axis, shape_padleft, shape_padright
 from theano.tensor.creation import arange, zeros
 from theano.tensor.nnet.blocksparse import sparse_block_dot
-from theano.tensor.nnet.rows import logsoftmax_op, row_sum, softmax_op
+from theano.tensor.nnet.rows import RowFunction, logsoftmax_op, row_sum, softmax_op
 from theano.tensor.products import dot, tensordot
 from theano.tensor.shape import as_integer, require
 from theano.tensor.var import Tensor, as_tensor_variable
 
 
-def _rows(c: TensorLike) -> Tensor:
+def _along(op: RowFunction, c: TensorLike, axis: int | None) -> Tensor:
     c = as_tensor_variable(c)
-    if c.ndim > 2:
-        raise ValueError(
-            f"expected a vector or a matrix, but {c} is a {c.type}; softmax_op and logsoftmax_op "
-            "work along the last axis of any tensor"
-        )
-    return c
+    if axis is None and c.ndim > 2:  # which axis holds the classes is anybody's guess
+        raise ValueError(f"expected a vector or a matrix, but {c} is a {c.type}; give the axis")
+    if axis is None:
+        return op(c)
+    axis = one_axis(axis, c.ndim)
+    if axis < c.ndim - 1:
+        return op(c.swapaxes(axis, -1)).swapaxes(axis, -1)
+    return op(c) if c.ndim > 1 else op(c).dimshuffle(1)
 
 
-def softmax(c: TensorLike) -> Tensor:
-    """Return ``exp(c)``, scaled so that each row sums to one. A vector counts as one row."""
-    return softmax_op(_rows(c))
+def softmax(c: TensorLike, axis: int | None = None) -> Tensor:
+    """Return ``exp(c)``, scaled so that it sums to one along `axis`.
+
+    Without an axis, `c` is a matrix, whose rows are scaled; or a vector, which counts as one row.
+
+    >>> T.nnet.softmax(np.log([[1.0, 3.0]])).eval()
+    array([[0.25, 0.75]])
+    """
+    return _along(softmax_op, c, axis)
 
 
-def logsoftmax(c: TensorLike) -> Tensor:
+def logsoftmax(c: TensorLike, axis: int | None = None) -> Tensor:
     """Return the logarithm of `softmax`, without its underflow."""
-    return logsoftmax_op(_rows(c))
+    return _along(logsoftmax_op, c, axis)
 
 
 def softmax_graph(c: TensorLike) -> Tensor:

@@ -12,6 +12,7 @@ from theano.gof.destroyhandler import DestroyHandler, is_protected, view_roots
 from theano.gof.fg import FunctionGraph
 from theano.gof.graph import Apply, Variable
 from theano.gof.laziness import Branches
+from theano.gof.nativeop import NativeOp
 from theano.gof.opt import optimizer
 from theano.gof.toolbox import InconsistencyError
 
@@ -34,7 +35,11 @@ def _choose(fgraph: FunctionGraph) -> dict[Apply, dict[int, int]]:
     chosen: dict[Apply, dict[int, int]] = {}
     for node in order:
         pairs: dict[int, int] = {}
-        offered = () if getattr(node.op, "destroy_map", None) else node.op.inplace_pairs(node)
+        # A device's tape may give up midway, and then needs the host's values as they were.
+        is_left = getattr(node.op, "destroy_map", None) or (
+            fgraph.device_vm and isinstance(node.op, NativeOp)
+        )
+        offered = () if is_left else node.op.inplace_pairs(node)
         # An update prefers its own variable, whose memory then never changes hands.
         for out, position in sorted(offered, key=lambda p: node.inputs[p[1]] not in ending.states):
             var = node.inputs[position]

@@ -265,8 +265,18 @@ class Partition:
             for read in self.reads[client]
             if self.group_of.get(read.var.owner) is group
         ]
-        if all(map(self._passes_in_loop, edges)):
+        if all(map(self._passes_in_loop, edges)) and not self._is_early_mask(group):
             self._merge([target, group], target.rank, stored=len(inside) < len(clients))
+
+    def _is_early_mask(self, group: Group) -> bool:
+        """Tell whether `group` is one test of an array that can go once a neighbour has read it."""
+        node, *others = group.nodes
+        arrays = [read.var for read in self.reads[node] if not is_inlined(read.var)]
+        if others or node.out.dtype not in ("bool", "int8") or len(arrays) != 1:
+            return False
+        readers = [self.group_of.get(client) for client in self.consumers(arrays[0])]
+        are_beside = all(g and (g.rank, g.space) == (group.rank, group.space) for g in readers)
+        return _source(arrays[0]).owner is not None and are_beside and len(set(readers)) > 1
 
     def _join_neighbours(self) -> None:
         """Merge independent loops over one space, which then read their common inputs once."""

@@ -16,6 +16,7 @@ from theano.gradient.markers import disconnected
 from theano.scalar import logic, spans
 from theano.scalar.dtypes import KIND, upcast
 from theano.scalar.operators import TensorLike
+from theano.tensor import stacks
 from theano.tensor.shape import FirstInputOnly, lengths_of, shape_vector
 from theano.tensor.signal.windows import Windows, pooled_length
 from theano.tensor.static import uniform_value
@@ -128,6 +129,13 @@ class BasePool(NativeOp[Tensor]):
             ndim=self.ndim,
             ignore_border=self.ignore_border,
         )
+
+    def batching_rule(
+        self, node: Apply[Tensor], inputs: Sequence[Tensor], stacked: Sequence[bool]
+    ) -> Tensor | None:
+        if any(stacked[-3:]):
+            return None
+        return self(*stacks.all_stacked(inputs[:-3], stacked[:-3]), *inputs[-3:])
 
     def infer_shape(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[self.role == _COLLECT]]
@@ -356,6 +364,9 @@ def pool_2d(
 
     `mode` is "max", "sum", "average_inc_pad" or "average_exc_pad". Windows that reach over the
     end are kept unless `ignore_border`. `ds`, `st` and `padding` are older names.
+
+    >>> T.signal.pool.pool_2d(np.arange(8.0).reshape(2, 4), (2, 2), ignore_border=True).eval()
+    array([[5., 7.]])
     """
     return _pooled(input, 2, ignore_border, mode, _respelled(ws, stride, pad, ds, st, padding))
 

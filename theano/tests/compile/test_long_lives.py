@@ -12,7 +12,7 @@ import pytest
 import theano
 import theano.tensor as T
 from theano.printing import Print
-from theano.tests.support import DEBUGGING
+from theano.tests.support import DEBUGGING, ctrl_c_after
 
 pytestmark = pytest.mark.skipif(DEBUGGING, reason="tests the VMs")
 linkers = pytest.mark.parametrize("linker", ["cvm", "py"])
@@ -70,17 +70,16 @@ def test_ctrl_c_is_not_lost_in_a_scan_of_few_small_steps():
     states, _ = theano.scan(lambda row, h: T.tanh(row + T.dot(h, w)), rows, T.zeros_like(rows[0]))
     step = theano.function([rows, w], T.grad(states.sum(), w))
     arguments = np.ones((100, 8, 32)), 0.1 * np.eye(32)
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        for trial in range(20):
-            with pytest.raises(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, 0.01 + 0.0003 * trial)
-                while signal.getitimer(signal.ITIMER_REAL)[0]:
-                    step(*arguments)
-                time.sleep(1)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+    presses = []
+
+    def press(*_):
+        presses.append(1)
+        raise KeyboardInterrupt
+
+    for trial in range(20):
+        with pytest.raises(KeyboardInterrupt), ctrl_c_after(0.01 + 0.0003 * trial, press):
+            while len(presses) == trial:
+                step(*arguments)
 
 
 @pytest.mark.parametrize(
@@ -95,15 +94,15 @@ def test_other_threads_run_during_a_long_scan(step):
     def interrupt():
         for _ in range(10):
             time.sleep(0.01)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        signal.raise_signal(signal.SIGINT)
 
-    previous = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             threading.Thread(target=interrupt).start()
             f(np.ones(8))
     finally:
-        signal.signal(signal.SIGUSR1, previous)
+        signal.signal(signal.SIGINT, previous)
 
 
 class Twice(theano.Op):

@@ -103,3 +103,39 @@ def test_the_flag_reports_at_exit(tmp_path):
         [sys.executable, "-c", code], env={**os.environ, "THEANO_FLAGS": flags}, check=True
     )
     assert "Message: mine" in (tmp_path / "report").read_text()
+
+
+@pytest.mark.parametrize("linker", ["cvm", "vm", "py"])
+def test_the_tables_give_the_largest_shapes_seen(linker):
+    a, w, stats = T.dmatrix("a"), theano.shared(np.ones((5, 3)), "w"), ProfileStats(False)
+    steps = theano.scan(lambda r, h: T.tanh(h + r).sort(), a.dot(w), T.zeros(3))[0]
+    f = theano.function([a], steps, theano.Mode(linker), [(w, w * 2)], profile=stats)
+    for rows in (2, 2, 9, 4, 9, 9, 9, 7, 9):  # calls 1, 2, 4 and 8 are looked at
+        f(np.ones((rows, 5)))
+    outside, _, inside = report(stats).partition("Inside")
+    assert outside.count("7x5 5x3 -> 7x3") == 3 and " 5x3 -> 5x3  Elemwise" in outside
+    assert " 3 -> 3  SortOp" in inside and "?" not in outside + inside
+
+
+def test_only_the_line_that_first_gives_float64_is_named():
+    a, w, stats = T.fmatrix("a"), theano.shared(np.ones(2), "w"), ProfileStats(False)
+
+    def step(row):
+        lines.append(sys._getframe().f_lineno + 1)
+        wide = row * w
+        return T.tanh(wide) + row
+
+    lines = []
+    out = theano.map(step, a)[0]
+    theano.function([a], out * a + a, profile=stats)
+    (found,) = report(stats).partition("float32 graph\n")[2].splitlines()[1:]
+    assert "w: float64" in found and f"line {lines[0]})" in found
+
+
+def test_float64_from_integers_is_named_if_it_meets_float32():
+    a, stats = T.fvector("a"), ProfileStats(False)
+    scale, line = T.sqrt(T.cast(a.shape[0], "int64")), sys._getframe().f_lineno
+    out = a / scale
+    theano.function([a], out.mean(), profile=stats)
+    found = report(stats).partition("float32 graph\n")[2].splitlines()[1:]
+    assert [text.rpartition(" ")[2] for text in found] == [f"{line})", f"{line + 1})"]

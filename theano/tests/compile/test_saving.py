@@ -20,6 +20,7 @@ import pytest
 
 import theano
 import theano.tensor as T
+from theano import system
 from theano.misc import pkl_utils
 from theano.sandbox.rng_mrg import MRG_RandomStreams
 from theano.tensor.shared_randomstreams import RandomStreams
@@ -167,6 +168,7 @@ def test_a_failed_dump_leaves_the_earlier_archive_and_nothing_else(tmp_path):
     assert pkl_utils.load(path) == [1] and list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.skipif(system.IS_WINDOWS, reason="Windows has no limit on the size of files")
 def test_a_process_killed_while_it_dumps_leaves_the_earlier_archive(tmp_path):
     pkl_utils.dump([1], path := tmp_path / "model.zip")
     script = """
@@ -181,6 +183,7 @@ def test_a_process_killed_while_it_dumps_leaves_the_earlier_archive(tmp_path):
     assert done.returncode == -signal.SIGXFSZ and pkl_utils.load(path) == [1]
 
 
+@pytest.mark.skipif(system.IS_WINDOWS, reason="Windows has no such modes")
 def test_a_dump_keeps_links_and_permissions(tmp_path):
     (link := tmp_path / "latest").symlink_to(path := tmp_path / "model.zip")
     (plain := tmp_path / "plain").touch()
@@ -191,6 +194,24 @@ def test_a_dump_keeps_links_and_permissions(tmp_path):
     assert link.is_symlink() and pkl_utils.load(path) == 2 and path.stat().st_mode & 0o777 == 0o640
 
 
+def test_a_dump_waits_for_a_reader(tmp_path):
+    pkl_utils.dump(1, path := tmp_path / "model.zip")
+    threading.Timer(0.2, open(path, "rb").close).start()
+    pkl_utils.dump(2, path)
+    assert pkl_utils.load(path) == 2 and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.skipif(not system.IS_WINDOWS, reason="elsewhere an open file can be replaced")
+def test_a_reader_that_stays_costs_neither_archive(tmp_path, monkeypatch):
+    monkeypatch.setattr(system, "PATIENCE_SECONDS", 0.05)
+    pkl_utils.dump(1, path := tmp_path / "model.zip")
+    with open(path, "rb"), pytest.raises(PermissionError, match="may have open") as raised:
+        pkl_utils.dump(2, path)
+    assert pkl_utils.load(path) == 1
+    assert pkl_utils.load(raised.value.strerror.partition("The new file is ")[2]) == 2
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="pipes are not files here")
 def test_an_archive_passes_through_a_pipe(tmp_path):
     os.mkfifo(path := tmp_path / "pipe")
     (writer := threading.Thread(target=pkl_utils.dump, args=(PRIVATE, path))).start()

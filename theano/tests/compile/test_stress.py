@@ -10,7 +10,7 @@ import pytest
 
 import theano
 import theano.tensor as T
-from theano.tests.support import assert_close, sample
+from theano.tests.support import assert_close, needs_fork, sample
 
 
 def test_a_graph_deeper_than_the_recursion_limit():
@@ -40,6 +40,7 @@ def test_threads_compile_side_by_side():
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+@needs_fork
 def test_a_forked_child_can_use_threads():
     x, data = T.dmatrix(), sample(500, 500)
     f = theano.function([x], T.tanh(T.dot(x, x)).sum())

@@ -1,9 +1,11 @@
 """Runs random graphs with and without the second tier, which must agree to the bit.
 
 ``python -m theano.tests.random_graphs.tiers FIRST COUNT`` tries so many seeds. The calls change
-their values, layouts and shapes, so that some fail; a call that fails must change nothing.
+their values, layouts and shapes, so that some fail, and Ctrl-C comes at random moments. A call that
+fails must change nothing, and one that is interrupted nothing or all.
 """
 
+import signal
 import sys
 import warnings
 from collections import Counter
@@ -12,7 +14,7 @@ import numpy as np
 
 import theano
 from theano.tests.random_graphs.trial import Trial
-from theano.tests.support import routines_of, same_bits, strided
+from theano.tests.support import ctrl_c_after, routines_of, same_bits, strided
 
 
 def _shaken(x, rng):
@@ -49,6 +51,42 @@ def _outcome(function, free, shared, given, layout):
     return [*results, *(state.get_value() for state in shared.values())]
 
 
+def _interrupt(function, free, shared, given, rng):
+    """Press Ctrl-C while calls repeat. Return the states that the last one left."""
+    arguments, before = [given[var] for var in free], {var: given[var] for var in shared}
+    presses, is_calling = [], False
+
+    def press(*_):
+        presses.append(1)
+        raise KeyboardInterrupt
+
+    try:
+        with ctrl_c_after(rng.uniform(1e-4, 1e-3), press):
+            while not presses:  # NumPy drops what the __len__ of a sparse matrix raises
+                for var, state in shared.items():
+                    state.set_value(before[var])
+                is_calling = True
+                function(*map(np.array, arguments))
+                is_calling = False
+    except KeyboardInterrupt:
+        return [state.get_value() for state in shared.values()] if is_calling else None
+
+
+def _check_interrupts(trial, sides, rng):
+    given, (_, _, shared) = trial.graph.given(), sides[1]
+    general = _outcome(*sides[0], given, np.array)
+    if np.asarray(general[0]).dtype.kind == "U" or not hasattr(signal, "setitimer"):
+        return []
+    wholes = [given[var] for var in shared], general[len(general) - len(shared) :]
+    left = [states for _ in range(8) if (states := _interrupt(*sides[1], given, rng)) is not None]
+    for states in left:
+        is_whole = any(all(map(same_bits, states, whole)) for whole in wholes)
+        trial._expect(is_whole, f"Ctrl-C left the states {states}")
+    again = _outcome(*sides[1], given, np.array)
+    trial._expect(all(map(same_bits, general, again)), f"after Ctrl-C a call gave {again}")
+    return ["Ctrl-C"] * bool(left) + ["Ctrl-C with updates"] * bool(left and shared)
+
+
 def check_seed(seed):
     """Compare the tiers on the graph of this seed. Return words for what that covered."""
     strict = theano.change_flags(on_opt_error="raise", on_shape_error="raise")
@@ -69,6 +107,7 @@ def check_seed(seed):
             agree = len(general) == len(second) and all(map(same_bits, general, second))
             trial._expect(agree, f"call {k} gave {second}, and not {general}")
             traits.update(["a failed call"] * (np.asarray(general[0]).dtype.kind == "U"))
+        traits.update(_check_interrupts(trial, sides, np.random.default_rng(seed)))
         shortcuts, loops = routines_of(function)
         return [*traits, *["a shortcut"] * bool(shortcuts), *["a whole loop"] * bool(loops)]
 

@@ -70,6 +70,9 @@ def plus_earlier(rows):
     return rows + rows.owner.inputs[0][:-1]
 
 
+recompute = theano.recompute
+
+
 def packed(f, *inputs, **options):
     """Return ``f(*inputs)``, as one op."""
     inner = [x.type() for x in inputs]

@@ -39,6 +39,7 @@ c <T.<erf|erfc|erfcx>({u})|T.gamma(1.5 + {u})|T.erfcx(3 + {u})>
 c T.<jv|iv>(<0|1|2.5>, 1.5 + {u})
   <T.<gammaln|tri_gamma>({p})|T.erfcinv(1 + {u})|scalar_op('polygamma')(2, {p})>
   <T.<gammainc|gammaincc|gammal|gammau>(<1|2.5>, {p})|T.chi2sf({p}, <2|3>)>
+  <T.logaddexp({a}, {b})|T.copysign({p}, <|->{q})|T.nextafter({a}, {b})>
   <scalar_op('log1mexp')(-{p})|T.log(1 - T.exp(-{p}))>
 c <xlogx.xlogx({p})|xlogx.xlogy0({a}, {q})|xlogx.xlogy0(MASK, {q} * MASK)>
 """,
@@ -169,6 +170,7 @@ c S.CSR({a}[0], np.int32([2, 0, <0|1>, 3]), np.int32([0, 3, 3, 3, 4]), np.int32(
     "control": """
 c ifelse(<s > 0|s < 0>, {a} * {b}, {a} - {b})
 c packed(lambda m, n: <m * n|T.dot(m, n)|T.exp(m) + m[::-1] * n>, {u}, {b}, inline=<True|False>)
+c recompute(lambda m, n: <m * n|T.dot(T.exp(m), n)>)({u}, {b})
 c scan(lambda row, h, w: T.sin(T.dot(h, w) / 9) * row, {u}, {u}[0], {u}.T<|, go_backwards=True>)
 c scan(lambda row, w: <row * w[0]|T.dot(w, row)|row * s>, {a}, None, {b})
   fit(scan(lambda row, other: row * other, [{a}, {b}[1:]]))

@@ -73,3 +73,44 @@ def test_a_loop_that_is_merged_with_its_stable_twin_keeps_its_histories():
         return T.log(states).sum() + states.sum() + states.owner.inputs[0].sum()
 
     theano.gradient.verify_grad(cost, [np.array([0.5, -0.3])])
+
+
+def stacks_for_the_gradient(cost, *inputs):
+    f = theano.function(inputs, T.grad(cost, inputs), "FAST_RUN")
+    (back,) = [n for n in f.maker.fgraph.toposort() if str(n.op).startswith("for{grad")]
+    return sum(x.ndim == 3 for x in back.inputs)
+
+
+def spread(u, speed, change=lambda u: u):
+    def step(u):
+        return T.set_subtensor(u[1:-1], speed * (change(u)[2:] + u[:-2]))
+
+    return theano.scan(step, outputs_info=u, n_steps=4)[0]
+
+
+@pytest.mark.parametrize(
+    ("build", "stacks"),
+    [
+        (lambda u, speed: spread(u, speed)[-1], 1),  # the sums that meet `speed`
+        (lambda u, speed: spread(u, speed)[-2], 2),  # and the gradient of each row
+        (lambda u, speed: spread(u, speed, T.sqr)[-1], 2),  # and the state
+    ],
+)
+def test_only_what_the_gradient_reads_is_stacked(build, stacks):
+    u, speed = T.dmatrices(2)
+    assert stacks_for_the_gradient((build(u, speed) ** 2).sum(), u, speed) == stacks
+    rng = np.random.default_rng(0)
+    values = [rng.random((5, 2)), rng.random((3, 2))]
+    theano.gradient.verify_grad(build, values)
+    theano.gradient.verify_grad(lambda u, s: T.grad((build(u, s) ** 2).sum(), s), values)
+
+
+def test_a_state_that_decides_a_shape_keeps_its_history():
+    def build(x):
+        def step(count, total):
+            return count + 1, total + x[: count.astype("int64")].sum()
+
+        return theano.scan(step, outputs_info=[np.float64(1), np.float64(0)], n_steps=3)[0][1][-1]
+
+    x = T.dvector()
+    close(T.grad(build(x), x).eval({x: np.ones(4)}), [3, 2, 1, 0])

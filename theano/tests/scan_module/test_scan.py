@@ -1,7 +1,6 @@
 """The forms of scan, what it compiles to, and its errors."""
 
 import pickle
-import signal
 import tracemalloc
 
 import numpy as np
@@ -20,6 +19,7 @@ from theano.tests.support import (
     PYTHON,
     assert_close,
     check_gradient,
+    ctrl_c_after,
     python_nodes,
     routines_of,
     sample,
@@ -288,13 +288,8 @@ def test_bad_arguments(options, error, text):
 def test_a_signal_stops_a_long_loop_and_the_function_survives(shape):
     n = T.lscalar()
     f = function([n], scan(lambda s: s + 1, outputs_info=np.zeros(shape), n_steps=n)[0][-1])
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.05)
-            f(10**14)
-    finally:
-        signal.signal(signal.SIGALRM, before)
+    with pytest.raises(KeyboardInterrupt), ctrl_c_after(0.05):
+        f(10**14)
     assert (f(20) == 20).all()
 
 

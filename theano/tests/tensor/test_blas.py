@@ -6,7 +6,7 @@ import pytest
 import theano
 import theano.tensor as T
 from theano.tensor.blas import BLAS_DTYPES, Gemm, Gemv, Ger
-from theano.tests.support import AS_WRITTEN_IN_C, PYTHON, assert_close, check, sample, strided
+from theano.tests.support import AS_WRITTEN_IN_C, FAST, PYTHON, assert_close, check, sample, strided
 
 # As (m, k, n). The thin kernel has tiles of 6 rows and 8 to 64 columns, takes 256 terms at a time,
 # and leaves to the BLAS a shortest side of 1 or above 128.
@@ -104,3 +104,42 @@ def test_nan_and_mismatches(mode):
     for shapes in [((2, 3), (2, 3)), ((1, 2), (2, 2))]:
         with pytest.raises(ValueError):
             f(*map(np.ones, shapes))
+
+
+def among_nans(rng, dtype, *shape):
+    """Small whole numbers, whose sums are exact, in a drawn layout inside an array of NaN."""
+    is_turned, margin = rng.random() < 0.5, rng.choice([0, 3])
+    *count, rows, columns = shape
+    rows, columns = (columns, rows) if is_turned else (rows, columns)
+    x = np.full((*count, rows, columns + margin), np.nan, dtype)[..., :columns]
+    x[:] = rng.integers(-3, 4, x.shape)
+    return x.swapaxes(-1, -2) if is_turned else x
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_way_to_compute_a_thin_product(dtype):
+    rng, (x, y, z) = np.random.default_rng(0), [T.matrix(dtype=dtype) for _ in range(3)]
+    plain = theano.function([x, y], T.dot(x, y), mode=FAST)
+    added = theano.function([x, y, z], 3 * z + 2 * T.dot(x, y), mode=FAST)
+    shapes = [(2, 3, 70001), (9, 1500, 900), (7000, 5, 40), (5, 7000, 40)]
+    for _ in range(300):
+        sides = [rng.integers(2, 10), rng.integers(2, 40), 2 ** rng.uniform(1, 11)]
+        sides[1] *= rng.choice([1, 11])
+        shapes.append(rng.permutation(sides).astype(int))
+    for m, n, k in shapes:
+        a, b, c = (among_nans(rng, dtype, *shape) for shape in [(m, k), (k, n), (m, n)])
+        np.testing.assert_array_equal(added(a, b, c), 3 * c + 2 * (a @ b), str((m, n, k)))
+        a[-1, -2], b[:, 0] = np.inf, 1  # which only one row may feel, and only once
+        got = plain(a, b)
+        np.testing.assert_array_equal(got[:-1], a[:-1] @ b, str((m, n, k)))
+        assert got[-1, 0] == np.inf
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_stacks_of_thin_products(dtype):
+    rng, (x, y) = np.random.default_rng(1), [T.tensor3(dtype=dtype) for _ in range(2)]
+    f = theano.function([x, y], T.batched_dot(x, y), mode=FAST)
+    for _ in range(100):
+        count, m, n, k = (2 ** rng.uniform(0, 7, 4)).astype(int)
+        a, b = among_nans(rng, dtype, count, m, k), among_nans(rng, dtype, count, k, n)
+        np.testing.assert_array_equal(f(a, b), a @ b, str((count, m, n, k)))

@@ -91,3 +91,35 @@ def test_running_sums_and_reductions_that_threads_share(shape, axis):
         np.testing.assert_array_equal(in_place, 2 * sums)
         np.testing.assert_allclose(total, x.sum(axis, "float64"), rtol=1e-6)
         np.testing.assert_array_equal(top, x.max(axis))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_short_rows_that_run_in_groups(dtype):
+    def build(x, v, w):
+        y = x * v + w[:, None]
+        return [y, x - v, y.sum(0), y.sum(1), y.sum((0, 1)), (x + v).sum(), x.max(1), x.min((0, 1))]
+
+    inputs = [T.tensor3(dtype=dtype), T.vector(dtype=dtype), T.matrix(dtype=dtype)]
+    f = theano.function(inputs, build(*inputs), mode=FAST)
+    shapes = [(3, 1013, n) for n in (2, 3, 6, 13, 20, 68, 128, 129)] + [(319, 19, 2), (1, 9001, 7)]
+    for shape in shapes:
+        # Small integers, so that sums are exact in any order.
+        x, v, w = (
+            sample(*s, dtype="int16", low=-9, high=9).astype(dtype)
+            for s in (shape, shape[2:], shape[::2])
+        )
+        if dtype == "float32":
+            x[-1, -1, 0] = x[0, 5, 1] = np.nan
+        apart = np.concatenate([x, x], 2)[:, :, : shape[2]]
+        for given in (x, np.asfortranarray(x), apart, x[:, ::-1]):
+            for got, want in zip(f(given, v[::-1], w), build(given, v[::-1], w)):
+                np.testing.assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize("shape", [(20001, 2, 2), (1, 3001, 9), (51, 13, 124), (3, 2, 9001)])
+@pytest.mark.parametrize("axis", range(3))
+def test_joins_that_go_by_slices(shape, axis):
+    x = sample(*shape)
+    parts = [x, np.asfortranarray(x + 1), np.take(x, [], axis), np.take(x, [0], axis)[::-1]]
+    got = run(lambda *parts: T.concatenate(parts, axis), *parts)
+    np.testing.assert_array_equal(got, np.concatenate(parts, axis))

@@ -145,3 +145,8 @@ def test_one_hot_refuses_an_unknown_class():
 )
 def test_an_ellipsis_of_no_axes_still_parts_arrays(index):
     check(lambda x: x[index], lambda x: x[index], sample(4, 3, 2))
+
+
+def test_slices_after_an_ellipsis_of_no_axes_keep_their_places():
+    index = np.s_[:, [0, 1], ..., [1, 0], :]
+    check(lambda x: x[index], lambda x: x[index], sample(2, 3, 4, 5))

@@ -170,7 +170,7 @@ def test_numpy_builds_the_same_expression(function):
 
 @cases(
     "function",
-    [np.linalg.norm, np.asarray, np.median, np.add.reduce, np.unique, lambda x: np.sum([x, x])]
+    [np.asarray, np.gradient, np.subtract.reduce, np.linalg.cond, lambda x: np.sum([x, x])]
     + [lambda x: np.array_equal(x, x)],
 )
 def test_numpy_does_not_take_a_vector_variable_for_one_item(function):

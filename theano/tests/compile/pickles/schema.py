@@ -27,7 +27,7 @@ PATH = Path(__file__).with_name("schema.txt")
 ROOTS = PureOp, PureType, Node, Versioned, Mode, Linker
 # What is never stored, as pickling leaves it out or loading makes it again.
 TRANSIENT = {"fgraph", "linker", "_optimizer"}
-_OPTIONAL = "tests", "legacy", "drivers.", "pycuda", "nose_plugin", "__main__"
+_OPTIONAL = "tests", "interop.pytensor", "legacy", "drivers.", "pycuda", "nose_plugin", "__main__"
 
 
 def frozen():

@@ -254,3 +254,13 @@ def test_ctc_at_the_limits(mode):
     for targets in [([[3]], [2]), ([[0]], [2]), ([[1]], [3]), ([[1]], [-1]), ([[1]], [1, 1])]:
         with pytest.raises(ValueError):
             function(sample(2, 1, 3), *targets)
+
+
+def test_the_gradient_of_relu_keeps_a_byte_for_each_item_and_no_second_array():
+    x, v, w = T.fmatrices(3)
+    cost = T.dot(nnet.relu(T.dot(x, v)), w).max()
+    nodes = theano.function([x, v, w], T.grad(cost, [v, w]), mode=FAST).maker.fgraph.apply_nodes
+    (layer,) = [n for n in nodes if "relu" in str(n.op) and "relu_grad" not in str(n.op)]
+    assert sorted(out.dtype for out in layer.outputs) == ["bool", "float32"]
+    (before,) = layer.inputs
+    assert sum(before in n.inputs for n in nodes) == 1

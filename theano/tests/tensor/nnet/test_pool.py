@@ -228,3 +228,19 @@ def test_patches_that_do_not_fit(linker):
             theano.function([x, patch], images2neibs(x, patch, mode=mode), mode=linker)(X, lengths)
     with pytest.raises(ValueError, match="4 patches of 15 items"):
         theano.function([x], neibs2images(x[0, 0], (5, 3), x.shape), mode=linker)(X)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("mode", ["max", "sum", "average_exc_pad"])
+def test_squares_of_the_common_kinds(dtype, mode):
+    x = T.tensor3(dtype=dtype)
+    for side, step in [(2, 2), (3, 2), (3, 3), (4, 4)]:
+        y = pool.pool_2d(x, (side, side), True, (step, step), mode=mode)
+        outputs = [y, T.grad(None, x, known_grads={y: y})]
+        fast, plain = (theano.function([x], outputs, mode=m) for m in (FAST, PYTHON))
+        for shape in [(4, 12, 24), (4, 7, 38)]:
+            images = sample(*shape, dtype=dtype, low=-1)
+            images[1, 1, 1], images[2, 0, :2], images[3, :4] = np.nan, (np.inf, -np.inf), -np.inf
+            with np.errstate(invalid="ignore"):
+                for got, want in zip(fast(images), plain(images)):
+                    np.testing.assert_allclose(got, want, atol=1e-5)

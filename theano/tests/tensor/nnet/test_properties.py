@@ -85,6 +85,8 @@ def test_random_convolution(seed, monkeypatch):
         ((3, 60, 23, 21), (30, 60, 3, 3), "half", (2, 1), (1, 2)),
         ((2, 4, 1, 3001), (5, 4, 1, 2), "valid", (1, 1), (1, 1500)),
         ((2, 5, 11, 13, 14), (9, 5, 3, 3, 3), "half", (1, 1, 1), (1, 1, 1)),
+        ((9, 20, 9, 9), (70, 20, 3, 3), "half", (2, 2), (1, 1)),
+        ((40, 30, 30, 6), (6, 30, 5, 5), "valid", (1, 1), (1, 1)),
     ],
 )
 def test_convolutions_of_many_tasks(images, filters, border, stride, dilation, monkeypatch):
