@@ -22,7 +22,7 @@ def resnet50() -> Job:
         filters += [(4 * width, before, 1, 1)] * (before != 4 * width)
     params = weights((channels, 1000))
     for shape in filters:
-        # Small gains keep the first steps tame, so that the systems' results can be compared.
+        # Small gains and a small loss keep the first steps tame, so that results can be compared.
         params += [*weights(shape), np.full(shape[0], 0.3, f32), normal(shape[0], scale=0.1)]
 
     def fn(xp, last, *rest):
@@ -36,7 +36,7 @@ def resnet50() -> Job:
         for before, width, stride in blocks:
             h = layer(xp.relu(layer(xp.relu(layer(x)), stride, 1)))
             x = xp.relu(h + (x if before == 4 * width else layer(x, stride)))
-        return xp.nll(xp.dot(x.mean((2, 3)), last), y)
+        return xp.nll(xp.dot(x.mean((2, 3)), last), y) * f32(0.01)
 
     return Job("train", fn, [normal(8, 3, 224, 224), rng.randint(1000, size=8)], params)
 
