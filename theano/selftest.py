@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from theano.version import version
+
 if TYPE_CHECKING:  # these load when tests are run, not with theano
     import argparse
     import subprocess
@@ -17,6 +19,8 @@ _PACKAGE = Path(__file__).parent
 _PYTEST = ["-m", "pytest", "-p", "no:cacheprovider", "-p", "theano.misc.nose_plugin"]
 _TAKE_A_VALUE = ("-k", "-m", "-p", "-o", "-W", "-c", "--deselect", "--ignore", "--rootdir")
 _NO_TESTS = 5
+#: What our own tests cannot do without. They skip what needs the rest of the extra.
+_OUR_TESTS_NEED = ("pytest", "mpmath")
 
 
 def _file_of(name: str) -> str | None:
@@ -54,7 +58,9 @@ def _python(words: Sequence[str], **options: Any) -> subprocess.CompletedProcess
 
 def _in_batches(words: list[str], size: int) -> int:
     listing = _python(
-        [*_PYTEST, *words, "--collect-only", "--verbosity=-1"], capture_output=True, text=True
+        [*_PYTEST, *words, "--collect-only", "--verbosity=-1"],
+        capture_output=True,
+        errors="replace",
     )
     if listing.returncode != 0:
         print(listing.stdout + listing.stderr, end="")
@@ -78,6 +84,19 @@ def _in_batches(words: list[str], size: int) -> int:
     return int(bool(failed)) if count else _NO_TESTS
 
 
+def _missing(words: Sequence[str]) -> list[str]:
+    """Return the packages that pytest would lack, if it were given `words`."""
+    paths = [Path(path) for word in words if os.path.exists(path := word.partition("::")[0])]
+    ours = (_PACKAGE / "tests").resolve()
+    meets_ours = any(
+        path.is_relative_to(ours) or ours.is_relative_to(path)
+        for path in map(Path.resolve, paths or [Path()])
+    )
+    needed = [*_OUR_TESTS_NEED] if meets_ours else ["pytest"]
+    needed += ["xdist"] * any(word.startswith(("-n", "--numprocesses")) for word in words)
+    return [name for name in needed if importlib.util.find_spec(name) is None]
+
+
 def _parser() -> argparse.ArgumentParser:
     import argparse
 
@@ -91,6 +110,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
+    add("--version", action="version", version=f"Theano {version}")
     add("--theano", action="store_true", help="run Theano's own tests")
     add("--batch", type=int, metavar="N", help="start a new process for every N tests; alone, 100")
     synonyms = {
@@ -113,10 +133,14 @@ def main(arguments: Sequence[str] | None = None, runner: Sequence[str] = ()) -> 
     given, rest = (parser := _parser()).parse_known_args(words)
     if given.batch is not None and given.batch < 1:
         parser.error("--batch needs a positive number")
-    if importlib.util.find_spec("pytest") is None:
-        print("The tests need pytest: install the extra 'test'", file=sys.stderr)
-        return 2
     words = [*given.words, *[str(_PACKAGE / "tests")] * given.theano, *_translated(rest)]
+    if missing := _missing(words):
+        print(
+            f"theano-nose: cannot import {', '.join(missing)}. Install the extra 'test': in "
+            'Theano\'s source, run `pip install ".[test]"`.',
+            file=sys.stderr,
+        )
+        return 2
     if given.batch:
         return _in_batches(words, given.batch)
     status = _python([*runner, *_PYTEST, *words]).returncode

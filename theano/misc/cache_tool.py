@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import os
 import re
-import shlex
-import subprocess
 import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from theano import native
-from theano.configdefaults import config, thread_count
-from theano.configsources import config_paths
-from theano.gof import cmodule, compiler
-from theano.native import probe
+from theano import system
+from theano.configdefaults import config
+from theano.gof import cmodule, zig
+from theano.misc import checkup
 from theano.version import version
 
 # A younger file may belong to a build that is still going on.
@@ -48,11 +44,19 @@ def _subfolders(folder: Path) -> list[Path]:
 def _leftovers(folder: Path) -> list[Path]:
     """Return the files of builds that failed, were interrupted, or were kept by nocleanup."""
     builds = [path for path in _subfolders(folder) if re.fullmatch(r"tmp\w{8}", path.name)]
-    return [file for build in builds for file in _files(build, r"module\d+\.(c|cpp|so|key)")]
+    files = [file for build in builds for file in _files(build, r"module\d+\.(c|cpp|o|so|key)")]
+    files += [file for path in _named(folder, cmodule.IN_USE) for file in _libraries(path)]
+    return [*files, *(path for build in builds for path in _tree(build, zig.SCRATCH))]
 
 
 def _named(folder: Path, name: str) -> list[Path]:
     return [path for path in _subfolders(folder) if path.name == name]
+
+
+def _tree(folder: Path, name: str) -> list[Path]:
+    """Return the subfolder `name` and all that is in it, each folder after its contents."""
+    paths = [path for top in _named(folder, name) for path in [top, *top.rglob("*")]]
+    return sorted((path for path in paths if not path.is_symlink()), reverse=True)
 
 
 def _translations(folder: Path) -> list[Path]:
@@ -63,12 +67,12 @@ def _launchers(folder: Path) -> list[Path]:
     """Return the scripts that stand for ``python`` in the children of ``theano-run``."""
     folders = [each for path in _named(folder, "launchers") for each in _subfolders(path)]
     ours = [path for path in folders if re.fullmatch(_SHA256, path.name)]
-    return [file for path in ours for file in _files(path, r"python[\d.]*")]
+    return [file for path in ours for file in _files(path, r"python[\d.]*(\.cmd|\.py)?")]
 
 
 def _everything(folder: Path) -> list[Path]:
     kinds = _keys, _libraries, _leftovers, _translations, _launchers
-    return [path for kind in kinds for path in kind(folder)]
+    return [*(path for kind in kinds for path in kind(folder)), *_tree(folder, zig.KEPT)]
 
 
 def _size(paths: Sequence[Path]) -> str:
@@ -76,12 +80,21 @@ def _size(paths: Sequence[Path]) -> str:
 
 
 def _remove(folder: Path, paths: Sequence[Path]) -> None:
-    size = _size(paths)
+    sizes, refused = {path: path.stat().st_size for path in paths}, []
     for path in paths:
-        path.unlink(missing_ok=True)
+        try:
+            if path.is_dir():
+                _remove_if_empty(path)
+            else:
+                path.unlink(missing_ok=True)
+        except PermissionError as error:  # on Windows, a library that a program has loaded
+            refused.append(error)
+            del sizes[path]
         for parent in path.relative_to(folder).parents[:-1]:
             _remove_if_empty(folder / parent)
-    print(f"Removed {len(paths)} files ({size}) from {folder}")
+    print(f"Removed {len(sizes)} files ({sum(sizes.values()) / 2**20:.1f} MiB) from {folder}")
+    if refused:
+        raise PermissionError(f"{len(refused)} files are in use, or protected: {refused[0]}")
 
 
 def _remove_if_empty(folder: Path) -> None:
@@ -128,49 +141,9 @@ def unlock(folder: Path) -> None:
     print("The cache has no lock, so there is nothing to unlock.")
 
 
-def _compiler() -> str:
-    if not compiler.command():
-        return "none, so loops run in NumPy"
-    answer = subprocess.run([*compiler.command(), "--version"], capture_output=True, text=True)
-    return f"{shlex.join(compiler.command())} ({next(iter(answer.stdout.splitlines()), '?')})"
-
-
 def info(folder: Path) -> None:
     """show the compiler, vector math, BLAS, threads, GPU and settings in use"""
-    has_libmvec = (
-        compiler.command() and not probe.facts().is_clang and probe.facts().vector_math >= 22
-    )
-    files = [path for path in config_paths() if os.path.isfile(path)]
-    facts = {
-        "Theano": f"{version}, in {Path(native.__file__).parent.parent}",
-        "C runtime": "built" if native.runtime else f"not built ({native.problem})",
-        "compiler": _compiler(),
-        "vector math": "built-in exp, log, log1p and tanh; "
-        + (
-            f"libmvec of glibc 2.{probe.facts().vector_math}"
-            if has_libmvec
-            else "no libmvec, so scalar calls"
-        )
-        + " for the rest",
-        "BLAS": blas_in_use(),
-        "threads": thread_count() if config.openmp else "1 (openmp=False)",
-        "GPU": f"none in use (device={config.device})",
-        "config files": ", ".join(files) or "none",
-        "THEANO_FLAGS": os.environ.get("THEANO_FLAGS") or "not set",
-        "cache": f"{folder} ({_size(_everything(folder))})",
-    }
-    for name, fact in facts.items():
-        print(f"{name + ':':<14}{fact}")
-
-
-def blas_in_use() -> str:
-    """Say which BLAS computes the products."""
-    import scipy
-
-    if config.blas.ldflags:
-        return f"as blas.ldflags={config.blas.ldflags!r} asks, or SciPy's if that names none"
-    built_with = scipy.show_config("dicts").get("Build Dependencies", {}).get("blas", {})
-    return f"SciPy {scipy.__version__}'s: {built_with.get('name')} {built_with.get('version')}"
+    checkup.report()
 
 
 def _base(action: str | None) -> None:
@@ -196,11 +169,13 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the tool, and return its exit status."""
+    system.print_any_text()
     parser = argparse.ArgumentParser(
         "theano-cache",
         description="Without a command, print where compiled code is cached. "
         "No command deletes a file that Theano's cache did not write.",
     )
+    parser.add_argument("--version", action="version", version=f"Theano {version}")
     commands = parser.add_subparsers(dest="command", metavar="command")
     for name, function in _COMMANDS.items():
         commands.add_parser(name, help=function.__doc__)

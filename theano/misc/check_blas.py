@@ -13,7 +13,7 @@ from theano.compile import function, shared
 from theano.configdefaults import config, thread_count
 from theano.dispatch import dot
 from theano.gof.cc import runs_in_c
-from theano.misc.cache_tool import blas_in_use
+from theano.misc.checkup import blas_in_use
 from theano.tensor.sharedvar import TensorSharedVariable
 
 

@@ -90,7 +90,7 @@ for words in ([], ["info"], ["cleanup"], ["list"], ["basecompiledir", "purge"]):
 """
     flags = {"THEANO_FLAGS": f"base_compiledir={tmp_path},compiledir={cache}", "THEANORC": ""}
     text = subprocess.check_output([sys.executable, "-c", code], env=os.environ | flags, text=True)
-    steps = r"BLAS: +SciPy.*Removed 2 files.*2 entries in 2 libraries.*Removed 4 files.*Kept"
+    steps = r"BLAS: +SciPy.*Removed 2 files.*3 entries in 3 libraries.*Removed 6 files.*Kept"
     assert text.startswith(f"{cache}\n") and re.search(steps, text, re.DOTALL)
     assert {path for path in cache.rglob("*") if path.is_file()} == set(foreign)
 
