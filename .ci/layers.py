@@ -20,16 +20,17 @@ from typing import NamedTuple
 
 # A module belongs to the layer that lists the longest prefix of its name.
 LAYERS = {
-    1: "configdefaults configparser configsources dialect version",
+    1: "configdefaults configparser configsources dialect system version",
     2: "gof",
     3: "native gof.cc gof.cmodule gof.commit gof.compilelock gof.compiler gof.cwriter gof.kernels "
-    "gof.cop gof.params_type gof.wraplinker gof.link gof.nativeop gof.plan gof.vm",
+    "gof.cop gof.params_type gof.wraplinker gof.link gof.nativeop gof.plan gof.vm "
+    "gof.zig_windows gof.zig",
     4: "compile gradient printing updates",
     5: "scalar",
     6: "codegen",
     7: "tensor sandbox sparse typed_list",
     8: "scan_module ifelse",
-    9: "d3viz dispatch distributed gpu misc selftest",
+    9: "d3viz dispatch distributed gpu interop misc selftest",
     10: "legacy startup",
 }
 LAYER_OF = {prefix: layer for layer, text in LAYERS.items() for prefix in text.split()}
