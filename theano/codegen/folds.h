@@ -27,6 +27,8 @@
 #define FOLD_EXTREMES(op, a, b) FOLD_CHOICE(FOLD_BEATS_##op(a, b), a, b)
 #define FOLD_BEATS_Maximum(a, b) (a > b)
 #define FOLD_BEATS_Minimum(a, b) (a < b)
+#define FOLD_LAST_VECTORS FOLD_VECTORS
+#define FOLD_LAST_EXTREMES(op, a, b) FOLD_BEATS_##op(a, b) ? a : b
 #define FOLD_LOSES_NAN_VECTORS 0
 #define FOLD_LOSES_NAN_EXTREMES 1
 
@@ -95,7 +97,15 @@ static const __INT64_TYPE__ fold_masks[32] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
         }                                                                                         \
         return total;                                                                             \
     }
-#define FOLD_LAST_VECTORS FOLD_VECTORS
-#define FOLD_LAST_EXTREMES(op, a, b) FOLD_BEATS_##op(a, b) ? a : b
+
+/* Bytes and shorts add up exactly in an int, in any order. GCC would widen them one by one above. */
+#define DEFINE_COUNT(name, Item)                                                                  \
+    static __attribute__((noinline)) int name(const Item *items, npy_intp count)                  \
+    {                                                                                             \
+        int total = 0;                                                                            \
+        _Pragma("omp simd reduction(+:total)") for (npy_intp i = 0; i < count; i++)               \
+            total += items[i];                                                                    \
+        return total;                                                                             \
+    }
 
 #endif

@@ -55,17 +55,24 @@ def has_lanes(fold: Fold, dtype: str) -> bool:
     # For these, C converts as NumPy does, and a vector's arithmetic is that of its items.
     is_plain = kinds in ("ff", "if", "uf", "bf") or (kinds[0] in "biu" and kinds[1] in "iu")
     is_logic = kinds == "bb" and not isinstance(fold.op, Add)
-    return (
-        type(fold.op) in _KINDS
-        and (is_plain or is_logic)
-        and "float16" not in (dtype, fold.acc_dtype)
-    )
+    rounds_to_half = fold.acc_dtype == "float16" and _KINDS.get(type(fold.op)) != "EXTREMES"
+    return type(fold.op) in _KINDS and (is_plain or is_logic) and not rounds_to_half
+
+
+def lane_dtype(dtype: str) -> str:
+    """Return the dtype in which a piece of items lies while it is folded."""
+    return "float32" if dtype == "float16" else dtype
 
 
 def piece_total(w: ir.Writer, fold: Fold, items: ir.Expr, count: ir.Value) -> ir.Expr:
     """Return the fold of so many `items`, at most `PIECE`, which `has_lanes`."""
     op, dtype = type(fold.op), items.dtype[:-1]
-    name = f"fold_{op.__name__}_{dtype}_{fold.acc_dtype}"
-    words = [name, op.__name__, _KINDS[op], C_TYPES[dtype], C_TYPES[fold.acc_dtype]]
+    if op is Add and KIND[dtype] in "biu" and np.dtype(dtype).itemsize <= 2:
+        name = f"count_{dtype}"
+        w.helpers[name] = ir.Helper(name, "DEFINE_COUNT", [name, C_TYPES[dtype]])
+        return ir.cast(ir.Call(name, [items, count], "int32"), fold.acc_dtype)
+    total = lane_dtype(fold.acc_dtype)
+    name = f"fold_{op.__name__}_{dtype}_{total}"
+    words = [name, op.__name__, _KINDS[op], C_TYPES[dtype], C_TYPES[total]]
     w.helpers[name] = ir.Helper(name, "DEFINE_FOLD", [*words, start_of(fold)])
-    return ir.Call(name, [items, count], fold.acc_dtype)
+    return ir.Call(name, [items, count], total)

@@ -147,11 +147,11 @@ class _Passes:
         if later or staged:
             with w.loop(LENGTH, step=folds.PIECE) as start:
                 stop = w.let(ir.Call("smaller_index", [start + folds.PIECE, LENGTH], ir.INDEX))
-                args = dict.fromkeys(fold.args[0] for fold in later.values())
+                args = {f.args[0]: self.steps[f.args[0]].dtype for f in later.values()}
                 pieces = {
-                    a: w.local(self.steps[a].dtype, folds.PIECE)
-                    for a in args
-                    if self._is_lost(a, computed)
+                    a: w.local(folds.lane_dtype(dtype), folds.PIECE)
+                    for a, dtype in args.items()
+                    if self._is_lost(a, computed) or folds.lane_dtype(dtype) != dtype
                 }
                 self._write_items(computed, at_once, pieces, start, stop, staged)
                 for k, fold in later.items():

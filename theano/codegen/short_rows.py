@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from theano.codegen import folds, ir, printer
+from theano.codegen import folds, ir, padded_rows, printer
 from theano.codegen.heat import MOST_VARIANTS, Compiler
 from theano.codegen.routine import Routine, View
 from theano.codegen.rows import DATA, PARAMETERS, ROWS, Rows
@@ -164,7 +164,8 @@ class ShortRows:
         rows = self.rows
         # Longer rows fill a vector, and only lose time in folding it.
         is_worthwhile = (n < 8 or rows.folds) and n * sum(rows.varying) <= _MOST_STATEMENTS
-        if not is_worthwhile or len(self._lives) >= MOST_VARIANTS:
+        is_padded = padded_rows.suits(rows, n, [gap != 0 for gap in gaps])
+        if not (is_worthwhile or is_padded) or len(self._lives) >= MOST_VARIANTS:
             return False
         for position, (k, gap) in enumerate(zip(rows.operands(), gaps)):
             dense = np.dtype(rows.stored_dtype(k)).itemsize * (n if rows.varying[k] else 1)
@@ -174,10 +175,12 @@ class ShortRows:
         return True
 
     def _life(self, n: int, moves: Sequence[bool]) -> Iterator[int]:
-        compiler, size = self.compiler, n * len(self.rows.steps)
+        compiler, is_padded = self.compiler, padded_rows.suits(self.rows, n, moves)
+        size = len(self.rows.steps) * (1 if is_padded else n)
         while self._seconds < compiler.seconds_before_writing(size):
             yield 0
-        source = printer.source(_RowWriter(self.rows, n, moves).functions())
+        writer = padded_rows.PaddedRows if is_padded else _RowWriter
+        source = printer.source(writer(self.rows, n, moves).functions())
         kernel = compiler.kernel(source)
         while self._seconds < compiler.seconds_before_compiling([kernel]):
             yield 0

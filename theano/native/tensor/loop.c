@@ -283,7 +283,7 @@ static int choose_kernel(Loop *loop, npy_intp work)
     const npy_intp *steps = loop->steps;
     PyObject *short_rows = loop->params->short_rows;
     loop->kernel = (Kernel)loop->params->kernel;
-    if (n < 1 || n > LOOP_SHORT_ROW || rows < 4 || work < n * LOOP_FEWEST_ROWS ||
+    if (n < 1 || n > LOOP_SHORT_ROW || rows < 2 || work < n * LOOP_FEWEST_ROWS ||
         loop->group || short_rows == Py_None)
         return 0;
     if (n != loop->short_length || memcmp(steps, loop->short_steps, loop->count * sizeof *steps)) {

@@ -5,7 +5,7 @@ import pytest
 
 import theano
 import theano.tensor as T
-from theano.codegen import short_rows
+from theano.codegen import padded_rows, short_rows
 from theano.tensor.loops import op
 from theano.tensor.loops.op import can_generate
 from theano.tests.support import PYTHON, assert_close, declare, same_bits, sample, strided
@@ -16,10 +16,17 @@ pytestmark = pytest.mark.skipif(not can_generate(), reason="needs a compiler")
 @pytest.fixture
 def written(monkeypatch):
     """The lengths of row for which kernels are written."""
-    lengths, write = [], short_rows._RowWriter.functions
-    monkeypatch.setattr(
-        short_rows._RowWriter, "functions", lambda w: lengths.append(w.n) or write(w)
-    )
+    return lengths_written(monkeypatch, short_rows._RowWriter)
+
+
+@pytest.fixture
+def padded(monkeypatch):
+    return lengths_written(monkeypatch, padded_rows.PaddedRows)
+
+
+def lengths_written(monkeypatch, writer):
+    lengths, write = [], writer.functions
+    monkeypatch.setattr(writer, "functions", lambda w: lengths.append(w.n) or write(w))
     op._compile.cache_clear()
     return lengths
 
@@ -53,6 +60,29 @@ def pairs(x, v):
 def test_values(written, build, n, dtype):
     compare(build, sample(2101, n, dtype=dtype), sample(n, dtype=dtype))
     assert set(written) == {n} or (n == 1 and not written)
+
+
+def middle_axis(x, y, a):
+    z = T.exp(x - x.max(1, keepdims=True) * T.sqrt(abs(a)))
+    return [T.sin(z / z.sum(1, keepdims=True)), (x * y[:, None]).sum(0), (x > y[:, None]).sum(1)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [((700, 2, 3), "float64"), ((90, 20, 6), "float32"), ((300, 5, 13), "float32")],
+)
+def test_a_few_rows_at_a_time_are_padded(padded, shape, dtype):
+    x, y = sample(*shape, dtype=dtype), sample(*shape[::2], dtype=dtype)
+    x[1, 1, 0], x[2, 0, -1] = np.nan, np.inf  # which must not reach the neighbouring rows
+    compare(middle_axis, x, y, sample(dtype=dtype))
+    assert set(padded) == {shape[-1]}
+
+
+def test_rows_that_are_folded_or_have_a_number_of_their_own_are_not_padded(padded, written):
+    x = sample(300, 5, 6)
+    compare(lambda x, y: [(x * y[:, None]).sum(2)], x, sample(300, 6))
+    compare(lambda x, y: [x * y[:, :, None]], x, sample(300, 5))
+    assert written and not padded
 
 
 def test_extrema_keep_nan_and_infinities(written):

@@ -64,6 +64,24 @@ def test_narrow_integers():
     check_methods(["sum", "prod", "min", "argmin", "mean", "var"], array, axis=1)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int16", "uint16"])
+@pytest.mark.parametrize("total", ["int32", "int64", "float64"])
+def test_long_sums_of_extreme_narrow_integers(dtype, total):
+    limits = [False, True] if dtype == "bool" else [np.iinfo(dtype).min, np.iinfo(dtype).max]
+    x = np.repeat(np.array(limits, dtype)[:, None], 1531, 1)
+    var = T.matrix(dtype=dtype)
+    got = var.sum(1, dtype=total, acc_dtype=total).eval({var: x})
+    np.testing.assert_array_equal(got, x.sum(1, dtype=total))
+
+
+@pytest.mark.parametrize("name", ["sum", "max", "min"])
+def test_long_rows_of_float16(name):
+    x, var = sample(3, 1100, dtype="float16"), T.matrix(dtype="float16")
+    x[0, 700], x[1, 3] = np.nan, np.inf
+    want = getattr(x.astype("float64"), name)(1).astype("float16")
+    np.testing.assert_array_equal(getattr(var, name)(1).eval({var: x}), want)
+
+
 def test_floats_accumulate_widely():
     x = T.fvector()
     assert x.sum().eval({x: np.array([2**30, *[1] * 99, -(2**30)], "float32")}) == 99

@@ -1,0 +1,102 @@
+"""The second tier's kernel for a few short rows at a time, as in a sum over a middle axis.
+
+Such rows are too few to run in groups or to fill a vector across them. So each is padded to a
+vector with the start of the next, whose results are dropped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from theano.codegen import folds, ir
+from theano.codegen.program import Map, Number
+from theano.codegen.rows import DATA, PARAMETERS, ROWS, Rows
+from theano.gof.kernels import NAME
+
+
+def suits(rows: Rows, n: int, moves: Sequence[bool]) -> bool:
+    """Tell whether rows of `n` items can be padded. Unless ``moves[k]``, all share operand k."""
+    inputs = len(rows.program.loads())
+    return (
+        n > 2
+        and not any(rows.last in fold.over for fold in rows.folds.values())
+        and all(
+            rows.varying[k] or (position < inputs and not moves[position])
+            for position, k in enumerate(rows.operands())
+        )
+    )
+
+
+class PaddedRows:
+    """Writes `rows` for `n` items in each, given that this `suits` them."""
+
+    def __init__(self, rows: Rows, n: int, moves: Sequence[bool]) -> None:
+        self.rows, self.n, self.moves, self.w = rows, n, moves, ir.Writer()
+        self.lanes = 1 << (n - 1).bit_length()
+        self.operands, self.inputs = rows.operands(), len(rows.program.loads())
+        self.dtypes = [rows.stored_dtype(k) for k in self.operands]
+        self.starts = [self.w.let(ir.Item(DATA, p), "p") for p in range(len(self.operands))]
+
+    def _row(self, position: int, row: ir.Value) -> ir.Address:
+        dtype = self.dtypes[position]
+        start = row * (self.n * np.dtype(dtype).itemsize * self.moves[position])
+        return ir.Address(self.starts[position], start, f"{dtype}*")
+
+    def _padded(self, position: int, row: ir.Value) -> ir.Var:
+        """Return a copy of a row, with its last item repeated."""
+        w = self.w
+        array, items = w.local(self.dtypes[position], self.lanes), w.let(self._row(position, row))
+        for i in range(self.lanes):
+            w.set(ir.Item(array, i), ir.Item(items, min(i, self.n - 1)))
+        return array
+
+    def _store(self, position: int, row: ir.Value, array: ir.Var) -> None:
+        size = self.n * np.dtype(self.dtypes[position]).itemsize
+        self.w.add(ir.Call("__builtin_memcpy", [self._row(position, row), array, size], "void"))
+
+    def _compute(self, values: dict[int, ir.Expr], varying: bool) -> None:
+        for k, step in enumerate(self.rows.steps):
+            if isinstance(step, Number) and not varying:
+                values[k] = ir.Const(step.value(), step.dtype)
+            elif isinstance(step, Map) and self.rows.varying[k] == varying:
+                values[k] = self.w.compute(step.op, [values[a] for a in step.args], step.dtype)
+
+    def functions(self) -> list[ir.Definition | ir.Helper]:
+        """Return the IR."""
+        rows, w, operands = self.rows, self.w, dict(enumerate(self.operands))
+        outputs = {p: k for p, k in operands.items() if p >= self.inputs}
+        read = [p for p, k in operands.items() if p < self.inputs or k in rows.accumulated]
+        values: dict[int, ir.Expr] = {
+            operands[p]: w.let(ir.Item(self._row(p, 0)))
+            for p in read
+            if not rows.varying[operands[p]]
+        }
+        self._compute(values, varying=False)
+        # Nothing may be read beyond the last row.
+        lasts = {p: self._padded(p, ROWS - 1) for p in read if operands[p] not in values}
+        with w.loop(ROWS) as row:
+            sources = {p: w.let(self._row(p, row)) for p in lasts if self.moves[p]}
+            with w.when(ir.Binary("==", row + 1, ROWS)):
+                for p, source in sources.items():
+                    w.set(source, lasts[p])
+            results = {p: w.local(self.dtypes[p], self.lanes) for p in outputs if self.moves[p]}
+            with w.loop(self.lanes, in_lanes=True) as i:
+                given = {p: w.let(ir.Item(array, i)) for p, array in (lasts | sources).items()}
+                values |= {operands[p]: x for p, x in given.items() if p < self.inputs}
+                self._compute(values, varying=True)
+                for p, k in outputs.items():
+                    fold = rows.accumulated.get(k)
+                    x = (
+                        folds.combined(w, fold, given[p], values[fold.args[0]])
+                        if fold
+                        else values[k]
+                    )
+                    w.set(ir.Item((lasts | results)[p], i), x)
+            for p, array in results.items():
+                self._store(p, row, array)
+        for p in sorted(outputs.keys() - results.keys()):
+            self._store(p, 0, lasts[p])
+        w.add(ir.Return(0))
+        return w.functions(f"{NAME}run", PARAMETERS, "int")
