@@ -62,6 +62,8 @@
 #define INDEX_FETCHED_LINES 5
 /* A thread picks out so many of its own rows at a time, in a list that fits on its stack. */
 #define INDEX_ROWS_AT_ONCE 256
+/* A loop over a few chosen columns costs more than their moves, so each takes so many lines. */
+#define INDEX_LINES_AT_ONCE 8
 
 /* Running sums of narrower rows go column by column, which keeps each sum in a register. */
 #define SWEEP_NARROW_ROW 6

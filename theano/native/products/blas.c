@@ -332,9 +332,10 @@ static int batch_execute(Thunk *thunk)
     npy_intp least = p->m > 1 && p->n > 1 && p->k > 1 ? PARALLEL_GEMM : PARALLEL_GEMV;
     least = p->m * p->n * p->k <= TINY_WORK ? PARALLEL_GEMV : least;
     clear_for_gemv(p, thunk->out[0].array);
-    p->pieces = smaller(thunk->threads, 1 + thunk->work / least);
+    npy_intp moved = n * (p->m * p->k + p->k * p->n + p->m * p->n);
+    p->pieces = smaller(thunk->threads, 1 + larger(thunk->work / least, moved / PARALLEL_GEMV));
     /* Threads take whole products, unless there are too few to share evenly. */
-    if (p->pieces == 1 || !threads.set ||
+    if (thunk->work < BLAS_ALWAYS_SERIAL || !threads.set ||
         (n % p->pieces && n < TASKS_FOR_EVEN_SHARES * p->pieces)) {
         run_batch(thunk, 0, n, thunk->threads);
         return DONE;

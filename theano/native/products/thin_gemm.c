@@ -5,6 +5,12 @@
 #include "product.h"
 #include "tuning.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+/* AVX-512's mask, with a bit for each four bytes. */
+#define FIRST_ITEMS(count) ((1 << smaller(count, LANES) * (REAL_BYTES / 4)) - 1)
+#endif
+
 #define STRIP (TILE_VECTORS * LANES)
 #define LOW_HALVES(i) (i / 2 + i % 2 * LANES)
 #define HIGH_HALVES(i) (LOW_HALVES(i) + LANES / 2)

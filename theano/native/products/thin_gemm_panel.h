@@ -3,16 +3,23 @@
 /* Reads as many of `count` items as fit, and pads them with zeros. */
 INLINED Vector NAMED(load)(const REAL *from, npy_intp count)
 {
+#if VECTOR_BYTES == 64
+    return (Vector)_mm512_maskz_loadu_ps(FIRST_ITEMS(count), from);
+#else
     if (count >= LANES)
         return *(const Loose *)from;
     Vector result = {0};
     UNROLLED for (int i = 0; i < LANES - 1; i++) result[i] = i < count ? from[i] : 0;
     return result;
+#endif
 }
 
 /* Writes as many of `count` items as there are. */
 INLINED void NAMED(store)(REAL *to, Vector items, npy_intp count)
 {
+#if VECTOR_BYTES == 64
+    _mm512_mask_storeu_ps(to, FIRST_ITEMS(count), (__m512)items);
+#else
     if (count >= LANES) {
         *(Loose *)to = items;
         return;
@@ -25,6 +32,7 @@ INLINED void NAMED(store)(REAL *to, Vector items, npy_intp count)
             to += piece, from += piece;
         }
     }
+#endif
 }
 
 INLINED void NAMED(transpose)(Vector square[LANES])
@@ -75,6 +83,16 @@ INLINED void NAMED(pack)(const Product *p, Vector *packed)
             NAMED(transpose)(square);
             UNROLLED for (int i = 0; i < LANES; i++) AT(t + i, v) = square[i];
         }
+        if (VECTOR_BYTES == 64 && k - t > 1) { /* the rest of a square, by masks */
+            Vector square[LANES];
+            UNROLLED for (int i = 0; i < LANES; i++)
+                square[i] = NAMED(load)(b + smaller(v * LANES + i, n - 1) * right + t, k - t);
+            NAMED(transpose)(square);
+            UNROLLED for (int i = 0; i < LANES - 1; i++)
+                if (t + i < k)
+                    AT(t + i, v) = square[i];
+            continue;
+        }
         for (; t < k; t++)
             for (int i = 0; i < LANES; i++)
                 AT(t, v)[i] = b[smaller(v * LANES + i, n - 1) * right + t];
@@ -115,13 +133,19 @@ INLINED void NAMED(tile)(const Product *p, npy_intp row, npy_intp column, const 
     Vector edge[TILE_ROWS][TILE_VECTORS];
     UNROLLED for (int r = 0; r < rows; r++)
         UNROLLED for (int v = 0; v < vectors; v++) edge[r][v] = alpha * sums[r][v];
-    for (npy_intp r = 0; r < height; r++, c += down)
+#if VECTOR_BYTES == 64 /* without masks, that would be too much code */
+    UNROLLED
+#endif
+    for (int r = 0; r < rows; r++, c += down) {
+        if (r >= height)
+            break;
         UNROLLED for (int v = 0; v < vectors; v++) {
             Vector items = edge[r][v];
             if (beta != 0)
                 items += beta * NAMED(load)(c + v * LANES, width - v * LANES);
             NAMED(store)(c + v * LANES, items, width - v * LANES);
         }
+    }
 }
 
 /* The first `direct` columns of b are read where they lie, and the others from `packed`. */

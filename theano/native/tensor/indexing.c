@@ -238,8 +238,18 @@ typedef struct {
     static void name(void *context, npy_intp piece, int thread)                                   \
     {                                                                                             \
         const Items s = *(const Items *)context;                                                  \
-        npy_intp end = s.lines * (piece + 1) / s.pieces;                                          \
-        for (npy_intp line = s.lines * piece / s.pieces; line < end; line++) {                    \
+        npy_intp line = s.lines * piece / s.pieces, end = s.lines * (piece + 1) / s.pieces;       \
+        for (; s.n <= COPY_SHORT_ROW && line + INDEX_LINES_AT_ONCE <= end; line += INDEX_LINES_AT_ONCE) \
+            for (npy_intp i = 0; i < s.n; i++) {                                                  \
+                char *x = s.x + line * s.x_down + s.offsets[i];                                   \
+                char *values = s.values + line * s.values_down + i * s.step;                      \
+                _Pragma("GCC unroll 8") for (int k = 0; k < INDEX_LINES_AT_ONCE; k++) {           \
+                    type *item = (type *)(x + k * s.x_down);                                      \
+                    type *value = (type *)(values + k * s.values_down);                           \
+                    statement;                                                                    \
+                }                                                                                 \
+            }                                                                                     \
+        for (; line < end; line++) {                                                              \
             char *x = s.x + line * s.x_down, *values = s.values + line * s.values_down;           \
             _Pragma("GCC unroll 4") for (npy_intp i = 0; i < s.n; i++) {                          \
                 type *item = (type *)(x + s.offsets[i]), *value = (type *)(values + i * s.step);  \
