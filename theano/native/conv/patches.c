@@ -2,6 +2,7 @@
  * convolution is then one product of matrices: of the filters, and of a row of pixels for each
  * output. Those patches are gathered for some images at a time. */
 #include "conv.h"
+#include "core/fused.h"
 #include "products/product.h"
 #include "tuning.h"
 
@@ -127,23 +128,48 @@ static void list_offsets(Batch *b)
         while (next_index(at, windows.dims + AXES - 1, AXES) >= 0);
 }
 
-/* Copies the windows to the patches, or adds the patches to the windows, by the list of offsets. */
-#define MOVE_ITEMS(REAL)                                                                         \
-    static void move_##REAL##s(const Batch *b, const View *windows, REAL *restrict patch)        \
-    {                                                                                            \
-        const npy_intp *restrict offsets = b->offsets, terms = b->terms;                         \
-        npy_intp at[AXES - 1] = {0};                                                             \
-        do {                                                                                     \
-            char *window = windows->data + offset_at(at, windows->strides, AXES - 1);            \
-            if (b->conv->direction == BACK_TO_IMAGES)                                            \
-                _Pragma("GCC unroll 4") for (npy_intp t = 0; t < terms; t++)                     \
-                    *(REAL *)(window + offsets[t]) += patch[t];                                  \
-            else                                                                                 \
-                _Pragma("GCC unroll 4") for (npy_intp t = 0; t < terms; t++)                     \
-                    patch[t] = *(REAL *)(window + offsets[t]);                                   \
-            patch += terms;                                                                      \
-        } while (next_index(at, windows->dims, AXES - 1) >= 0);                                  \
+/* Copies the windows to the patches, or adds the patches to the windows, by the list of offsets.
+ * Each `run` of terms lies `step` items apart; with both constant, it moves as a vector. */
+#define MOVE_ITEMS(REAL)                                                                            \
+    ALWAYS_INLINE void move_##REAL##_runs(const Batch *b, const View *windows, REAL *patch,         \
+                                          const int run, const int step)                            \
+    {                                                                                               \
+        const npy_intp *offsets = b->offsets, terms = b->terms;                                     \
+        const int is_back = b->conv->direction == BACK_TO_IMAGES;                                   \
+        npy_intp at[AXES - 1] = {0};                                                                \
+        do {                                                                                        \
+            char *window = windows->data + offset_at(at, windows->strides, AXES - 1);               \
+            REAL items[LONGEST_RUN];                                                                \
+            if (is_back)                                                                            \
+                _Pragma("GCC unroll 2") for (npy_intp t = 0; t < terms; t += run) {                 \
+                    REAL *pixels = (REAL *)(window + offsets[t]);                                   \
+                    EACH_OF_RUN items[i] = pixels[i * step] + patch[t + i];                         \
+                    EACH_OF_RUN pixels[i * step] = items[i];                                        \
+                }                                                                                   \
+            else                                                                                    \
+                _Pragma("GCC unroll 2") for (npy_intp t = 0; t < terms; t += run) {                 \
+                    const REAL *pixels = (REAL *)(window + offsets[t]);                             \
+                    EACH_OF_RUN items[i] = pixels[i * step];                                        \
+                    EACH_OF_RUN patch[t + i] = items[i];                                            \
+                }                                                                                   \
+            patch += terms;                                                                         \
+        } while (next_index(at, windows->dims, AXES - 1) >= 0);                                     \
+    }                                                                                               \
+    static void move_##REAL##s(const Batch *b, const View *windows, REAL *patch)                    \
+    {                                                                                               \
+        npy_intp run = windows->dims[windows->ndim - 1], gap = windows->strides[windows->ndim - 1]; \
+        MOVE_RUNS(REAL, 2) MOVE_RUNS(REAL, 3) MOVE_RUNS(REAL, 4) MOVE_RUNS(REAL, 5)                 \
+        MOVE_RUNS(REAL, LONGEST_RUN)                                                                \
+        move_##REAL##_runs(b, windows, patch, 1, 1);                                                \
     }
+#define MOVE_RUNS(REAL, n)                                                                          \
+    if (run == n && gap == sizeof(REAL))                                                            \
+        move_##REAL##_runs(b, windows, patch, n, 1);                                                \
+    else if (run == n && -gap == sizeof(REAL))                                                      \
+        move_##REAL##_runs(b, windows, patch, n, -1);                                               \
+    else
+#define LONGEST_RUN 7
+#define EACH_OF_RUN _Pragma("GCC unroll 8") for (int i = 0; i < run; i++)
 MOVE_ITEMS(float)
 MOVE_ITEMS(double)
 

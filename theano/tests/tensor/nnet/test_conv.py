@@ -331,3 +331,16 @@ def test_filters_nearly_as_wide_as_the_images(images, filters, border, stride, d
     for layout in (np.array, np.asfortranarray):
         for got, want in zip(fast(*map(layout, arrays)), plain(*arrays)):
             assert_close(got, want)
+
+
+@pytest.mark.parametrize("flip", [False, True])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_small_images_under_filters_of_each_width(dtype, flip):
+    x, w = T.tensor4(dtype=dtype), T.tensor4(dtype=dtype)
+    y = nnet.conv2d(x, w, None, None, "half", (2, 2), flip)
+    outputs = [y, *T.grad((y**2).sum(), [x, w])]
+    fast, plain = (theano.function([x, w], outputs, mode) for mode in (FAST, PYTHON))
+    for width in range(1, 9):
+        arrays = sample(3, 11, 5, 6, dtype=dtype), sample(40, 11, 3, width, dtype=dtype) / 8
+        for got, want in zip(fast(*arrays), plain(*arrays)):
+            assert_close(got, want, 1e-3 if dtype == "float32" else None)
