@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from theano.codegen.toolchain import builtin_toolchain
+from theano.codegen.toolchain import builtin_toolchain, for_routines
 from theano.configdefaults import config
 from theano.gof import compiler
 from theano.gof.hints import TypeVar
@@ -35,8 +35,12 @@ class Compiler(NamedTuple):
     raises: bool
 
     def kernel(self, source: str) -> Kernel:
-        """Return the kernel of `source`."""
+        """Return the kernel of `source`, which walks rows."""
         return Kernel(source, self.toolchain)
+
+    def routine(self, source: str) -> Kernel:
+        """Return the kernel of `source`, which stands for a stretch of steps."""
+        return Kernel(source, for_routines(self.toolchain))
 
     def seconds_before_writing(self, size: int) -> float:
         """Return the overhead that the general path must have had, for so many nodes or items."""

@@ -136,7 +136,7 @@ class Tier:
             if not written:
                 calls = max(calls, 1) * _BACKING_OFF
                 continue
-            kernels = [compiler.kernel(stretch.source) for stretch in written]
+            kernels = [compiler.routine(stretch.source) for stretch in written]
             spared = _SECONDS_PER_STEP * (
                 sum(len(x.steps) - len(x.after) for x in written) + is_whole
             )

@@ -28,6 +28,9 @@ _GCC = [
     *("-fno-gcse", "-fno-thread-jumps", "-fno-code-hoisting", "-fno-expensive-optimizations"),
     *("-fno-schedule-insns2", "-fno-ipa-cp", "-fno-ipa-sra", "-fno-ipa-icf"),
 ]
+# With AVX-512, GCC 12 takes a shuffle of doubles such as 0 1 2 4 4 5 6 7 for one within pairs. It
+# makes those when it packs single items into vectors, if they are not neighbours.
+_NO_PACKING = "-fno-tree-slp-vectorize"
 # What is inlined takes about as long to compile as so many characters of a loop.
 _INLINED, _INLINED_EFFORT = re.compile(r"DEFINE_FOLD|\b(?:exp|log|tanh|vector_)\w*\("), 1500
 
@@ -48,7 +51,8 @@ class _Tuned(Toolchain):
 
     def _given(self, facts: probe.CompilerFacts) -> tuple[str, ...]:
         flags = [f"-DVECTOR_MATH={facts.vector_math}", *([] if facts.is_clang else _GCC)]
-        return (*flags, *self.arguments, *facts.libraries)
+        given = [word for word in self.arguments if word != _NO_PACKING or not facts.is_clang]
+        return (*flags, *given, *facts.libraries)
 
     def hoped_arguments(self) -> tuple[str, ...] | None:
         is_gcc_likely = sys.platform == "linux" and not zig.is_zig(self.command)
@@ -73,6 +77,11 @@ def builtin_toolchain(uses_float16: bool) -> Toolchain:
     arguments += ["-DUSES_FLOAT16"] * uses_float16
     preamble = f"#define EXPORT\n{_headers()}"
     return _Tuned(preamble, "c", tuple(arguments), compiler.command(), compiler.identity())
+
+
+def for_routines(toolchain: Toolchain) -> Toolchain:
+    """Return a built-in `toolchain` as it must be for code that picks items in any order."""
+    return toolchain._replace(arguments=(*toolchain.arguments, _NO_PACKING))
 
 
 def foreign_toolchain(ops: Sequence[ScalarOp]) -> Toolchain:

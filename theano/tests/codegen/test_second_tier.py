@@ -295,3 +295,11 @@ def test_random_graphs(seed):
 def test_a_reshaped_view_keeps_its_layout_for_a_product():
     pair = Pair(lambda v, x: [T.dot(v, x * 3)], sample(19), sample(4, 4, 19, 1))
     assert routines_of(pair.second)[0]
+
+
+def test_a_corner_of_a_value_that_lies_in_wide_vectors():
+    def build(x, k):
+        y = T.log(T.exp(k) + T.exp(x))
+        return [(k + y)[:-1, :-1], x - y * 2]
+
+    assert Pair(build, sample(3, 4), np.int8(1)).is_one_routine()
