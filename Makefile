@@ -79,7 +79,7 @@ two-hosts: $(VENV)/installed
 $(VENV)/installed: pyproject.toml setup.py $(wildcard theano/native/*.[ch] theano/native/*/*.[ch])
 	@echo "Installing into $(VENV), once. The C runtime is built last, which takes about a minute."
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install -e ".[test,examples]"
+	$(VENV)/bin/pip install -e ".[test,examples,compiler]"
 	touch $@
 
 $(BUILDER)/installed: setup.py
