@@ -160,6 +160,8 @@ class Application:
             for k, unsigned in self._casts("uint64", positive).items():
                 self.inputs[k] = unsigned
                 del self.weak[k]
+            if not self.weak:
+                return self._node()
         has_chosen_float = any(KIND[dtype] in "fc" for dtype in self.chosen)
         node, nominal = self._trial(has_chosen_float)
         # As in NumPy, literals and truth values leave a narrow integer to wrap.
@@ -171,9 +173,8 @@ class Application:
         return self._widened(node, nominal, TRUTH if only_truths and self.op.keeps_truth else role)
 
     def _widened(self, node: Apply[Tensor], nominal: str, role: str) -> Apply[Tensor]:
-        given = iter(self.chosen)
         operands = [
-            self.weak[k].span if k in self.weak else spans.of_dtype(next(given))
+            self.weak[k].span if k in self.weak else spans.of_dtype(self.inputs[k].dtype)
             for k in self.positions
         ]
         rule: SpanRule = getattr(self.op, "span", spans.unknown)

@@ -99,6 +99,7 @@ def test_float32_programs_stay_in_float32(build):
         (lambda x: T.bvector() + 100, "int8"),
         (lambda x: T.bvector() * T.arange(100), "int16"),
         (lambda x: T.vector(dtype="uint64") + 1, "uint64"),
+        (lambda x: T.vector(dtype="uint64") + T.alloc(1, 2), "uint64"),
         (lambda x: T.arange(20).astype("int8") ** 2, "int8"),
         (lambda x: T.nlinalg.matrix_inverse(T.arange(4.0).reshape(2, 2)), "float64"),
     ],
