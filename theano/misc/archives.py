@@ -7,6 +7,7 @@ all variables were known, or is not ASCII; then the key is the member's comment.
 from __future__ import annotations
 
 import io
+import os
 import queue
 import re
 import struct
@@ -42,7 +43,8 @@ class Names:
 
 def storable(name: str) -> str:
     """Return `name`, unless a zip file cannot hold it or it would lead out of a folder."""
-    name = re.sub("[\0\ud800-\udfff]", "_", name[:_LONGEST_NAME])
+    # On Windows, zipfile takes a backslash for a slash.
+    name = re.sub("[\0\ud800-\udfff]", "_", name[:_LONGEST_NAME]).replace(os.sep, "/")
     if {"", ".", ".."} & set(re.split(r"[/\\]", name)) or re.match(r"[A-Za-z]:[/\\]", name):
         return re.sub(r"[/\\]", "_", name).lstrip(".")
     return name
@@ -123,8 +125,10 @@ def read_array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> np.ndarray:
 
 
 def members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
-    """Return the members by their keys."""
-    return {info.comment.decode("latin1") or info.filename: info for info in archive.infolist()}
+    """Return the members by their keys, which keep their backslashes on Windows too."""
+    return {
+        each.comment.decode("latin1") or each.orig_filename: each for each in archive.infolist()
+    }
 
 
 class _Before(io.RawIOBase):

@@ -116,11 +116,25 @@ def test_an_archive_keeps_names_as_given_and_apart(protocol):
     variables = [theano.shared(np.full(1, k), name) for k, name in enumerate(wishes)]
     saved = archived([variables[2].get_value(borrow=True), variables], protocol=protocol)
     arrays = np.load(io.BytesIO(saved))
-    assert [arrays[name][0] for name in given + late] == [wishes.index(n) for n in given + late]
+    found = [arrays[name.replace(os.sep, "/")][0] for name in given + late]
+    assert found == [wishes.index(name) for name in given + late]
     others = [arrays[name][0] for name in ("W_3", "array_1", "_etc_2", "_up", "C:_x", "__")]
     assert others == list(range(len(given), len(given) + 6))
     loaded = pkl_utils.load(io.BytesIO(saved))[1]
     assert [(v.name, v.get_value()[0]) for v in loaded] == [(n, k) for k, n in enumerate(wishes)]
+
+
+def test_a_member_whose_name_has_a_backslash_is_found_on_windows(monkeypatch):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        info = zipfile.ZipInfo()
+        info.filename = "x\\u03b1"  # as other systems write it
+        with archive.open(info, "w") as member:
+            np.save(member, [7])
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "sep", "\\")
+        archive = zipfile.ZipFile(file)
+    assert archive.namelist() == ["x/u03b1"]
+    assert pkl_utils.PersistentNdarrayLoad(archive)("ndarray.x\\u03b1").tolist() == [7]
 
 
 def test_arrays_of_every_layout_come_back():
