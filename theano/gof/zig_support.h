@@ -29,6 +29,11 @@ __asm__(
     "1: cmp $4096, %rax; jb 2f; sub $4096, %rcx; test %rcx, (%rcx); sub $4096, %rax; jmp 1b\n"
     "2: sub %rax, %rcx; test %rcx, (%rcx); pop %rax; pop %rcx; ret\n");
 
+#ifndef __cplusplus
+/* The C library's is off by more than 4 ulp. */
+float erfcf(float x) { return __builtin_erfc(x); }
+#endif
+
 #ifdef __cplusplus
 /* Windows leaves these to the compiler's library. zig_windows.py gives them their plain names. */
 extern "C" {

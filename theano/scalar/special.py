@@ -210,7 +210,7 @@ class Chi2SF(RealFunction):
 
 
 class Vanishing(RealFunction):
-    """A function that is zero at both infinities, as libm has it; SciPy gives NaN there."""
+    """A function that is zero at both infinities, where SciPy and Windows give NaN."""
 
     def on_arrays(self, x: np.ndarray) -> Items:
         return np.where(np.isinf(x), 0, super().on_arrays(x))
@@ -219,7 +219,7 @@ class Vanishing(RealFunction):
 class J0(Vanishing):
     """The Bessel function of order 0."""
 
-    ufunc, c_expr = "scipy.special.j0", "j0({0})"
+    ufunc, c_expr = "scipy.special.j0", "(__builtin_isinf({0}) ? 0 : j0({0}))"
 
     def runs_on_device(self, dtypes: Sequence[str]) -> bool:
         return False
@@ -231,7 +231,7 @@ class J0(Vanishing):
 class J1(Vanishing):
     """The Bessel function of order 1."""
 
-    ufunc, c_expr = "scipy.special.j1", "j1({0})"
+    ufunc, c_expr = "scipy.special.j1", "(__builtin_isinf({0}) ? 0 : j1({0}))"
 
     def runs_on_device(self, dtypes: Sequence[str]) -> bool:
         return False
