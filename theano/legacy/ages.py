@@ -115,7 +115,9 @@ def _majority(project: Path) -> int:
 def python_of(filename: str) -> int:
     """Return 2 or 3 for a file of the program or of an old library, and 0 for any other."""
     path = Path(os.path.abspath(filename))
-    package = next((p for p in (path, *path.parents) if _is_site(p.parent)), None)
+    # Code such as "<string>" is in no package, whichever folder is current.
+    places = () if filename.startswith("<") else (path, *path.parents)
+    package = next((p for p in places if _is_site(p.parent)), None)
     if filename.startswith(_OURS) or (package and not _is_old_package(package)):
         return 0
     if not package and filename.startswith(_CURRENT):

@@ -62,7 +62,7 @@ class File:
         return self._given(self.__getattr__("getvalue")())
 
     def __next__(self) -> object:
-        return self._given(next(self.buffer))
+        return self._given(next(iter(self.buffer)))  # a named temporary file is no iterator
 
     def write(self, data: str | bytes) -> int:
         return self.buffer.write(as_bytes(data))

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from theano.legacy import libraries
+from theano.legacy import ages, libraries
 from theano.tests.legacy.launching import launch
 
 OLD_PROGRAM = """
@@ -34,6 +34,13 @@ def test_a_script_and_a_module_get_their_names_and_arguments(tmp_path):
     assert done.stdout == PRINTED, done.stderr
     done = python("-m", "theano.legacy", "-m", "timeit", "-n1", "import numpy; numpy.float")
     assert done.returncode == 0, done.stderr
+
+
+def test_code_without_a_file_is_old_in_any_folder(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages" / "modern").mkdir(parents=True)
+    monkeypatch.chdir(folder)
+    assert ages.python_of("<string>") == 3
+    assert ages.python_of("module.py") == ages.python_of("<frozen os>") == 0
 
 
 PARENT = """

@@ -335,7 +335,7 @@ def test_prod_without_zeros():
 
 
 def test_the_widths_of_integers_are_in_configdefaults():
-    assert theano.configdefaults.python_int_bitwidth() == np.dtype(int).itemsize * 8
+    assert theano.configdefaults.python_int_bitwidth() == np.dtype("long").itemsize * 8
 
 
 def test_topk_has_an_op_class():

@@ -93,6 +93,15 @@ CASES = {
         "import tempfile\nf = tempfile.TemporaryFile()\nprint >>f, 1\nf.seek(0)\nprint list(f)",
         "['1\\n']",
     ),
+    "named_temporary_file": (
+        """
+        import tempfile
+        with tempfile.NamedTemporaryFile() as f:
+            f.write('1\\n2'); f.seek(0)
+            print next(f), list(f)
+        """,
+        "1\n['2']",
+    ),
     "libraries_read_files": (
         """
         import csv, json, zipfile
@@ -115,9 +124,11 @@ CASES = {
     ),
     "streams": (
         """
-        import codecs, subprocess
+        import codecs, subprocess, sys
         with open('f', 'w') as f: print >>codecs.getwriter('utf8')(f), u'\\xe9'
-        print len(codecs.getreader('utf8')(open('f')).read()), subprocess.check_output(['cat', 'f']),
+        cat = [sys.executable, '-c', 'import sys; sys.stdout.buffer.write(sys.stdin.buffer.read())']
+        print len(codecs.getreader('utf8')(open('f')).read()),
+        print subprocess.check_output(cat, stdin=open('f')),
         """,
         "2 é",
     ),
