@@ -85,13 +85,20 @@ import theano
 from theano.misc.cache_tool import main
 x = theano.tensor.vector()
 theano.function([x], theano.tensor.exp(x))
-for words in ([], ["info"], ["cleanup"], ["list"], ["basecompiledir", "purge"]):
+for words in ([], ["info"], ["cleanup"], ["list"]):
     assert main(words) == 0
 """
+    # In a process of its own, since Windows does not delete a library that is loaded.
+    purge = "from theano.misc.cache_tool import main; exit(main(['basecompiledir', 'purge']))"
     flags = {"THEANO_FLAGS": f"base_compiledir={tmp_path},compiledir={cache}", "THEANORC": ""}
-    text = subprocess.check_output([sys.executable, "-c", code], env=os.environ | flags, text=True)
-    steps = r"BLAS: +SciPy.*Removed 2 files.*3 entries in 3 libraries.*Removed 6 files.*Kept"
-    assert text.startswith(f"{cache}\n") and re.search(steps, text, re.DOTALL)
+    text = "".join(
+        subprocess.check_output([sys.executable, "-c", each], env=os.environ | flags, text=True)
+        for each in (code, purge)
+    )
+    # How many libraries there are depends on the compiler.
+    steps = r"BLAS: +SciPy.*Removed 2 files.*([23]) entries in \1 lib.*Removed (\d) files.*Kept"
+    counts = re.search(steps, text, re.DOTALL)
+    assert text.startswith(f"{cache}\n") and int(counts[2]) == 2 * int(counts[1]), text
     assert {path for path in cache.rglob("*") if path.is_file()} == set(foreign)
 
 
@@ -108,7 +115,7 @@ def test_purging_the_cache_removes_launchers(tmp_path):
     flags = {"THEANO_FLAGS": f"compiledir={tmp_path / 'cache'}", "THEANORC": ""}
     code = "from theano.legacy import children; children.stand_for_python([])"
     subprocess.run([sys.executable, "-c", code], env=os.environ | flags, check=True)
-    assert list(tmp_path.glob("cache/launchers/*/python"))
+    assert list(tmp_path.glob("cache/launchers/*/python*"))
     cache_tool.purge(tmp_path / "cache")
     assert not (tmp_path / "cache").exists()
 
