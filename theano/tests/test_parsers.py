@@ -6,6 +6,7 @@ import warnings
 import pytest
 
 import theano
+from theano import system
 from theano.configparser import _config_var_list
 from theano.configsources import decode, parse_flags, parse_rc
 from theano.gof.cop import SECTIONS, _sections_of
@@ -55,7 +56,7 @@ def test_a_flag_takes_noise_or_refuses_it_by_name():
 
 
 @pytest.mark.parametrize("name", ["cxx", "gcc.cxxflags", "blas.ldflags"])
-@pytest.mark.parametrize("value", ['-I"a', "a\0"])
+@pytest.mark.parametrize("value", ['-I"a', "a\0", *["-I'a"] * (not system.IS_WINDOWS)])
 def test_words_that_cannot_be_split_are_refused_at_once(name, value):
     with pytest.raises(ValueError, match=name), theano.change_flags({name: value}):
         pass

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import theano
-from theano import selftest
+from theano import selftest, system
 from theano.misc import cache_tool, check_blas, elemwise_openmp_speedup
 
 NOSE_STYLE = """
@@ -115,7 +115,7 @@ def test_purging_the_cache_removes_launchers(tmp_path):
     flags = {"THEANO_FLAGS": f"compiledir={tmp_path / 'cache'}", "THEANORC": ""}
     code = "from theano.legacy import children; children.stand_for_python([])"
     subprocess.run([sys.executable, "-c", code], env=os.environ | flags, check=True)
-    assert list(tmp_path.glob("cache/launchers/*/python*"))
+    assert list(tmp_path.glob("cache/launchers/*/python" + ".cmd" * system.IS_WINDOWS))
     cache_tool.purge(tmp_path / "cache")
     assert not (tmp_path / "cache").exists()
 
