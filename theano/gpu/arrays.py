@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import cast
@@ -14,7 +15,7 @@ from theano.gof.hints import Array, Cell
 from theano.gpu import maps
 from theano.gpu.array import GpuArray, Value
 from theano.gpu.launching import launch
-from theano.gpu.queue import checking
+from theano.gpu.queue import checked
 from theano.scalar.casts import cast_op
 from theano.tensor.axes import DimShuffle, one_axis
 from theano.tensor.diagonals import AllocDiag, Band, DiagonalOp, ExtractDiag
@@ -40,8 +41,8 @@ def required(node: Apply[Tensor, Assert], x: GpuArray, *conditions: Value) -> Gp
     """Assert."""
     for condition in conditions:
         if isinstance(condition, GpuArray):
-            with checking(x.context, lambda _: node.op.error(node.op.msg)) as status:
-                launch("indexing.require", condition.dtype, 1, condition, *status)
+            require = functools.partial(launch, "indexing.require", condition.dtype, 1, condition)
+            checked(x.context, lambda _: node.op.error(node.op.msg), require)
         elif not condition:
             raise node.op.error(node.op.msg)
     return x

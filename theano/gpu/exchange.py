@@ -61,7 +61,7 @@ def to_capsule(
     if stream == 0:
         raise ValueError("DLPack has no stream 0 for CUDA: the default stream is 1")
     if stream not in (None, _OUR_STREAM):
-        buffer.pool = context.released  # their work may outlast their hold on it
+        context.share(buffer)  # their work may outlast their hold on it
     if stream not in (None, _OUR_STREAM, _UNORDERED):
         cuda.order_streams(_OUR_STREAM, stream)
     capsule = _view(interface, buffer).__dlpack__(**options)
@@ -115,6 +115,6 @@ def borrowed(x: Any, context: Context) -> Foreign:
         raise ValueError("the items of the array are not aligned")
     low, high = byte_bounds(view)
     # Its owner may reuse the memory on another stream, so we hold it until our work is done.
-    buffer = Buffer(Memory(low, view), high - low, context.released)
+    context.share(buffer := Buffer(Memory(low, view), high - low))
     buffer.is_writable = view.flags.writeable
     return Foreign(view, buffer, view.ctypes.data - low)

@@ -14,7 +14,7 @@ from theano.gpu.array import GpuArray, Value
 from theano.gpu.launching import launch, shape_struct
 from theano.gpu.maps import copy_into
 from theano.gpu.ordering import sorting_order
-from theano.gpu.queue import before_commits, checking, guard
+from theano.gpu.queue import before_commits, checked, guard
 from theano.scalar import arithmetic
 from theano.tensor.indices import ARRAY, array_position, filled
 from theano.tensor.subtensor import Indexing, Update
@@ -93,8 +93,13 @@ def _select(node: Apply[Tensor, Indexing], x: GpuArray, given: Sequence[Value]) 
             raise IndexError("an index is out of bounds for an axis with size 0")
         places = offsets, spread, shape_struct(spread), offsets.size
         bounds = length, 0 if is_unsigned else length, view.strides[axis], number
-        with checking(x.context, functools.partial(_out_of_bounds, length, is_unsigned)) as status:
-            launch("indexing.add_offsets", part.dtype, offsets.size, *places, *bounds, *status)
+        checked(
+            x.context,
+            functools.partial(_out_of_bounds, length, is_unsigned),
+            functools.partial(
+                launch, "indexing.add_offsets", part.dtype, offsets.size, *places, *bounds
+            ),
+        )
     kept = [axis for axis in range(view.ndim) if axis not in arrays]
     rest = view.strided([view.shape[a] for a in kept], [view.strides[a] for a in kept])
     return Picked(

@@ -18,7 +18,7 @@ from theano.gpu import contexts, source
 from theano.gpu.array import GpuArray
 from theano.gpu.drivers.cusolver import Solver
 from theano.gpu.launching import launch, launch_groups, shape_struct
-from theano.gpu.queue import checking
+from theano.gpu.queue import checked
 from theano.tensor.linalg.factors import QR, SVD, Cholesky
 from theano.tensor.linalg.reuse import WithFactors
 from theano.tensor.linalg.spectra import Eigh, Eigvalsh
@@ -48,8 +48,8 @@ def _by_columns(stack: GpuArray) -> GpuArray:
 def _check(kernel: str, error: Callable[[int], Exception], x: GpuArray, *sizes: int) -> None:
     # The kernels of either dtype can check integers.
     dtype = x.dtype if x.dtype.kind == "f" else "float32"
-    with checking(x.context, error) as status:
-        launch(f"linalg.check_{kernel}", dtype, math.prod(sizes), x, *sizes, *status)
+    name, count = f"linalg.check_{kernel}", math.prod(sizes)
+    checked(x.context, error, lambda *status: launch(name, dtype, count, x, *sizes, *status))
 
 
 def _refuse_singular(triangles: GpuArray) -> None:

@@ -100,15 +100,15 @@ class DeviceVM(VM, runtime.Replayer if runtime else object):  # type: ignore[mis
         variants.played += not shared
         # Shapes that never come again need no tape.
         is_due = self._records and not shared and 1 < variants.played <= 1 + _MOST_RECORDINGS
-        with Queue(self.context) as queue:
-            queue.is_repeatable = is_due
-            if new := self._play(Recording(queue, done or ()), values, shared):
-                variants.tapes.insert(0, new)
+        (queue := Queue(self.context)).is_repeatable = is_due
+        if new := queue.serve(lambda: self._play(Recording(queue, done or ()), values, shared)):
+            variants.tapes.insert(0, new)
 
     def _replay(self, tape: Tape, values: Sequence[object]) -> bool:
+        self._tape = None  # one that Ctrl-C leaves half bound must not run
         sizes = [arena.block.size for arena in self._arenas] or [-1, -1]
         if any(needed > size for needed, size in zip(tape.sizes, sizes)):
-            self._arenas, self._tape = [], None  # the old ones go first
+            self._arenas = []  # the old ones go first
             wanted = map(max, tape.sizes, sizes)
             self._arenas = [*map(self.context.allocate, wanted, (False, True))]
         tape.bind(values, self._arenas, self._captures)

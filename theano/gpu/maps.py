@@ -16,7 +16,7 @@ from theano.gpu.array import GpuArray, assign
 from theano.gpu.commands import Block
 from theano.gpu.drivers.base import Buffer, Context
 from theano.gpu.launching import launch_groups, merged_axes
-from theano.gpu.queue import GUARDED, before_commits, checking
+from theano.gpu.queue import GUARDED, before_commits, checked
 from theano.scalar.base import FAILURES, ScalarOp
 
 # A kernel is written for one, for a few or for many jobs.
@@ -63,8 +63,9 @@ def launch_checked(
     if not device.can_fail(steps):
         unused = next(x for x in values if isinstance(x, GpuArray))
         return launch_groups(context, text, "run", [*values, unused, 0], groups)
-    with checking(context, _failure) as status:
-        launch_groups(context, text, "run", [*values, *status], groups)
+    checked(
+        context, _failure, lambda *at: launch_groups(context, text, "run", [*values, *at], groups)
+    )
 
 
 def _failure(statuses: int) -> Exception:

@@ -126,9 +126,9 @@ class Frame:
         values = [*map(recording.known, inputs)]
         if type(op).__module__.startswith(("theano.gpu.", "theano.compile.copies")):
             return self._call(position, node, values)
-        self.queue.context.expose()
-        with self.queue.set_aside(), self.queue.context.for_users():
-            return self._call(position, node, values)
+        (context := self.queue.context).expose()
+        with context.for_users():
+            return context.thread.with_queue(None, lambda: self._call(position, node, values))
 
     def _call(self, position: int, node: Apply, values: Sequence[object]) -> list[Any]:
         """Run the node's own thunk."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import types
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ GUARDED = -1
 _MOST_HELD_BYTES, _MOST_WAITING = 256 << 20, 512
 # A longer tape would take more memory than it is worth.
 _MOST_LOGGED = 200_000
+_T = TypeVar("_T")
 
 
 class DeviceCheck(NamedTuple):
@@ -39,7 +40,7 @@ class DeviceCheck(NamedTuple):
 
 
 class Queue:
-    """While it is entered, it takes the thread's work for `context`.
+    """During `serve`, it takes the thread's work for `context`.
 
     A kernel whose check fails leaves the check's number and a value in `status`. That is read only
     when the host must wait anyway, and meanwhile keeps `GUARDED` kernels from doing anything.
@@ -67,16 +68,13 @@ class Queue:
         #: Where in the log other processes first take part. From there on a tape cannot give up.
         self.first_exchange = _MOST_LOGGED
 
-    def __enter__(self) -> Queue:
-        self._outer, self.context.thread.queue = self.context.thread.queue, self
-        if self._outer:
-            self._outer.flush()
-            self._outer.is_repeatable = False
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.context.thread.queue = self._outer
-        self.inputs = ()
+    def serve(self, work: Callable[[], _T]) -> _T:
+        """Return ``work()``, and take the commands that it gives."""
+        self.context.expose()
+        try:
+            return self.context.thread.with_queue(self, work)
+        finally:
+            self.inputs = ()
 
     @property
     def status(self) -> Buffer:
@@ -85,15 +83,6 @@ class Queue:
             self._status = self.context.allocate(16)
             self.context.upload(self._status, np.zeros(2, "int64"))
         return self._status
-
-    @contextlib.contextmanager
-    def set_aside(self) -> Iterator[None]:
-        """Let the thread's work go straight to the device meanwhile."""
-        self.context.thread.queue = None
-        try:
-            yield
-        finally:
-            self.context.thread.queue = self
 
     def note(self, command: Command, buffers: Iterable[Buffer]) -> None:
         """Log `command`, which uses `buffers`."""
@@ -156,14 +145,14 @@ class Queue:
         return len(self.checks)
 
 
-@contextlib.contextmanager
-def checking(context: Context, error: Callable[[int], Exception]) -> Iterator[tuple[Buffer, int]]:
-    """Give the status and the number for a kernel that may report a value, which raises `error`."""
+def checked(
+    context: Context, error: Callable[[int], Exception], launch: Callable[[Buffer, int], None]
+) -> None:
+    """Give `launch` the status and a number, for a kernel whose report raises `error`."""
     if queue := context.thread.queue:
-        yield queue.status, queue.new_check(error)
-        return
-    with Queue(context) as queue:
-        yield queue.status, queue.new_check(error)
+        launch(queue.status, queue.new_check(error))
+    else:
+        (queue := Queue(context)).serve(lambda: checked(context, error, launch))
         queue.read()
 
 

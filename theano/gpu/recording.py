@@ -139,8 +139,9 @@ class Recording:
         op = node and node.op
         # Anything but an array, such as a random state, may since have been advanced in place.
         is_pure &= all(isinstance(value_of(x), np.ndarray) for x in inputs)
-        with self.queue.set_aside():
-            results = self._done.popleft() if self._done and not is_pure else compute()
+        if self._done and not is_pure:
+            compute = self._done.popleft
+        results = self.queue.context.thread.with_queue(None, compute)
         is_exposed = bool(getattr(op, "view_map", None) or getattr(op, "destroy_map", None))
         sources, made = [self.cell_of(x, is_exposed) for x in inputs], [*map(self.live, results)]
         targets = [x.cell for x in made]

@@ -247,6 +247,8 @@ class Tape:
 
     def bind(self, values: Sequence[object], arenas: Sequence[Buffer], may_capture: bool) -> None:
         """Prepare for a call with these `values` of the inputs."""
+        # Set aside, so that Ctrl-C cannot leave graphs whose addresses are no longer the tape's.
+        graphs, self._graphs = self._graphs, []
         changes = [self._words.point(b, x.block.address) for b, x in zip(self._arenas, arenas)]
         for number, (k, span) in enumerate(self._inputs.items(), 1):
             x = values[k]
@@ -254,11 +256,12 @@ class Tape:
             changes.append(self._words.point(span.block, x.buffer.block.address, x.start))
             self._steps[number] = steps.same(self._steps[number][1], weakref.ref(x))  # type: ignore[arg-type]
         if any(changes):
-            self._calls_before_graph *= 4 if self._graphs else 1
-            self._graphs, self.native.patience = [], self._calls_before_graph
+            self._calls_before_graph *= 4 if graphs else 1
+            graphs, self.native.patience = [], self._calls_before_graph
         if self.native.patience <= 0:
-            self._graphs, self.native.patience = self._captured() if may_capture else [], _NEVER
-        current = list(self._steps)
+            graphs, self.native.patience = self._captured() if may_capture else [], _NEVER
+        self._words.point(STREAM, 0)
+        self._graphs, current = graphs, list(self._steps)
         for segment, _ in zip(self._segments, self._graphs):
             current[segment.step] = segment.with_graph
         self.native.steps = tuple(current)
@@ -266,11 +269,8 @@ class Tape:
     def _captured(self) -> list[Memory]:
         def queue_work(step: TapeStep, stream: int) -> None:
             self._words.point(STREAM, stream)
-            try:
-                if not (tape := runtime.Tape(self._words.array, (step,)))():
-                    raise self._script.failure(tape.failed_call, tape.status)[0]
-            finally:
-                self._words.point(STREAM, 0)
+            if not (tape := runtime.Tape(self._words.array, (step,)))():
+                raise self._script.failure(tape.failed_call, tape.status)[0]
 
         try:
             graphs = [

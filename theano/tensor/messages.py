@@ -11,6 +11,7 @@ import functools
 import os
 import sys
 import time
+import weakref
 from collections import defaultdict, deque
 from typing import TYPE_CHECKING, Any
 
@@ -91,6 +92,8 @@ class Sending:
 
     def __init__(self, array: np.ndarray, dest: int, tag: int) -> None:
         self.sends: list[tuple[Request, Array]] = []
+        # Only after a failure, and so not `__del__`: Python ignores Ctrl-C during a finalizer.
+        self._if_dropped = weakref.finalize(self, _unfinished.extend, self.sends)
         _unfinished[:] = [send for send in _unfinished if not send[0].Test()]
         world, dest = mpi().COMM_WORLD, _checked_peer(dest, "destination")
         label = np.frombuffer(_label(array).encode(), "uint8")
@@ -100,10 +103,8 @@ class Sending:
     def wait(self) -> None:
         """Return once the array has left."""
         mpi().Request.Waitall([request for request, _ in self.sends])
+        self._if_dropped.detach()
         self.sends = []
-
-    def __del__(self) -> None:
-        _unfinished.extend(self.sends)
 
 
 class _Receive:
@@ -137,11 +138,18 @@ class _Receive:
         return self.count
 
 
+def _give_up(receives: list[_Receive]) -> None:
+    for receive in receives:
+        if not mpi().Is_finalized() and (count := receive.end(False)) is not None:
+            _arrived[receive.source, receive.tag].append(receive.buffer[:count])
+
+
 class Receiving:
     """An array that the rank `source` is to fill. Dropped early, it stops receiving."""
 
     def __init__(self, array: np.ndarray, source: int, tag: int) -> None:
         self.array, self.source, self.receives = array, source, list[_Receive]()
+        self._if_dropped = weakref.finalize(self, _give_up, self.receives)
         _checked_peer(source, "source")
         self.tag = tag
         _label_tag(tag)
@@ -158,6 +166,7 @@ class Receiving:
 
     def wait(self) -> None:
         """Return once the array is filled, or raise ValueError if another kind was sent."""
+        self._if_dropped.detach()
         receives, self.receives = self.receives, []
         pieces = receives[self.is_exact :]
         try:
@@ -180,9 +189,3 @@ class Receiving:
             f"expected {self.array.nbytes} bytes, for an array of {_label(self.array)}, but rank "
             f"{source} sent {sent}"
         )
-
-    def __del__(self) -> None:
-        if self.receives and not mpi().Is_finalized():
-            for receive in self.receives:
-                if (count := receive.end(False)) is not None:
-                    _arrived[receive.source, receive.tag].append(receive.buffer[:count])

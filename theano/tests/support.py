@@ -1,8 +1,10 @@
 """What the tests share: modes, sample arrays, and the checks that every op goes through."""
 
 import contextlib
+import inspect
 import os
 import signal
+import sys
 import threading
 from collections import Counter
 
@@ -46,6 +48,31 @@ def ctrl_c_after(seconds, handler=signal.default_int_handler):
         else:
             signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(number, before)
+
+
+def ctrl_c_anew(work, seen):
+    """Interrupt `work` at its first place that is not in `seen`. Tell whether there was one.
+
+    The places are those where Python looks for signals: a function starts, or one in C returns.
+    """
+    known = len(seen)
+
+    def press(frame, event, _):
+        starts = event == "call" and not frame.f_code.co_flags & inspect.CO_GENERATOR
+        place = frame.f_code, frame.f_lasti, frame.f_back.f_code
+        if (starts or event == "c_return") and place not in seen:
+            seen.add(place)
+            raise KeyboardInterrupt
+
+    try:
+        sys.setprofile(press)
+        work()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.setprofile(None)
+    assert len(seen) == known, "Ctrl-C was lost"
+    return False
 
 
 def sample(*shape, dtype="float64", low=-2, high=2, seed=0):

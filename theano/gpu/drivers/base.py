@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import os
 import threading
+import weakref
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 
 # Arrays of other libraries that are no longer needed wait for the device in batches of this size.
 _MOST_RELEASED = 16
+_T = TypeVar("_T")
 
 
 class GpuError(RuntimeError):
@@ -39,26 +43,27 @@ class Memory(NamedTuple):
 
 
 class Buffer:
-    """Memory of a device, which goes back to its `pool` with the last array that uses it.
+    """Memory of a device, which is in use for as long as an array holds this."""
 
-    That is safe at once, since all work runs in the order in which it was queued.
-    """
-
-    # In a cycle of garbage, the collector would free the memory, although it goes to the pool.
-    _in_use: ClassVar[dict[Block, Memory]] = {}
     #: Another library may lend memory only to be read.
     is_writable = True
 
-    def __init__(self, memory: Memory, size: int, pool: list[Memory]) -> None:
-        self.memory, self.pool, self.block = memory, pool, Block(memory.address, size)
-        self._in_use[self.block] = memory
-
-    def __del__(self) -> None:
-        self.pool.append(self._in_use.pop(self.block))
+    def __init__(self, memory: Memory, size: int) -> None:
+        self.memory, self.block = memory, Block(memory.address, size)
 
 
 class _PerThread(threading.local):
     queue: Queue | None = None
+
+    def with_queue(self, queue: Queue | None, work: Callable[[], _T]) -> _T:
+        """Return ``work()``, whose commands go to `queue`, or else straight to the device."""
+        # Not a context manager, since Ctrl-C can come before its `__exit__` has begun.
+        outer = self.queue
+        try:
+            self.queue = queue
+            return work()
+        finally:
+            self.queue = outer
 
 
 class Context:
@@ -73,8 +78,10 @@ class Context:
         if runtime is None:
             raise GpuError(f"a GPU needs Theano's C runtime, which is not built ({problem})")
         self._pools: dict[tuple[int, bool], list[Memory]] = {}
-        #: Memory that other libraries have had, and that our work or theirs may still be using.
-        self.released: list[Memory] = []
+        # Memory that other libraries have had, and that our work or theirs may still be using.
+        self._released: list[Memory] = []
+        self._chores: dict[weakref.ref[object], Callable[[], object]] = {}
+        self._gone: deque[weakref.ref[object]] = deque()
         self._modules: dict[str, object] = {}
         self._kernels: dict[tuple[str, str], object] = {}
         self._process, self.lock, self.thread = os.getpid(), threading.RLock(), _PerThread()
@@ -85,7 +92,8 @@ class Context:
         size = max(1, -(-size // granule)) * granule
         self.check_process()
         with self.lock:
-            if len(self.released) >= _MOST_RELEASED:
+            self._do_chores()
+            if len(self._released) >= _MOST_RELEASED:
                 self._drop_released()
             pool = self._pools.setdefault((size, on_host), [])
             if not pool:
@@ -95,24 +103,46 @@ class Context:
                     gc.collect()
                     self.free_unused()
                     pool.append(self._allocate(size, on_host))
-            buffer = Buffer(pool.pop(), size, pool)
+            buffer = Buffer(pool.pop(), size)
+            # The next array can have it at once, since all work runs in the order of its queueing.
+            self.when_gone(buffer, functools.partial(pool.append, buffer.memory))
         if queue := self.thread.queue:
             queue.born.add(buffer.block)
         return buffer
 
+    def when_gone(self, owner: object, chore: Callable[[], object]) -> None:
+        """Have `chore` done by the first allocation after `owner` is gone, in place of any other.
+
+        It is no finalizer, since Python ignores a Ctrl-C that arrives during one.
+        """
+        self._chores[weakref.ref(owner, self._gone.append)] = chore
+
+    def share(self, buffer: Buffer) -> None:
+        """Once `buffer` is gone, keep its memory until the work of all streams is done."""
+        self.when_gone(buffer, functools.partial(self._released.append, buffer.memory))
+
+    def _do_chores(self) -> None:
+        while self._gone:
+            # In this order, Ctrl-C leaves no memory in the hands of a chore that is never done.
+            chore = self._chores.pop(self._gone[0], None)
+            self._gone.popleft()
+            if chore:
+                chore()
+
     def _drop_released(self) -> None:
-        count = len(self.released)
         self.wait_for_all_streams()
-        del self.released[:count]
+        self._released.clear()
 
     def free_unused(self) -> None:
         """Give the memory that no array uses back to the device."""
         if queue := self.thread.queue:
             queue.flush()
         with self.lock:
+            self._do_chores()
             self._drop_released()
             for pool in self._pools.values():
                 pool.clear()
+            self._do_chores()
 
     def check_process(self) -> None:
         """Raise in the child of a fork."""

@@ -8,10 +8,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import os
 import sys
 import threading
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -63,7 +61,7 @@ class _Owned:
     """An object of the driver, which the function `destroy` takes back."""
 
     def __init__(self, context: CudaContext, handle: object, destroy: str) -> None:
-        weakref.finalize(self, context.destroy, destroy, handle).atexit = False
+        context.when_gone(self, functools.partial(context.destroy, destroy, handle))
 
 
 class CudaContext(Context):
@@ -131,9 +129,8 @@ class CudaContext(Context):
 
     def destroy(self, name: str, handle: object) -> None:
         """Give `handle` back by the function `name`. After a fault that fails, harmlessly."""
-        if os.getpid() == self._process:
-            with contextlib.suppress(GpuError), self.current():
-                call(name, handle)
+        with contextlib.suppress(GpuError), self.current():
+            call(name, handle)
 
     def calls(self, script: Script, positions: Sequence[int]) -> steps.TapeStep:
         entering = _write(script, "cuCtxPushCurrent", int(self.handle))
@@ -155,13 +152,16 @@ class CudaContext(Context):
             for library in filter(None, self._libraries.values()):
                 restoring.callback(library.use_stream, 0)
                 library.use_stream(int(stream))
-            # Relaxed, so that what other threads do meanwhile is none of its business.
-            call("cuStreamBeginCapture", stream, modes.CU_STREAM_CAPTURE_MODE_RELAXED)
             try:
+                # Relaxed, so that what other threads do meanwhile is none of its business.
+                call("cuStreamBeginCapture", stream, modes.CU_STREAM_CAPTURE_MODE_RELAXED)
                 queue_work(int(stream))
             finally:
-                graph = call("cuStreamEndCapture", stream)
-                restoring.callback(call, "cuGraphDestroy", graph)
+                status, graph = driver.cuStreamEndCapture(stream)  # `call` could meet Ctrl-C first
+                if not status:
+                    restoring.callback(call, "cuGraphDestroy", graph)
+            if status:
+                raise _complaint("cuStreamEndCapture", status)
             ready = call("cuGraphInstantiate", graph, 0)
         return Memory(int(ready), _Owned(self, ready, "cuGraphExecDestroy"))
 

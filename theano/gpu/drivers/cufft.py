@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import weakref
 from typing import Any
 
 from theano.gpu.array import GpuArray
@@ -22,7 +21,8 @@ class _Plan:
         code, count = getattr(library.lib, f"CUFFT_{kind}"), math.prod(shape[:-axes])
         library.call("cufftPlanMany", cell, axes, shape[-axes:], *layout, *layout, code, count)
         self.handle = cell[0]
-        weakref.finalize(self, library.call, "cufftDestroy", self.handle).atexit = False
+        destroy = functools.partial(library.call, "cufftDestroy", self.handle)
+        library.context.when_gone(self, destroy)
 
 
 class Fft(Library):

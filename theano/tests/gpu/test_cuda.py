@@ -97,6 +97,22 @@ def test_a_graph_that_cannot_be_made_is_one_warning(cuda):
     assert len(warnings) == 1 and "launches" in cuda.counted(step)
 
 
+def test_ctrl_c_leaves_no_capture_open(cuda, context, monkeypatch):
+    from theano.gpu.drivers import cuda as module
+
+    def interrupted(name, *arguments, call=module.call):
+        result = call(name, *arguments)
+        if name == "cuStreamBeginCapture":
+            raise KeyboardInterrupt
+        return result
+
+    step = training()[0]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(module, "call", interrupted)
+        warmed(step)
+    assert "graph_launches" in cuda.counted(warmed(step))
+
+
 @pytest.mark.parametrize("calls", [0, 3])
 @pytest.mark.parametrize(
     ("function", "status", "message"),

@@ -17,7 +17,7 @@ from theano.gpu.tape import placed
 from theano.ifelse import ifelse
 from theano.tensor.shared_randomstreams import RandomStreams
 from theano.tests.gpu.support import MODE, using
-from theano.tests.support import PYTHON, assert_close, sample
+from theano.tests.support import PYTHON, assert_close, ctrl_c_anew, sample
 
 
 @pytest.fixture
@@ -182,21 +182,45 @@ def test_loops_with_states_that_are_overwritten(device, played):
     assert len(played) == 2
 
 
+def counting():
+    gc.collect()  # the finalizers of other tests' garbage would swallow Ctrl-C
+    states = [*map(theano.shared, [np.zeros(4), np.zeros((4, 4)), 0.0])]
+    f = theano.function([], states[0].sum(), updates=[(x, x + 1) for x in states], mode=MODE)
+    return f, lambda: {*np.concatenate([np.ravel(x.get_value()) for x in states])}
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer")
 def test_ctrl_c_leaves_all_or_nothing(gpu):
-    a, b, t = map(theano.shared, [np.zeros(4), np.zeros((4, 4)), 0.0])
-    f = theano.function([], a.sum(), updates=[(x, x + 1) for x in (a, b, t)], mode=MODE)
+    (f, counts), presses = counting(), []
+
+    def press(*_):
+        presses.append(1)
+        raise KeyboardInterrupt
+
     f()
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    previous = signal.signal(signal.SIGALRM, press)
     try:
-        for seconds in np.linspace(1e-4, 3e-3, 40):
+        for trial, seconds in enumerate(np.linspace(1e-4, 3e-3, 40)):
             with pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_REAL, seconds)
-                while True:
+                while len(presses) == trial:
                     f()
-            assert a.get_value()[0] == b.get_value()[0, 0] == t.get_value()
+            assert len(counts()) == 1
     finally:
         signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.parametrize("calls", [1, 2], ids=["recording", "replaying"])
+def test_ctrl_c_is_lost_nowhere(gpu, calls):
+    (f, counts), seen, was_pressed = counting(), set(), True
+    while was_pressed:
+        f.fn._variants, f.fn._tape, f.fn._latest = {}, None, None  # as before the first call
+        for _ in range(calls):
+            f()
+        was_pressed = ctrl_c_anew(f, seen)
+        (count,) = counts()
+        assert gpu.thread.queue is None and f() == 4 * count and counts() == {count + 1}
+    assert seen
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
