@@ -19,6 +19,7 @@ from theano.gpu.array import GpuArray
 from theano.gpu.drivers.cusolver import Solver
 from theano.gpu.launching import launch, launch_groups, shape_struct
 from theano.gpu.queue import checked
+from theano.tensor.linalg.base import NOT_FINITE
 from theano.tensor.linalg.factors import QR, SVD, Cholesky
 from theano.tensor.linalg.reuse import WithFactors
 from theano.tensor.linalg.spectra import Eigh, Eigvalsh
@@ -172,17 +173,13 @@ def _qr(op: QR, a: GpuArray) -> list[GpuArray]:
     return [_flipped(q), _flipped(r)]
 
 
-def _not_converged(info: int) -> Exception:
-    return LinAlgError("SVD did not converge")
-
-
 def _svd(op: SVD, a: GpuArray) -> list[GpuArray]:
     is_wide = a.shape[1] < a.shape[2]
     x = a.copy() if is_wide else _by_columns(a)
-    _check("finite", _not_converged, x, x.size)
+    _check("finite", lambda _: LinAlgError(NOT_FINITE), x, x.size)
     columns = x.shape[2 if op.full_matrices else 1] if op.compute_uv else 0
     u, values, vt, info = _solver(a).svd(x, columns)
-    _check("info", _not_converged, info, len(info))
+    _check("info", lambda _: LinAlgError("SVD did not converge"), info, len(info))
     if not op.compute_uv:
         return [values]
     return [vt, values, u] if is_wide else [_flipped(u), values, _flipped(vt)]

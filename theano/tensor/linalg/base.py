@@ -31,6 +31,7 @@ from theano.tensor.stacks import all_stacked
 from theano.tensor.type import TensorType
 from theano.tensor.var import Dims, Lengths, Tensor, as_tensor_variable
 
+NOT_FINITE = "the matrix has an infinity or a NaN"
 VECTOR, MATRIX = (False,), (False, False)
 ResultTypes = list[tuple[str, Sequence[bool]]]
 
@@ -99,6 +100,8 @@ class LapackOp(Op[Tensor]):
     compute: Callable[..., Any]
     #: Whether `compute` takes stacks as well.
     computes_stacks = False
+    #: Whether the first input must be finite. LAPACK's SVD never returns from some infinities.
+    needs_finite = False
     #: Given the inputs, the outputs and each output's gradient or None, returns the gradients.
     pullback: Callable[..., Sequence[Variable]]
     #: The name of its kernel in ``gpu/linalg.py``, if it has one.
@@ -126,6 +129,8 @@ class LapackOp(Op[Tensor]):
         stack = inputs[0].shape[:-2]
         if any(x.shape[: len(stack)] != stack for x in inputs):
             raise ValueError(f"the stacks differ in length: {[x.shape for x in inputs]}")
+        if self.needs_finite and not np.isfinite(inputs[0]).all():
+            raise np.linalg.LinAlgError(NOT_FINITE)
         if not stack or self.computes_stacks:
             found = self.compute(*inputs)
             return found if isinstance(found, tuple) else [found]

@@ -244,7 +244,7 @@ class SVD(LapackOp):
     """The singular value decomposition ``u, s, vt``, or without `compute_uv` only `s`."""
 
     __props__ = ("full_matrices", "compute_uv")
-    job, computes_stacks = "svd", True
+    job, computes_stacks, needs_finite = "svd", True, True
 
     def __init__(self, full_matrices: int = True, compute_uv: int = True) -> None:
         self.full_matrices, self.compute_uv = bool(full_matrices), bool(compute_uv)
@@ -300,7 +300,7 @@ class lstsq(LapackOp):
     and its singular values.
     """
 
-    ranks = ((2,), (1, 2), (0,))
+    ranks, needs_finite = ((2,), (1, 2), (0,)), True
 
     def make_node(self, a: TensorLike, *others: TensorLike) -> Apply[Tensor]:  # type: ignore[override]
         return super().make_node(as_matrix(a, self), *others)

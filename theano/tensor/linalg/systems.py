@@ -186,7 +186,7 @@ class MatrixPinv(LapackOp):
     def result_types(self, x: Tensor) -> ResultTypes:
         return [(x.dtype, x.broadcastable[::-1])]
 
-    compute, computes_stacks = staticmethod(np.linalg.pinv), True
+    compute, computes_stacks, needs_finite = staticmethod(np.linalg.pinv), True, True
 
     def result_shapes(self, node: Apply[Tensor], shapes: list[Dims]) -> Sequence[Lengths]:
         return [shapes[0][::-1]]

@@ -122,7 +122,7 @@ def test_eigenvalues_read_one_triangle(solver, shape):
         (slinalg.cholesky, np.diag([1.0, -1]), LinAlgError, "order 2"),
         (slinalg.cholesky, np.diag([1, np.inf]), ValueError, "infs or NaNs"),
         (slinalg.eigvalsh, np.diag([1, np.inf]), ValueError, "infs or NaNs"),
-        (lambda a: nlinalg.svd(a)[1], np.diag([1, np.nan]), LinAlgError, "converge"),
+        (lambda a: nlinalg.svd(a)[1], np.diag([1, np.nan]), LinAlgError, "a NaN"),
     ],
 )
 def test_an_error_is_the_hosts_and_changes_nothing(solver, build, bad, error, message):

@@ -313,6 +313,19 @@ def test_bad_matrix(build, value, error):
         theano.function([a], build(a))(value)
 
 
+@pytest.mark.parametrize("bad", [np.inf, np.nan])
+@pytest.mark.parametrize(
+    "build",
+    [N.pinv, N.svd, lambda a: N.svd(a, compute_uv=False), lambda a: N.lstsq()(a, a[0], 1e-15)],
+    ids=["pinv", "svd", "singular values", "lstsq"],
+)
+def test_singular_values_need_a_finite_matrix(build, bad):
+    a, value = T.dmatrix(), A.copy()
+    value[0, 0] = bad  # LAPACK would never return
+    with pytest.raises(LinAlgError, match="an infinity or a NaN"):
+        theano.function([a], build(a))(value)
+
+
 def test_cholesky_can_give_nan_instead():
     a = T.dmatrix()
     factor = S.Cholesky(on_error="nan")(a)
