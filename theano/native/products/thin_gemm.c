@@ -129,6 +129,10 @@ static Grid grid_of(const Product *p, int threads)
         npy_intp *length = p->m < p->n ? &grid.width : &grid.height;
         npy_intp most = THIN_TURNED_BYTES / p->itemsize / smaller(p->m, p->n) / 16 * 16;
         *length = round_up(ceil_div(*length, round_up(ceil_div(*length, most), threads)), 16);
+    } else if (p->m >= THIN_TALL * p->n) {
+        /* Threads that shared these rows would take the lines of c from each other. */
+        grid.method = method_of(p, 1);
+        grid.height = round_up(ceil_div(p->m, threads), TILE_ROWS);
     } else {
         /* Threads share the columns, so that each meets the same weights in every product. */
         grid.method = method_of(p, threads);
