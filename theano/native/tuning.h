@@ -236,8 +236,14 @@
 #define WINOGRAD_PART_BYTES (2 << 20)
 /* All of them take four times the memory of the filters; past this, the direct method runs. */
 #define WINOGRAD_MOST_BYTES (40 << 20)
-/* Each part of the filters transforms the pixels anew, which fewer would not repay. */
-#define WINOGRAD_FEWEST_PART_FILTERS 48
+/* The pixels of many channels leave the caches, so several bands of filters share a pass over them,
+ * as far as their products stay in the second cache. */
+#define WINOGRAD_CHANNELS_PER_BAND 16
+#define WINOGRAD_MOST_BANDS 8
+/* What it costs to read one filter of one channel once more, for another strip of tiles. */
+#define WINOGRAD_STRIP_COST 300
+/* Some thread ends late by about this share of a task, which speaks for more and smaller ones. */
+#define WINOGRAD_LATE_TASKS 0.25
 /* A thread holds 36 sums for each filter and each channel of its part, so those are bounded. */
 #define WINOGRAD_PART_CHANNELS 64
 

@@ -8,6 +8,7 @@
 #define THEANO_CONV_H
 
 #include "core/vectors.h"
+#include "tuning.h"
 
 #define AXES 4 /* the batch, with a kernel of one, and three of space */
 #define MAX_LANES 16
@@ -98,7 +99,7 @@ struct Kernels {
 /* Returns the best kernels for this processor whose vectors are no wider than `vector_bytes`. */
 const Kernels *conv_kernels(npy_intp itemsize, npy_intp vector_bytes);
 
-/* tasks.c. Planning goes by shapes alone, and returns the bytes of scratch to run with. A run
+/* tasks.c. Planning returns the bytes of scratch to run with. A run
  * by tiles returns 0 if it met a number that is not finite, which spoils whole tiles. */
 int conv_is_faster_by_tiles(const Conv *conv);
 npy_intp conv_plan(Conv *conv, int threads);
@@ -116,6 +117,12 @@ void conv_run_pointwise(Conv *conv, int threads);
 static inline npy_intp weight_bytes(const Conv *conv)
 {
     return conv->groups * conv->filters * conv->channels * conv->taps * conv->itemsize;
+}
+
+/* For Winograd's method: the filters that share a pass over the transformed pixels. */
+static inline npy_intp filters_together(const Conv *conv)
+{
+    return TILE_ROWS * smaller(WINOGRAD_MOST_BANDS, ceil_div(conv->channels, WINOGRAD_CHANNELS_PER_BAND));
 }
 
 /* Returns the gradient of the filters from the share of `part`. */

@@ -1,4 +1,4 @@
-/* Cuts a convolution into tasks, by its shapes alone, and runs them. */
+/* Cuts a convolution into tasks, and runs them. The order of each sum follows from the shapes. */
 #include "conv.h"
 #include "tuning.h"
 
@@ -103,6 +103,13 @@ static npy_intp point_bytes(const Conv *conv)
            round_up(conv->channels, conv->kernels->lanes) * conv->itemsize;
 }
 
+/* Costs are in multiplications of the direct method. */
+static double cost_of_tile(npy_intp channels, npy_intp filters)
+{
+    return WINOGRAD_PRODUCT_COST * POINTS * channels * round_up(filters, TILE_ROWS) +
+           WINOGRAD_TILE_COST * (channels + filters);
+}
+
 int conv_is_faster_by_tiles(const Conv *conv)
 {
     const Axis *axis = conv->axis;
@@ -110,20 +117,47 @@ int conv_is_faster_by_tiles(const Conv *conv)
                point_bytes(conv) <= WINOGRAD_MOST_BYTES;
     for (int d = 2; d < AXES; d++)
         fits = fits && axis[d].kernel == 3 && axis[d].stride == 1 && axis[d].dilation == 1;
-    /* Costs are in multiplications of the direct method. */
+    int is_forward = conv->direction == FORWARD;
     double images = (double)axis[0].out * axis[1].out;
     double pairs = (double)conv->channels * conv->filters;
-    double tiles = images * tiles_of_image(conv) + conv->kernels->strip / 2;
-    double channels =
-        round_up(conv->channels, conv->direction == FORWARD ? 1 : conv->kernels->strip);
-    double products =
-        WINOGRAD_PRODUCT_COST * POINTS * channels * round_up(conv->filters, TILE_ROWS);
-    double cost = tiles * (products + WINOGRAD_TILE_COST * (channels + conv->filters)) +
+    double spare = (is_forward ? conv->kernels->lanes : conv->kernels->strip) / 2;
+    npy_intp channels = round_up(conv->channels, is_forward ? 1 : conv->kernels->strip);
+    double cost = (images * tiles_of_image(conv) + spare) * cost_of_tile(channels, conv->filters) +
                   WINOGRAD_FILTER_COST * pairs;
     return fits && cost < WINOGRAD_MOST_COST * images * axis[2].out * axis[3].out * 9 * pairs;
 }
 
-static void cut_tasks_by_tiles(Conv *conv)
+/* Cuts a forward convolution into blocks of about so many `tiles`, and `parts`. Returns the cost
+ * for the thread that ends last. */
+static double cut_forward(Conv *conv, npy_intp tiles, npy_intp parts, int threads)
+{
+    cut_blocks(conv, tiles * TILE_SIDE * TILE_SIDE);
+    cut_parts(conv, conv->filters, parts, TILE_ROWS);
+    const Axis *axis = conv->axis;
+    tiles = axis[0].block * axis[1].block * axis[2].block * axis[3].block / (TILE_SIDE * TILE_SIDE);
+    double task = round_up(tiles, conv->kernels->lanes) * cost_of_tile(conv->channels, conv->part) +
+                  ceil_div(tiles, conv->kernels->strip) * WINOGRAD_STRIP_COST * conv->channels * conv->part;
+    return task * (ceil_div(conv->groups * conv->blocks * conv->parts, threads) + WINOGRAD_LATE_TASKS);
+}
+
+/* No cut changes the order of a sum here, so this one alone may suit the number of threads. */
+static void cut_forward_by_tiles(Conv *conv, int threads)
+{
+    const npy_intp lanes = conv->kernels->lanes;
+    npy_intp all = tiles_of_image(conv) * conv->axis[0].out * conv->axis[1].out;
+    npy_intp most = smaller(round_up(all, lanes), WINOGRAD_BLOCK_STRIPS * conv->kernels->strip);
+    npy_intp fewest = larger(1, point_bytes(conv) / conv->groups / WINOGRAD_PART_BYTES);
+    npy_intp best_tiles = most, best_parts = fewest;
+    double least = INFINITY, cost;
+    for (npy_intp parts = fewest; parts < 2 * fewest * threads; parts *= 2)
+        for (npy_intp tiles = most; tiles > 0; tiles -= lanes)
+            if ((cost = cut_forward(conv, tiles, parts, threads)) < least)
+                least = cost, best_tiles = tiles, best_parts = parts;
+    cut_forward(conv, best_tiles, best_parts, threads);
+    conv->shares = conv->blocks;
+}
+
+static void cut_back_by_tiles(Conv *conv)
 {
     npy_intp strip = conv->kernels->strip, tiles = tiles_of_image(conv);
     npy_intp strips = tiles % strip ? WINOGRAD_BLOCK_STRIPS : WINOGRAD_BLOCK_STRIPS / 2;
@@ -131,16 +165,8 @@ static void cut_tasks_by_tiles(Conv *conv)
     tiles *= conv->axis[0].out * conv->axis[1].out;
     strips = smaller(strips, larger(tiles / strip / tasks, 2));
     cut_blocks(conv, strips * strip * TILE_SIDE * TILE_SIDE);
-    conv->shares = conv->blocks;
-    if (conv->direction == FORWARD) {
-        npy_intp parts =
-            larger(tasks / conv->blocks, point_bytes(conv) / conv->groups / WINOGRAD_PART_BYTES);
-        cut_parts(conv, conv->filters, smaller(parts, conv->filters / WINOGRAD_FEWEST_PART_FILTERS),
-                  TILE_ROWS);
-    } else {
-        cut_parts(conv, conv->channels, ceil_div(conv->channels, WINOGRAD_PART_CHANNELS), strip);
-        conv->shares = smaller(conv->blocks, ceil_div(tasks, conv->parts));
-    }
+    cut_parts(conv, conv->channels, ceil_div(conv->channels, WINOGRAD_PART_CHANNELS), strip);
+    conv->shares = smaller(conv->blocks, ceil_div(tasks, conv->parts));
 }
 
 static npy_intp panel_items(const Conv *conv)
@@ -151,7 +177,7 @@ static npy_intp panel_items(const Conv *conv)
     if (!conv->by_tiles)
         return conv->direction == FORWARD ? 0 : conv->most_vectors * DOT_FILTERS * lanes;
     if (conv->direction == FORWARD)
-        return POINTS * ((TILE_ROWS + conv->channels) * strip + 2 * MAX_LANES);
+        return POINTS * ((filters_together(conv) + conv->channels) * strip + 2 * MAX_LANES);
     npy_intp rows = TILE_RUN + round_up(conv->filters, TILE_ROWS);
     return POINTS *
            (TILE_ROWS * TILE_RUN + ceil_div(conv->part, strip) * (rows * strip + MAX_LANES));
@@ -205,7 +231,10 @@ static npy_intp divide_scratch(Conv *conv, char *scratch, int threads)
 
 npy_intp conv_plan(Conv *conv, int threads)
 {
-    (conv->by_tiles ? cut_tasks_by_tiles : cut_tasks)(conv);
+    if (conv->by_tiles && conv->direction == FORWARD)
+        cut_forward_by_tiles(conv, threads);
+    else
+        (conv->by_tiles ? cut_back_by_tiles : cut_tasks)(conv);
     lay_out_padded_block(conv);
     conv->panel_bytes = panel_items(conv) * conv->itemsize;
     conv->padded_bytes = padded_channels(conv) * conv->plane * conv->itemsize;

@@ -188,52 +188,84 @@ OUTLINED void NAMED(transform_filters)(void *context, npy_intp index, int thread
     }
 }
 
-/* For each point, multiplies TILE_ROWS rows of `a` by a strip of `b`, and sets or adds to `to`. */
-OUTLINED void NAMED(multiply_points)(const float *a, npy_intp a_row, const Vector *b,
-                                     npy_intp b_point, npy_intp terms, Vector *to, int adds)
+/* Multiplies TILE_ROWS rows of `a` by the first `vectors` of a strip of `b`, and sets or adds to
+ * `to`. Meanwhile it fetches as many items from `next` on: rows this short are over before the
+ * processor has noticed that they are read in order. */
+INLINED void NAMED(multiply_band)(const float *a, npy_intp a_row, const float *next, const Vector *b,
+                                  npy_intp terms, Vector *to, const int vectors, int adds)
 {
-    for (int point = 0; point < POINTS; point++, b += b_point, to += TILE_ROWS * TILE_VECTORS) {
-        Vector sums[TILE_ROWS][MAX_TILE_VECTORS];
-        const float *rows[TILE_ROWS], *columns[TILE_VECTORS];
-        UNROLLED for (int r = 0; r < TILE_ROWS; r++, a += a_row) rows[r] = a;
-        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) columns[v] = (const float *)(b + v);
-        /* Rows this short are over before the processor has noticed that they are read in order. */
-        for (npy_intp i = 0; !adds && i < TILE_ROWS * a_row; i += 16)
-            __builtin_prefetch(a + i);
-        NAMED(multiply)(sums, TILE_ROWS, TILE_VECTORS, rows, columns, NULL, STRIP, terms);
-        UNROLLED for (int r = 0; r < TILE_ROWS; r++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
-            to[r * TILE_VECTORS + v] = adds ? to[r * TILE_VECTORS + v] + sums[r][v] : sums[r][v];
+    Vector sums[TILE_ROWS][TILE_VECTORS];
+    UNROLLED for (int r = 0; r < TILE_ROWS; r++)
+        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = (Vector){0};
+    TERM_BY_TERM for (npy_intp t = 0; t < terms; t++, b += TILE_VECTORS) {
+        __builtin_prefetch(next + t * TILE_ROWS);
+        UNROLLED for (int r = 0; r < TILE_ROWS; r++)
+            UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a[r * a_row + t] * b[v];
     }
+    UNROLLED for (int r = 0; r < TILE_ROWS; r++) UNROLLED for (int v = 0; v < vectors; v++)
+        to[r * TILE_VECTORS + v] = adds ? to[r * TILE_VECTORS + v] + sums[r][v] : sums[r][v];
 }
 
-/* The panel holds the products of one band of filters, and then the pixels by point, channel and
+/* The pixels of each point meet so many `bands` of filters while they are in the nearest cache. */
+OUTLINED void NAMED(multiply_forward)(const float *w, npy_intp row, npy_intp bands, const Vector *pixels,
+                                      npy_intp step, npy_intp terms, Vector *products, npy_intp vectors)
+{
+    for (npy_intp point = 0; point < POINTS; point++, pixels += step)
+        for (npy_intp band = 0; band < bands; band++) {
+            const float *a = w + (band * POINTS + point) * TILE_ROWS * row;
+            const float *next = w + (band + 1 < bands ? (band + 1) * POINTS + point : point + 1) * TILE_ROWS * row;
+            Vector *to = products + (band * POINTS + point) * TILE_ROWS * TILE_VECTORS;
+            if (vectors == TILE_VECTORS)
+                NAMED(multiply_band)(a, row, next, pixels, terms, to, TILE_VECTORS, 0);
+            else if (vectors == 1)
+                NAMED(multiply_band)(a, row, next, pixels, terms, to, 1, 0);
+            else if (TILE_VECTORS > 2 && vectors == 2)
+                NAMED(multiply_band)(a, row, next, pixels, terms, to, 2, 0);
+            else if (TILE_VECTORS > 3)
+                NAMED(multiply_band)(a, row, next, pixels, terms, to, 3, 0);
+        }
+}
+
+OUTLINED void NAMED(multiply_back)(const float *gradient, const Vector *pixels, npy_intp step,
+                                   npy_intp terms, Vector *sums, int adds)
+{
+    for (int point = 0; point < POINTS; point++, gradient += TILE_ROWS * TILE_RUN, pixels += step)
+        NAMED(multiply_band)(gradient, TILE_RUN, gradient + TILE_ROWS * TILE_RUN, pixels, terms,
+                             sums + point * TILE_ROWS * TILE_VECTORS, TILE_VECTORS, adds);
+}
+
+/* The panel holds the products of some bands of filters, and then the pixels by point, channel and
  * tile. Points are an odd number of cache lines apart. */
 OUTLINED void NAMED(forward_by_tiles)(const Conv *conv, Workspace *ws, Part part)
 {
     const npy_intp channels = conv->channels, row = round_up(channels, LANES);
     const npy_intp step = channels * TILE_VECTORS + (channels % 2 + 1) * 64 / VECTOR_BYTES;
-    const npy_intp filter = part.group * conv->filters + part.first;
+    const npy_intp filter = part.group * conv->filters + part.first, band = TILE_ROWS * TILE_VECTORS;
+    const npy_intp together = filters_together(conv);
     const float *w = (float *)conv->points +
                      (part.group * round_up(conv->filters, TILE_ROWS) + part.first) * POINTS * row;
     float *y = (float *)conv->y.data + block_offset(&conv->y, ws, filter);
-    Vector *products = (Vector *)ws->panel;
-    Vector *pixels = products + POINTS * TILE_ROWS * TILE_VECTORS;
+    Vector *products = (Vector *)ws->panel, *pixels = products + POINTS * together * TILE_VECTORS;
     int is_finite = 1;
     BASELINE(move)(conv, ws, part.group * channels, channels, 1);
-    for (npy_intp first = 0; first < ws->vectors; first += TILE_VECTORS) {
+    for (npy_intp first = 0, vectors; first < ws->vectors; first += vectors) {
         const Tiles *tiles = ws->tiles + first;
+        /* Five vectors are better as three and two than as four and one. */
+        vectors = ceil_div(ws->vectors - first, ceil_div(ws->vectors - first, TILE_VECTORS));
         for (npy_intp c = 0; c < channels; c++)
-            for (int v = 0; v < TILE_VECTORS; v++)
+            for (int v = 0; v < vectors; v++)
                 NAMED(transform_pixels)((float *)ws->padded + c * conv->plane, tiles[v].source,
                                         conv->axis[2].step, pixels + c * TILE_VECTORS + v, step);
-        for (npy_intp f = 0; f < part.count; f += TILE_ROWS) {
-            NAMED(multiply_points)(w + f * POINTS * row, row, pixels, step, channels, products, 0);
-            for (npy_intp r = 0; r < smaller(TILE_ROWS, part.count - f); r++)
-                for (int v = 0; v < TILE_VECTORS; v++)
-                    is_finite &= NAMED(finish_outputs)(conv, products + r * TILE_VECTORS + v,
-                                                       TILE_ROWS * TILE_VECTORS,
-                                                       y + (f + r) * conv->y.channel_step,
-                                                       tiles + v);
+        for (npy_intp f = 0; f < part.count; f += together) {
+            const npy_intp count = smaller(together, part.count - f);
+            NAMED(multiply_forward)(w + f * POINTS * row, row, ceil_div(count, TILE_ROWS), pixels, step,
+                                    channels, products, vectors);
+            for (npy_intp r = 0; r < count; r++) {
+                const Vector *points = products + r / TILE_ROWS * POINTS * band + r % TILE_ROWS * TILE_VECTORS;
+                for (int v = 0; v < vectors; v++)
+                    is_finite &= NAMED(finish_outputs)(conv, points + v, band,
+                                                       y + (f + r) * conv->y.channel_step, tiles + v);
+            }
         }
     }
     ws->is_spoiled |= !is_finite;
@@ -289,9 +321,9 @@ OUTLINED void NAMED(back_to_filters_by_tiles)(const Conv *conv, Workspace *ws, P
                                               TILE_ROWS * row);
             }
             for (npy_intp s = 0; s < strips; s++)
-                NAMED(multiply_points)((float *)gradient, TILE_RUN, pixels + s * POINTS * step,
-                                       step, count, sums + (f / TILE_ROWS * strips + s) * size,
-                                       first || !part.is_first);
+                NAMED(multiply_back)((float *)gradient, pixels + s * POINTS * step, step, count,
+                                     sums + (f / TILE_ROWS * strips + s) * size,
+                                     first || !part.is_first);
         }
     }
     if (part.is_last)
