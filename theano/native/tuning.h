@@ -147,6 +147,8 @@
 #define THIN_STREAMS 16
 /* With so many times more rows than columns, each thread takes whole rows of the result. */
 #define THIN_TALL 2
+/* It takes so many at a time: they stay in the second cache, yet repay copying b anew. */
+#define THIN_TALL_ROWS 264
 /* A block of a transposed result stays in the first cache while the terms go by. */
 #define THIN_TURNED_BYTES (24 << 10)
 /* What it costs to add up the lanes of a tile whose vectors lie along the terms. (bits) */

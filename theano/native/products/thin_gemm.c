@@ -132,7 +132,8 @@ static Grid grid_of(const Product *p, int threads)
     } else if (p->m >= THIN_TALL * p->n) {
         /* Threads that shared these rows would take the lines of c from each other. */
         grid.method = method_of(p, 1);
-        grid.height = round_up(ceil_div(p->m, threads), TILE_ROWS);
+        npy_intp blocks = round_up(ceil_div(p->m, THIN_TALL_ROWS), threads);
+        grid.height = round_up(ceil_div(p->m, blocks), TILE_ROWS);
     } else {
         /* Threads share the columns, so that each meets the same weights in every product. */
         grid.method = method_of(p, threads);
@@ -169,7 +170,8 @@ static int is_thin(const Product *p)
 #endif
     npy_intp shortest = smaller(p->m, smaller(p->n, p->k));
     return shortest >= 2 && shortest <= THIN_LONGEST_SIDE && has_panel_gemm() &&
-           (shortest <= THIN_ALWAYS_SIDE || p->m * p->k * p->itemsize < THIN_LARGEST_LEFT_BYTES);
+           (shortest <= THIN_ALWAYS_SIDE || (p->m >= THIN_TALL * p->n && p->a.right == 1) ||
+            p->m * p->k * p->itemsize < THIN_LARGEST_LEFT_BYTES);
 }
 
 int thin_gemm(const Product *p, int threads)
