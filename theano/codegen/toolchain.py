@@ -24,8 +24,9 @@ _GCC = [
     "-fno-tree-sink",  # a call moved into one arm of a switch cannot be vectorised
     "-fno-tree-pre",  # nor can a comparison
     *("-fschedule-insns", "-fsched-pressure"),  # interleaves the chains of a long body
-    # These passes take an eighth of the time, and find nothing in code that has no calls or jumps.
-    *("-fno-gcse", "-fno-thread-jumps", "-fno-code-hoisting", "-fno-expensive-optimizations"),
+    # These passes take a tenth of the time, and find nothing in code that has no calls or jumps.
+    # -fno-expensive-optimizations would drop vzeroupper, and stall the caller's SSE code on Intel.
+    *("-fno-gcse", "-fno-thread-jumps", "-fno-code-hoisting"),
     *("-fno-schedule-insns2", "-fno-ipa-cp", "-fno-ipa-sra", "-fno-ipa-icf"),
 ]
 # With AVX-512, GCC 12 takes a shuffle of doubles such as 0 1 2 4 4 5 6 7 for one within pairs. It
@@ -75,7 +76,9 @@ def builtin_toolchain(uses_float16: bool) -> Toolchain:
     arguments += compiler.user_arguments()
     # Old compilers lack _Float16. In a batch of their own, such loops fail without the others.
     arguments += ["-DUSES_FLOAT16"] * uses_float16
-    preamble = f"#define EXPORT\n{_headers()}"
+    preamble = (
+        f"/* {' '.join(_GCC)} */\n#define EXPORT\n{_headers()}"  # so the cache's key has them
+    )
     return _Tuned(preamble, "c", tuple(arguments), compiler.command(), compiler.identity())
 
 

@@ -108,3 +108,7 @@ def test_a_rectifier_and_its_mask_are_vectorised(tmp_path, dtype):
         "loop vectorized"
         in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
     )
+    # Wide registers that are left in use would stall the caller.
+    subprocess.run([*command, "-S"], cwd=tmp_path, check=True)
+    code = (tmp_path / "loop.s").read_text().rpartition("#NO_APP")[2]
+    assert ("vzeroupper" in code) == ("%ymm" in code or "%zmm" in code)
