@@ -200,8 +200,8 @@ static void run_product(Product *p, int count)
 {
     npy_intp work = work_of(p, 1);
     int is_real = p->blas < &routines[2], is_gemm = p->m > 1 && p->n > 1 && p->k > 1;
-    if (is_real && (tiny_products(p, 1, 0, 0) ||
-                    thin_gemm(p, (int)smaller(count, 1 + work / PARALLEL_GEMM))))
+    npy_intp shares = larger(work / PARALLEL_GEMM, p->m * p->n / PARALLEL_GEMV);
+    if (is_real && (tiny_products(p, 1, 0, 0) || thin_gemm(p, (int)smaller(count, 1 + shares))))
         return;
     if (count == 1 || !threads.set || work < BLAS_ALWAYS_SERIAL) {
         multiply(*p);

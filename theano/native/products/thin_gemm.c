@@ -18,6 +18,7 @@
 #define STRIP_BYTES 256
 #define DOT_ROWS 4
 #define DOT_COLUMNS 2
+#define SHORT_TERMS 8
 
 /* How a product is computed: b goes by panels of so many `terms` and so `wide`. */
 typedef struct Method Method;
@@ -50,6 +51,12 @@ static int suits_dots(const Product *p)
            ceil_div(p->n, DOT_COLUMNS) * (4 * ceil_div(p->k, lanes) + THIN_DOT_CYCLES) < p->k * 8 / 3;
 }
 
+static int suits_short_rows(const Product *p)
+{
+    return p->k >= 2 && p->k <= SHORT_TERMS && p->n * p->itemsize <= processor.vector_bytes &&
+           p->c.down == p->n && !memcmp(p->beta, real_factor(p->itemsize, 0), p->itemsize);
+}
+
 /* Whether the transpose reads the large operand along its rows, with few of its own. */
 static int suits_turning(const Product *p)
 {
@@ -66,7 +73,9 @@ static Method method_of(const Product *p, int threads)
     const npy_intp share = round_up(ceil_div(p->n, threads), strip);
     Method method = {CHOSEN(panels, size, 64), THIN_PACKED_BYTES / STRIP_BYTES, strip, 1};
     int is_read_once = p->m <= TILE_ROWS || (p->m <= THIN_FEW_ROWS && p->k * p->n * size > THIN_FAR_BYTES);
-    if (suits_dots(p)) {
+    if (suits_short_rows(p)) {
+        method.kernel = CHOSEN(short_rows, size, 64);
+    } else if (suits_dots(p)) {
         method.kernel = CHOSEN(dots, size, 64);
         method.terms = THIN_PACKED_BYTES / size / p->n;
         method.copies = p->b.down != 1;
@@ -119,6 +128,11 @@ static void multiply_block(void *context, npy_intp index, int thread)
     (grid->method.is_turned ? multiply_turned : grid->method.kernel)(&p, &grid->method);
 }
 
+static int is_tall(const Product *p)
+{
+    return p->m >= THIN_TALL * p->n || (p->m >= THIN_TALL_ROWS && p->k <= THIN_ALWAYS_SIDE);
+}
+
 static Grid grid_of(const Product *p, int threads)
 {
     Grid grid = {p, .width = p->n, .height = p->m};
@@ -129,7 +143,7 @@ static Grid grid_of(const Product *p, int threads)
         npy_intp *length = p->m < p->n ? &grid.width : &grid.height;
         npy_intp most = THIN_TURNED_BYTES / p->itemsize / smaller(p->m, p->n) / 16 * 16;
         *length = round_up(ceil_div(*length, round_up(ceil_div(*length, most), threads)), 16);
-    } else if (p->m >= THIN_TALL * p->n) {
+    } else if (is_tall(p)) {
         /* Threads that shared these rows would take the lines of c from each other. */
         grid.method = method_of(p, 1);
         npy_intp blocks = round_up(ceil_div(p->m, THIN_TALL_ROWS), threads);
@@ -138,7 +152,7 @@ static Grid grid_of(const Product *p, int threads)
         /* Threads share the columns, so that each meets the same weights in every product. */
         grid.method = method_of(p, threads);
         npy_intp strip = STRIP_BYTES / p->itemsize;
-        if (grid.method.kernel != CHOSEN(dots, p->itemsize, 64))
+        if (grid.method.kernel == CHOSEN(panels, p->itemsize, 64))
             grid.width = grid.method.copies ? grid.method.width : round_up(ceil_div(p->n, threads), strip / 4);
         npy_intp bands = ceil_div(p->n, grid.width);
         if (bands % threads && bands < TASKS_FOR_EVEN_SHARES * threads)
@@ -170,7 +184,7 @@ static int is_thin(const Product *p)
 #endif
     npy_intp shortest = smaller(p->m, smaller(p->n, p->k));
     return shortest >= 2 && shortest <= THIN_LONGEST_SIDE && has_panel_gemm() &&
-           (shortest <= THIN_ALWAYS_SIDE || (p->m >= THIN_TALL * p->n && p->a.right == 1) ||
+           (shortest <= THIN_ALWAYS_SIDE || (is_tall(p) && p->a.right == 1) ||
             p->m * p->k * p->itemsize < THIN_LARGEST_LEFT_BYTES);
 }
 

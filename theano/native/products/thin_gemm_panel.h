@@ -196,6 +196,33 @@ OUTLINED void NAMED(panels)(const Product *whole, const Method *method)
         }
 }
 
+INLINED void NAMED(short_rows_of)(Product p, const Vector *packed, const int terms)
+{
+    const REAL *a = (const REAL *)p.a.data, alpha = *(const REAL *)p.alpha;
+    REAL *c = (REAL *)p.c.data;
+    Vector b[SHORT_TERMS];
+    UNROLLED for (int t = 0; t < terms; t++) b[t] = packed[t * TILE_VECTORS];
+    /* Spare lanes land on the next rows, which are yet to be written. */
+    for (npy_intp left = p.m * p.n; left > 0; left -= p.n, a += p.a.down, c += p.n) {
+        Vector sum = {0};
+        UNROLLED for (int t = 0; t < terms; t++) sum += a[t * p.a.right] * b[t];
+        if (left >= LANES)
+            *(Loose *)c = alpha * sum;
+        else
+            NAMED(store)(c, alpha * sum, left);
+    }
+}
+
+/* For a b that fits into registers, and so is not worth a tile. The rows of c follow each other. */
+OUTLINED void NAMED(short_rows)(const Product *p, const Method *method)
+{
+    Vector packed[SHORT_TERMS * TILE_VECTORS];
+    NAMED(pack)(p, packed);
+    UNROLLED for (int terms = 2; terms <= SHORT_TERMS; terms++)
+        if (p->k == terms)
+            NAMED(short_rows_of)(*p, packed, terms);
+}
+
 /* Adds up the lanes of each of the vectors of a tile. */
 INLINED void NAMED(totals)(const Vector *sums, REAL *totals)
 {

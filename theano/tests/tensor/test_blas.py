@@ -121,7 +121,8 @@ def test_every_way_to_compute_a_thin_product(dtype):
     rng, (x, y, z) = np.random.default_rng(0), [T.matrix(dtype=dtype) for _ in range(3)]
     plain = theano.function([x, y], T.dot(x, y), mode=FAST)
     added = theano.function([x, y, z], 3 * z + 2 * T.dot(x, y), mode=FAST)
-    shapes = [(2, 3, 70001), (9, 1500, 900), (7000, 5, 40), (5, 7000, 40)]
+    shapes = [(2, 3, 70001), (9, 1500, 900), (7000, 5, 40), (5, 7000, 40), (5000, 70, 300)]
+    shapes += [(m, n, k) for m in (139, 40001) for n in (2, 3, 8, 16, 17) for k in (2, 5, 8, 9)]
     for _ in range(300):
         sides = [rng.integers(2, 10), rng.integers(2, 40), 2 ** rng.uniform(1, 11)]
         sides[1] *= rng.choice([1, 11])

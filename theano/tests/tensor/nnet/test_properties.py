@@ -154,6 +154,21 @@ def test_winograd(seed, monkeypatch):
     check_convolution(monkeypatch, x, w, *options, layout=layout, mode=WINOGRAD)
 
 
+@pytest.mark.parametrize(
+    "shape", [(1, 64, 48, 48), (1, 130, 26, 23), (3, 40, 9, 70), (33, 64, 8, 8)]
+)
+def test_winograd_is_cut_for_the_threads_but_gives_the_same_bits(shape, monkeypatch):
+    x, w = sample(*shape, dtype="float32"), sample(125, shape[1], 3, 3, dtype="float32")
+    inputs, results = [T.ftensor4(), T.ftensor4()], []
+    y = T.nnet.conv2d(*inputs, border_mode="half")
+    for threads in "1237":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        results.append(theano.function(inputs, y, mode=FAST)(x, w))
+    direct = theano.function(inputs, y, mode=FAST.excluding("conv_winograd"))(x, w)
+    assert_near(results[0], direct)
+    assert (results[0] != direct).any() and all((each == results[0]).all() for each in results)
+
+
 def test_winograd_is_used_unless_a_number_is_not_finite():
     x, w, gy = (sample(n, 64, k, k, dtype="float32") for n, k in [(4, 18), (64, 3), (4, 16)])
     options = "valid", (1, 1), (1, 1), True, 1, False
