@@ -9,7 +9,8 @@ in which one length is greater by one, takes a very different time. Hot code is 
 from __future__ import annotations
 
 import argparse
-import json
+import contextlib
+import itertools
 import math
 import os
 import subprocess
@@ -24,6 +25,8 @@ from workloads import Job
 
 PEERS = ("jax", "torch")
 SHOWN = 25
+#: Each system calls each draw in so many turns, of so many seconds.
+TURNS, TURN = 3, 0.02
 
 
 class Draw:
@@ -169,34 +172,56 @@ def drawn(seed: int, neighbour: bool = False) -> tuple[Job, str]:
     return family(draw), " ".join([str(seed), family.__name__, *draw.notes])
 
 
-def measure(build: Callable[[Job], Any], job: Job) -> tuple[float, float]:
-    """Return the best time of a call, and a checksum of its results."""
-    step = build(job)
-    results = [step() for _ in range(3)][-1]
-    results = results if isinstance(results, list) else [results]
-    checksum = sum(float(np.square(np.asarray(x, "float64")).sum()) for x in results)
-    best, calls, end = math.inf, 1, time.perf_counter() + 0.05
+def best_time(step: Callable[[], Any]) -> float:
+    """Return the shortest time of a call in one turn."""
+    best, calls, end = math.inf, 1, time.perf_counter() + TURN
     while (start := time.perf_counter()) < end:
         for _ in range(calls):
             step()
         best = min(best, (time.perf_counter() - start) / calls)
         calls = math.ceil(0.002 / best)
-    return best, checksum
+    return best
 
 
-def run(python: str, name: str, seeds: list[int], neighbour: bool = False) -> np.ndarray:
-    """Return a time and a checksum for each seed, from a process of their own."""
+def serve(name: str, neighbour: bool) -> None:
+    """Answer each seed on the standard input with a time, and a checksum of the results."""
+    build = SYSTEMS[name]()
+    for seed, lines in itertools.groupby(sys.stdin):
+        step = build(drawn(int(seed), neighbour)[0])
+        results = [step() for _ in range(3)][-1]
+        results = results if isinstance(results, list) else [results]
+        checksum = sum(float(np.square(np.asarray(x, "float64")).sum()) for x in results)
+        for _ in lines:
+            print(best_time(step), checksum, flush=True)
+
+
+def run(systems: list[tuple[str, ...]], seeds: list[int]) -> np.ndarray:
+    """Return the times and the checksums, by system and seed.
+
+    Each system has its own process. They take turns on each draw, as a shared host's speed drifts.
+    """
     env = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     env["THEANO_FLAGS"] = ",".join(filter(None, [env.get("THEANO_FLAGS"), "second_tier=eager"]))
-    command = [python, __file__, "--measure", json.dumps([name, seeds, neighbour])]
-    return np.array(json.loads(subprocess.check_output(command, env=env)))
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env)
+
+    def ask(process: subprocess.Popen[str], seed: int) -> list[float]:
+        time.sleep(TURN)  # for the threads of the last system to stop spinning
+        print(seed, file=process.stdin, flush=True)
+        seconds, checksum = process.stdout.readline().split()
+        return [float(seconds), float(checksum)]
+
+    with contextlib.ExitStack() as stack:
+        processes = [
+            stack.enter_context(subprocess.Popen([python, __file__, "--serve", *words], **pipes))
+            for python, *words in systems
+        ]
+        figures = [[[ask(p, seed) for p in processes] for _ in range(TURNS)] for seed in seeds]
+    return np.min(figures, 1).T
 
 
 def main() -> int:
-    if sys.argv[1:2] == ["--measure"]:
-        name, seeds, neighbour = json.loads(sys.argv[2])
-        build = SYSTEMS[name]()
-        print(json.dumps([measure(build, drawn(seed, neighbour)[0]) for seed in seeds]))
+    if sys.argv[1:2] == ["--serve"]:
+        serve(sys.argv[2], "neighbour" in sys.argv[3:])
         return 0
     names = [family.__name__ for family in FAMILIES]
     parser = argparse.ArgumentParser(usage=__doc__)
@@ -208,10 +233,11 @@ def main() -> int:
     seeds = range(args.first, args.first + args.count)
     seeds = [seed for seed in seeds if names[seed % len(names)] in args.only]
 
-    times, sums = run(sys.executable, "theano", seeds).T
-    jumps = run(sys.executable, "theano", seeds, neighbour=True)[:, 0] / times
-    peers = np.array([run(args.peers, name, seeds) for name in PEERS])
-    ratios = times / peers[..., 0].min(0)
+    ours = [(sys.executable, "theano"), (sys.executable, "theano", "neighbour")]
+    (times, neighbours, *peers), (sums, _, *their_sums) = run(
+        [*ours, *((args.peers, name) for name in PEERS)], seeds
+    )
+    ratios, jumps = times / np.min(peers, 0), neighbours / times
     for title, figures, order in [
         ("Over the faster peer", ratios, -ratios),
         ("A neighbour's time over the draw's", jumps, -abs(np.log(jumps))),
@@ -223,9 +249,9 @@ def main() -> int:
         f"{len(seeds)} draws: geometric mean {np.exp(np.log(ratios).mean()):.2f}, "
         f"{np.mean(ratios < 1):.0%} below 1, {np.sum(ratios > 1.5)} above 1.5"
     )
-    differing = np.flatnonzero(~np.isclose(peers[..., 1], sums, rtol=1e-2).all(0))
+    differing = np.flatnonzero(~np.isclose(their_sums, sums, rtol=1e-2).all(0))
     for i in differing:
-        print("Results differ:", drawn(seeds[i])[1], sums[i], peers[:, i, 1])
+        print("Results differ:", drawn(seeds[i])[1], sums[i], [each[i] for each in their_sums])
     return 1 if len(differing) else 0
 
 
