@@ -205,7 +205,6 @@
 #define CONV_TURNED_WASTE 1.1
 #define CONV_TURNED_WASTE_BY_FILTERS 6.0
 /* Filters of one tap are a product for each image, if that is large enough to fill tiles. (bits) */
-#define POINTWISE_FEWEST_CHANNELS 8
 #define POINTWISE_FEWEST_PIXELS 48
 /* If the direct kernels would use less than this share of their lanes, a product of patches is
  * faster, given enough filters to repay gathering them and enough terms to fill vectors. (bits) */

@@ -18,8 +18,7 @@ int conv_is_pointwise(const Conv *conv)
             return 0;
     }
     return conv->direction != BACK_TO_IMAGES && conv->groups == 1 &&
-           step >= POINTWISE_FEWEST_PIXELS &&
-           smaller(conv->channels, conv->filters) >= POINTWISE_FEWEST_CHANNELS && has_panel_gemm();
+           step >= POINTWISE_FEWEST_PIXELS && has_panel_gemm();
 }
 
 static void multiply_image(const Conv *conv, npy_intp image, npy_intp share, int threads)

@@ -296,13 +296,19 @@ def test_a_training_step_runs_in_c_and_can_be_pickled():
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(("batch", "channels", "side"), [(1, 9, 7), (5, 300, 7), (19, 33, 17)])
-def test_filters_of_one_tap(dtype, batch, channels, side):
+@pytest.mark.parametrize(
+    ("batch", "channels", "side"), [(1, 9, 7), (5, 300, 7), (19, 33, 17), (6, 1, 9), (3, 2, 40)]
+)
+@pytest.mark.parametrize("count", [1, 3, 13])
+def test_filters_of_one_tap(dtype, batch, channels, side, count):
     x, w, gy = (T.tensor4(dtype=dtype) for _ in range(3))
     y = nnet.conv2d(x, w)
     f = theano.function([x, w, gy], [y, *T.grad(None, [x, w], known_grads={y: gy})], mode=FAST)
     images = sample(batch, channels + 1, side, side, dtype=dtype)[::-1, 1:]
-    filters, back = sample(13, channels, dtype=dtype), sample(batch, 13, side, side, dtype=dtype)
+    filters, back = (
+        sample(count, channels, dtype=dtype),
+        sample(batch, count, side, side, dtype=dtype),
+    )
     wanted = [
         np.einsum("bcij,fc->bfij", images, filters),
         np.einsum("bfij,fc->bcij", back, filters),
