@@ -145,7 +145,8 @@
  * processor can follow. (bits) */
 #define THIN_FEW_ROWS 24
 #define THIN_STREAMS 16
-/* With so many times more rows than columns, each thread takes whole rows of the result. */
+/* With so many times more rows than columns, or with many rows and few terms, each thread takes
+ * whole rows of the result. (bits) */
 #define THIN_TALL 2
 /* It takes so many at a time: they stay in the second cache, yet repay copying b anew. */
 #define THIN_TALL_ROWS 264
@@ -180,7 +181,7 @@
 /* Each task of its outer product scans all the chosen blocks for its own, so they are few. */
 #define BLOCKSPARSE_OUTER_TASKS 16
 
-/* Convolutions. They are cut by their shapes alone. */
+/* Convolutions. Wherever a cut would change a sum, it goes by the shapes alone. */
 
 /* Enough tasks for threads to share evenly; more would repeat more of the copying. (bits) */
 #define CONV_WANTED_TASKS 16

@@ -122,7 +122,8 @@ static inline npy_intp weight_bytes(const Conv *conv)
 /* For Winograd's method: the filters that share a pass over the transformed pixels. */
 static inline npy_intp filters_together(const Conv *conv)
 {
-    return TILE_ROWS * smaller(WINOGRAD_MOST_BANDS, ceil_div(conv->channels, WINOGRAD_CHANNELS_PER_BAND));
+    npy_intp bands = ceil_div(conv->channels, WINOGRAD_CHANNELS_PER_BAND);
+    return TILE_ROWS * smaller(bands, WINOGRAD_MOST_BANDS);
 }
 
 /* Returns the gradient of the filters from the share of `part`. */

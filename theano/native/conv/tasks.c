@@ -135,8 +135,9 @@ static double cut_forward(Conv *conv, npy_intp tiles, npy_intp parts, int thread
     cut_parts(conv, conv->filters, parts, TILE_ROWS);
     const Axis *axis = conv->axis;
     tiles = axis[0].block * axis[1].block * axis[2].block * axis[3].block / (TILE_SIDE * TILE_SIDE);
+    npy_intp strips = ceil_div(tiles, conv->kernels->strip);
     double task = round_up(tiles, conv->kernels->lanes) * cost_of_tile(conv->channels, conv->part) +
-                  ceil_div(tiles, conv->kernels->strip) * WINOGRAD_STRIP_COST * conv->channels * conv->part;
+                  strips * WINOGRAD_STRIP_COST * conv->channels * conv->part;
     return task * (ceil_div(conv->groups * conv->blocks * conv->parts, threads) + WINOGRAD_LATE_TASKS);
 }
 

@@ -207,14 +207,15 @@ INLINED void NAMED(multiply_band)(const float *a, npy_intp a_row, const float *n
 }
 
 /* The pixels of each point meet so many `bands` of filters while they are in the nearest cache. */
-OUTLINED void NAMED(multiply_forward)(const float *w, npy_intp row, npy_intp bands, const Vector *pixels,
-                                      npy_intp step, npy_intp terms, Vector *products, npy_intp vectors)
+OUTLINED void NAMED(multiply_forward)(const float *w, npy_intp row, npy_intp bands,
+                                      const Vector *pixels, npy_intp step, npy_intp terms,
+                                      Vector *products, npy_intp vectors)
 {
     for (npy_intp point = 0; point < POINTS; point++, pixels += step)
         for (npy_intp band = 0; band < bands; band++) {
-            const float *a = w + (band * POINTS + point) * TILE_ROWS * row;
-            const float *next = w + (band + 1 < bands ? (band + 1) * POINTS + point : point + 1) * TILE_ROWS * row;
-            Vector *to = products + (band * POINTS + point) * TILE_ROWS * TILE_VECTORS;
+            const npy_intp at = band * POINTS + point, then = band + 1 < bands ? at + POINTS : point + 1;
+            const float *a = w + at * TILE_ROWS * row, *next = w + then * TILE_ROWS * row;
+            Vector *to = products + at * TILE_ROWS * TILE_VECTORS;
             if (vectors == TILE_VECTORS)
                 NAMED(multiply_band)(a, row, next, pixels, terms, to, TILE_VECTORS, 0);
             else if (vectors == 1)
@@ -261,7 +262,8 @@ OUTLINED void NAMED(forward_by_tiles)(const Conv *conv, Workspace *ws, Part part
             NAMED(multiply_forward)(w + f * POINTS * row, row, ceil_div(count, TILE_ROWS), pixels, step,
                                     channels, products, vectors);
             for (npy_intp r = 0; r < count; r++) {
-                const Vector *points = products + r / TILE_ROWS * POINTS * band + r % TILE_ROWS * TILE_VECTORS;
+                const Vector *points =
+                    products + r / TILE_ROWS * POINTS * band + r % TILE_ROWS * TILE_VECTORS;
                 for (int v = 0; v < vectors; v++)
                     is_finite &= NAMED(finish_outputs)(conv, points + v, band,
                                                        y + (f + r) * conv->y.channel_step, tiles + v);
