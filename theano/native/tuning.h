@@ -150,6 +150,8 @@
 #define THIN_TALL 2
 /* It takes so many at a time: they stay in the second cache, yet repay copying b anew. */
 #define THIN_TALL_ROWS 264
+/* Copying the right operand takes as long as multiplying so many rows with it. */
+#define THIN_COPY_ROWS 4
 /* A block of a transposed result stays in the first cache while the terms go by. */
 #define THIN_TURNED_BYTES (24 << 10)
 /* What it costs to add up the lanes of a tile whose vectors lie along the terms. (bits) */

@@ -151,12 +151,17 @@ static Grid grid_of(const Product *p, int threads)
     } else {
         /* Threads share the columns, so that each meets the same weights in every product. */
         grid.method = method_of(p, threads);
-        npy_intp strip = STRIP_BYTES / p->itemsize;
+        npy_intp strip = STRIP_BYTES / p->itemsize, share = round_up(ceil_div(p->n, threads), strip / 4);
         if (grid.method.kernel == CHOSEN(panels, p->itemsize, 64))
-            grid.width = grid.method.copies ? grid.method.width : round_up(ceil_div(p->n, threads), strip / 4);
-        npy_intp bands = ceil_div(p->n, grid.width);
-        if (bands % threads && bands < TASKS_FOR_EVEN_SHARES * threads)
-            grid.height = round_up(ceil_div(p->m, threads), TILE_ROWS);
+            grid.width = grid.method.copies ? grid.method.width : share;
+        npy_intp bands = ceil_div(p->n, grid.width), height = round_up(ceil_div(p->m, threads), TILE_ROWS);
+        if (bands % threads && bands < TASKS_FOR_EVEN_SHARES * threads) {
+            /* Whole bands would not go round. Threads that share the rows each copy all of b. */
+            if (share > strip && share * p->m < p->n * (height + THIN_COPY_ROWS))
+                grid.width = share;
+            else
+                grid.height = height;
+        }
     }
     grid.blocks = ceil_div(p->m, grid.height);
     return grid;
