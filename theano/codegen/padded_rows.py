@@ -14,6 +14,9 @@ from theano.codegen import folds, ir
 from theano.codegen.program import Map, Number
 from theano.codegen.rows import DATA, PARAMETERS, ROWS, Rows
 from theano.gof.kernels import NAME
+from theano.scalar.dtypes import KIND
+
+_VECTOR_BYTES = 16
 
 
 def suits(rows: Rows, n: int, moves: Sequence[bool]) -> bool:
@@ -37,6 +40,11 @@ class PaddedRows:
         self.lanes = 1 << (n - 1).bit_length()
         self.operands, self.inputs = rows.operands(), len(rows.program.loads())
         self.dtypes = [rows.stored_dtype(k) for k in self.operands]
+        #: Whether an operand's lanes are held in ints, as they would not fill the least vector.
+        self.is_wide = [
+            KIND[dtype] in "biu" and self.lanes * np.dtype(dtype).itemsize < _VECTOR_BYTES
+            for dtype in self.dtypes
+        ]
         self.starts = [self.w.let(ir.Item(DATA, p), "p") for p in range(len(self.operands))]
 
     def _row(self, position: int, row: ir.Value) -> ir.Address:
@@ -44,17 +52,26 @@ class PaddedRows:
         start = row * (self.n * np.dtype(dtype).itemsize * self.moves[position])
         return ir.Address(self.starts[position], start, f"{dtype}*")
 
+    def _local(self, position: int) -> ir.Var:
+        dtype = "int32" if self.is_wide[position] else self.dtypes[position]
+        return self.w.local(dtype, self.lanes)
+
     def _padded(self, position: int, row: ir.Value) -> ir.Var:
         """Return a copy of a row, with its last item repeated."""
         w = self.w
-        array, items = w.local(self.dtypes[position], self.lanes), w.let(self._row(position, row))
+        array, items = self._local(position), w.let(self._row(position, row))
         for i in range(self.lanes):
             w.set(ir.Item(array, i), ir.Item(items, min(i, self.n - 1)))
         return array
 
     def _store(self, position: int, row: ir.Value, array: ir.Var) -> None:
-        size = self.n * np.dtype(self.dtypes[position]).itemsize
-        self.w.add(ir.Call("__builtin_memcpy", [self._row(position, row), array, size], "void"))
+        w, dtype, items = self.w, self.dtypes[position], self._row(position, row)
+        if self.is_wide[position]:
+            for i in range(self.n):
+                w.set(ir.Item(items, i), ir.Item(array, i))
+        else:
+            size = self.n * np.dtype(dtype).itemsize
+            w.add(ir.Call("__builtin_memcpy", [items, array, size], "void"))
 
     def _compute(self, values: dict[int, ir.Expr], varying: bool) -> None:
         for k, step in enumerate(self.rows.steps):
@@ -77,13 +94,17 @@ class PaddedRows:
         # Nothing may be read beyond the last row.
         lasts = {p: self._padded(p, ROWS - 1) for p in read if operands[p] not in values}
         with w.loop(ROWS) as row:
-            sources = {p: w.let(self._row(p, row)) for p in lasts if self.moves[p]}
+            moving = [p for p in lasts if self.moves[p]]
+            copies = {p: self._padded(p, row) for p in moving if self.is_wide[p]}
+            sources = {p: w.let(self._row(p, row)) for p in moving if p not in copies}
             with w.when(ir.Binary("==", row + 1, ROWS)):
                 for p, source in sources.items():
                     w.set(source, lasts[p])
-            results = {p: w.local(self.dtypes[p], self.lanes) for p in outputs if self.moves[p]}
+            results = {p: self._local(p) for p in outputs if self.moves[p]}
             with w.loop(self.lanes, in_lanes=True) as i:
-                given = {p: w.let(ir.Item(array, i)) for p, array in (lasts | sources).items()}
+                given = {p: w.let(ir.Item(x, i)) for p, x in (lasts | sources | copies).items()}
+                for p, var in given.items():
+                    var.dtype, var.is_wide = self.dtypes[p], self.is_wide[p]
                 values |= {operands[p]: x for p, x in given.items() if p < self.inputs}
                 self._compute(values, varying=True)
                 for p, k in outputs.items():

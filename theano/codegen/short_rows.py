@@ -12,6 +12,7 @@ import numpy as np
 
 from theano.codegen import folds, ir, padded_rows, printer
 from theano.codegen.heat import MOST_VARIANTS, Compiler
+from theano.codegen.program import Map
 from theano.codegen.routine import Routine, View
 from theano.codegen.rows import DATA, PARAMETERS, ROWS, Rows
 from theano.codegen.small import Evaluation
@@ -61,8 +62,10 @@ class _RowWriter:
         ]
         self.pointers = [self.code.let(pointer, "p") for pointer in pointers]
         has_common = not all(moves[self.inputs :])
+        # Outside vectors a choice is a branch, which the data make hard to foresee.
+        branches = any(isinstance(x, Map) and getattr(x.op, "chooses", False) for x in rows.steps)
         #: Whether rows go one at a time, so that a vector can only lie along a row.
-        self.is_serial = has_common and rows.program.weight() <= _HEAVY
+        self.is_serial = has_common and not branches and rows.program.weight() <= _HEAVY
         self.unit = self.code.let(ir.Call("unknown_one", [], ir.INDEX), "unit")
 
     def _items(self, position: int, row: ir.Value) -> list[ir.Item]:

@@ -92,6 +92,9 @@
  * not exceed LOOP_TILE_COLUMNS, as a group has whole rows. (bits) */
 #define LOOP_GROUP_ITEMS 128
 #define LOOP_GROUP_LANES 8
+/* Where rows share an operand, the second tier's padded rows beat a smaller group. Rows of one or
+ * two items are not padded, and need half as many. (bits) */
+#define LOOP_GROUP_FEWEST_ITEMS 32
 /* So many groups repay repeating a row for them, or combining their accumulators. (bits) */
 #define LOOP_FEWEST_GROUPS 8
 /* Rows up to this length cannot fill a vector, and so many in a call may repay another kernel. */

@@ -232,7 +232,7 @@ static npy_intp choose_group(Thunk *thunk, Loop *loop)
     int last = loop->ndim - 1;
     npy_intp n = loop->dims[last], rows = loop->split == last - 1 ? loop->block_length : loop->dims[last - 1];
     npy_intp itemsizes = 0;
-    if (params->whole_rows || params->uses_python || n < 2 || n > LOOP_GROUP_ITEMS || rows < 2)
+    if (params->whole_rows || params->uses_python || n < 1 || n > LOOP_GROUP_ITEMS || rows < 2)
         return 0;
     for (int k = 0; k < loop->count; k++) {
         npy_intp itemsize = loop->tile_itemsize[k] ?: loop->strides[last * loop->count + k];
@@ -245,7 +245,8 @@ static npy_intp choose_group(Thunk *thunk, Loop *loop)
     npy_intp group = round_up(ceil_div(LOOP_GROUP_ITEMS, n), fewest);
     rows = loop->any_strided ? smaller(rows, loop->tile_rows) : rows;
     group = itemsizes ? smaller(group, rows / LOOP_FEWEST_GROUPS / fewest * fewest) : rows;
-    loop->group = group > 1 ? group : 0;
+    npy_intp least = !itemsizes ? 0 : n > 2 ? LOOP_GROUP_FEWEST_ITEMS : LOOP_GROUP_FEWEST_ITEMS / 2;
+    loop->group = group > 1 && group * n >= least ? group : 0;
     loop->group_offset = loop->thread_bytes;
     return round_up(loop->group * n, 64) * itemsizes;
 }

@@ -78,6 +78,26 @@ def test_a_few_rows_at_a_time_are_padded(padded, shape, dtype):
     assert set(padded) == {shape[-1]}
 
 
+@pytest.mark.parametrize(("n", "dtype"), [(3, "int8"), (4, "uint16"), (7, "uint8"), (12, "int8")])
+def test_padded_rows_of_bytes_and_shorts(padded, n, dtype):
+    def build(k, x, row):
+        return [k * k + row[:, None], (k * k).max(1), (x > k).any(1), T.switch(k > 90, x, 0).sum(1)]
+
+    k, row = (sample(*shape, dtype=dtype, low=0, high=120) for shape in [(300, 5, n), (300, n)])
+    compare(build, k, 100 * sample(300, 5, n, dtype="float32"), row)
+    assert set(padded) == {n}
+
+
+@pytest.mark.parametrize("rows", [13, 54, 100, 131, 700])
+@pytest.mark.parametrize("n", [1, 2, 4])
+def test_pooling_over_time_and_its_gradient(rows, n):
+    def build(x, y):
+        cost = (T.maximum(x, 0).max(1) * y).sum()
+        return [cost, T.grad(cost, x), (x * y[:, None]).sum(1), x.min((0, 1)), (x > 0).sum(1)]
+
+    compare(build, sample(170, rows, n, dtype="float32"), sample(170, n, dtype="float32"))
+
+
 def test_rows_that_are_folded_or_have_a_number_of_their_own_are_not_padded(padded, written):
     x = sample(300, 5, 6)
     compare(lambda x, y: [(x * y[:, None]).sum(2)], x, sample(300, 6))

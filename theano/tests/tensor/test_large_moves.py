@@ -101,7 +101,8 @@ def test_short_rows_that_run_in_groups(dtype):
 
     inputs = [T.tensor3(dtype=dtype), T.vector(dtype=dtype), T.matrix(dtype=dtype)]
     f = theano.function(inputs, build(*inputs), mode=FAST)
-    shapes = [(3, 1013, n) for n in (2, 3, 6, 13, 20, 68, 128, 129)] + [(319, 19, 2), (1, 9001, 7)]
+    shapes = [(3, 1013, n) for n in (1, 2, 3, 6, 13, 20, 68, 128, 129)]
+    shapes += [(319, 19, 2), (1, 9001, 7), (40, 131, 1)]
     for shape in shapes:
         # Small integers, so that sums are exact in any order.
         x, v, w = (
@@ -109,7 +110,7 @@ def test_short_rows_that_run_in_groups(dtype):
             for s in (shape, shape[2:], shape[::2])
         )
         if dtype == "float32":
-            x[-1, -1, 0] = x[0, 5, 1] = np.nan
+            x[-1, -1, 0] = x[0, 5, -1] = np.nan
         apart = np.concatenate([x, x], 2)[:, :, : shape[2]]
         for given in (x, np.asfortranarray(x), apart, x[:, ::-1]):
             for got, want in zip(f(given, v[::-1], w), build(given, v[::-1], w)):
