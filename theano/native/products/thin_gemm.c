@@ -51,10 +51,15 @@ static int suits_dots(const Product *p)
            ceil_div(p->n, DOT_COLUMNS) * (4 * ceil_div(p->k, lanes) + THIN_DOT_CYCLES) < p->k * 8 / 3;
 }
 
+static int overwrites(const Product *p)
+{
+    return !memcmp(p->beta, real_factor(p->itemsize, 0), p->itemsize);
+}
+
 static int suits_short_rows(const Product *p)
 {
     return p->k >= 2 && p->k <= SHORT_TERMS && p->n * p->itemsize <= processor.vector_bytes &&
-           p->c.down == p->n && !memcmp(p->beta, real_factor(p->itemsize, 0), p->itemsize);
+           p->c.down == p->n && overwrites(p);
 }
 
 /* Whether the transpose reads the large operand along its rows, with few of its own. */
@@ -188,7 +193,9 @@ static int is_thin(const Product *p)
     return 0; /* SciPy's BLAS is Accelerate there, which has a matrix unit that NEON cannot match */
 #endif
     npy_intp shortest = smaller(p->m, smaller(p->n, p->k));
-    return shortest >= 2 && shortest <= THIN_LONGEST_SIDE && has_panel_gemm() &&
+    /* For an outer product, a BLAS would first pass over the result to clear it. */
+    int is_outer = p->k == 1 && p->m >= 2 && p->n * p->itemsize >= STRIP_BYTES && overwrites(p);
+    return (shortest >= 2 || is_outer) && shortest <= THIN_LONGEST_SIDE && has_panel_gemm() &&
            (shortest <= THIN_ALWAYS_SIDE || (is_tall(p) && p->a.right == 1) ||
             p->m * p->k * p->itemsize < THIN_LARGEST_LEFT_BYTES);
 }

@@ -199,7 +199,7 @@ static int is_strided(Thunk *thunk, const Loop *loop, int k)
     npy_intp n = loop->dims[loop->ndim - 1], itemsize = PyArray_ITEMSIZE(thunk->in[k].array);
     const npy_intp *step = loop->strides + (loop->ndim - 2) * loop->count, *inner = step + loop->count;
     int is_short = n <= LOOP_SHORT_ROW && loop->dims[loop->ndim - 2] >= LOOP_FEWEST_ROWS;
-    return n > 1 && varies_along_rows(loop->params, k) &&
+    return n > 0 && varies_along_rows(loop->params, k) &&
            (inner[k] != itemsize || (is_short && step[k] && step[k] != n * itemsize));
 }
 

@@ -137,6 +137,15 @@ def test_every_way_to_compute_a_thin_product(dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_outer_products(dtype):
+    rng, (x, y) = np.random.default_rng(0), [T.matrix(dtype=dtype) for _ in range(2)]
+    f = theano.function([x, y], T.dot(x, y), mode=FAST)
+    for m, n in [(m, n) for m in (2, 9, 700) for n in (31, 32, 65, 1003)] * 4:
+        a, b = among_nans(rng, dtype, m, 1), among_nans(rng, dtype, 1, n)
+        np.testing.assert_array_equal(f(a, b), a * b, str((m, n)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_stacks_of_thin_products(dtype):
     rng, (x, y) = np.random.default_rng(1), [T.tensor3(dtype=dtype) for _ in range(2)]
     f = theano.function([x, y], T.batched_dot(x, y), mode=FAST)

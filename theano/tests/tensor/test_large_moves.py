@@ -117,6 +117,21 @@ def test_short_rows_that_run_in_groups(dtype):
                 np.testing.assert_array_equal(got, want)
 
 
+@pytest.mark.parametrize("rows", [15, 16, 1025, 40001])
+def test_single_columns_that_are_not_broadcastable(rows):
+    def build(x):
+        return [
+            x[:, 1:2] * x[::-1, :1] + 1,
+            (x[:, 2:] ** 2).sum(),
+            x[:, 1:2].max(0),
+            x[:, :1].sum(1),
+        ]
+
+    x = sample(rows, 3, dtype="int16", low=-9, high=9).astype("float32")
+    for got, want in zip(run(build, x), build(x)):
+        np.testing.assert_array_equal(got, want)
+
+
 @pytest.mark.parametrize("shape", [(20001, 2, 2), (1, 3001, 9), (51, 13, 124), (3, 2, 9001)])
 @pytest.mark.parametrize("axis", range(3))
 def test_joins_that_go_by_slices(shape, axis):
