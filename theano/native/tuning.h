@@ -258,6 +258,8 @@
 
 #define POOLING_TASK_ITEMS 8192
 #define NEIGHBOURS_TASK_ITEMS 16384
+/* Larger windows have rows that fill vectors, and summing them as one would lose digits. (bits) */
+#define POOLING_MERGED_WINDOW 512
 
 /* Random numbers */
 

@@ -9,6 +9,8 @@
 #endif
 
 #define AXES 3
+#define LARGEST_SQUARE 4 /* that has loops of its own */
+#define FOLD_LANES 8
 
 /* The inputs before the window, stride and padding are the images, and then for each role:
  * nothing; the maxima, if the mode has them, and the gradient of the result; the maxima and
@@ -118,6 +120,23 @@ static int read_axes(Thunk *thunk, Pooling *p, npy_intp *dims)
     return -1;
 }
 
+/* While each window takes whole rows, they become part of the axis before: short rows fill no
+ * vector. That is the case in pooling over time, and over whole images. */
+static void merge_whole_rows(Axis *a)
+{
+    for (int merged = 1; merged < AXES; merged++) {
+        const npy_intp n = a[2].image;
+        const Axis *b = &a[1];
+        int is_small = n == 1 || b->window <= POOLING_MERGED_WINDOW / n;
+        /* The last axis is padded in memory. */
+        if (a[2].window != n || a[2].pad || !is_small || b->pad > b->image)
+            return;
+        a[2] = (Axis){b->image * n, b->window * n, b->stride * n, b->pad * n, b->out};
+        a[1] = a[0];
+        a[0] = (Axis){1, 1, 1, 0, 1};
+    }
+}
+
 /* Returns the data of input k, which must have the shape `dims`, made contiguous. */
 static char *read_input(Thunk *thunk, int k, const npy_intp *dims)
 {
@@ -176,7 +195,10 @@ static int pooling_prepare(Thunk *thunk)
     p->image_size = a[0].image * a[1].image * a[2].image;
     p->out_size = a[0].out * a[1].out * a[2].out;
     p->images = thunk->work / p->image_size;
-    p->square = side_of_squares(a);
+    if (!(p->square = side_of_squares(a)) || p->square > LARGEST_SQUARE) {
+        merge_whole_rows(a);
+        p->square = 0;
+    }
     p->per_task = ceil_div(POOLING_TASK_ITEMS, p->image_size);
     npy_intp span_bytes = round_up((a[0].out + a[1].out + a[2].out) * sizeof(Span), 64);
     /* A window that is longer than the padded row holds no more than the row. */

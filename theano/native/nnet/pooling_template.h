@@ -19,6 +19,27 @@ static inline void NAMED(combine)(Mode mode, REAL *restrict to, const REAL *rest
             to[i] += from[i];
 }
 
+/* Combines the items of one window that lie together. */
+ALWAYS_INLINE REAL NAMED(fold)(const Mode mode, const REAL *x, npy_intp n, REAL total)
+{
+    npy_intp i = 0;
+    if (n >= 2 * FOLD_LANES) {
+        REAL lanes[FOLD_LANES];
+        memcpy(lanes, x, sizeof lanes);
+        for (i = FOLD_LANES; i + FOLD_LANES <= n; i += FOLD_LANES)
+            NAMED(combine)(mode, lanes, x + i, FOLD_LANES);
+        /* Not by `combine`: GCC 12 would hold its `restrict` to be true across the rounds. */
+        _Pragma("GCC unroll 4") for (int half = FOLD_LANES / 2; half; half /= 2)
+            for (int k = 0; k < half; k++)
+                lanes[k] = mode == MAX ? NAMED(maximum)(lanes[k], lanes[k + half])
+                                       : lanes[k] + lanes[k + half];
+        total = lanes[0];
+    }
+    for (; i < n; i++)
+        NAMED(combine)(mode, &total, x + i, 1);
+    return total;
+}
+
 static void NAMED(pool)(const Pooling *p, const REAL *x, REAL *out, REAL *rows)
 {
     const Axis *down = &p->axis[1], *across = &p->axis[2];
@@ -35,18 +56,18 @@ static void NAMED(pool)(const Pooling *p, const REAL *x, REAL *out, REAL *rows)
                     NAMED(combine)(p->mode, rows + k * p->width + across->pad,
                                    x + (z * down->image + y) * n, n);
         /* The window at every column is cheaper than those at some, unless they are far apart. */
-        int slides = across->stride <= 8;
+        int slides = across->stride <= 8 && (across->out > 1 || down->out > 1);
         if (slides)
             memcpy(windows, rows, starts * sizeof(REAL));
         for (npy_intp shift = 1; slides && shift < across->window; shift++)
             NAMED(combine)(p->mode, windows, rows + shift, starts);
         for (npy_intp k = 0; k < down->out; k++, out += across->out) {
             const REAL *row = (slides ? windows : rows) + k * p->width;
-            for (npy_intp i = 0; i < across->out; i++)
+            for (npy_intp i = 0; slides && i < across->out; i++)
                 out[i] = row[i * across->stride];
-            for (npy_intp shift = 1; !slides && shift < across->window; shift++)
-                for (npy_intp i = 0; i < across->out; i++)
-                    NAMED(combine)(p->mode, out + i, row + i * across->stride + shift, 1);
+            for (npy_intp i = 0; !slides && i < across->out; i++, row += across->stride)
+                out[i] = p->mode == MAX ? NAMED(fold)(MAX, row, across->window, identity)
+                                        : NAMED(fold)(SUM, row, across->window, identity);
             for (npy_intp i = 0; p->mode > SUM && i < across->out; i++)
                 out[i] /= zs->divisor * p->spans[1][k].divisor * p->spans[2][i].divisor;
         }

@@ -244,3 +244,25 @@ def test_squares_of_the_common_kinds(dtype, mode):
             with np.errstate(invalid="ignore"):
                 for got, want in zip(fast(images), plain(images)):
                     np.testing.assert_allclose(got, want, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("mode", pool.MODES)
+@pytest.mark.parametrize("ignore_border", [True, False])
+def test_windows_that_take_whole_rows(dtype, mode, ignore_border):
+    x, (window, stride, pad) = T.tensor4(dtype=dtype), T.lvectors(3)
+    y = pool.Pool(ignore_border, mode, ndim=3)(x, window, stride, pad)
+    gradient = T.grad(None, x, known_grads={y: T.ones_like(y) + y**2})
+    outputs = [y, gradient, T.Rop(y, x, x * x)]
+    fast, plain = (theano.function([x, window, stride, pad], outputs, m) for m in (FAST, PYTHON))
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        sides = np.array([rng.choice([1, 5, 40]), rng.choice([1, 7, 33]), rng.choice([1, 3, 19])])
+        windows = np.where(rng.random(3) < [0.3, 0.5, 0.9], sides, rng.integers(1, sides + 1))
+        pads = rng.integers(windows) * (rng.random(3) < [0.5, 0.3, 0.1]) * ignore_border
+        # Few values, so that maxima tie.
+        images = rng.integers(-9, 9, (3, *sides)).astype(dtype)
+        images[0].flat[rng.integers(sides.prod())] = np.nan
+        settings = images, windows, rng.integers(1, windows + 3), pads
+        for got, want in zip(fast(*settings), plain(*settings)):
+            np.testing.assert_allclose(got, want, 1e-5, 1e-5, err_msg=str(settings[1:]))
