@@ -65,6 +65,9 @@
 /* A loop over a few chosen columns costs more than their moves, so each takes so many lines. */
 #define INDEX_LINES_AT_ONCE 8
 
+/* Few blocks of a long row hold a new record, so a vector's test lets a search skip the others. */
+#define ARGMAX_BLOCK 32
+
 /* Running sums of narrower rows go column by column, which keeps each sum in a register. */
 #define SWEEP_NARROW_ROW 6
 

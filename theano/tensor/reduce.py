@@ -24,6 +24,7 @@ from theano.gof.graph import Apply, Variable
 from theano.gof.hints import Array, Cell, DTypeLike
 from theano.gof.nativeop import NativeCall, NativeOp
 from theano.gradient.backward import has_holes
+from theano.native import runtime
 from theano.scalar import arithmetic, casts, elementary, logic, spans
 from theano.scalar.base import ScalarOp, conjugate
 from theano.scalar.dtypes import KIND, dtype_name, upcast
@@ -328,7 +329,9 @@ class Argmax(NativeOp[Tensor]):
             NativeCall("argmax", axis=self.axis, wants_smallest=self.smallest) if is_real else None
         )
 
-    def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View:
+    def inline(self, node: Apply[Tensor], code: Routine, x: View) -> View | None:
+        if x.size > runtime.SMALL_ITEMS:
+            return None  # the kernel has vectors and threads
         result = code.result(node.out)
         rows = x.shuffled([*(a for a in range(len(x.shape)) if a != self.axis), self.axis])
         beats = logic.lt if self.smallest else logic.gt

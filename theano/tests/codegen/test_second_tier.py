@@ -87,6 +87,14 @@ def test_folds(shape, dtype):
     pair(x, v)
 
 
+@pytest.mark.parametrize(("n", "is_inline"), [(100, True), (5000, False)])
+def test_a_long_search_keeps_its_kernel(n, is_inline):
+    pair = Pair(
+        lambda x, v: [T.cumsum(T.concatenate([x.argmax(1) * v, v]))], sample(3, n), sample(3)
+    )
+    assert pair.is_one_routine() == is_inline
+
+
 @pytest.mark.parametrize(
     ("m", "k", "n"), [(2, 3, 2), (4, 4, 4), (7, 9, 6), (1, 40, 3), (20, 30, 24)]
 )

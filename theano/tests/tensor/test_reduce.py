@@ -59,6 +59,17 @@ def test_nan_infinity_and_ties(axis):
     check_methods(["max", "min", "argmax", "argmin"], array, axis=axis)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float32", "float64"])
+def test_the_first_extreme_is_found_in_any_block(dtype):
+    once = np.eye(101, dtype=dtype)
+    lines = [once, np.triu(np.ones_like(once)), np.tril(np.ones_like(once)), once == 0]
+    if dtype.startswith("float"):
+        lines.append(np.where(once + np.roll(once, 40, 1), np.nan, 2))
+    array = np.tile(np.stack(lines).astype(dtype), (2, 1, 1))
+    for axis in (1, 2):
+        check_methods(["argmax", "argmin"], array, axis=axis)
+
+
 def test_narrow_integers():
     array = np.array([[127, -128, 127, 127, 127]], "int8")
     check_methods(["sum", "prod", "min", "argmin", "mean", "var"], array, axis=1)
