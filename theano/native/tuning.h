@@ -220,6 +220,8 @@
 #define NARROW_LANES_USED 0.45
 #define NARROW_FEWEST_FILTERS 6
 #define NARROW_FEWEST_TERMS 32
+/* With one tap and fewer outputs in an image, the direct kernels move items one by one. (bits) */
+#define NARROW_FEW_PIXELS 8
 /* Small images go by the speeds that were measured. Gathering takes as long as so many filters, and
  * the direct kernels keep these shares of theirs if vectors straddle rows. (bits) */
 #define NARROW_GATHER_FILTERS 44.0

@@ -156,6 +156,22 @@ static FeatureMaps maps_of(PyArrayObject *array)
     return maps;
 }
 
+/* Vectors lie along the last axis, which programs that convolve over time often leave at one item. */
+static void drop_last_axes_of_one(Conv *conv)
+{
+    for (int dropped = 0; dropped < AXES - 2; dropped++) {
+        const Axis last = conv->axis[AXES - 1];
+        if (last.image != 1 || last.kernel != 1 || last.out != 1 || last.before)
+            return;
+        for (int d = AXES - 1; d > 1; d--) {
+            conv->axis[d] = conv->axis[d - 1];
+            conv->x.steps[d] = conv->x.steps[d - 1];
+            conv->y.steps[d] = conv->y.steps[d - 1];
+        }
+        conv->axis[1] = (Axis){1, 1, 1, 1, 1};
+    }
+}
+
 static void turn_around(Conv *conv)
 {
     Conv old = *conv;
@@ -261,6 +277,8 @@ static int conv_prepare(Thunk *thunk)
     conv->direction = direction;
     conv->x = maps_of(direction == BACK_TO_IMAGES ? out : first);
     conv->y = maps_of(y);
+    if (!params->unshared)
+        drop_last_axes_of_one(conv);
     conv->w = PyArray_BYTES(w);
     conv->flip = params->flip;
     conv->itemsize = PyArray_ITEMSIZE(out);

@@ -14,11 +14,14 @@ int conv_is_narrow(const Conv *conv)
     if (conv->groups > 1 || !has_panel_gemm() || conv->filters < NARROW_FEWEST_FILTERS ||
         conv->channels * conv->taps < NARROW_FEWEST_TERMS)
         return 0;
-    double used = (double)a->out / taken, bytes = (double)conv->channels * conv->taps * conv->itemsize;
-    for (int d = 1; d < AXES; d++)
-        bytes *= conv->axis[d].out;
-    int suits_winograd = conv->taps == 9 && a->kernel == 3 && a->stride == 1 && a->dilation == 1;
-    if (suits_winograd || conv->taps == 1 || 2 * bytes > NARROW_PATCH_BYTES)
+    const npy_intp outputs = conv->axis[1].out * conv->axis[2].out * a->out;
+    double used = (double)a->out / taken;
+    double bytes = (double)outputs * conv->channels * conv->taps * conv->itemsize;
+    if (conv->taps == 1 && outputs < NARROW_FEW_PIXELS)
+        return 1;
+    Conv forward = *conv;
+    forward.direction = FORWARD;
+    if (conv_is_faster_by_tiles(&forward) || conv->taps == 1 || 2 * bytes > NARROW_PATCH_BYTES)
         return used < NARROW_LANES_USED;
     if (a->out % conv->kernels->lanes)
         used *= a->stride > 1 ? NARROW_RAGGED_STRIDED : NARROW_RAGGED;

@@ -87,6 +87,9 @@ def test_random_convolution(seed, monkeypatch):
         ((2, 5, 11, 13, 14), (9, 5, 3, 3, 3), "half", (1, 1, 1), (1, 1, 1)),
         ((9, 20, 9, 9), (70, 20, 3, 3), "half", (2, 2), (1, 1)),
         ((40, 30, 30, 6), (6, 30, 5, 5), "valid", (1, 1), (1, 1)),
+        ((30, 70, 2, 2), (50, 70, 3, 3), "half", (1, 1), (1, 1)),
+        ((70, 130, 1, 1), (40, 130, 1, 1), "valid", (1, 1), (1, 1)),
+        ((9, 40, 3, 2), (20, 40, 1, 1), (1, 0), (2, 1), (1, 1)),
     ],
 )
 def test_convolutions_of_many_tasks(images, filters, border, stride, dilation, monkeypatch):
@@ -98,6 +101,23 @@ def test_convolutions_of_many_tasks(images, filters, border, stride, dilation, m
         alone = convolution_function([x, w, gy], options)
     for got, want in zip(convolution_function([x, w, gy], options)(x, w, gy), alone(x, w, gy)):
         np.testing.assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize("layout", [np.array, strided, channels_last])
+@pytest.mark.parametrize(
+    "images, filters, border, stride, dilation",
+    [
+        ((3, 9, 301, 1), (14, 9, 5, 1), "half", (1, 1), (3, 2)),
+        ((3, 9, 301, 1), (14, 9, 4, 1), "full", (2, 3), (1, 1)),
+        ((3, 40, 70, 1), (14, 40, 1, 1), "valid", (1, 1), (1, 1)),
+        ((3, 9, 30, 1), (14, 9, 5, 1), (0, 1), (1, 5), (1, 1)),  # its only column is padding
+        ((2, 4, 50, 1, 1), (7, 4, 3, 1, 1), "valid", (1, 1, 1), (1, 1, 1)),
+        ((2, 4, 9, 21, 1), (7, 4, 2, 3, 1), "half", (2, 1, 1), (1, 1, 1)),
+    ],
+)
+def test_last_axes_of_one_item(images, filters, border, stride, dilation, layout, monkeypatch):
+    x, w = sample(*images, dtype="float32"), sample(*filters, dtype="float32")
+    check_convolution(monkeypatch, x, w, border, stride, dilation, True, 1, False, layout=layout)
 
 
 @pytest.mark.parametrize("spoiled", range(3))
