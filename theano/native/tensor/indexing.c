@@ -345,6 +345,12 @@ static void move_selection(const Selection *selection, int writes, int threads)
     int outer = selection->array_ndim ? indexed - 1 : indexed;
     npy_intp n = outer < indexed ? other->dims[outer] : 1;
     npy_intp step = outer < indexed ? other->strides[outer] : 0, at[MAX_DIMS], done = 0;
+    /* Axes of the arrays that `other` walks as one make one list. */
+    while (outer > leading && (n == 1 || other->strides[outer - 1] == n * step)) {
+        outer--;
+        step = n == 1 ? other->strides[outer] : step;
+        n *= other->dims[outer];
+    }
     Rows rows;
     rows.transfer = selection->transfer, rows.writes = writes, rows.n = n, rows.step = step;
     rows.is_large = selection->is_large;

@@ -117,6 +117,25 @@ def test_short_rows_that_run_in_groups(dtype):
                 np.testing.assert_array_equal(got, want)
 
 
+@pytest.mark.parametrize("shape", [(3001, 7), (9001, 1), (1, 9001), (40, 1, 3, 50)])
+def test_rows_chosen_by_indices_with_several_axes(shape):
+    def build(x, k, y):
+        steps = y[..., :1, :]  # the same along the last axis of the indices
+        both = [T.inc_subtensor(x[k], v) for v in (y, T.addbroadcast(steps, y.ndim - 2))]
+        return [x[k], x[k, 2], x.T[:, k], *both]
+
+    x, y = (
+        sample(*s, dtype="int16", low=-9, high=9).astype("float32") for s in [(500, 9), (*shape, 9)]
+    )
+    k = sample(*shape, dtype="int64", low=0, high=499)
+    for values in (y, np.asfortranarray(y)):
+        added = [x.copy(), x.copy()]
+        np.add.at(added[0], k, y)
+        np.add.at(added[1], k, y[..., :1, :])
+        for got, want in zip(run(build, x, k, values), [x[k], x[k, 2], x.T[:, k], *added]):
+            np.testing.assert_array_equal(got, want)
+
+
 @pytest.mark.parametrize("rows", [15, 16, 1025, 40001])
 def test_single_columns_that_are_not_broadcastable(rows):
     def build(x):
