@@ -153,7 +153,9 @@ class CAReduce(LoopOp):
         if isinstance(self.scalar_op, logic.Extremum):
             # Items that tie share the gradient.
             wins = logic.eq(insert_axes(outputs[0], axes), x)
-            count = wins.sum(axes, upcast(abs(gz).dtype, "float32"), keepdims=True)
+            # Before AVX-512, no vector converts from int64.
+            dtype = upcast(abs(gz).dtype, "float32")
+            count = wins.sum(axes, dtype, keepdims=True, acc_dtype="float64")
             term = logic.switch(wins, (gz / count).astype(gz.dtype), 0)
             # As a bare switch, it would tell only of the losers, and not of the earlier zeros.
             return [logic.zero_stays(gz, term) if has_holes(output_grads[0]) else term]
