@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from theano.codegen.toolchain import builtin_toolchain, for_routines
+from theano.codegen.toolchain import builtin_toolchain, for_routines, for_short_rows
 from theano.configdefaults import config
 from theano.gof import compiler
 from theano.gof.hints import TypeVar
@@ -36,7 +36,7 @@ class Compiler(NamedTuple):
 
     def kernel(self, source: str) -> Kernel:
         """Return the kernel of `source`, which walks rows."""
-        return Kernel(source, self.toolchain)
+        return Kernel(source, for_short_rows(self.toolchain))
 
     def routine(self, source: str) -> Kernel:
         """Return the kernel of `source`, which stands for a stretch of steps."""

@@ -18,7 +18,7 @@ from theano.gof.kernels import NAME
 DATA, STEP = ir.Var("data", "char**"), ir.Var("step", "index*")
 ROWS, LENGTH, SCRATCH = ir.Var("rows", ir.INDEX), ir.Var("n", ir.INDEX), ir.Var("scratch", "char*")
 PARAMETERS = DATA, STEP, ROWS, LENGTH, SCRATCH
-_NARROW = "bool", "int8", "uint8", "int16", "uint16"
+NARROW = "bool", "int8", "uint8", "int16", "uint16"
 # The cost of a pass from which further passes over its narrow items are not felt.
 _HEAVY = 16
 
@@ -185,7 +185,7 @@ class _Passes:
             return []
         read = {a for k in computed for a in steps[k].args if rows.varying[a] and a not in computed}
         in_memory = {*self.targets, *self.sources, *(f.args[0] for f in rows.folds.values())}
-        return [k for k in sorted(read | (in_memory & {*computed})) if steps[k].dtype in _NARROW]
+        return [k for k in sorted(read | (in_memory & {*computed})) if steps[k].dtype in NARROW]
 
     def _is_lost(self, k: int, computed: Sequence[int]) -> bool:
         """Tell whether no row holds the items of step `k` once the steps `computed` are stored."""

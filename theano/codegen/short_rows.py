@@ -14,7 +14,7 @@ from theano.codegen import folds, ir, padded_rows, printer
 from theano.codegen.heat import MOST_VARIANTS, Compiler
 from theano.codegen.program import Map
 from theano.codegen.routine import Routine, View
-from theano.codegen.rows import DATA, PARAMETERS, ROWS, Rows
+from theano.codegen.rows import DATA, NARROW, PARAMETERS, ROWS, Rows
 from theano.codegen.small import Evaluation
 from theano.gof.kernels import NAME
 from theano.scalar.base import ScalarOp
@@ -67,6 +67,17 @@ class _RowWriter:
         #: Whether rows go one at a time, so that a vector can only lie along a row.
         self.is_serial = has_common and not branches and rows.program.weight() <= _HEAVY
         self.unit = self.code.let(ir.Call("unknown_one", [], ir.INDEX), "unit")
+        is_mixed = any(x.dtype not in NARROW for k, x in enumerate(rows.steps) if rows.varying[k])
+        #: The operands that pass through ints, or the compiler would spell out 32 rows at a time.
+        self.narrow = [
+            position
+            for position, k in enumerate(self.operands)
+            if is_mixed and moves[position]
+            if k not in rows.accumulated and rows.steps[k].dtype in NARROW
+        ]
+        #: For each of those, the array that holds the batch of rows from `first` on.
+        self.stages: dict[int, ir.Var] = {}
+        self.first: ir.Value = 0
 
     def _items(self, position: int, row: ir.Value) -> list[ir.Item]:
         width = self.widths[position]
@@ -76,12 +87,26 @@ class _RowWriter:
         is_seen = width in (2, 3, 4, 8) and (position < self.inputs or not self.rows.whole_rows)
         is_seen |= self.is_serial
         start, stride = row * (width * self.moves[position]), 1 if is_seen else self.unit
+        if stage := self.stages.get(position):
+            place = ir.Binary("-", row, self.first)
+            return [ir.Item(stage, place + i * _ROWS_AT_ONCE) for i in range(width)]
         return [ir.Item(self.pointers[position], start + i * stride) for i in range(width)]
+
+    def _move_stages(self, positions: Sequence[int], stop: ir.Var) -> None:
+        """Fill the stages of inputs, or empty those of outputs."""
+        for position in positions:
+            with self.code.loop(stop, self.first) as row:
+                for i, staged in enumerate(self._items(position, row)):
+                    item = ir.Item(self.pointers[position], row * self.widths[position] + i)
+                    self.code.set(*((staged, item) if position < self.inputs else (item, staged)))
 
     def _loaded(self, position: int, row: ir.Value) -> View:
         shape = [1] * self.rows.last + [self.widths[position]]
         view = self.code.new(self.pointers[position].dtype[:-1], shape)
-        view.buffer.held = dict(enumerate(map(self.code.let, self._items(position, row))))
+        items = [self.code.let(item) for item in self._items(position, row)]
+        for item in items:
+            item.dtype, item.is_wide = view.dtype, position in self.stages
+        view.buffer.held = dict(enumerate(items))
         return view
 
     def _write_row(self, row: ir.Var, fixed: dict[int, View]) -> dict[int, list[ir.Expr]]:
@@ -109,17 +134,21 @@ class _RowWriter:
                 folds.accumulate_alone(self.code, fold, total, item)
 
     def _write_in_batches(self, fixed: dict[int, View], totals: _Items) -> None:
-        """Compute some rows in lanes, and then fold them into `totals` one by one."""
+        """Compute some rows in lanes, and then fold them into any `totals` one by one."""
         code = self.code
         waiting = {
             p: [code.local(t.dtype, _ROWS_AT_ONCE) for t in own] for p, own in totals.items()
         }
+        self.stages = {p: code.local("int32", self.widths[p] * _ROWS_AT_ONCE) for p in self.narrow}
         with code.repeated(ROWS, step=_ROWS_AT_ONCE) as first:
+            self.first = first
             stop = code.let(ir.Call("smaller_index", [first + _ROWS_AT_ONCE, ROWS], ir.INDEX))
+            self._move_stages([p for p in self.narrow if p < self.inputs], stop)
             with code.repeated(stop, first, in_lanes=True) as row:
                 for position, items in self._write_row(row, fixed).items():
                     for array, item in zip(waiting[position], items):
                         code.set(ir.Item(array, row - first), ir.cast(item, array.dtype[:-1]))
+            self._move_stages([p for p in self.narrow if p >= self.inputs], stop)
             with code.loop(stop - first) as i:
                 self._accumulate(
                     totals, {p: [ir.Item(a, i) for a in own] for p, own in waiting.items()}
@@ -132,7 +161,7 @@ class _RowWriter:
         code.fixed.update(item for view in fixed.values() for item in view.buffer.held.values())
         common = [p for p in range(self.inputs, len(self.operands)) if not self.moves[p]]
         totals = {p: [code.let(item, "total") for item in self._items(p, 0)] for p in common}
-        if common and not self.is_serial:
+        if (common or self.narrow) and not self.is_serial:
             self._write_in_batches(fixed, totals)
         else:
             with code.repeated(ROWS, in_lanes=not common) as row:

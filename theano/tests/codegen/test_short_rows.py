@@ -129,6 +129,21 @@ def test_integers_and_mixed_dtypes(written):
     assert written
 
 
+@pytest.mark.parametrize("n", [2, 5])
+def test_bytes_and_shorts_stay_out_of_vectors_of_floats(monkeypatch, n):
+    def build(x, k, row):
+        y = T.switch(k > row[:, None], x - x.mean(1, keepdims=True), k)
+        return [y.sum(1), y.sum(), y > 0, (y > 1).any(1), (k * T.sgn(y).astype("int8"))]
+
+    bodies, write = [], short_rows._RowWriter.functions
+    monkeypatch.setattr(short_rows._RowWriter, "functions", lambda w: bodies.append(w) or write(w))
+    op._compile.cache_clear()
+    k, row = sample(2101, n, dtype="int8", low=-100, high=100), sample(2101, dtype="uint16", high=9)
+    compare(build, sample(2101, n, dtype="float32"), k, row)
+    staged = [p < w.inputs for w in bodies for p in w.stages]
+    assert any(staged) and not all(staged)
+
+
 def test_one_function_meets_many_layouts():
     f = compare(lambda x: [x - x.mean(1, keepdims=True)], sample(2100, 3))
     wide = sample(2100, 4)
