@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from theano.codegen.toolchain import builtin_toolchain, for_routines, for_short_rows
+from theano.codegen.toolchain import builtin_toolchain, for_short_rows
 from theano.configdefaults import config
 from theano.gof import compiler
 from theano.gof.hints import TypeVar
@@ -40,7 +40,7 @@ class Compiler(NamedTuple):
 
     def routine(self, source: str) -> Kernel:
         """Return the kernel of `source`, which stands for a stretch of steps."""
-        return Kernel(source, for_routines(self.toolchain))
+        return Kernel(source, self.toolchain)
 
     def seconds_before_writing(self, size: int) -> float:
         """Return the overhead that the general path must have had, for so many nodes or items."""

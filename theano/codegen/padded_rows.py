@@ -60,8 +60,8 @@ class PaddedRows:
         """Return a copy of a row, with its last item repeated."""
         w = self.w
         array, items = self._local(position), w.let(self._row(position, row))
-        for i in range(self.lanes):
-            w.set(ir.Item(array, i), ir.Item(items, min(i, self.n - 1)))
+        lanes = [ir.Item(items, min(i, self.n - 1)) for i in range(self.lanes)]
+        w.add(ir.Call("FILL_AT_ONCE", [array, *lanes], "void"))
         return array
 
     def _store(self, position: int, row: ir.Value, array: ir.Var) -> None:

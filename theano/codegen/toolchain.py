@@ -24,15 +24,15 @@ _GCC = [
     "-fno-tree-sink",  # a call moved into one arm of a switch cannot be vectorised
     "-fno-tree-pre",  # nor can a comparison
     "-fno-tree-vrp",  # nor the _Bool that this makes of an int which it knows to be 0 or 1
+    # GCC 12 errs when it packs single items into vectors. It takes a true comparison of bytes for
+    # -1, and with AVX-512 a shuffle of doubles such as 0 1 2 4 4 5 6 7 for one within pairs.
+    "-fno-tree-slp-vectorize",
     *("-fschedule-insns", "-fsched-pressure"),  # interleaves the chains of a long body
     # These passes take a tenth of the time, and find nothing in code that has no calls or jumps.
     # -fno-expensive-optimizations would drop vzeroupper, and stall the caller's SSE code on Intel.
     *("-fno-gcse", "-fno-thread-jumps", "-fno-code-hoisting"),
     *("-fno-schedule-insns2", "-fno-ipa-cp", "-fno-ipa-sra", "-fno-ipa-icf"),
 ]
-# With AVX-512, GCC 12 takes a shuffle of doubles such as 0 1 2 4 4 5 6 7 for one within pairs. It
-# makes those when it packs single items into vectors, if they are not neighbours.
-_NO_PACKING = "-fno-tree-slp-vectorize"
 # After a long body, a round of half vectors keeps GCC 12's combiner busy for up to minutes.
 _NO_HALF_VECTORS = "--param=vect-epilogues-nomask=0"
 # What is inlined takes about as long to compile as so many characters of a loop.
@@ -55,8 +55,7 @@ class _Tuned(Toolchain):
 
     def _given(self, facts: probe.CompilerFacts) -> tuple[str, ...]:
         flags = [f"-DVECTOR_MATH={facts.vector_math}", *([] if facts.is_clang else _GCC)]
-        unknown = (_NO_PACKING, _NO_HALF_VECTORS) if facts.is_clang else ()
-        given = [word for word in self.arguments if word not in unknown]
+        given = [word for word in self.arguments if word != _NO_HALF_VECTORS or not facts.is_clang]
         return (*flags, *given, *facts.libraries)
 
     def hoped_arguments(self) -> tuple[str, ...] | None:
@@ -84,11 +83,6 @@ def builtin_toolchain(uses_float16: bool) -> Toolchain:
         f"/* {' '.join(_GCC)} */\n#define EXPORT\n{_headers()}"  # so the cache's key has them
     )
     return _Tuned(preamble, "c", tuple(arguments), compiler.command(), compiler.identity())
-
-
-def for_routines(toolchain: Toolchain) -> Toolchain:
-    """Return a built-in `toolchain` as it must be for code that picks items in any order."""
-    return toolchain._replace(arguments=(*toolchain.arguments, _NO_PACKING))
 
 
 def for_short_rows(toolchain: Toolchain) -> Toolchain:

@@ -30,6 +30,12 @@ static inline npy_intp unknown_one(void)
     __asm__("" : "+r"(one));
     return one;
 }
+/* A vector that is loaded from items which were just stored one by one would wait for them. */
+#define FILL_AT_ONCE(array, ...)                                                                  \
+    {                                                                                             \
+        typedef __typeof__(*array) Whole __attribute__((vector_size(sizeof array), aligned(1)));  \
+        *(Whole *)array = (Whole){__VA_ARGS__};                                                   \
+    }
 #endif
 
 static inline npy_uint64 float_to_unsigned(double x)

@@ -8,6 +8,7 @@ import theano.tensor as T
 from theano.codegen import padded_rows, short_rows
 from theano.tensor.loops import op
 from theano.tensor.loops.op import can_generate
+from theano.tests.random_graphs import rows as random_rows
 from theano.tests.support import PYTHON, assert_close, declare, same_bits, sample, strided
 
 pytestmark = pytest.mark.skipif(not can_generate(), reason="needs a compiler")
@@ -142,6 +143,21 @@ def test_bytes_and_shorts_stay_out_of_vectors_of_floats(monkeypatch, n):
     compare(build, sample(2101, n, dtype="float32"), k, row)
     staged = [p < w.inputs for w in bodies for p in w.stages]
     assert any(staged) and not all(staged)
+
+
+def test_comparisons_of_bytes_give_ones(written):
+    def build(k, flags):
+        ones = (flags > 0).astype("uint8")
+        return [ones.max(2), ones.max(1), T.eq(k, k.max(2, keepdims=True)).max(2)]
+
+    for shape in [(4, 131, 7), (188, 2, 8)]:
+        compare(build, sample(*shape, dtype="int8", low=-6, high=7), sample(*shape) > 0.7)
+    assert written
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_loops(seed):
+    random_rows.check(seed)
 
 
 def test_one_function_meets_many_layouts():
