@@ -249,6 +249,12 @@ class Writer:
             self._hidden(var) if isinstance(value, Converted) and _loses(value.value, var) else var
         )
 
+    def load_as(self, item: Item, dtype: str) -> Var:
+        """Return a variable for an `item` of `dtype`. It `is_wide` if the array is of ints."""
+        var = self.let(item)
+        var.dtype, var.is_wide = dtype, item.dtype != dtype
+        return var
+
     def set(self, target: Expr, value: Value) -> None:
         """Assign `value` to `target`."""
         if isinstance(target, Var):

@@ -12,9 +12,8 @@ import numpy as np
 
 from theano.codegen import folds, ir
 from theano.codegen.program import Map, Number
-from theano.codegen.rows import DATA, PARAMETERS, ROWS, Rows
+from theano.codegen.rows import DATA, NARROW, PARAMETERS, ROWS, Rows
 from theano.gof.kernels import NAME
-from theano.scalar.dtypes import KIND
 
 _VECTOR_BYTES = 16
 
@@ -42,7 +41,7 @@ class PaddedRows:
         self.dtypes = [rows.stored_dtype(k) for k in self.operands]
         #: Whether an operand's lanes are held in ints, as they would not fill the least vector.
         self.is_wide = [
-            KIND[dtype] in "biu" and self.lanes * np.dtype(dtype).itemsize < _VECTOR_BYTES
+            dtype in NARROW and self.lanes * np.dtype(dtype).itemsize < _VECTOR_BYTES
             for dtype in self.dtypes
         ]
         self.starts = [self.w.let(ir.Item(DATA, p), "p") for p in range(len(self.operands))]
@@ -102,9 +101,8 @@ class PaddedRows:
                     w.set(source, lasts[p])
             results = {p: self._local(p) for p in outputs if self.moves[p]}
             with w.loop(self.lanes, in_lanes=True) as i:
-                given = {p: w.let(ir.Item(x, i)) for p, x in (lasts | sources | copies).items()}
-                for p, var in given.items():
-                    var.dtype, var.is_wide = self.dtypes[p], self.is_wide[p]
+                arrays = lasts | sources | copies
+                given = {p: w.load_as(ir.Item(x, i), self.dtypes[p]) for p, x in arrays.items()}
                 values |= {operands[p]: x for p, x in given.items() if p < self.inputs}
                 self._compute(values, varying=True)
                 for p, k in outputs.items():

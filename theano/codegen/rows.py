@@ -224,8 +224,7 @@ class _Passes:
         with w.loop(stop, start, in_lanes=not any(folded.values())) as i:
             for k in sorted(used):
                 if k in stages and k not in computed:
-                    values[k] = var = w.let(ir.Item(stages[k], i - start))
-                    var.dtype, var.is_wide = self.steps[k].dtype, True
+                    values[k] = w.load_as(ir.Item(stages[k], i - start), self.steps[k].dtype)
                 elif rows.varying[k] and k not in computed:
                     values[k] = w.let(ir.Item(self.sources[k], i))
             self._compute(computed, i)

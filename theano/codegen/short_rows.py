@@ -103,9 +103,7 @@ class _RowWriter:
     def _loaded(self, position: int, row: ir.Value) -> View:
         shape = [1] * self.rows.last + [self.widths[position]]
         view = self.code.new(self.pointers[position].dtype[:-1], shape)
-        items = [self.code.let(item) for item in self._items(position, row)]
-        for item in items:
-            item.dtype, item.is_wide = view.dtype, position in self.stages
+        items = [self.code.load_as(item, view.dtype) for item in self._items(position, row)]
         view.buffer.held = dict(enumerate(items))
         return view
 
